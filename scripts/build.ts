@@ -1,0 +1,38 @@
+/** Builds dist/. With --types it also writes the declarations, which only an installed package needs. */
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { build } from "esbuild";
+
+const root = join(import.meta.dirname, "..");
+const dist = join(root, "dist");
+const present = (entries: Record<string, string>): Record<string, string> =>
+  Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(root, path))));
+
+rmSync(dist, { recursive: true, force: true });
+mkdirSync(dist);
+
+// Bundled because start-up time grows with the number of files that Node must load.
+await build({
+  absWorkingDir: root,
+  entryPoints: present({
+    index: "src/index.ts",
+    esg: "src/cli/main.ts",
+    sandbox: "src/executor/sandbox/main.ts",
+  }),
+  outdir: dist,
+  chunkNames: "chunks/[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  packages: "external",
+  platform: "node",
+  format: "esm",
+  target: "node24",
+});
+
+if (process.argv.includes("--types")) {
+  const tsc = join(dirname(createRequire(import.meta.url).resolve("typescript/package.json")), "bin/tsc");
+  execFileSync(process.execPath, [tsc, "--noEmit", "false", "--emitDeclarationOnly"], { cwd: root, stdio: "inherit" });
+}
+writeFileSync(join(dist, ".built"), "");

@@ -1,0 +1,16 @@
+/** What `require("esg:host")` gives to the modules of the sandbox's standard library. It grants nothing: the host checks every call. */
+export interface HostApi {
+  /** A journaled call that the step awaits. The step does not end before it is answered or cancelled. It never rejects. */
+  call(kind: string, payload: string): { answer: Promise<string>; cancel(): void };
+  /** A call that is answered at once, and checked against the outside before its step is reused. */
+  callSync(kind: string, payload: string): string;
+  /** A pure function of its text, computed by the sandbox process (`sandbox/services.ts`). Not recorded. */
+  compute(service: string, payload: string): string;
+  /** The next `count` bytes of the step's recorded, cryptographically strong random stream, in hex. */
+  randomHex(count: number): string;
+  /** Adds text to the step's output. */
+  write(text: string): void;
+  /** `util.inspect` and `util.format`. */
+  inspect(value: unknown, options?: object): string;
+  format(...values: unknown[]): string;
+}

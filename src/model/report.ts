@@ -1,0 +1,46 @@
+export interface RunReport {
+  ok: boolean;
+  /** Every step, in program order. */
+  steps: StepReport[];
+  warnings: string[];
+}
+
+export type StepStatus = "ok" | "failed" | "blocked";
+
+export interface StepReport {
+  id: string;
+  status: StepStatus;
+  /** Its code was executed in this call, for any reason, rebuilding state included. */
+  ran: boolean;
+  /** Such as "edited", "rows changed in load", "reused" or "blocked by parse". */
+  reason: string;
+  /** The stored output where the step was reused. */
+  stdout: string;
+  /** The last expression, as Node's REPL would show it. */
+  value?: string;
+  writes: { name: string; preview: string }[];
+  error?: StepError;
+  /** The time spent on the step in this call. */
+  durationMs: number;
+  /** What a reused step took when it last ran; otherwise 0. */
+  savedMs: number;
+}
+
+export interface StepError {
+  name: string;
+  message: string;
+  stack: string;
+  /** From 1, in the step's own source. */
+  line?: number;
+  column?: number;
+  /** The error's `code`, or esg's own: "timeout", "memory", "interrupted", "crashed". */
+  code?: string;
+  /** Previews of the two sides of a failed assertion. */
+  actual?: string;
+  expected?: string;
+}
+
+export type RunEvent =
+  | { type: "step-start"; id: string; reason: string }
+  | { type: "output"; id: string; text: string }
+  | { type: "step-end"; id: string; report: StepReport };

@@ -1,0 +1,11 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    exclude: ["test/integration/**"],
+    // Most tests start a sandbox process, which a busy machine can take seconds to schedule.
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+  },
+});
