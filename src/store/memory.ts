@@ -14,7 +14,10 @@ export class MemoryStore implements Store {
   }
 
   async collections(): Promise<string[]> {
-    return [...this.#documents].filter(([, documents]) => documents.size > 0).map(([name]) => name);
+    return [...this.#documents]
+      .filter(([, documents]) => documents.size > 0)
+      .map(([name]) => name)
+      .sort();
   }
 
   async readBlobs(hashes: readonly string[]): Promise<Map<string, Uint8Array>> {
@@ -39,7 +42,8 @@ export class MemoryStore implements Store {
   async close(): Promise<void> {}
 }
 
-function pick<T>(source: Map<string, T> | undefined, keys: readonly string[]): Map<string, T> {
+/** The entries among `keys`, in that order. */
+export function pick<T>(source: Map<string, T> | undefined, keys: readonly string[]): Map<string, T> {
   const found = new Map<string, T>();
   for (const key of keys) {
     const value = source?.get(key);

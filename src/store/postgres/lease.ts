@@ -1,0 +1,91 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hashOf } from "../../model/hash.ts";
+import { escapeName } from "../encoding.ts";
+import { busy } from "../errors.ts";
+import type { Connection } from "./connection.ts";
+
+const POLL_MS = 100;
+
+/**
+ * The right to write one workspace. Only the server's clock is read.
+ *
+ * Expiry lets another process take over, which raises the fence. It is the fence that stops the old holder,
+ * so one that was slow but was not replaced carries on.
+ */
+export interface Lease {
+  readonly workspace: string;
+  readonly fence: string;
+  /** As a PostgreSQL interval. */
+  readonly duration: string;
+  /** Whether a renewal has found another holder. */
+  readonly lost: boolean;
+  release(): Promise<void>;
+}
+
+export async function takeLease(connection: Connection, name: string, waitMs: number, leaseMs: number): Promise<Lease> {
+  const escaped = escapeName(name);
+  const duration = `${Math.ceil(leaseMs)} milliseconds`;
+  // Names this attempt, so that it can be repeated when its answer is lost.
+  const holder = randomUUID();
+  const deadline = performance.now() + waitMs;
+  for (;;) {
+    const [taken] = await connection.query<{ id: string; fence: string }>(
+      `INSERT INTO esg.workspaces (name_hash, name, holder, expires) VALUES ($1, $2, $3, clock_timestamp() + $4::interval)
+       ON CONFLICT (name_hash) DO UPDATE
+         SET holder = $3, fence = workspaces.fence + 1, commits = 0, expires = clock_timestamp() + $4::interval
+         WHERE workspaces.expires < clock_timestamp() OR workspaces.holder = $3
+       RETURNING id, fence`,
+      [hashOf(escaped), escaped, holder, duration],
+    );
+    if (taken) return keepLease(connection, taken.id, taken.fence, duration, leaseMs / 3);
+    if (performance.now() >= deadline) {
+      throw busy(
+        connection.label,
+        name,
+        "Wait for the other esg to finish. If it was killed, its lease will soon run out.",
+      );
+    }
+    await sleep(POLL_MS);
+  }
+}
+
+function keepLease(connection: Connection, workspace: string, fence: string, duration: string, everyMs: number): Lease {
+  let lost = false;
+  let renewing = false;
+  const timer = setInterval(async () => {
+    if (renewing) return;
+    renewing = true;
+    // A renewal that fails is tried again at the next tick; a commit reports a server that stays away.
+    const rows = await connection
+      .query(
+        "UPDATE esg.workspaces SET expires = clock_timestamp() + $3::interval WHERE id = $1 AND fence = $2 RETURNING id",
+        [workspace, fence, duration],
+        0,
+      )
+      .catch(() => undefined);
+    renewing = false;
+    lost = rows?.length === 0;
+    if (lost) clearInterval(timer);
+  }, everyMs).unref();
+
+  return {
+    workspace,
+    fence,
+    duration,
+    get lost(): boolean {
+      return lost;
+    },
+    async release(): Promise<void> {
+      clearInterval(timer);
+      // Raising the fence voids a renewal or commit still on its way. With the server away, the lease just runs out.
+      await connection
+        .query(
+          "UPDATE esg.workspaces SET expires = '-infinity', fence = fence + 1 WHERE id = $1 AND fence = $2",
+          [workspace, fence],
+          everyMs,
+        )
+        .catch(() => {});
+    },
+  };
+}
