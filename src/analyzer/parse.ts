@@ -1,0 +1,58 @@
+import { type ParserOptions, parse } from "@babel/parser";
+import type { File } from "@babel/types";
+
+const OPTIONS: ParserOptions = {
+  sourceType: "script",
+  allowAwaitOutsideFunction: true,
+  allowImportExportEverywhere: true,
+  allowUndeclaredExports: true,
+  attachComment: false,
+  errorRecovery: true,
+};
+
+/** Rules of the file's kind, which a step does not have. */
+const TOLERATED = new Set(["ImportMetaOutsideModule", "ImportOutsideModule", "UnexpectedUsingDeclaration"]);
+
+function parseAs(source: string, plugins: ParserOptions["plugins"]): File {
+  const file = parse(source, { ...OPTIONS, plugins });
+  const error = file.errors?.find(({ reasonCode }) => !TOLERATED.has(reasonCode));
+  if (error) throw error;
+  return file;
+}
+
+/** TypeScript goes first, since `f<T>(x)` is also two comparisons. */
+function parseEither(source: string): File {
+  try {
+    return parseAs(source, ["typescript"]);
+  } catch (error) {
+    try {
+      return parseAs(source, []);
+    } catch {
+      throw error;
+    }
+  }
+}
+
+function parseObject(source: string): File | undefined {
+  try {
+    const file = parseEither(`(${source.trimEnd().replace(/;$/, "")}\n)`);
+    const [statement, ...others] = file.program.body;
+    const isObject = statement?.type === "ExpressionStatement" && statement.expression.type === "ObjectExpression";
+    return isObject && others.length === 0 ? file : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Throws Babel's SyntaxError. As in a console, a step that could be a block or an object is the object. */
+export function parseStep(source: string): File {
+  let file: File;
+  try {
+    file = parseEither(source);
+  } catch (error) {
+    const object = parseObject(source);
+    if (object) return object;
+    throw error;
+  }
+  return (file.program.body[0]?.type === "BlockStatement" && parseObject(source)) || file;
+}
