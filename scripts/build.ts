@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
+import { inspectPort } from "./inspect-port.ts";
 
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
@@ -29,6 +30,17 @@ await build({
   platform: "node",
   format: "esm",
   target: "node24",
+});
+
+// A script for the isolate, which defines `esgConsole`. It is apart so that it loads only when something is printed.
+await build({
+  absWorkingDir: root,
+  entryPoints: { "guest-console": "src/executor/guest/console/index.ts" },
+  outdir: dist,
+  bundle: true,
+  format: "iife",
+  globalName: "esgConsole",
+  plugins: [inspectPort],
 });
 
 if (process.argv.includes("--types")) {
