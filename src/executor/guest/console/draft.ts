@@ -5,7 +5,7 @@
  * and so does every object around it, because where an object's lines break depends on the width of its entries.
  */
 import type { Context, Internals } from "esg:inspect-port";
-import { isPrototypeOfBuiltIn } from "./types.ts";
+import { isBuiltIn, isPrototypeOfBuiltIn } from "./types.ts";
 
 /** Unicode sets these two aside for a program's inner use. */
 const OPEN = "\ufdd0";
@@ -88,22 +88,27 @@ export class Draft {
   }
 }
 
-/** Gives false where the promise cannot be watched without running the step's code. */
+/**
+ * Gives false where the promise cannot be watched without running the step's code.
+ *
+ * `then` constructs a promise of the same class: a subclass would notice, and V8 refuses it across contexts.
+ * So a plain promise is given to its own context's `then`, and any other has its constructor hidden for the call.
+ */
 function watch(promise: object, settled: (rejected: boolean, result: unknown) => void): boolean {
   if (Object.hasOwn(promise, "constructor")) return false;
-  // `then` would construct the subclass, unless it finds no constructor.
-  const subclassed = !isPrototypeOfBuiltIn(Object.getPrototypeOf(promise), "Promise");
+  const prototype = Object.getPrototypeOf(promise);
+  const own = Object.getOwnPropertyDescriptor(prototype, "then")?.value;
+  const plain = isPrototypeOfBuiltIn(prototype, "Promise") && isBuiltIn(own, "then");
   try {
-    if (subclassed) Object.defineProperty(promise, "constructor", { value: undefined, configurable: true });
-    Promise.prototype.then.call(
-      promise,
-      (value) => settled(false, value),
-      (reason) => settled(true, reason),
-    );
+    if (!plain) Object.defineProperty(promise, "constructor", { value: undefined, configurable: true });
+    Reflect.apply(plain ? own : Promise.prototype.then, promise, [
+      (value: unknown): void => settled(false, value),
+      (reason: unknown): void => settled(true, reason),
+    ]);
     return true;
   } catch {
     return false;
   } finally {
-    if (subclassed) Reflect.deleteProperty(promise, "constructor");
+    if (!plain) Reflect.deleteProperty(promise, "constructor");
   }
 }

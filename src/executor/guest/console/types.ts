@@ -16,10 +16,13 @@ function isNative(value: unknown): boolean {
   return Function.prototype.toString.call(value).endsWith("{ [native code] }");
 }
 
+export function isBuiltIn(value: unknown, name: string): boolean {
+  return typeof value === "function" && value.name === name && isNative(value);
+}
+
 /** Whether `prototype` is that of the built-in class `name`, in any context. */
 export function isPrototypeOfBuiltIn(prototype: object, name: string): boolean {
-  const found = constructorOf(prototype);
-  return found?.name === name && isNative(found);
+  return isBuiltIn(constructorOf(prototype), name);
 }
 
 function inherits(value: object, matches: (prototype: object) => boolean): boolean {
