@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
+import { buildLibrary } from "./build-library.ts";
 import { inspectPort } from "./inspect-port.ts";
 
 const root = join(import.meta.dirname, "..");
@@ -42,6 +43,8 @@ await build({
   globalName: "esgConsole",
   plugins: [inspectPort],
 });
+
+await buildLibrary(root, join(dist, "library"));
 
 if (process.argv.includes("--types")) {
   const tsc = join(dirname(createRequire(import.meta.url).resolve("typescript/package.json")), "bin/tsc");

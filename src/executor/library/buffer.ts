@@ -1,0 +1,33 @@
+/** The `buffer` package, with the base64url encoding that Node has gained since. */
+import implementation from "buffer/index.js";
+
+const Buffer = implementation.Buffer as unknown as typeof globalThis.Buffer;
+const { isEncoding, byteLength, prototype } = Buffer;
+const { toString: decode, write } = prototype;
+
+function isUrlSafe(encoding: unknown): boolean {
+  return typeof encoding === "string" && encoding.toLowerCase() === "base64url";
+}
+
+/** Its base64 reader already takes both alphabets. */
+function known(encoding: unknown): BufferEncoding {
+  return (isUrlSafe(encoding) ? "base64" : encoding) as BufferEncoding;
+}
+
+Object.defineProperty(Buffer, "name", { value: "Buffer" });
+Buffer.isEncoding = (encoding): encoding is BufferEncoding => isEncoding(known(encoding));
+Buffer.byteLength = (value, encoding): number => byteLength(value, known(encoding));
+prototype.write = function (this: Buffer, text: string, ...rest: unknown[]): number {
+  return write.call(this, text, ...rest.map(known));
+};
+prototype.toString = function (this: Buffer, encoding?: string, start?: number, end?: number): string {
+  const text = decode.call(this, known(encoding), start, end);
+  return isUrlSafe(encoding) ? text.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "") : text;
+};
+// Node has each of these under both spellings.
+for (const name of Object.keys(prototype)) prototype[name.replace("UInt", "Uint")] = prototype[name];
+
+export const kMaxLength: number = 2 ** 31 - 1;
+export const constants: object = { MAX_LENGTH: kMaxLength, MAX_STRING_LENGTH: 2 ** 29 - 24 };
+export { atob, btoa } from "./encoding.ts";
+export { Buffer };

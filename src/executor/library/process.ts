@@ -1,0 +1,45 @@
+/** What scripts and packages expect of `process`, with nothing of the host in it. */
+import { bytesOf, host } from "./native.ts";
+
+function write(chunk: unknown, ...rest: unknown[]): boolean {
+  host.write(typeof chunk === "string" ? chunk : new TextDecoder().decode(bytesOf(chunk, "chunk")));
+  const done = rest.at(-1);
+  if (typeof done === "function") queueMicrotask(() => done());
+  return true;
+}
+
+function hrtime([seconds, nanoseconds]: [number, number] = [0, 0]): [number, number] {
+  const elapsed = Date.now() - seconds * 1000 - nanoseconds / 1e6;
+  return [Math.floor(elapsed / 1000), Math.round((elapsed % 1000) * 1e6)];
+}
+
+/** No process event ever happens in a step. */
+function ignore(): object {
+  return process;
+}
+
+export const process: object = {
+  env: {},
+  argv: ["esg", "step"],
+  platform: "esg",
+  // Without versions.node, packages take the path that needs none of Node's internals.
+  version: "",
+  versions: {},
+  stdout: { write, isTTY: false },
+  stderr: { write, isTTY: false },
+  cwd: (): string => ".",
+  hrtime: Object.assign(hrtime, { bigint: (): bigint => BigInt(Date.now()) * 1_000_000n }),
+  nextTick(callback: (...args: unknown[]) => void, ...args: unknown[]): void {
+    queueMicrotask(() => callback(...args));
+  },
+  emitWarning(warning: unknown): void {
+    host.write(`${warning instanceof Error ? warning : `Warning: ${warning}`}\n`);
+  },
+  exit(code: unknown = 0): never {
+    throw new Error(`process.exit(${code}) cannot end a program of steps. Let the step finish, or throw an error.`);
+  },
+  on: ignore,
+  once: ignore,
+  off: ignore,
+  removeListener: ignore,
+};

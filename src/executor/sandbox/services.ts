@@ -1,0 +1,134 @@
+/**
+ * Node's own implementations, lent to the sandbox's standard library.
+ *
+ * Invariant: each service is a pure function of its arguments, which are untrusted. None reads the clock, the
+ * environment, the working folder or a file. Bytes travel as Latin-1 strings.
+ */
+import { AssertionError } from "node:assert";
+import { createHash, createHmac, getHashes } from "node:crypto";
+import { posix } from "node:path";
+import querystring from "node:querystring";
+import { domainToASCII, domainToUnicode, fileURLToPath, pathToFileURL } from "node:url";
+import { stripVTControlCharacters } from "node:util";
+
+const URL_PARTS = [
+  "href",
+  "protocol",
+  "username",
+  "password",
+  "host",
+  "hostname",
+  "port",
+  "pathname",
+  "search",
+  "hash",
+] as const;
+export type UrlPart = (typeof URL_PARTS)[number];
+export type Pairs = [name: string, value: string][];
+export interface ParsedUrl {
+  parts: Record<UrlPart | "origin", string>;
+  pairs: Pairs;
+}
+export interface Decoding {
+  encoding: string;
+  fatal: boolean;
+  ignoreBOM: boolean;
+}
+
+const SERVICES = {
+  parseUrl: (input: string, base: string | null): ParsedUrl => describeUrl(new URL(input, base ?? undefined)),
+  setUrlPart(href: string, part: UrlPart, value: string): ParsedUrl {
+    if (!URL_PARTS.includes(part)) throw new TypeError("A URL has no such part");
+    return describeUrl(Object.assign(new URL(href), { [part]: value }));
+  },
+  parseSearch: (search: string): Pairs => [...new URLSearchParams(search)],
+  formatSearch: (pairs: Pairs): string => new URLSearchParams(pairs).toString(),
+  domainToASCII: (domain: string): string => domainToASCII(domain),
+  domainToUnicode: (domain: string): string => domainToUnicode(domain),
+  fileURLToPath: (href: string): string => fileURLToPath(href, { windows: false }),
+  pathToFileURL: (path: string): string => pathToFileURL(posix.join("/", path), { windows: false }).href,
+
+  atob: (text: string): string => atob(text),
+  btoa: (text: string): string => btoa(text),
+  encode: (text: string): string => Buffer.from(text).toString("latin1"),
+  encodingOf: (label: string): string => new TextDecoder(label).encoding,
+  decode: (bytes: string, decoding: Decoding): string => decode(bytes, decoding, false),
+  /** Also tells how many bytes at the end begin a character, so that the caller can keep the stream's state. */
+  decodeSome(bytes: string, decoding: Decoding): [text: string, unread: number] {
+    const text = decode(bytes, decoding, true);
+    const lenient = { ...decoding, fatal: false };
+    const unread = [0, 1, 2, 3].find((count) => decode(bytes.slice(0, bytes.length - count), lenient, false) === text);
+    return [text, unread ?? 0];
+  },
+  stripControls: (text: string): string => stripVTControlCharacters(text),
+
+  digest(algorithm: string, key: string | null, bytes: string): string {
+    const hash = key === null ? createHash(algorithm) : createHmac(algorithm, Buffer.from(key, "latin1"));
+    return hash.update(String(bytes), "latin1").digest().toString("latin1");
+  },
+  hashes: (): string[] => getHashes(),
+
+  basename: (path: string, suffix?: string): string => posix.basename(path, suffix),
+  dirname: (path: string): string => posix.dirname(path),
+  extname: (path: string): string => posix.extname(path),
+  formatPath: (parts: object): string => posix.format(parts),
+  isAbsolute: (path: string): boolean => posix.isAbsolute(path),
+  join: (...paths: string[]): string => posix.join(...paths),
+  matchesGlob: (path: string, pattern: string): boolean => posix.matchesGlob(path, pattern),
+  normalize: (path: string): string => posix.normalize(path),
+  parsePath: (path: string): object => posix.parse(path),
+  /** The working folder is "." here, so that a result names no machine's folder, and node:fs still finds it. */
+  resolve(...paths: string[]): string {
+    const rooted = posix.resolve("/", ...paths);
+    return paths.some((path) => posix.isAbsolute(path)) ? rooted : posix.join(...paths).replace(/(?<=.)\/$/, "");
+  },
+  relative(from: string, to: string): string {
+    // Deep enough that no ".." in either path is lost at the top.
+    const base = [from, to].every((path) => !posix.isAbsolute(path))
+      ? "/_".repeat(`${from}/${to}`.split("/").length)
+      : "/";
+    return posix.relative(posix.resolve(base, from), posix.resolve(base, to));
+  },
+
+  parseQuery: (text: string, separator: string | null, equals: string | null, maxKeys: number | null): object =>
+    querystring.parse(text, separator ?? undefined, equals ?? undefined, { maxKeys: maxKeys ?? undefined }),
+  formatQuery: (values: Record<string, string>, separator: string | null, equals: string | null): string =>
+    querystring.stringify(values, separator ?? undefined, equals ?? undefined),
+  escapeQuery: (text: string): string => querystring.escape(text),
+  unescapeQuery: (text: string): string => querystring.unescape(text),
+
+  assertionMessage: ({
+    actual,
+    expected,
+    operator,
+  }: {
+    actual: unknown;
+    expected: unknown;
+    operator: string;
+  }): string => new AssertionError({ actual, expected, operator }).message,
+};
+
+export type Services = typeof SERVICES;
+export type ServiceAnswer = { value: unknown } | { error: { name: string; message: string; code?: unknown } };
+
+/** `payload` is a JSON array of arguments, and the result a `ServiceAnswer` as JSON. Never throws. */
+export function compute(service: string, payload: string): string {
+  try {
+    if (!Object.hasOwn(SERVICES, service)) throw new TypeError("There is no such service");
+    return JSON.stringify({
+      value: Reflect.apply(SERVICES[service as keyof Services], undefined, JSON.parse(payload)),
+    });
+  } catch (error) {
+    const { name, message, code } = error as NodeJS.ErrnoException;
+    return JSON.stringify({ error: { name, message, code } });
+  }
+}
+
+function describeUrl(url: URL): ParsedUrl {
+  const parts = Object.fromEntries([...URL_PARTS, "origin" as const].map((part) => [part, url[part]]));
+  return { parts: parts as ParsedUrl["parts"], pairs: [...url.searchParams] };
+}
+
+function decode(bytes: string, { encoding, fatal, ignoreBOM }: Decoding, stream: boolean): string {
+  return new TextDecoder(encoding, { fatal, ignoreBOM }).decode(Buffer.from(String(bytes), "latin1"), { stream });
+}

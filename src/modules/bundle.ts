@@ -1,0 +1,159 @@
+/**
+ * Joins the ES modules of one package, because each module that the sandbox loads has a cost.
+ *
+ * Invariant: no file is in two of the resulting modules. All the entry points are built together, and the files that
+ * they share become chunks. CommonJS files stay apart, since `require` may be lazy or computed.
+ * Guarded by "one instance" in test/modules/modules.test.ts.
+ */
+import { dirname, join } from "node:path";
+import type { Metafile, OnResolveArgs, OnResolveResult, OutputFile } from "esbuild";
+import { EsgError } from "../model/errors.ts";
+import { cached } from "./cache.ts";
+import { SHARED_OPTIONS, toCommonJs } from "./convert.ts";
+import { type Files, relativeTo } from "./files.ts";
+import { isRelative, type Resolver, subpathsOf } from "./resolver.ts";
+
+/** Starts a specifier that names a file or chunk from the folder of the importer's own package. */
+export const OWN_PACKAGE = "esg:package/";
+export const CHUNK = /^esg-chunk-\w+\.js$/;
+
+/** Up to this many files, a package that lets any file be imported has every file treated as an entry point. */
+const MAX_IMPLIED_ENTRIES = 150;
+const MODULE_SYNTAX =
+  /(^|[;}])(import\s*[{*"']|import\s+[\w$]+\s*(,|from\b)|export\s*[{*]|export\s+(default|const|let|var|function|class|async)\b)/m;
+
+export interface Bundle {
+  /** CommonJS bodies, by path in the package. Any other file is loaded alone. */
+  modules: Record<string, string>;
+  /** What the files and their folders were like when they were read, by path in the package. */
+  stamps: Record<string, string>;
+}
+
+export function isEsModule(files: Files, path: string): boolean {
+  if (!path.endsWith(".js")) return path.endsWith(".mjs");
+  const scope = files.scopeOf(dirname(path));
+  return (scope !== undefined && files.manifest(scope)?.type === "module") || MODULE_SYNTAX.test(files.read(path));
+}
+
+export function bundlePackage(files: Files, resolver: Resolver, folder: string): Promise<Bundle> {
+  return cached(
+    `package ${folder}`,
+    ({ stamps }: Bundle) =>
+      Object.entries(stamps).every(([path, stamp]) => stampOf(files, join(folder, path)) === stamp),
+    () => new Bundler(files, resolver, folder).bundle(),
+  );
+}
+
+/** npm gives every file the same modification time, so the time of the last change of status is needed too. */
+function stampOf(files: Files, path: string): string {
+  const stats = files.stat(path);
+  return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
+}
+
+class Bundler {
+  readonly #files: Files;
+  readonly #resolver: Resolver;
+  readonly #folder: string;
+  readonly #stamps: Record<string, string> = {};
+
+  constructor(files: Files, resolver: Resolver, folder: string) {
+    this.#files = files;
+    this.#resolver = resolver;
+    this.#folder = folder;
+  }
+
+  async bundle(): Promise<Bundle> {
+    this.#stamp(join(this.#folder, "package.json"));
+    const manifest = this.#files.manifest(this.#folder) ?? {};
+    const subpaths = subpathsOf(manifest);
+    const entries = subpaths.flatMap(
+      (subpath) => this.#ownModule(() => this.#resolver.resolveExport(this.#folder, subpath, subpath)) ?? [],
+    );
+    let built = await this.#build([...new Set(entries)]);
+    const inputs = Object.keys(built?.metafile.inputs ?? {});
+    const isOpen = !manifest.exports || subpaths.some((subpath) => /[*]|\/$/.test(subpath));
+    if (isOpen && inputs.length > 1 && inputs.length <= MAX_IMPLIED_ENTRIES) {
+      built = await this.#build(inputs.map((input) => join(this.#folder, input)));
+    }
+    const { outputFiles = [], metafile } = built ?? {};
+    const nameOf = (output: string): string => metafile?.outputs[output]?.entryPoint ?? output;
+    const modules = await Promise.all(
+      outputFiles.map(async ({ path, text }) => {
+        const name = nameOf(relativeTo(this.#folder, path));
+        const linked = text.replace(/"esg:package\/([^"]+)"/g, (_, output) =>
+          JSON.stringify(OWN_PACKAGE + nameOf(output)),
+        );
+        return [name, await toCommonJs(name, dropNeedlessNames(linked), true)];
+      }),
+    );
+    return { modules: Object.fromEntries(modules), stamps: this.#stamps };
+  }
+
+  async #build(entryPoints: string[]): Promise<{ outputFiles: OutputFile[]; metafile: Metafile } | undefined> {
+    if (entryPoints.length === 0) return undefined;
+    const { build } = await import("esbuild");
+    try {
+      const built = await build({
+        ...SHARED_OPTIONS,
+        absWorkingDir: this.#folder,
+        entryPoints: entryPoints.map((path, index) => ({ in: path, out: `esg-entry-${index}` })),
+        outdir: this.#folder,
+        publicPath: OWN_PACKAGE,
+        chunkNames: "esg-chunk-[hash]",
+        format: "esm",
+        bundle: true,
+        splitting: true,
+        keepNames: true,
+        supported: { "top-level-await": false },
+        plugins: [
+          {
+            name: "own-files",
+            setup: (hooks): void => {
+              hooks.onResolve({ filter: /.*/ }, (request) => this.#link(request));
+              hooks.onLoad({ filter: /.*/ }, ({ path }) => ({ contents: this.#files.read(path), loader: "js" }));
+            },
+          },
+        ],
+      });
+      return built;
+    } catch (failure) {
+      // One entry point that cannot be built must not stop the others. Loaded alone, each file reports its own fault.
+      if ((failure as { errors?: unknown }).errors) return undefined;
+      throw failure;
+    }
+  }
+
+  #link({ path: specifier, importer, kind }: OnResolveArgs): OnResolveResult {
+    if (kind === "entry-point") return { path: specifier };
+    const from = dirname(importer);
+    const isOwn = isRelative(specifier) || specifier.startsWith("#");
+    const path = isOwn ? this.#ownModule(() => this.#resolver.resolve(specifier, from)) : undefined;
+    if (path && kind !== "require-call") return { path };
+    if (!isRelative(specifier)) return { path: specifier, external: true };
+    return { path: OWN_PACKAGE + relativeTo(this.#folder, join(from, specifier)), external: true };
+  }
+
+  /** The file found, if it is an ES module of this package. Anything else is resolved and checked when it is required. */
+  #ownModule(find: () => ReturnType<Resolver["resolve"]>): string | undefined {
+    try {
+      const target = find();
+      if (!("path" in target) || this.#files.packageOf(target.path) !== this.#folder) return undefined;
+      this.#stamp(target.path);
+      return isEsModule(this.#files, target.path) ? target.path : undefined;
+    } catch (error) {
+      if (error instanceof EsgError) return undefined;
+      throw error;
+    }
+  }
+
+  #stamp(path: string): void {
+    for (const stamped of [path, dirname(path)]) {
+      this.#stamps[relativeTo(this.#folder, stamped)] = stampOf(this.#files, stamped);
+    }
+  }
+}
+
+/** esbuild sets the name of every function, renamed or not, and a redefined property is slower for the sandbox to compare. */
+function dropNeedlessNames(code: string): string {
+  return code.replace(/^ *__name\(([\w$]+), "\1"\);\n/gm, "");
+}

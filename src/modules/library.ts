@@ -1,0 +1,61 @@
+import { readFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { fileURLToPath } from "node:url";
+import { EsgError } from "../model/errors.ts";
+
+/** The sandbox's standard library: each module's id, and the name of its file in src/executor/library and dist/library. */
+export const LIBRARY: ReadonlyMap<string, string> = new Map([
+  ["node:assert", "assert"],
+  ["node:assert/strict", "assert-strict"],
+  ["node:buffer", "buffer"],
+  ["node:crypto", "crypto"],
+  ["node:events", "events"],
+  ["node:fs", "fs"],
+  ["node:fs/promises", "fs-promises"],
+  ["node:path", "path"],
+  ["node:perf_hooks", "performance"],
+  ["node:process", "node-process"],
+  ["node:querystring", "querystring"],
+  ["node:timers/promises", "timers-promises"],
+  ["node:url", "url"],
+  ["node:util", "util"],
+  ["node:util/types", "types"],
+  ["esg:abort", "abort"],
+  ["esg:deep-equal", "deep-equal"],
+  ["esg:dom-exception", "dom-exception"],
+  ["esg:encoding", "encoding"],
+  ["esg:event-target", "event-target"],
+  ["esg:fetch", "fetch"],
+  ["esg:process", "process"],
+  ["esg:structured-clone", "structured-clone"],
+  ["esg:tools", "tools"],
+  ["esg:web-crypto", "web-crypto"],
+]);
+
+export const NODE_MODULES: readonly string[] = [...LIBRARY.keys()].filter((id) => id.startsWith("node:"));
+
+/** The id of a built-in module, whether the sandbox has it or not. As in Node, such a name wins over a package's. */
+export function builtinIdOf(specifier: string): string | undefined {
+  if (specifier.startsWith("esg:")) return specifier;
+  if (!specifier.startsWith("node:") && !isBuiltin(specifier)) return undefined;
+  const name = specifier.replace(/^node:/, "");
+  return name === "path/posix" ? "node:path" : `node:${name}`;
+}
+
+export function checkInLibrary(id: string): void {
+  if (LIBRARY.has(id)) return;
+  throw new EsgError(
+    "module-unavailable",
+    `"${id}" is not available in the sandbox. Available: ${NODE_MODULES.join(", ")}, and installed packages ` +
+      "written in plain JavaScript. For anything else, give the step a tool with --tools.",
+  );
+}
+
+export function readLibrary(id: string): string {
+  checkInLibrary(id);
+  try {
+    return readFileSync(fileURLToPath(import.meta.resolve(`#dist/library/${LIBRARY.get(id)}.js`)), "utf8");
+  } catch (cause) {
+    throw new EsgError("module-unavailable", `"${id}" is missing from this copy of esg. Install esg again.`, { cause });
+  }
+}

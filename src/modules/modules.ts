@@ -1,0 +1,128 @@
+import { basename, dirname, join } from "node:path";
+import type { Call, LoadAnswer, ModuleError, ResolveAnswer } from "../model/calls.ts";
+import { EsgError } from "../model/errors.ts";
+import { hashOf } from "../model/hash.ts";
+import { type Bundle, bundlePackage, CHUNK, isEsModule, OWN_PACKAGE } from "./bundle.ts";
+import { convertFile } from "./convert.ts";
+import { Files, relativeTo, remember } from "./files.ts";
+import { builtinIdOf, readLibrary } from "./library.ts";
+import { EMPTY_MODULE, Resolver } from "./resolver.ts";
+
+const MAX_PAYLOAD_CHARS = 8192;
+
+export interface ModulesOptions {
+  /** Where a step's imports start from. */
+  root: string;
+  /** Whether a read grant covers a path whose links are resolved. */
+  canRead(realPath: string): boolean;
+}
+
+/**
+ * Answers the sandbox's "module-resolve" and "module-load" calls. A module's id is its path from the root, or the
+ * name of a built-in. Step code can forge both calls, so a load is checked whether or not its id came from a resolve.
+ */
+export class Modules {
+  readonly #options: ModulesOptions;
+  #current: Snapshot | undefined;
+
+  constructor(options: ModulesOptions) {
+    this.#options = options;
+  }
+
+  answer(call: Call): Promise<string> {
+    return this.#snapshot().answer(call);
+  }
+
+  /** Changes whenever the answer does, and is the same on any machine with the same files. */
+  fingerprint(call: Call): Promise<string> {
+    return this.#snapshot().fingerprint(call);
+  }
+
+  /** The files behind the answers since the last refresh, including some whose absence mattered. */
+  paths(): string[] {
+    return [...(this.#current?.files.watched ?? [])];
+  }
+
+  /** Forgets what the disk held. */
+  refresh(): void {
+    this.#current = undefined;
+  }
+
+  async isAvailable(specifier: string): Promise<boolean> {
+    const answer = await this.answer({ kind: "module-resolve", payload: JSON.stringify({ specifier }) });
+    return "id" in (JSON.parse(answer) as ResolveAnswer);
+  }
+
+  #snapshot(): Snapshot {
+    this.#current ??= new Snapshot(new Files(this.#options.root, (path) => this.#options.canRead(path)));
+    return this.#current;
+  }
+}
+
+/** Gives one answer to each call, however the disk changes during a run. */
+class Snapshot {
+  readonly files: Files;
+  readonly #resolver: Resolver;
+  readonly #answers = new Map<string, Promise<string>>();
+  readonly #fingerprints = new Map<string, Promise<string>>();
+  readonly #bundles = new Map<string, Promise<Bundle>>();
+
+  constructor(files: Files) {
+    this.files = files;
+    this.#resolver = new Resolver(files);
+  }
+
+  answer(call: Call): Promise<string> {
+    return remember(this.#answers, `${call.kind} ${call.payload}`, () => this.#respond(call).then(JSON.stringify));
+  }
+
+  fingerprint(call: Call): Promise<string> {
+    return remember(this.#fingerprints, `${call.kind} ${call.payload}`, () => this.answer(call).then(hashOf));
+  }
+
+  async #respond({ kind, payload }: Call): Promise<ResolveAnswer | LoadAnswer> {
+    try {
+      if (payload.length > MAX_PAYLOAD_CHARS) throw new EsgError("module-not-found", "The module's name is too long.");
+      return kind === "module-load" ? await this.#load(payload) : { id: this.#resolve(payload) };
+    } catch (error) {
+      return { error: describe(error) };
+    }
+  }
+
+  #resolve(payload: string): string {
+    const { specifier, from } = JSON.parse(payload) as { specifier: unknown; from?: unknown };
+    if (typeof specifier !== "string") throw new EsgError("module-not-found", "A module's name must be a string.");
+    const importer = typeof from === "string" && !builtinIdOf(from) ? this.files.pathOf(from) : undefined;
+    if (importer) this.files.checkReadable(importer, String(from), dirname(String(from)));
+    const owner = importer && specifier.startsWith(OWN_PACKAGE) ? this.files.packageOf(importer) : undefined;
+    const inner = specifier.slice(OWN_PACKAGE.length);
+    if (owner && CHUNK.test(inner)) return this.files.idOf(join(owner, inner));
+    const target = owner
+      ? this.#resolver.resolve(`./${inner}`, owner)
+      : this.#resolver.resolve(specifier, importer ? dirname(importer) : this.files.root);
+    return "path" in target ? this.files.idOf(target.path) : target.builtin;
+  }
+
+  async #load(id: string): Promise<LoadAnswer> {
+    if (id === EMPTY_MODULE) return { code: "", name: id };
+    if (builtinIdOf(id)) return { code: readLibrary(id), name: id };
+    const { files } = this;
+    const path = files.pathOf(id);
+    files.checkReadable(path, id, dirname(id));
+    const name = id.replace(/^.*node_modules\/|^\.\//, "");
+    const owner = files.packageOf(path);
+    if (owner && (CHUNK.test(basename(path)) || isEsModule(files, path))) {
+      const { modules } = await remember(this.#bundles, owner, () => bundlePackage(files, this.#resolver, owner));
+      const inner = relativeTo(owner, path);
+      if (Object.hasOwn(modules, inner)) return { code: modules[inner] as string, name };
+    }
+    return { code: await convertFile(files.idOf(path), files.read(path)), name };
+  }
+}
+
+/** Other errors' messages are left out, since they can hold absolute paths. */
+function describe(error: unknown): ModuleError {
+  if (error instanceof EsgError) return { code: error.code, message: error.message };
+  const { code, name } = error as NodeJS.ErrnoException;
+  return { code: "module-unavailable", message: `The module could not be read (${code ?? name}).` };
+}
