@@ -2,11 +2,14 @@
 import type { Call, ClockReadings } from "../model/calls.ts";
 import type { Step } from "../model/step.ts";
 import type { Batch } from "../store/store.ts";
+import type { FileRequest } from "./wire.ts";
 
 /** Everything from outside that one execution saw. It is stored as JSON inside the execution's record. */
 export interface Tape {
   /** The key of the step that it belongs to. Absent where any step would be given the same answers (files, modules). */
   readonly step?: string;
+  /** The replay of the step that it follows, if any. A later replay supersedes it. */
+  readonly take?: string;
   /** Present if the execution drew random numbers. */
   readonly seed?: string;
   /** Present if the execution read the clock. */
@@ -20,6 +23,33 @@ export interface TapeCall {
   readonly answer: string;
   /** From call to answer on the step's virtual clock, in microseconds. Replaying it reproduces the order of events. */
   readonly latency: number;
+  /** The hash of the payload, by which a rebuild sees that the step asks the same again. */
+  readonly asked: string;
+  readonly basis: Basis;
+}
+
+/** What must still hold for a call to be given the same answer. */
+export type Basis =
+  /** The table still answers this entry of the step's journal. */
+  | { type: "journal"; entry: string }
+  /** The operation gives the same result. Data to write is named by the hash of its blob. */
+  | { type: "file"; request: FileRequest; result: string }
+  | { type: "module"; payload: string; fingerprint: string }
+  | { type: "tool-names" }
+  /** The call is still refused before it reaches the journal. `payload` is the hash of a blob. */
+  | { type: "refused"; payload: string }
+  | { type: "limit"; limit: number }
+  | { type: "once-refused"; entry: string; state?: string }
+  | { type: "always" }
+  | { type: "never"; why: string };
+
+/** Resolves and bundles what steps import. */
+export interface ModuleSource {
+  answer(call: Call): Promise<string>;
+  /** Changes whenever the answer would. */
+  fingerprint(call: Call): Promise<string>;
+  /** The files and folders that its answers have depended on. */
+  paths(): string[];
 }
 
 export interface PassOptions {

@@ -1,0 +1,95 @@
+import { EsgError } from "../model/errors.ts";
+import type { Batch, Store } from "../store/store.ts";
+import { describeWorld } from "./describe.ts";
+import { Files } from "./files/files.ts";
+import { Access, type Grants } from "./grants.ts";
+import { Journal } from "./journal.ts";
+import { Ledger } from "./ledger.ts";
+import { checkTools, type Tool } from "./tools.ts";
+import type { ModuleSource, Pass, PassOptions } from "./types.ts";
+import { Walk } from "./walk.ts";
+import type { World } from "./world.ts";
+
+export type { Grants } from "./grants.ts";
+export type { Tool, ToolContext } from "./tools.ts";
+
+export interface EffectsOptions {
+  root: string;
+  tools?: Readonly<Record<string, Tool>>;
+  allow?: Grants;
+  /** Files and folders that no grant opens, such as a store kept outside `.esg`. */
+  hidden?: readonly string[];
+  /** How many tool calls and requests one step may make. */
+  toolCalls?: number;
+  modules: ModuleSource;
+}
+
+const DEFAULT_CALL_LIMIT = 10_000;
+
+/** The outside world of one workspace: its grants, tools, files and journal. */
+export class Effects {
+  readonly #world: World;
+  readonly #allow: Grants;
+  #watched: ReadonlySet<string> = new Set();
+
+  static async open(store: Store, options: EffectsOptions): Promise<Effects> {
+    const { root, allow = {}, hidden, toolCalls: callLimit = DEFAULT_CALL_LIMIT, modules } = options;
+    const access = new Access(root, allow, hidden);
+    const tools = checkTools(options.tools);
+    const ledger = new Ledger(store);
+    const journal = await Journal.open(ledger);
+    return new Effects({ journal, access, tools, modules, files: new Files(ledger, access), callLimit }, allow);
+  }
+
+  private constructor(world: World, allow: Grants) {
+    this.#world = world;
+    this.#allow = allow;
+  }
+
+  pass(options: PassOptions = {}): Pass {
+    return new Walk(this.#world, options, (walk) => {
+      if (!options.trial) this.#watched = walk.watched;
+    });
+  }
+
+  /** Makes the recorded reads of a tool's resource, or of a URL's origin, stale. */
+  async invalidate(resource: string): Promise<void> {
+    if (typeof resource !== "string") {
+      throw new EsgError(
+        "bad-resource",
+        'Name what has changed: a tool\'s resource ("tools" if it names none), or a URL.',
+      );
+    }
+    const origins = /^https?:\/\//i.test(resource) ? [resource] : [`http://${resource}`, `https://${resource}`];
+    const names = new Set([resource]);
+    for (const text of origins) {
+      const url = URL.parse(text);
+      if (url && (text === resource || this.#world.access.canFetch(url))) names.add(url.origin);
+    }
+    for (const name of names) await this.#world.journal.invalidate(name);
+  }
+
+  /** Prompt text: the tools, with their types, and the grants. */
+  describe(): string {
+    return describeWorld(this.#world.tools, this.#allow);
+  }
+
+  /** The files and folders that the last pass depended on. Some may not exist. */
+  watchedPaths(): string[] {
+    return [...new Set([...this.#watched, ...this.#world.modules.paths()])];
+  }
+
+  /** The blobs that the journal and the originals of files need. Those of tapes are given by `blobsOfTape`. */
+  async blobsInUse(): Promise<Set<string>> {
+    const { journal, files } = this.#world;
+    const hashes = new Set(journal.ledger.unsavedBlobs());
+    await journal.addBlobsTo(hashes);
+    await files.addBlobsTo(hashes);
+    return hashes;
+  }
+
+  /** Forgets the journals of all other steps, but never an outside write. Call it before `blobsInUse`. */
+  prune(liveStepKeys: Iterable<string>, batch: Batch): Promise<void> {
+    return this.#world.journal.prune(new Set(liveStepKeys), batch);
+  }
+}

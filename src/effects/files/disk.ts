@@ -1,0 +1,112 @@
+/** The real file system. Paths given here have had their links resolved, and none is followed again. */
+import fs, { type BigIntStats } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { hashOf } from "../../model/hash.ts";
+import type { Ledger } from "../ledger.ts";
+import { ABSENT, checkSize, FileError, type Node } from "./nodes.ts";
+
+interface Hashed {
+  stamp: string;
+  hash: string;
+}
+
+const HASHES = "file-hashes";
+/** Smaller files are hashed faster than their hash is stored. */
+const STORED_FROM_BYTES = 256 * 2 ** 10;
+
+/** A program can set a file's modification time, but not its change time. */
+const stampOf = (stats: BigIntStats): string =>
+  `${stats.dev}:${stats.ino}:${stats.size}:${stats.mtimeNs}:${stats.ctimeNs}`;
+
+export class Disk {
+  readonly #ledger: Ledger;
+  #hashes = new Map<string, Hashed>();
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+  }
+
+  async load(): Promise<void> {
+    this.#hashes = await this.#ledger.list<Hashed>(HASHES);
+  }
+
+  /** What is at `path`. Nothing is, beneath something that is no longer a real folder. */
+  inspect(path: string): Node {
+    const stats = isRealFolder(dirname(path)) ? fs.lstatSync(path, { bigint: true, throwIfNoEntry: false }) : undefined;
+    if (!stats) return ABSENT;
+    const modified = Number(stats.mtimeMs);
+    if (stats.isDirectory()) return { type: "directory", modified };
+    if (stats.isSymbolicLink()) return { type: "link", target: fs.readlinkSync(path), modified };
+    if (!stats.isFile()) return { type: "other" };
+    const known = this.#hashes.get(path);
+    const content = { size: Number(stats.size), path, hash: known?.stamp === stampOf(stats) ? known.hash : undefined };
+    return { type: "file", content, mode: Number(stats.mode) & 0o777, modified };
+  }
+
+  list(folder: string): string[] {
+    return isRealFolder(folder) ? fs.readdirSync(folder) : [];
+  }
+
+  read(path: string): { bytes: Buffer; hash: string } {
+    const now = Date.now();
+    const descriptor = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
+    try {
+      const stats = fs.fstatSync(descriptor, { bigint: true });
+      if (!stats.isFile()) throw new FileError("EINVAL");
+      checkSize(Number(stats.size));
+      const bytes = fs.readFileSync(descriptor);
+      const hashed = { stamp: stampOf(stats), hash: hashOf(bytes) };
+      // Within one tick of the file system's clock, another edit could leave the same stamp.
+      const tick = stats.ctimeNs % 1_000_000_000n === 0n ? 2100 : 50;
+      if (now - Number(stats.ctimeMs) > tick && bytes.length === Number(stats.size)) {
+        const isNews = this.#hashes.get(path)?.stamp !== hashed.stamp;
+        this.#hashes.set(path, hashed);
+        if (isNews && bytes.length >= STORED_FROM_BYTES) this.#ledger.put(HASHES, path, hashed);
+      }
+      return { bytes, hash: hashed.hash };
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+
+  /** Throws what the system would if `path` were changed, so that the step hears of it and not only the report. */
+  checkWritable(path: string, itself: boolean): void {
+    if (itself && this.inspect(path).type === "file") fs.accessSync(path, fs.constants.W_OK);
+    else if (isRealFolder(dirname(path))) fs.accessSync(dirname(path), fs.constants.W_OK);
+  }
+
+  remove(path: string, node: Node): void {
+    if (node.type === "directory") fs.rmdirSync(path);
+    else fs.unlinkSync(path);
+  }
+
+  /** A reader sees the old file or the new one, never a part. */
+  create(path: string, node: Node, bytes: Uint8Array | undefined, mode: number | undefined): void {
+    if (!isRealFolder(dirname(path))) throw new FileError("ENOENT");
+    if (node.type === "directory") {
+      fs.mkdirSync(path);
+      return;
+    }
+    // The name is fixed, so the next write clears what a crash left.
+    const draft = join(dirname(path), `.${hashOf(basename(path))}.esg-tmp`);
+    fs.rmSync(draft, { force: true });
+    try {
+      if (node.type === "link") fs.symlinkSync(node.target, draft);
+      else fs.writeFileSync(draft, bytes ?? "", { flag: "wx", mode, flush: mode !== undefined });
+      if (node.type === "file" && mode !== undefined) fs.chmodSync(draft, mode & 0o777);
+      fs.renameSync(draft, path);
+    } catch (error) {
+      fs.rmSync(draft, { force: true });
+      throw error;
+    }
+  }
+}
+
+function isRealFolder(path: string): boolean {
+  try {
+    return fs.realpathSync.native(path) === path && fs.statSync(path).isDirectory();
+  } catch (error) {
+    if (/^(ENOENT|ENOTDIR|ELOOP)$/.test((error as NodeJS.ErrnoException).code ?? "")) return false;
+    throw error;
+  }
+}

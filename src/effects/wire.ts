@@ -1,0 +1,74 @@
+/**
+ * The text that passes between the sandbox's library and the host. Both sides import it, so it uses nothing of Node's.
+ * An answer is a letter and a body, which spares large files a round through JSON.
+ */
+
+export interface ErrorData {
+  name: string;
+  message: string;
+  /** Copied onto the error: `code`, `errno`, `path` and the like. */
+  fields?: Record<string, string | number | boolean | null>;
+  cause?: ErrorData;
+}
+
+export type RefusalCode = "not-granted" | "once-refused" | "needs-approval" | "tool-input" | "call-limit";
+
+export type FileRequest =
+  | { op: "read"; path: string; text?: boolean }
+  /** `data` is a text or bytes answer in a request. On a tape it is the hash of a blob of `size` bytes. */
+  | { op: "write"; path: string; data: string; size?: number; append?: boolean; exclusive?: boolean }
+  | { op: "exists" | "access" | "realpath" | "unlink" | "rmdir"; path: string }
+  | { op: "stat" | "modified"; path: string; link?: boolean }
+  | { op: "list" | "mkdir"; path: string; recursive?: boolean }
+  | { op: "rm"; path: string; recursive?: boolean; force?: boolean }
+  | { op: "rename" | "copy"; path: string; to: string; exclusive?: boolean };
+
+export type FileType = "file" | "directory" | "link" | "other";
+
+export interface FetchRequest {
+  url: string;
+  method: string;
+  headers: [string, string][];
+  /** In base64. */
+  body?: string;
+  redirect: "follow" | "manual" | "error";
+}
+
+export interface FetchResponse {
+  url: string;
+  status: number;
+  statusText: string;
+  redirected: boolean;
+  headers: [string, string][];
+  /** In base64. */
+  body: string;
+}
+
+export const textAnswer = (text: string): string => `T${text}`;
+export const bytesAnswer = (base64: string): string => `B${base64}`;
+export const jsonAnswer = (value: unknown): string => `J${JSON.stringify(value ?? null)}`;
+export const errorAnswer = (error: ErrorData): string => `E${JSON.stringify(error)}`;
+
+export function refusal(code: RefusalCode, message: string): string {
+  return errorAnswer({ name: "Error", message, fields: { code } });
+}
+
+export function bytesOf(answer: string): Buffer {
+  return Buffer.from(answer.slice(1), answer[0] === "B" ? "base64" : "utf8");
+}
+
+/** The text, bytes or value that an answer holds. Throws the error that it holds. */
+export function openAnswer(answer: string): unknown {
+  if (answer[0] === "T") return answer.slice(1);
+  if (answer[0] === "B") return bytesOf(answer);
+  const value: unknown = JSON.parse(answer.slice(1));
+  if (answer[0] === "E") throw toError(value as ErrorData);
+  return value;
+}
+
+function toError({ name, message, fields, cause }: ErrorData): Error {
+  const Kind = name === "TypeError" ? TypeError : name === "RangeError" ? RangeError : Error;
+  const error = new Kind(message, cause && { cause: toError(cause) });
+  if (error.name !== name) error.name = name;
+  return Object.assign(error, fields);
+}
