@@ -83,7 +83,7 @@ class Bundler {
         const linked = text.replace(/"esg:package\/([^"]+)"/g, (_, output) =>
           JSON.stringify(OWN_PACKAGE + nameOf(output)),
         );
-        return [name, await toCommonJs(name, dropNeedlessNames(linked), true)];
+        return [name, await toCommonJs(this.#files.idOf(join(this.#folder, name)), dropNeedlessNames(linked), true)];
       }),
     );
     return { modules: Object.fromEntries(modules), stamps: this.#stamps };
@@ -93,7 +93,7 @@ class Bundler {
     if (entryPoints.length === 0) return undefined;
     const { build } = await import("esbuild");
     try {
-      const built = await build({
+      return await build({
         ...SHARED_OPTIONS,
         absWorkingDir: this.#folder,
         entryPoints: entryPoints.map((path, index) => ({ in: path, out: `esg-entry-${index}` })),
@@ -115,7 +115,6 @@ class Bundler {
           },
         ],
       });
-      return built;
     } catch (failure) {
       // One entry point that cannot be built must not stop the others. Loaded alone, each file reports its own fault.
       if ((failure as { errors?: unknown }).errors) return undefined;

@@ -54,10 +54,13 @@ function convertJson(id: string, text: string): string {
 
 export async function toCommonJs(id: string, text: string, isModule = /\.m[jt]s$/.test(id)): Promise<string> {
   const { build } = await import("esbuild");
+  const isLocal = !id.includes("node_modules/");
   const { outputFiles, metafile } = await build({
     ...SHARED_OPTIONS,
     stdin: { contents: text, loader: id.endsWith("ts") ? "ts" : "js" },
     format: "cjs",
+    ...(isLocal && { minifyWhitespace: true, sourcemap: "external", sourcesContent: false }),
+    outfile: "module.js",
     supported: { "dynamic-import": false, "import-attributes": false },
     define: {
       "import.meta.url": JSON.stringify(new URL(id, "file:///").href),
@@ -67,8 +70,30 @@ export async function toCommonJs(id: string, text: string, isModule = /\.m[jt]s$
   }).catch((failure: unknown) => {
     throw describeFailure(id, failure);
   });
-  const code = (outputFiles[0]?.text ?? "").replace(/^#!.*/, "");
+  const [made = "", map] = [".js", ".map"].map((end) => outputFiles.find(({ path }) => path.endsWith(end))?.text);
+  const code = (map ? await restoreLines(made, map) : made).replace(/^#!.*/, "");
   return isModule || metafile.inputs["<stdin>"]?.format === "esm" ? `"use strict";${code}` : code;
+}
+
+/** Puts each statement back on the line that it came from, so that a stack trace points into the user's own file. */
+async function restoreLines(code: string, map: string): Promise<string> {
+  const { decodedMappings, TraceMap } = await import("@jridgewell/trace-mapping");
+  const mappings = decodedMappings(new TraceMap(map));
+  let added = 0;
+  const lines = code.split("\n").map((text, line) => {
+    let restored = "";
+    let end = 0;
+    for (const [column, , sourceLine = 0, sourceColumn = 0] of mappings[line] ?? []) {
+      const missing = sourceLine - line - added;
+      // After these a line break cannot end a statement early.
+      if (missing <= 0 || !/[;{},([]/.test(text.charAt(column - 1))) continue;
+      restored += text.slice(end, column) + "\n".repeat(missing) + " ".repeat(sourceColumn);
+      end = column;
+      added += missing;
+    }
+    return restored + text.slice(end);
+  });
+  return lines.join("\n");
 }
 
 function describeFailure(id: string, failure: unknown): unknown {

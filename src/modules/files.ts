@@ -108,14 +108,15 @@ export class Files {
     if (this.mayRead(realPath)) return;
     throw new EsgError(
       "not-granted",
-      `Importing "${shown}" needs leave to read it. Allow it with --allow-read ${folder} (allow.read in the library).`,
+      `Importing "${shown}" needs a grant to read it. Allow it with --allow-read ${folder} (allow.read in the library).`,
     );
   }
 
   read(realPath: string): string {
     const id = this.idOf(realPath);
     this.checkReadable(realPath, id);
-    this.watched.add(this.packageOf(realPath) ? join(this.packageOf(realPath) ?? "", "package.json") : realPath);
+    const owner = this.packageOf(realPath);
+    this.watched.add(owner ? join(owner, "package.json") : realPath);
     const stats = this.stat(realPath);
     if (!stats?.isFile()) throw new EsgError("module-not-found", `Cannot find the module "${id}".`);
     if (stats.size > MAX_FILE_BYTES) {

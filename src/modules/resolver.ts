@@ -138,7 +138,9 @@ export class Resolver {
     if (to === false) return { builtin: EMPTY_MODULE };
     if (typeof to !== "string") return undefined;
     const path = this.#findFile(join(owner, to));
-    return path ? { path } : this.#resolveBare(to, owner);
+    if (path) return { path };
+    if (!isRelative(to)) return this.#resolveBare(to, owner);
+    throw new EsgError("module-not-found", `The "browser" field of "${this.#files.idOf(owner)}" names a missing file.`);
   }
 
   /**
