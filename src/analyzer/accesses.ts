@@ -1,6 +1,6 @@
 /** Lists what a step does to the names of the shared namespace. Locals and types are left out. */
 import traverse, { type NodePath } from "@babel/traverse";
-import type { File, Identifier, Node } from "@babel/types";
+import { type File, type Identifier, type Node, traverseFast } from "@babel/types";
 import { mutatesFirstArgument, mutatesReceiver, returnsMember } from "./built-ins.ts";
 import { isAssertion, isCall, isLogicalAssignment, type Timing, timingOf, withAssertions } from "./timing.ts";
 
@@ -12,6 +12,8 @@ export interface Access extends Pick<Timing, "runs" | "inFunction"> {
   readonly at: number;
   /** The top-level name whose function or method it is in. */
   readonly owner: string | undefined;
+  /** For `const b = a` and `const b = new a()`, the `b` that gets this name's functions or methods. */
+  readonly heir?: string | undefined;
 }
 
 /** The TypeScript nodes that hold code. Every other one is a type. */
@@ -106,6 +108,13 @@ function findUses(start: NodePath): ("call" | "mutate")[] {
   return uses;
 }
 
+function findHeir(read: NodePath): NodePath | undefined {
+  const isConstructed = read.key === "callee" && read.parent.type === "NewExpression";
+  const { parent, parentPath, key } = withAssertions((isConstructed && read.parentPath) || read);
+  if (parent.type === "VariableDeclarator" && key === "init") return parentPath?.get("id") as NodePath;
+  return parent.type === "AssignmentExpression" && key === "right" ? (parentPath?.get("left") as NodePath) : undefined;
+}
+
 /** The offset from which a store's names hold their new values. */
 function effectOffset(store: NodePath): number {
   const { node } = store;
@@ -162,7 +171,23 @@ function isReference(path: NodePath): boolean {
   return key !== "label" && key !== "imported" && key !== "meta" && key !== "exported";
 }
 
+function isConstant(node: Node | null): boolean {
+  if (node === null) return true;
+  if (node.type === "ArrayExpression") return node.elements.every(isConstant);
+  if (node.type === "ObjectExpression") return node.properties.every(isConstant);
+  if (node.type === "ObjectProperty") return !node.computed && isConstant(node.value);
+  return node.type.endsWith("Literal") && node.type !== "TemplateLiteral";
+}
+
+/** Pasted data names nothing, and would take most of the time of a scope analysis. */
+function dropConstants(node: Node): void {
+  if (node.type === "ArrayExpression") node.elements = node.elements.filter((element) => !isConstant(element));
+  if (node.type === "ObjectExpression") node.properties = node.properties.filter((property) => !isConstant(property));
+}
+
+/** The tree is used up. */
 export function findAccesses(file: File): Access[] {
+  traverseFast(file, dropConstants);
   const resolver = new Resolver();
   const identifiers: NodePath<Identifier>[] = [];
   traverse(file, {
@@ -204,7 +229,10 @@ function accessesOf(identifier: NodePath<Identifier>, resolver: Resolver): Acces
   const { holder, ...timing } = timingOf(path);
   const base = { ...timing, name, owner: resolver.rootOf(holder), at: path.node.start ?? 0 };
   const store = findStore(path);
-  if (!store) return ["read" as const, ...findUses(path)].map((kind) => ({ ...base, kind }));
+  if (!store) {
+    const heir = base.inFunction ? undefined : resolver.rootOf(findHeir(path));
+    return [{ ...base, kind: "read", heir }, ...findUses(path).map((kind) => ({ ...base, kind }))];
+  }
 
   const { node } = store;
   const at = effectOffset(store);

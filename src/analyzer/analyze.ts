@@ -31,6 +31,8 @@ export interface Analysis {
   readonly topLevel: Usage;
   /** The bodies of each top-level function, class, or object with methods. */
   readonly functions: ReadonlyMap<string, Usage>;
+  /** `[b, a]` for `const b = a` and `const b = new a()`: calling `b` or its methods runs the code of `a`. */
+  readonly aliases: readonly (readonly [alias: string, original: string])[];
   /** `line` and `column` count from 1. */
   readonly syntaxError?: { readonly message: string; readonly line: number; readonly column: number };
 }
@@ -139,5 +141,6 @@ function summarize(accesses: readonly Access[]): Analysis {
     binds,
     topLevel: usageOf(topLevel),
     functions: new Map(Array.from(bodies, ([name, body]) => [name, usageOf(body)])),
+    aliases: reads.flatMap(({ heir, name }) => (heir === undefined ? [] : [[heir, name] as const])),
   };
 }

@@ -15,6 +15,9 @@ export function inferNamedEdges(steps: StepSources): NamedEdge[] {
   const edges: NamedEdge[] = [];
   const writers = new Map<string, { id: string; position: number }>();
   const functions = new Map<string, Usage[]>();
+  const addFunctions = (name: string, usages: readonly Usage[]): void => {
+    functions.set(name, [...new Set([...(functions.get(name) ?? []), ...usages])]);
+  };
   let position = 0;
   for (const step of steps) {
     const [id, source] = "id" in step ? [step.id, step.source] : step;
@@ -42,7 +45,8 @@ export function inferNamedEdges(steps: StepSources): NamedEdge[] {
       if (!isBuiltIn(name) || analysis.binds.has(name) || writers.has(name)) writers.set(name, writer);
     }
     for (const name of analysis.binds) functions.delete(name);
-    for (const [name, usage] of analysis.functions) functions.set(name, [...(functions.get(name) ?? []), usage]);
+    for (const [name, usage] of analysis.functions) addFunctions(name, [usage]);
+    for (const [alias, original] of analysis.aliases) addFunctions(alias, functions.get(original) ?? []);
   }
   return edges;
 }

@@ -78,7 +78,8 @@ export function scanBindings(source: string): { declares: Set<string>; assigns: 
       if (inList && isDeclarator) scanBinding(words, at + 1, declares);
       return;
     }
-    if (previous === "," || !(word.startsLine || MODIFIERS.has(previous))) return;
+    if (!KEYWORDS.has(word.text) && previous === ",") return;
+    if (!(word.startsLine || MODIFIERS.has(previous))) return;
     if (word.isName || KEYWORDS.has(word.text)) inList = DECLARES_LIST.has(word.text);
     if (DECLARES_LIST.has(word.text)) scanBinding(words, at + 1, declares);
     else if (word.text === "import") scanImport(words, at + 1, declares);

@@ -13,6 +13,7 @@ import { checkId, endsOpen, findMarkers, withTitle } from "./markers.ts";
 import {
   countLineEnds,
   endLine,
+  endOpening,
   fromComments,
   hasCode,
   lineEndOf,
@@ -119,8 +120,10 @@ export class MarkedFile implements Layout {
 
   get text(): string {
     if (this.#text === undefined) {
-      const parts = [this.#frame.preface, ...this.#blocks.map((block) => block.head + block.body)];
-      this.#text = parts.map((part, at) => (at < parts.length - 1 ? endLine(part, this.#frame.eol) : part)).join("");
+      const { preface, eol } = this.#frame;
+      const last = this.#blocks.length - 1;
+      const parts = this.#blocks.map(({ head, body }, at) => (at < last ? endLine(head + body, eol) : head + body));
+      this.#text = (last < 0 ? preface : endOpening(preface, eol)) + parts.join("");
     }
     return this.#text;
   }
@@ -128,7 +131,7 @@ export class MarkedFile implements Layout {
   get cells(): readonly Cell[] {
     if (this.#cells === undefined) {
       const { preface, eol } = this.#frame;
-      let next = countLineEnds(endLine(preface, eol)) + 1;
+      let next = countLineEnds(endOpening(preface, eol)) + 1;
       this.#cells = this.#blocks.map(({ head, body, step }): Cell => {
         const line = head === "" ? next : next + 1;
         next = line + countLineEnds(endLine(body, eol));

@@ -71,7 +71,8 @@ function findEnd(text: string, from: number, candidates: readonly Marker[], firs
 
     const holdsMarker = candidate !== undefined && candidate.start < offset;
     while ((candidates[next]?.start ?? offset) < offset) next++;
-    if ("closed" in token && !token.closed && next > first) return;
+    const endsWithLine = token.type === "StringLiteral" || token.type === "RegularExpressionLiteral";
+    if ("closed" in token && !token.closed && (holdsMarker || !endsWithLine)) return;
     if (token.type === "MultiLineComment") {
       // Comments do not nest, so this `*/` was written for a later step's own comment.
       if (holdsMarker && /\s\/\*/.test(text.slice(candidate.start, offset - 2))) return;

@@ -8,7 +8,16 @@ import { type Draft, matchSteps, newKey, type Retired, toStep } from "./identity
 import type { Cell, Layout, Place } from "./layout.ts";
 import { checkProgramSize, checkStepCount, checkStepSize } from "./limits.ts";
 import { findStatements, type Statement } from "./statements.ts";
-import { countLineEnds, endLine, lineEndOf, prefaceOf, toComments, toSource, withLineEnds } from "./text.ts";
+import {
+  countLineEnds,
+  endLine,
+  endOpening,
+  lineEndOf,
+  prefaceOf,
+  toComments,
+  toSource,
+  withLineEnds,
+} from "./text.ts";
 
 /** Where the steps lie: enough to restore a split without a parser. */
 export interface Split {
@@ -177,7 +186,7 @@ export class SplitScript implements Layout {
       const { end } = this.#spanOf(place);
       at = end + (/^[ \t]*(?:\/\/.*)?(?:\r\n?|\n|$)/.exec(this.text.slice(end))?.[0].length ?? 0);
     }
-    const lead = endLine(this.text.slice(0, at), eol).slice(at);
+    const lead = endOpening(this.text.slice(0, at), eol).slice(at);
     return this.#splice(at, at, code + eol, lead, undefined, step);
   }
 

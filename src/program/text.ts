@@ -22,7 +22,12 @@ export function countLineEnds(text: string): number {
 /** The text, with its last line ended so that more can follow. */
 export function endLine(text: string, eol: string): string {
   const last = text.at(-1);
-  return last === undefined || last === "\n" || last === "\r" || text === "\uFEFF" ? text : text + eol;
+  return last === undefined || last === "\n" || last === "\r" ? text : text + eol;
+}
+
+/** The same, for text from the start of a file, where a byte order mark alone is no line. */
+export function endOpening(text: string, eol: string): string {
+  return text === "\uFEFF" ? text : endLine(text, eol);
 }
 
 /** The byte order mark and shebang line, which belong to the file and not to its first step. */

@@ -40,30 +40,61 @@ const TRANSFORM = {
   transform: { verbatimModuleSyntax: true, nativeClassProperties: true, noEmptyExport: true, tsEnumIsMutable: true },
 };
 
+/** Plain JavaScript comes back as it is. Throws `StepSyntaxError`. */
 export function stripTypes(source: string): Stripped {
   try {
-    return convert(source, undefined);
+    return convert(source);
   } catch (refusal) {
-    try {
-      // Sloppy code, such as `with`, is taken only as a script.
-      return convert(source, false);
-    } catch {
-      throw explain(source, refusal);
-    }
+    if (refusal instanceof Error) discardAmaro();
+    // TypeScript forbids some sloppy JavaScript, such as `with` and `010`.
+    if (findParseError(source, []) === undefined) return inPlace(source);
+    throw explain(source, refusal);
   }
 }
 
-function convert(source: string, module: false | undefined): Stripped {
-  const { transformSync }: Amaro = load("amaro");
+function inPlace(code: string): Stripped {
+  return { code, toSourceOffset: (offset) => offset };
+}
+
+/** Very deep nesting overflows amaro's WebAssembly stack, after which that instance fails on everything. */
+function discardAmaro(): void {
+  const entry = load.cache[load.resolve("amaro")];
+  for (const module of entry ? [entry, ...entry.children] : []) delete load.cache[module.id];
+}
+
+function convert(source: string): Stripped {
+  const { transformSync }: Amaro = createRequire(import.meta.url)("amaro");
+  // amaro would drop a byte order mark, and shift every position.
+  const input = source.replace(/^\uFEFF/, " ");
   try {
     // Types become spaces, so every position holds.
-    const { code } = transformSync(source, { mode: "strip-only", module });
-    return { code, toSourceOffset: (offset) => offset };
+    const { code } = transformSync(input, { mode: "strip-only" });
+    return inPlace(code === input.toWellFormed() ? source : code);
   } catch (error) {
     if ((error as Refusal).code !== "UnsupportedSyntax") throw error;
   }
-  const { code, map = "" } = transformSync(source, { ...TRANSFORM, module });
-  return { code, toSourceOffset: createMapper(source, code, map) };
+  const { code, map = "" } = transformSync(input, TRANSFORM);
+  return declareNamespacesFirst({ code: startEnumsEmpty(code), toSourceOffset: createMapper(source, code, map) });
+}
+
+/** A top-level enum would build on whatever an earlier step left under its name, but it is a new declaration. */
+function startEnumsEmpty(code: string): string {
+  return code.replace(/(?<=^ {4}return ([^\s;]+);\n\}\()\1 \|\| (?=\{\}\);$)/gm, (earlier) =>
+    " ".repeat(earlier.length),
+  );
+}
+
+/** The variables of namespaces come out as a last line, where they would hide the step's last expression. */
+function declareNamespacesFirst(stripped: Stripped): Stripped {
+  const { code, toSourceOffset } = stripped;
+  const last = code.slice(code.lastIndexOf("\n", code.length - 2) + 1);
+  const name = /^var ([^\s,;]+)(?:, [^\s,;]+)*;\n$/.exec(last)?.[1];
+  const at = name === undefined ? -1 : `\n${code}`.indexOf(`\n(function(${name}) {\n`);
+  if (at < 0) return stripped;
+  return {
+    code: code.slice(0, at) + last + code.slice(at, -last.length),
+    toSourceOffset: (offset) => toSourceOffset(offset < at ? offset : Math.max(at, offset - last.length)),
+  };
 }
 
 function lineStartsOf(text: string): number[] {
@@ -96,21 +127,29 @@ function createMapper(source: string, code: string, map: string): (offset: numbe
   };
 }
 
-/** Babel gives the exact offset, and a shorter message. */
-function explain(source: string, refusal: unknown): StepSyntaxError {
+function findParseError(source: string, plugins: "typescript"[]): unknown {
   const { parse }: typeof import("@babel/parser") = load("@babel/parser");
   try {
     parse(source, {
       sourceType: "script",
-      plugins: ["typescript"],
+      plugins,
       allowAwaitOutsideFunction: true,
       allowImportExportEverywhere: true,
       allowUndeclaredExports: true,
     });
+    return undefined;
   } catch (error) {
-    if (error instanceof SyntaxError && "pos" in error) {
-      return new StepSyntaxError(error.message.replace(/\.? \(\d+:\d+\)$/, ""), Number(error.pos));
-    }
+    return error;
+  }
+}
+
+/** Babel gives the exact offset, and a shorter message. */
+function explain(source: string, refusal: unknown): StepSyntaxError {
+  const error = findParseError(source, ["typescript"]);
+  if (error instanceof SyntaxError && "pos" in error) {
+    return new StepSyntaxError(error.message.replace(/\.? \(\d+:\d+\)$/, ""), Number(error.pos));
+  }
+  if (error instanceof RangeError || refusal instanceof RangeError || (refusal as Error).name === "RuntimeError") {
     return new StepSyntaxError("The code is nested too deeply. Break the expression into several statements", 0);
   }
   const { message = messageOf(refusal), startLine = 1, startColumn = 0 } = refusal as Refusal;
