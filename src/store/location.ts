@@ -5,6 +5,10 @@ export type Location = { kind: "memory" } | { kind: "sqlite"; path: string } | {
 
 const SCHEME = /^\s*([a-z][a-z0-9+.-]+):\/\//i;
 
+/** A connection string in another form. Taken for a path, it would become a file with the password in its name. */
+const OTHER_ADDRESS = /:\/\/|^\s*postgres(ql)?:|(^|[\s;])(host|dbname|password)\s*=/i;
+const PASSWORD_PARAMETER = /(?<=[?&][a-z]*password=)[^&]*|(?<=(?:^|[\s;])password\s*=\s*)(?:'(?:\\.|[^'])*'|\S+)/gi;
+
 export function parseLocation(location: string | undefined): Location {
   if (location === undefined || location === ":memory:") return { kind: "memory" };
   const scheme = SCHEME.exec(location)?.[1]?.toLowerCase();
@@ -19,7 +23,7 @@ export function parseLocation(location: string | undefined): Location {
     }
     return { kind: "postgres", url: `${scheme}://${rest}` };
   }
-  if (scheme !== undefined || location.trim() === "" || location.includes("\0")) {
+  if (OTHER_ADDRESS.test(location) || location.trim() === "" || location.includes("\0")) {
     throw new EsgError(
       "bad-store",
       `${JSON.stringify(redact(location))} is not a store. Give the path of a SQLite file, or a postgres:// URL.`,
@@ -31,9 +35,12 @@ export function parseLocation(location: string | undefined): Location {
 /** The location without its passwords, fit for a message. A malformed URL loses too much rather than too little. */
 export function redact(location: string | undefined): string {
   if (location === undefined) return ":memory:";
-  if (!SCHEME.test(location)) return location;
-  return location
-    .trim()
-    .replace(/([?&][a-z]*password=)[^&]*/gi, "$1***")
-    .replace(/^([^:]*:\/\/[^:]*:).*@/s, "$1***@");
+  if (!OTHER_ADDRESS.test(location)) return location;
+  const text = location.trim();
+  const hideParameters = (part: string): string => part.replace(PASSWORD_PARAMETER, "***");
+  const [, user, password, rest] = /^(.*?:\/+[^:]*:)(.*)(@.*)$/s.exec(text) ?? [];
+  if (user === undefined || password === undefined || rest === undefined) return hideParameters(text);
+  // The "@" may be inside a password parameter, and then so is what follows it.
+  if (/password=/i.test(user + password)) return hideParameters(`${user}***`);
+  return `${user}***${hideParameters(rest)}`;
 }

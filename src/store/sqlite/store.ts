@@ -56,9 +56,12 @@ export function listSqlite(path: string): string[] {
 /** SQLite would open a read-only file, leave read-only files beside it, and fail only after a step has run. */
 function checkWritable(path: string): void {
   const found = statSync(path, { throwIfNoEntry: false });
+  // SQLite takes a file of one byte for an empty one, and writes over it.
+  if (found !== undefined && (!found.isFile() || found.size === 1)) {
+    throw new EsgError("not-a-store", `${path} is not an esg store. Give the path of a file, such as store.db.`);
+  }
   if (found === undefined) mkdirSync(dirname(path), { recursive: true });
-  else if (found.isFile()) accessSync(path, constants.R_OK | constants.W_OK);
-  else throw new EsgError("not-a-store", `${path} is not a file. A SQLite store is one file, such as store.db.`);
+  else accessSync(path, constants.R_OK | constants.W_OK);
   accessSync(dirname(path), constants.W_OK);
 }
 
