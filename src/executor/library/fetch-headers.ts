@@ -1,4 +1,4 @@
-import host from "esg:host";
+import { host } from "./native.ts";
 
 export type HeadersInit = Iterable<readonly string[]> | Record<string, string>;
 
@@ -52,10 +52,14 @@ export class Headers {
     return this.#pairs().values();
   }
   keys(): IterableIterator<string> {
-    return this.#pairs().map(([name]) => name).values();
+    return this.#pairs()
+      .map(([name]) => name)
+      .values();
   }
   values(): IterableIterator<string> {
-    return this.#pairs().map(([, value]) => value).values();
+    return this.#pairs()
+      .map(([, value]) => value)
+      .values();
   }
   [Symbol.iterator](): IterableIterator<[string, string]> {
     return this.entries();

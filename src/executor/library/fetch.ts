@@ -1,7 +1,8 @@
 /** `fetch`, with whole bodies in place of streams, so that a response is plain data that a later step can be given. */
-import host from "esg:host";
+
 import { type FetchRequest, type FetchResponse, openAnswer } from "../../effects/wire.ts";
 import { Headers, type HeadersInit } from "./fetch-headers.ts";
+import { host } from "./native.ts";
 
 export { Headers };
 
@@ -65,7 +66,9 @@ class Body {
     throw new TypeError("A body is not a stream in a step. Use text(), json(), bytes() or arrayBuffer().");
   }
   async text(): Promise<string> {
-    return this.#take().toString().replace(/^\uFEFF/, "");
+    return this.#take()
+      .toString()
+      .replace(/^\uFEFF/, "");
   }
   async json(): Promise<unknown> {
     return JSON.parse(await this.text());
@@ -162,5 +165,9 @@ export async function fetch(input: string | URL | Request, init?: RequestInit): 
     });
   });
   const got = openAnswer(answer) as FetchResponse;
-  return Object.assign(new Response(new Encoded(got.body), got), { url: got.url, redirected: got.redirected, type: "basic" });
+  return Object.assign(new Response(new Encoded(got.body), got), {
+    url: got.url,
+    redirected: got.redirected,
+    type: "basic",
+  });
 }

@@ -22,4 +22,21 @@ export const stat = promised(sync.statSync);
 export const unlink = promised(sync.unlinkSync);
 export const writeFile = promised(sync.writeFileSync);
 
-export default { constants, access, appendFile, copyFile, cp, lstat, mkdir, readdir, readFile, realpath, rename, rm, rmdir, stat, unlink, writeFile };
+export default {
+  constants,
+  access,
+  appendFile,
+  copyFile,
+  cp,
+  lstat,
+  mkdir,
+  readdir,
+  readFile,
+  realpath,
+  rename,
+  rm,
+  rmdir,
+  stat,
+  unlink,
+  writeFile,
+};

@@ -1,6 +1,7 @@
 /** The operations of `node:fs`, each one call to the host. There are no descriptors or streams, which could not be replayed. */
-import host from "esg:host";
+
 import { bytesAnswer, type FileRequest, type FileType, openAnswer, textAnswer } from "../../effects/wire.ts";
+import { host } from "./native.ts";
 
 type PathLike = string | URL | Uint8Array;
 type Options<T> = (T & { encoding?: BufferEncoding | null }) | BufferEncoding | null | undefined;
@@ -19,8 +20,11 @@ function pathOf(path: PathLike): string {
   if (typeof path === "string") return path;
   if (path instanceof Uint8Array) return Buffer.from(path).toString();
   if (path?.protocol === "file:") return decodeURIComponent(path.pathname);
-  if (typeof path === "number") throw badType("A step has no file descriptors. Give a path, or use console.log for output.");
-  throw badType(`The "path" argument must be of type string or an instance of Buffer or URL. Received ${host.inspect(path)}`);
+  if (typeof path === "number")
+    throw badType("A step has no file descriptors. Give a path, or use console.log for output.");
+  throw badType(
+    `The "path" argument must be of type string or an instance of Buffer or URL. Received ${host.inspect(path)}`,
+  );
 }
 
 function optionsOf<T>(options: Options<T>): Partial<T> & { encoding?: BufferEncoding | null } {
@@ -98,22 +102,41 @@ export function readFileSync(path: PathLike, options?: Options<object>): string 
   return encoding ? bytes.toString(encoding) : bytes;
 }
 
-export function writeFileSync(path: PathLike, data: string | ArrayBufferView, options?: Options<{ flag?: string }>): void {
+export function writeFileSync(
+  path: PathLike,
+  data: string | ArrayBufferView,
+  options?: Options<{ flag?: string }>,
+): void {
   const { encoding, flag = "w" } = optionsOf(options);
-  if (!/^[wa][xs]?\+?$/.test(flag)) throw new TypeError(`The flag ${host.inspect(flag)} is not available. Use "w", "wx", "a" or "ax".`);
-  ask({ op: "write", path: pathOf(path), data: encode(data, encoding ?? "utf8"), append: flag[0] === "a", exclusive: flag[1] === "x" });
+  if (!/^[wa][xs]?\+?$/.test(flag))
+    throw new TypeError(`The flag ${host.inspect(flag)} is not available. Use "w", "wx", "a" or "ax".`);
+  ask({
+    op: "write",
+    path: pathOf(path),
+    data: encode(data, encoding ?? "utf8"),
+    append: flag[0] === "a",
+    exclusive: flag[1] === "x",
+  });
 }
 
 function encode(data: string | ArrayBufferView, encoding: BufferEncoding): string {
   if (typeof data === "string") {
     return isUtf8(encoding) ? textAnswer(data) : bytesAnswer(Buffer.from(data, encoding).toString("base64"));
   }
-  if (ArrayBuffer.isView(data)) return bytesAnswer(Buffer.from(data.buffer, data.byteOffset, data.byteLength).toString("base64"));
-  const received = data && typeof data === "object" ? `an instance of ${Object(data).constructor?.name}` : host.inspect(data);
-  throw badType(`The "data" argument must be of type string or an instance of Buffer, TypedArray, or DataView. Received ${received}`);
+  if (ArrayBuffer.isView(data))
+    return bytesAnswer(Buffer.from(data.buffer, data.byteOffset, data.byteLength).toString("base64"));
+  const received =
+    data && typeof data === "object" ? `an instance of ${Object(data).constructor?.name}` : host.inspect(data);
+  throw badType(
+    `The "data" argument must be of type string or an instance of Buffer, TypedArray, or DataView. Received ${received}`,
+  );
 }
 
-export function appendFileSync(path: PathLike, data: string | ArrayBufferView, options?: Options<{ flag?: string }>): void {
+export function appendFileSync(
+  path: PathLike,
+  data: string | ArrayBufferView,
+  options?: Options<{ flag?: string }>,
+): void {
   writeFileSync(path, data, { flag: "a", ...optionsOf(options) });
 }
 
@@ -129,14 +152,21 @@ export function realpathSync(path: PathLike): string {
   return ask({ op: "realpath", path: pathOf(path) }) as string;
 }
 
-export function readdirSync(path: PathLike, options?: Options<{ withFileTypes?: boolean; recursive?: boolean }>): string[] | Dirent[] {
+export function readdirSync(
+  path: PathLike,
+  options?: Options<{ withFileTypes?: boolean; recursive?: boolean }>,
+): string[] | Dirent[] {
   const { withFileTypes, recursive } = optionsOf(options);
   const folder = pathOf(path);
   const found = ask({ op: "list", path: folder, recursive }) as [string, FileType][];
   if (!withFileTypes) return found.map(([name]) => name);
   return found.map(([name, type]) => {
     const cut = name.lastIndexOf("/");
-    return new Dirent(name.slice(cut + 1), cut < 0 ? folder : `${folder.replace(/\/$/, "")}/${name.slice(0, cut)}`, type);
+    return new Dirent(
+      name.slice(cut + 1),
+      cut < 0 ? folder : `${folder.replace(/\/$/, "")}/${name.slice(0, cut)}`,
+      type,
+    );
   });
 }
 

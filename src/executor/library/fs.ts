@@ -50,4 +50,26 @@ export function exists(path: string, callback: (exists: boolean) => void): void 
   Promise.resolve(sync.existsSync(path)).then(callback);
 }
 
-export default { ...sync, promises, exists, createReadStream, createWriteStream, openSync, access, appendFile, copyFile, cp, lstat, mkdir, readdir, readFile, realpath, rename, rm, rmdir, stat, unlink, writeFile };
+export default {
+  ...sync,
+  promises,
+  exists,
+  createReadStream,
+  createWriteStream,
+  openSync,
+  access,
+  appendFile,
+  copyFile,
+  cp,
+  lstat,
+  mkdir,
+  readdir,
+  readFile,
+  realpath,
+  rename,
+  rm,
+  rmdir,
+  stat,
+  unlink,
+  writeFile,
+};

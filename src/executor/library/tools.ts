@@ -1,6 +1,6 @@
-import host from "esg:host";
 import { decodeValue, encodeValue } from "../../effects/values.ts";
 import { openAnswer } from "../../effects/wire.ts";
+import { host } from "./native.ts";
 
 async function callTool(name: string, given: unknown[]): Promise<unknown> {
   // `items.map(tools.lookup)` passes an index and the array as well.
