@@ -25,7 +25,9 @@ prototype.toString = function (this: Buffer, encoding?: string, start?: number, 
   return isUrlSafe(encoding) ? text.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "") : text;
 };
 // Node has each of these under both spellings.
-for (const name of Object.keys(prototype)) prototype[name.replace("UInt", "Uint")] = prototype[name];
+for (const name of Object.keys(prototype)) {
+  if (name.includes("UInt")) prototype[name.replace("UInt", "Uint")] = prototype[name];
+}
 
 export const kMaxLength: number = 2 ** 31 - 1;
 export const constants: object = { MAX_LENGTH: kMaxLength, MAX_STRING_LENGTH: 2 ** 29 - 24 };
