@@ -76,7 +76,7 @@ export function storeSuite(create) {
     const name = fc.string({ unit: fc.constantFrom("a", "\\", "0", "\0", "é", "\ud83d", "\ude00"), maxLength: 2 });
     const change = fc.tuple(fc.constantFrom("", "a", "\0"), name, fc.option(name, { nil: undefined, freq: 2 }));
     const step = fc.record({ changes: fc.array(change), durable: fc.boolean(), prefix: name, keys: fc.array(name) });
-    for (const { changes, durable, prefix, keys } of fc.sample(step, { seed: 1, numRuns: 100 })) {
+    for (const { changes, durable, prefix, keys } of await fc.sample(step, { seed: 1, numRuns: 100 })) {
       const batch = Object.assign(new Batch(), { durable });
       for (const [collection, key, value] of changes) {
         const hash = batch.put(collection, key, value).addBlob(key);

@@ -1,8 +1,8 @@
 /** A PostgreSQL server of a test's own, on loopback, in a temporary folder. */
-import { type ChildProcess, execFileSync, spawn, spawnSync } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { chownSync, cpSync, existsSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
@@ -29,7 +29,7 @@ export async function startPostgres(): Promise<Postgres> {
   const folder = mkdtempSync(join(tmpdir(), "esg-postgres-"));
   if (owner) chownSync(folder, owner.uid, owner.gid);
   const options = { ...owner, cwd: folder, env: { PATH: process.env.PATH, LC_ALL: "C" } };
-  const bin = reachablePrograms(folder);
+  const bin = findPrograms();
   const password = randomUUID();
   writeFileSync(join(folder, "password"), password, { mode: 0o644 });
   const setUp = "-D data -U esg --pwfile password -A scram-sha-256 -E UTF8 --no-sync";
@@ -96,17 +96,13 @@ export async function sql(url: string, text: string, parameters: unknown[] = [])
   }
 }
 
-/** The folder of the server's programs. One that is under root's home is copied to where their user can reach it. */
-function reachablePrograms(folder: string): string {
+function findPrograms(): string {
   const installed = join(import.meta.dirname, "../../../.toolchain/postgres/bin");
   const found = [...(process.env.PATH ?? "").split(delimiter), installed].find((path) =>
     existsSync(join(path, "postgres")),
   );
   if (found === undefined) throw new Error('PostgreSQL is not installed. "npm run test:integration" installs it.');
-  const bin = dirname(realpathSync(join(found, "postgres")));
-  if (spawnSync(join(bin, "postgres"), ["--version"], { ...owner, cwd: folder }).status === 0) return bin;
-  cpSync(dirname(bin), join(folder, "programs"), { recursive: true, verbatimSymlinks: true });
-  return join(folder, "programs/bin");
+  return dirname(realpathSync(join(found, "postgres")));
 }
 
 async function freePort(): Promise<number> {
