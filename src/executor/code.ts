@@ -1,0 +1,69 @@
+/** What the compiler tells the kernel about the code that it produced. */
+
+/** A function or class as data: enough to make it again, given the values that it captured. */
+export interface Code {
+  /** A hash of the other fields, so the same function has the same id wherever it stands. */
+  readonly id: string;
+  /** As the user wrote it, and as `toString` gives it back. */
+  readonly text: string;
+  /** Where in `text` the parameters start. What comes before is replaced when the function is restored. */
+  readonly head: number;
+  readonly form: "function" | "arrow" | "method" | "class";
+  readonly async: boolean;
+  readonly generator: boolean;
+  readonly strict: boolean;
+  /** The local variables of enclosing scopes that it uses. */
+  readonly captures: readonly string[];
+  /** Those captures that can still change, and so are shared through a cell rather than copied. */
+  readonly cells: readonly string[];
+  /** An arrow that uses the enclosing `this`. */
+  readonly usesThis: boolean;
+  /** Uses the private names of an enclosing class, and so must be evaluated inside that class. */
+  readonly usesPrivate: boolean;
+  /** A method that uses `super`. */
+  readonly usesSuper: boolean;
+  /** How many arguments a probe must pass so that no default value is evaluated. */
+  readonly arity: number;
+  /** The module that it comes from. */
+  readonly module?: ModuleOrigin;
+  /** Why it cannot be made again, if so. */
+  readonly opaque?: string;
+}
+
+export interface ModuleOrigin {
+  readonly id: string;
+  readonly name: string;
+}
+
+/** One piece of compiled text, evaluated as a whole. */
+export interface Unit {
+  /** An expression. */
+  readonly script: string;
+  /** The JavaScript that was compiled. `codes` point into it, as nested functions would repeat most of it. */
+  readonly source: string;
+  readonly codes: readonly UnitCode[];
+  /** The top-level names that it mentions. */
+  readonly names: readonly string[];
+  readonly mentionsEval: boolean;
+}
+
+export type UnitCode = Omit<Code, "text"> & { readonly start: number; readonly end: number };
+
+export const CODE_ID_LENGTH = 16;
+/** A compiled function's text ends with this, its code id, and `*\/}`. */
+export const MARKER = "/*esg:";
+/** The most elements that an array pattern among a function's parameters may take from a probe. */
+export const PROBE_WIDTH = 32;
+/** The global that is 0 until a step touches the name, 2 once it may be assigned, and otherwise 1. */
+export const flagOf = (name: string): string => `$esg$${name}`;
+
+/** Takes the compiler's additions out of the expressions that V8 quotes in its error messages. */
+export function scrub(message: string): string {
+  if (!message.includes("$esg")) return message;
+  return message
+    .replace(/\(\$esg\$[^ ]+ \|\| \$esg\.load\(\.\.\.\)\) , /g, "")
+    .replace(/\$esg\.self\(\.\.\.\)/g, "this")
+    .replace(/\$esg\.(?:globals?|names|strictNames|const|let)\./g, "")
+    .replace(/\$esg_f\d+_/g, "")
+    .replace(/\.\$esg(?:_get\(\.\.\.\)|\b)/g, "");
+}

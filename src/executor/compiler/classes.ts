@@ -1,0 +1,116 @@
+/**
+ * Makes classes able to tell what they captured, and to read and write their private fields.
+ *
+ * A class is restored without its public methods, which are ordinary functions in ordinary properties, and without its
+ * static initialisers and blocks, whose results are part of the stored state.
+ */
+import type { AnyNode, Class, ClassBody, MethodDefinition, PrivateIdentifier, PropertyDefinition } from "acorn";
+import { closeFrame, findProbeObstacle, openFrame, skip, TRIVIA, visitBody, visitFunction } from "./functions.ts";
+import { Region } from "./guards.ts";
+import { isAnonymous } from "./names.ts";
+import { declareCells, visitStatements } from "./statements.ts";
+import type { Frame, Walker } from "./walker.ts";
+
+type Member = ClassBody["body"][number];
+const STATIC = new RegExp(`static${TRIVIA}*`, "y");
+
+export function visitClass(walker: Walker, node: Class & AnyNode): void {
+  const { out, options } = walker;
+  const isRoot = !!options.restored && walker.frames.length === 0;
+  const members = node.body.body;
+  const privates = members.filter((member): member is MethodDefinition | PropertyDefinition => "key" in member && member.key.type === "PrivateIdentifier");
+  const isBranded = privates.some((member) => !member.static);
+
+  if (node.superClass && isRoot) out.replace(node.superClass.start, node.superClass.end, "$esg.Base");
+  else walker.within({ strict: true }, () => walker.visit(node.superClass));
+
+  const frame = openFrame(walker, node, "class");
+  if (privates.length > 0) {
+    const variable = walker.place.variables && walker.fresh("k");
+    if (variable) walker.place.variables?.push(variable);
+    frame.privates = { names: new Set(privates.map(privateName)), variable };
+  }
+  const tag = out.insert(node.body.start + 1);
+  walker.within({ strict: true }, () => {
+    for (const member of members) {
+      if (!isRoot || isRestored(member)) visitMember(walker, frame, member, isBranded, isRoot);
+      else out.replace(member.start, member.end, member.type === "PropertyDefinition" && privates.includes(member) ? `static #${privateName(member)};` : ";");
+    }
+  });
+
+  const maker = members.find((member): member is MethodDefinition => member.type === "MethodDefinition" && member.kind === "constructor");
+  if (isBranded) frame.opaque ??= findProbeObstacle(maker?.value.params ?? []);
+  const facts = { head: 0, async: false, generator: false, strict: true, arity: maker?.value.params.length ?? 0 };
+  const { marker, reveal } = closeFrame(walker, frame, node.start, facts);
+  const hooks = [`derived:${!!node.superClass}`, ...(reveal ? [`reveal:${reveal}`] : []), ...privateHooks(privates)];
+  const variable = frame.privates?.variable;
+  tag.text = `static{${variable ? `${variable}=this;` : ""}$esg.class(this,{__proto__:null,${hooks.join(",")}})}`;
+  out.insert(node.end - 1, marker);
+}
+
+const privateName = (member: MethodDefinition | PropertyDefinition): string => (member.key as PrivateIdentifier).name;
+
+function isRestored(member: Member): boolean {
+  if (member.type === "MethodDefinition") return member.kind === "constructor" || member.key.type === "PrivateIdentifier";
+  return member.type === "PropertyDefinition" && !member.static;
+}
+
+function privateHooks(privates: readonly (MethodDefinition | PropertyDefinition)[]): string[] {
+  if (privates.length === 0) return [];
+  const fields = (isStatic: boolean): string => {
+    const places = privates.filter((member) => member.type === "PropertyDefinition" && member.static === isStatic).map((member) => `o.#${privateName(member)}`);
+    return `{read:o=>[${places.join(",")}],write:(o,v)=>{${places.map((place, index) => `${place}=v[${index}]`).join(";")}}}`;
+  };
+  const brand = privates.find((member) => !member.static);
+  return ["evaluate:$esg_v=>eval($esg_v)", `statics:${fields(true)}`, ...(brand ? [`owns:o=>#${privateName(brand)} in o`, `fields:${fields(false)}`] : [])];
+}
+
+/** In a branded class a probe constructs a blank instance, so that private fields can be restored without running step code. */
+function visitMember(walker: Walker, frame: Frame, member: Member, isBranded: boolean, isRoot: boolean): void {
+  const { out } = walker;
+  const apart = { region: new Region(), guards: undefined, hoisting: false, variables: undefined };
+  if (member.type !== "StaticBlock" && member.computed) visitKey(walker, frame, member, isRoot);
+  frame.paused = !isRestored(member);
+
+  if (member.type === "StaticBlock") {
+    const start = member.body[0]?.start ?? member.end - 1;
+    out.insert(start, declareCells(walker, member, member));
+    walker.within(apart, () => visitStatements(walker, member.body));
+  } else if (member.type === "PropertyDefinition") {
+    const { value } = member;
+    if (value) {
+      const skipped = isBranded && !member.static && !isAnonymous(value);
+      if (skipped) out.insert(value.start, "$esg_probing?void 0:(");
+      walker.within(apart, () => walker.conditionally(value));
+      if (skipped) out.insert(value.end, ")");
+    }
+    // What the compiler adds could otherwise join this field to the next member.
+    out.insert(member.end, ";");
+  } else if (member.kind === "constructor") {
+    const probe = visitBody(walker, member.value);
+    if (isBranded) probe.text = `;if($esg_probing)return${(frame.node as Class).superClass ? " super()" : ""};`;
+  } else {
+    const start = member.static ? skip(STATIC, walker.options.source, member.start) : member.start;
+    visitFunction(walker, member.value, start, member.key.type === "PrivateIdentifier" ? "a private method" : undefined);
+  }
+  frame.paused = false;
+}
+
+function visitKey(walker: Walker, frame: Frame, member: MethodDefinition | PropertyDefinition, isRoot: boolean): void {
+  const { key } = member;
+  const isWellKnown = key.type === "MemberExpression" && !key.computed && key.object.type === "Identifier" && key.object.name === "Symbol";
+  if (isRestored(member) && !isWellKnown && key.type !== "Literal") frame.opaque = "a class with a computed field name";
+  if (isRoot && isWellKnown) {
+    walker.out.insert(key.start, "$esg.");
+    return;
+  }
+  // A key is evaluated once, outside the class.
+  Object.assign(frame, { paused: true, bindsThis: false });
+  walker.visit(key);
+  frame.bindsThis = true;
+}
+
+export function visitPrivateName(walker: Walker, node: PrivateIdentifier): void {
+  const owner = walker.frames.findLastIndex((frame) => frame.privates?.names.has(node.name));
+  for (const frame of walker.frames.slice(owner + 1)) frame.usesPrivate = true;
+}

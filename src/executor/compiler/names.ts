@@ -1,0 +1,182 @@
+/** Rewrites the uses of variables: guards for top-level names, cells for restored captures. */
+import type { AnyNode, AssignmentExpression, CallExpression, Identifier, UnaryExpression, UpdateExpression } from "acorn";
+import { flagOf } from "../code.ts";
+import type { Local, Resolution } from "./bindings.ts";
+import type { Walker } from "./walker.ts";
+
+/** Properties of the global object that no step can change. */
+const FIXED = new Set(["undefined", "NaN", "Infinity", "eval"]);
+/** A module finds these as a step does, which is fast. It finds all others on `globalThis`, where `const URL` and `const window` do not reach. */
+const STANDARD =
+  /^(?:Object|Function|Array|Number|parseFloat|parseInt|Boolean|String|Symbol|Date|Promise|RegExp|(?:Range|Reference|Syntax|Type)?Error|JSON|Math|Intl|ArrayBuffer|(?:Big)?(?:Int|Uint|Float)\d+(?:Clamped)?Array|DataView|BigInt|(?:Weak)?(?:Map|Set)|Proxy|Reflect|isFinite|isNaN)$/;
+
+type Use = "read" | "callee" | "typeof" | "target" | "shorthand";
+/** How a pattern's top-level names are bound. */
+export type Binder = "const" | "let" | "names";
+
+/** Notes what the enclosing functions capture. Returns whether the identifier is a top-level name that the kernel tracks. */
+export function visitIdentifier(walker: Walker, node: Identifier, use: Use): boolean {
+  const { name } = node;
+  const resolution = walker.options.bindings.resolve(node);
+  if (!resolution) return false;
+  if (/^\$esg(?:$|[$_])/.test(name)) throw Object.assign(new SyntaxError(`${name} is reserved for esg itself. Choose another name`), { offset: node.start });
+  if (name === "eval") walker.mentionsEval = true;
+  noteCapture(walker, node, resolution);
+
+  let text: string | undefined;
+  if (resolution.kind !== "top-level") {
+    const { local } = resolution;
+    text = local?.cell && !local.block ? `${name}.$esg` : local?.alias;
+    // Called through its cell, the function would get the cell as `this`.
+    if (text && use === "callee" && !local?.alias) text = `${name}.$esg_get()`;
+  } else if (FIXED.has(name)) {
+    return false;
+  } else if (walker.options.module && !STANDARD.test(name)) {
+    text = `$esg.${use === "typeof" ? "global" : "globals"}.${name}`;
+  } else {
+    walker.names.add(name);
+    const { guards, region } = walker.place;
+    if (use !== "target" && guards && !region.covers(name)) {
+      guards.push(name);
+      region.cover(name);
+    }
+    return true;
+  }
+  if (text) walker.out.replace(node.start, node.end, use === "shorthand" ? `${name}:${text}` : text);
+  return false;
+}
+
+function noteCapture(walker: Walker, node: Identifier, resolution: Resolution): void {
+  if (resolution.kind === "top-level" && node.name !== "eval") return;
+  const local = resolution.kind === "top-level" ? undefined : resolution.local;
+  for (let index = walker.frames.length - 1; index >= 0; index--) {
+    const frame = walker.frames[index] as (typeof walker.frames)[number];
+    if (local && isInside(local, frame.node)) return;
+    if (frame.paused) continue;
+    if (resolution.kind !== "local") frame.opaque = "a function that is in reach of eval, with, or a function declared in a block";
+    else if (node.name === "arguments") frame.opaque = "an arrow function that uses arguments";
+    else if (resolution.write && resolution.local.constant) frame.opaque = "a function that assigns to a constant";
+    else frame.captures.add(resolution.local);
+  }
+}
+
+function isInside({ block, ownName }: Local, node: AnyNode): boolean {
+  return !!block && block.start >= node.start && block.end <= node.end && !(ownName && block === node);
+}
+
+export function isAnonymous(node: AnyNode): boolean {
+  return node.type === "ArrowFunctionExpression" || ((node.type === "FunctionExpression" || node.type === "ClassExpression") && !node.id);
+}
+
+/** Walks a value whose target was rewritten, so that an anonymous function still takes the variable's name. */
+export function visitNamed(walker: Walker, target: Identifier, value: AnyNode): void {
+  const { name } = target;
+  const resolution = walker.options.bindings.resolve(target);
+  if (!isAnonymous(value) || !resolution || (resolution.kind === "local" && resolution.local.block)) {
+    walker.visit(value);
+    return;
+  }
+  const key = JSON.stringify(name);
+  walker.out.insert(value.start, name === "__proto__" ? `{[${key}]:` : `{${key}:`);
+  walker.visit(value);
+  walker.out.insert(value.end, `}[${key}]`);
+}
+
+/** `name = value` and its compound forms. The check comes last, as the language has it: after the value is computed. */
+export function visitAssigned(walker: Walker, target: Identifier, operator: string, value: AnyNode): void {
+  const { name } = target;
+  const tracked = visitIdentifier(walker, target, operator === "=" ? "target" : "read");
+  const isLogical = /^(?:\|\||&&|\?\?)=$/.test(operator);
+  const walkValue = (): void => {
+    if (tracked) walker.out.insert(value.start, "$esg.assign((");
+    if (operator === "=" || isLogical) visitNamed(walker, target, value);
+    else walker.visit(value);
+    if (tracked) walker.out.insert(value.end, `),${flagOf(name)},${JSON.stringify(name)},${walker.place.strict})`, target.start);
+  };
+  if (isLogical) walker.conditionally(value, walkValue);
+  else walkValue();
+  if (tracked) walker.place.region.cover(name);
+}
+
+export function visitAssignment(walker: Walker, node: AssignmentExpression): void {
+  if (node.left.type === "Identifier") {
+    visitAssigned(walker, node.left, node.operator, node.right);
+    return;
+  }
+  const bound = visitPattern(walker, node.left, "names");
+  if (node.operator.length === 3 && /^[|&?]/.test(node.operator)) walker.conditionally(node.right);
+  else walker.visit(node.right);
+  for (const name of bound) walker.place.region.cover(name);
+}
+
+/** Rewrites the top-level names in a pattern as properties of `$esg.<binder>`, and returns them. */
+export function visitPattern(walker: Walker, node: AnyNode | null, binder: Binder, shorthand = false): string[] {
+  switch (node?.type) {
+    case "Identifier": {
+      if (!visitTarget(walker, node, shorthand)) return [];
+      const holder = binder === "names" && walker.place.strict ? "strictNames" : binder;
+      walker.out.replace(node.start, node.end, `${shorthand ? `${node.name}:` : ""}$esg.${holder}.${node.name}`);
+      return [node.name];
+    }
+    case "ObjectPattern":
+      return node.properties.flatMap((property) => {
+        if (property.type === "RestElement") return visitPattern(walker, property, binder);
+        if (property.computed) walker.visit(property.key);
+        return visitPattern(walker, property.value, binder, property.shorthand);
+      });
+    case "ArrayPattern":
+      return node.elements.flatMap((element) => visitPattern(walker, element, binder));
+    case "RestElement":
+      return visitPattern(walker, node.argument, binder);
+    case "AssignmentPattern": {
+      const { left, right } = node;
+      const bound = visitPattern(walker, left, binder, shorthand);
+      walker.conditionally(right, () => (left.type === "Identifier" ? visitNamed(walker, left, right) : walker.visit(right)));
+      return bound;
+    }
+    default:
+      walker.visit(node);
+      return [];
+  }
+}
+
+function visitTarget(walker: Walker, node: Identifier, shorthand: boolean): boolean {
+  const isTopLevel = walker.options.bindings.resolve(node)?.kind === "top-level" && !walker.options.module;
+  return visitIdentifier(walker, node, shorthand && !isTopLevel ? "shorthand" : "target");
+}
+
+export function visitUpdate(walker: Walker, node: UpdateExpression): void {
+  const { argument } = node;
+  const open = walker.out.insert(node.start);
+  if (argument.type !== "Identifier") walker.visit(argument);
+  else if (visitIdentifier(walker, argument, "read")) {
+    open.text = `$esg.second(${flagOf(argument.name)}===2||$esg.update(${JSON.stringify(argument.name)}),`;
+    walker.out.insert(node.end, ")");
+  }
+}
+
+export function visitUnary(walker: Walker, node: UnaryExpression): void {
+  const { argument, operator } = node;
+  if (argument.type !== "Identifier" || (operator !== "typeof" && operator !== "delete")) {
+    walker.visit(argument);
+  } else if (operator === "typeof") {
+    visitIdentifier(walker, argument, "typeof");
+  } else if (walker.options.bindings.resolve(argument)?.kind === "top-level" && !FIXED.has(argument.name)) {
+    walker.out.replace(node.start, node.end, `$esg.remove(${JSON.stringify(argument.name)})`);
+  } else {
+    visitIdentifier(walker, argument, "read");
+  }
+}
+
+export function visitCall(walker: Walker, node: CallExpression): void {
+  const { callee } = node;
+  if (callee.type !== "Identifier") walker.visit(callee);
+  else {
+    // A step is compiled into a function, but what its `eval` declares belongs to the program.
+    if (callee.name === "eval" && walker.options.isStep && walker.options.bindings.isAtTop(callee) && !walker.place.strict) {
+      walker.out.insert(callee.start, "$esg.");
+    }
+    visitIdentifier(walker, callee, "callee");
+  }
+  for (const argument of node.arguments) walker.visit(argument);
+}

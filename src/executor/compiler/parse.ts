@@ -1,0 +1,84 @@
+import { type Options, type Program, parse } from "acorn";
+import { StepSyntaxError, stripTypes } from "./strip-types.ts";
+
+export interface ParsedStep {
+  /** The step as JavaScript. */
+  source: string;
+  program: Program;
+  /** TypeScript was rewritten, so offsets in `source` are not those of the step. */
+  moved: boolean;
+}
+
+const SCRIPT: Options = { ecmaVersion: "latest", sourceType: "script", ranges: true, checkPrivateFields: false };
+const STEP: Options = {
+  ...SCRIPT,
+  checkPrivateFields: true,
+  allowAwaitOutsideFunction: true,
+  allowImportExportEverywhere: true,
+};
+/** `f<T>(x)` is also valid JavaScript, where it means two comparisons that nobody intends. */
+const GENERIC_CALL = /[\w$]<[^;=]*>[(`]/;
+
+export function parseScript(source: string): Program {
+  return parseWith(source, SCRIPT);
+}
+
+export function parseStep(source: string): ParsedStep {
+  if (!GENERIC_CALL.test(source)) {
+    try {
+      return { source, program: parseJavaScript(source), moved: false };
+    } catch (error) {
+      if (!(error instanceof StepSyntaxError)) throw error;
+    }
+  }
+  const stripped = stripTypes(source);
+  try {
+    return { source: stripped.code, program: parseJavaScript(stripped.code), moved: stripped.code !== source };
+  } catch (error) {
+    if (error instanceof StepSyntaxError) throw new StepSyntaxError(error.message, stripped.toSourceOffset(error.offset));
+    throw error;
+  }
+}
+
+/** Like a console, reads `{ total: 3 }` as an object rather than a block. */
+function parseJavaScript(source: string): Program {
+  const start = /^(?:\s|\/\/.*|\/\*[\s\S]*?\*\/)*/.exec(source)?.[0].length ?? 0;
+  if (source[start] === "{") {
+    try {
+      // The prefix makes it an expression; shifting the offsets back keeps them those of the source.
+      const program = parseWith(`0,${source}`, STEP);
+      const [only, ...rest] = program.body;
+      if (only?.type === "ExpressionStatement" && only.expression.type === "SequenceExpression" && rest.length === 0) {
+        const [, object, ...others] = only.expression.expressions;
+        if (object?.type === "ObjectExpression" && others.length === 0) {
+          only.expression = object;
+          only.start = object.start;
+          shift(program, -2, new Set());
+          return program;
+        }
+      }
+    } catch {
+      // It is a block after all.
+    }
+  }
+  return parseWith(source, STEP);
+}
+
+function shift(value: unknown, by: number, seen: Set<object>): void {
+  if (typeof value !== "object" || value === null || seen.has(value)) return;
+  seen.add(value);
+  if ("start" in value && "end" in value) {
+    const [start, end] = [(value.start as number) + by, (value.end as number) + by];
+    Object.assign(value, { start, end, range: [start, end] });
+  }
+  for (const child of Object.values(value)) shift(child, by, seen);
+}
+
+function parseWith(source: string, options: Options): Program {
+  try {
+    return parse(source, options);
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new StepSyntaxError(error.message.replace(/ \(\d+:\d+\)$/, ""), (error as SyntaxError & { pos: number }).pos);
+  }
+}

@@ -1,0 +1,178 @@
+/** The one pass that rewrites a unit. It keeps the walk's state; what each kind of node becomes is in the files that it calls. */
+import type { AnyNode, Node } from "acorn";
+import { KEYS } from "eslint-visitor-keys";
+import type { Code, ModuleOrigin, UnitCode } from "../code.ts";
+import type { Bindings, Local } from "./bindings.ts";
+import { visitClass, visitPrivateName } from "./classes.ts";
+import { Emitter } from "./emitter.ts";
+import { visitFunction, visitObject, visitSuper, visitThis } from "./functions.ts";
+import { guardText, Region } from "./guards.ts";
+import { visitAssignment, visitCall, visitIdentifier, visitUnary, visitUpdate } from "./names.ts";
+import { visitStatement } from "./statements.ts";
+
+/** A function or class that the walk is inside. */
+export interface Frame {
+  readonly node: AnyNode;
+  readonly form: Code["form"];
+  readonly captures: Set<Local>;
+  /** A class is restored without its methods and static parts, so what those use is not its capture. */
+  paused: boolean;
+  /** Has a `this` of its own at the point of the walk. */
+  bindsThis: boolean;
+  usesThis: boolean;
+  usesPrivate: boolean;
+  usesSuper: boolean;
+  opaque?: string;
+  /** For a class with private names: those, and the variable that will hold the class, if there is room for one. */
+  privates?: { names: Set<string>; variable?: string };
+}
+
+/** Where guards and declarations go. It is replaced on entering a function, and restored on leaving. */
+export interface Place {
+  region: Region;
+  /** The names to guard before the statement or expression at hand. */
+  guards: string[] | undefined;
+  /** Inside a loop, statements leave their guards to it. */
+  hoisting: boolean;
+  /** Variables to declare before the statement at hand. */
+  variables: string[] | undefined;
+  strict: boolean;
+}
+
+export interface WalkOptions {
+  source: string;
+  bindings: Bindings;
+  strict: boolean;
+  isStep?: boolean;
+  module?: ModuleOrigin;
+  /** The code that is being made again. Its node is the first frame. */
+  restored?: Code;
+}
+
+export class Walker {
+  readonly options: WalkOptions;
+  readonly out: Emitter;
+  readonly frames: Frame[] = [];
+  readonly codes: UnitCode[] = [];
+  readonly names = new Set<string>();
+  mentionsEval = false;
+  place: Place;
+  #serial = 0;
+
+  constructor(options: WalkOptions) {
+    this.options = options;
+    this.out = new Emitter(options.source);
+    this.place = { region: new Region(), guards: undefined, hoisting: false, variables: undefined, strict: options.strict };
+  }
+
+  /** A variable name that no other in the unit has. */
+  fresh(kind: string): string {
+    return `$esg_${kind}${this.#serial++}`;
+  }
+
+  within(changes: Partial<Place>, walk: () => void): void {
+    const outer = this.place;
+    this.place = { ...outer, ...changes };
+    walk();
+    this.place = outer;
+  }
+
+  /** Walks an expression that may not be evaluated, with guards of its own. */
+  conditionally(node: AnyNode, walk: () => void = () => this.visit(node)): void {
+    // Parentheses would cost an anonymous class the name that its position gives it.
+    const guards: string[] | undefined = node.type === "ClassExpression" ? undefined : [];
+    const open = this.out.insert(node.start);
+    this.within({ guards, region: new Region(this.place.region) }, walk);
+    if (!guards?.length) return;
+    open.text = `(${guardText(guards)},`;
+    this.out.insert(node.end, ")");
+  }
+
+  children(node: Node): void {
+    for (const key of KEYS[node.type] ?? []) {
+      const child = (node as unknown as Record<string, AnyNode | (AnyNode | null)[] | null>)[key];
+      if (Array.isArray(child)) for (const item of child) this.visit(item);
+      else this.visit(child);
+    }
+  }
+
+  visit(node: AnyNode | null | undefined): void {
+    switch (node?.type) {
+      case undefined:
+      case "Literal":
+        break;
+      case "Identifier":
+        visitIdentifier(this, node, "read");
+        break;
+      case "PrivateIdentifier":
+        visitPrivateName(this, node);
+        break;
+      case "ThisExpression":
+        visitThis(this, node, true);
+        break;
+      case "Super":
+        visitSuper(this);
+        break;
+      case "MemberExpression":
+        if (node.object.type === "ThisExpression") visitThis(this, node.object, false);
+        else this.visit(node.object);
+        if (node.computed || node.property.type === "PrivateIdentifier") this.visit(node.property);
+        break;
+      case "FunctionExpression":
+      case "ArrowFunctionExpression":
+        visitFunction(this, node);
+        break;
+      case "ClassExpression":
+        visitClass(this, node);
+        break;
+      case "ObjectExpression":
+        visitObject(this, node);
+        break;
+      case "AssignmentExpression":
+        visitAssignment(this, node);
+        break;
+      case "UpdateExpression":
+        visitUpdate(this, node);
+        break;
+      case "UnaryExpression":
+        visitUnary(this, node);
+        break;
+      case "CallExpression":
+        visitCall(this, node);
+        break;
+      case "TaggedTemplateExpression":
+        if (node.tag.type === "Identifier") visitIdentifier(this, node.tag, "callee");
+        else this.visit(node.tag);
+        this.visit(node.quasi);
+        break;
+      case "LogicalExpression":
+        this.visit(node.left);
+        this.conditionally(node.right);
+        break;
+      case "ConditionalExpression":
+        this.visit(node.test);
+        this.conditionally(node.consequent);
+        this.conditionally(node.alternate);
+        break;
+      case "ImportExpression":
+        this.out.replace(node.start, node.start + 6, "$esg.import");
+        this.out.insert(node.source.start, "[");
+        this.visit(node.source);
+        this.out.insert(node.source.end, `,${JSON.stringify(this.options.module?.id ?? null)}]`);
+        this.visit(node.options);
+        break;
+      case "MetaProperty":
+        if (node.meta.name === "import") this.out.replace(node.start, node.end, "$esg.meta");
+        else for (const frame of this.arrows()) frame.opaque = "an arrow function that uses new.target";
+        break;
+      default:
+        if (/(?:Statement|Declaration)$/.test((node as AnyNode).type)) visitStatement(this, node as AnyNode, false);
+        else this.children(node as AnyNode);
+    }
+  }
+
+  /** The arrows between the walk and the function that gives it its `this`. */
+  arrows(): Frame[] {
+    return this.frames.slice(this.frames.findLastIndex((frame) => frame.bindsThis) + 1).filter((frame) => !frame.paused);
+  }
+}

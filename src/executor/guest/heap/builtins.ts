@@ -1,0 +1,33 @@
+/** Makes the language's own objects a segment like any other, so that a patched built-in is tracked, stored and undone. */
+import { BUILTINS } from "../../../model/state.ts";
+import { realm } from "../kernel/bridge.ts";
+import { learnBuiltinPrototypes } from "./classify.ts";
+import { isMember } from "./encode.ts";
+import { factsOf } from "./facts.ts";
+import { readSlots } from "./read.ts";
+import { live, type Member, numberOf, register, Segment } from "./segments.ts";
+
+let builtinCount = 0;
+
+export function adoptBuiltins(): void {
+  const segment = new Segment(BUILTINS);
+  const { members, shadows } = segment;
+  const add = (value: unknown): void => {
+    if (!isMember(value) || numberOf(value) !== undefined) return;
+    register(segment, members.push(value) - 1);
+    if (typeof value !== "symbol") factsOf(value).kind = value === realm.globals.globalThis ? "bare-builtin" : "builtin";
+  };
+  for (const value of [...Object.values(realm.globals), ...Object.values(realm.hidden)]) add(value);
+  while (shadows.length < members.length) {
+    const slots = readSlots(members[shadows.length] as Member, true);
+    shadows.push(slots);
+    for (const value of slots) add(value);
+  }
+  builtinCount = members.length;
+  learnBuiltinPrototypes(members);
+  live.set(BUILTINS, segment);
+}
+
+export function isBuiltin(value: unknown): boolean {
+  return isMember(value) && (numberOf(value) ?? Infinity) < builtinCount;
+}

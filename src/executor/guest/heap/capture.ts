@@ -1,0 +1,154 @@
+/**
+ * Works out what a step did to the heap.
+ *
+ * Each name that it wrote claims, as a new segment, the objects that it reaches and that have no address yet. New objects
+ * that hang only on older ones join the segment of those. The order is fixed, so equal work gives equal segments.
+ */
+import type { SegmentDelta } from "../../protocol.ts";
+import { realm } from "../kernel/bridge.ts";
+import { forgetLineages } from "./classify.ts";
+import { findSuspects } from "./compare.ts";
+import { Encoder, isMember } from "./encode.ts";
+import { facts, factsOf } from "./facts.ts";
+import { Opaque, watchPromise } from "./kinds.ts";
+import { forgetShapes, readSlots } from "./read.ts";
+import { type Member, numberOf, redefined, register, Segment } from "./segments.ts";
+import { DENSE, Shape, type Slots, sameSlot } from "./slots.ts";
+
+interface Edit {
+  index: number;
+  start: number;
+  removed: number;
+  end: number;
+  slots: Slots;
+}
+
+export function beginLook(): void {
+  forgetLineages();
+  forgetShapes();
+}
+
+/** Throws `Opaque` if a member can no longer be read. */
+function findEdits(segment: Segment): Edit[] {
+  const edits: Edit[] = [];
+  for (const index of findSuspects(segment)) {
+    const member = segment.members[index] as Member;
+    const old = segment.shadows[index] as Slots;
+    const slots = readSlots(member, redefined.has(member) || !(old[0] instanceof Shape || old[0] === DENSE));
+    const shared = Math.min(old.length, slots.length);
+    let start = 0;
+    while (start < shared && sameSlot(old[start], slots[start])) start++;
+    if (start === old.length && start === slots.length) continue;
+    let kept = 0;
+    while (start + kept < shared && sameSlot(old[old.length - 1 - kept], slots[slots.length - 1 - kept])) kept++;
+    edits.push({ index, start, removed: old.length - start - kept, end: slots.length - kept, slots });
+  }
+  return edits;
+}
+
+/** The ids of the segments that a step which is being rolled back may have changed. */
+export function findSpoiled(footprint: Iterable<Segment>): string[] {
+  beginLook();
+  const isSpoiled = (segment: Segment): boolean => {
+    try {
+      return !!segment.opaque || findEdits(segment).length > 0;
+    } catch {
+      return true;
+    }
+  };
+  return [...footprint].filter(isSpoiled).map((segment) => segment.ref as string);
+}
+
+function claim(segment: Segment, value: unknown): void {
+  if (!isMember(value) || numberOf(value) !== undefined) return;
+  register(segment, segment.members.push(value) - 1);
+}
+
+function claimAll(segment: Segment, slots: Slots, start: number, end: number): void {
+  for (let at = start; at < end; at++) {
+    const value = slots[at];
+    if (typeof value === "string" || typeof value === "number") continue;
+    claim(segment, at === 0 && value instanceof Shape ? value.prototype : value);
+  }
+}
+
+function watchIfPromise(member: Member): void {
+  if (typeof member !== "object" || facts.get(member)?.kind) return;
+  // A subclass would run its own constructor on `then`, and so stays opaque.
+  if (Reflect.getPrototypeOf(member) !== realm.native.Promise.prototype || Object.hasOwn(member, "constructor")) return;
+  try {
+    watchPromise(member);
+  } catch {
+    factsOf(member).kind = "object";
+  }
+}
+
+/** Reads the members that have no shadow yet, claiming what they reach. Stops at a promise, whose state takes a microtask. */
+function readMembers(segment: Segment, watched: { upTo: number }): boolean {
+  const { members, shadows } = segment;
+  while (shadows.length < members.length) {
+    let slots: Slots = [];
+    try {
+      slots = readSlots(members[shadows.length] as Member, false);
+    } catch (error) {
+      if (!(error instanceof Opaque)) throw error;
+      if (error.what === "a pending promise" && watched.upTo <= shadows.length) {
+        for (watched.upTo = shadows.length; watched.upTo < members.length; watched.upTo++) watchIfPromise(members[watched.upTo] as Member);
+        return false;
+      }
+      segment.opaque ??= error.what;
+    }
+    shadows.push(slots);
+    claimAll(segment, slots, 0, slots.length);
+  }
+  return true;
+}
+
+async function grow(segment: Segment, name: string, edits: readonly Edit[]): Promise<SegmentDelta> {
+  const first = segment.shadows.length;
+  for (const { slots, start, end } of edits) claimAll(segment, slots, start, end);
+  for (const watched = { upTo: 0 }; !readMembers(segment, watched); ) await undefined;
+  if (segment.opaque) {
+    segment.shadows.length = 0;
+    return { name, opaque: segment.opaque };
+  }
+  const encoder = new Encoder(segment);
+  for (let index = first; index < segment.shadows.length; index++) encoder.member(segment.shadows[index] as Slots);
+  for (const { index, start, removed, end, slots } of edits) {
+    encoder.edit(index, start, removed, slots, end);
+    segment.shadows[index] = slots;
+  }
+  return { name, chunk: encoder.finish() };
+}
+
+export interface Captured {
+  segments: Segment[];
+  born: SegmentDelta[];
+  changed: SegmentDelta[];
+}
+
+export async function capture(roots: readonly [name: string, value: unknown][], footprint: Iterable<Segment>): Promise<Captured> {
+  beginLook();
+  const captured: Captured = { segments: [], born: [], changed: [] };
+  for (const [name, value] of roots) {
+    if (!isMember(value) || numberOf(value) !== undefined) continue;
+    const segment = new Segment(captured.segments.length);
+    captured.segments.push(segment);
+    claim(segment, value);
+    captured.born.push(await grow(segment, name, []));
+  }
+  const changed: [Segment, Edit[]][] = [];
+  for (const segment of footprint) {
+    if (segment.opaque) continue;
+    try {
+      const edits = findEdits(segment);
+      if (edits.length > 0) changed.push([segment, edits]);
+    } catch (error) {
+      if (!(error instanceof Opaque)) throw error;
+      segment.opaque = error.what;
+      changed.push([segment, []]);
+    }
+  }
+  for (const [segment, edits] of changed.sort(([a], [b]) => (a.ref < b.ref ? -1 : 1))) captured.changed.push(await grow(segment, segment.ref as string, edits));
+  return captured;
+}

@@ -1,0 +1,124 @@
+/** Functions as data: which code a function is, what it captured, and how to make it again. */
+import { CODE_ID_LENGTH, type Code, flagOf, MARKER, PROBE_WIDTH, type Unit } from "../../code.ts";
+import { ask, listOf, realm } from "../kernel/bridge.ts";
+import type { AnyFunction, ClassHooks } from "../realm-api.ts";
+import { caution, facts, factsOf } from "./facts.ts";
+import { CodeSlot } from "./slots.ts";
+
+const codes = new Map<string, CodeSlot>();
+const flags = new Set<string>();
+/** By code id: the unit that makes the function again, and its factory where that does not depend on a class. */
+const restorers = new Map<string, { unit: Unit; factory?: AnyFunction }>();
+const nativeText = Function.prototype.toString;
+
+export function slotFor(code: Code): CodeSlot {
+  let slot = codes.get(code.id);
+  if (!slot) codes.set(code.id, (slot = new CodeSlot(code)));
+  return slot;
+}
+
+export const hasFlag = (name: string): boolean => flags.has(name);
+
+export function evaluateUnit(unit: Unit, evaluate: (script: string) => unknown = realm.evaluate): AnyFunction {
+  for (const { start, end, ...fields } of unit.codes) if (!codes.has(fields.id)) slotFor({ ...fields, text: unit.source.slice(start, end) });
+  for (const name of unit.names) {
+    if (!flags.has(name)) realm.real.define(flagOf(name), { value: 0, writable: true });
+    flags.add(name);
+  }
+  caution.evalSeen ||= unit.mentionsEval;
+  return evaluate(unit.script) as AnyFunction;
+}
+
+export function findCode(fn: unknown, text: string = nativeText.call(fn)): CodeSlot | undefined {
+  const end = text.length - "*/}".length;
+  const start = end - CODE_ID_LENGTH;
+  return text.startsWith(MARKER, start - MARKER.length) ? codes.get(text.slice(start, end)) : undefined;
+}
+
+/** An argument that satisfies every pattern, so that a probe evaluates no default value. */
+const anything: object = new Proxy(Object.create(null), {
+  get: (_, key) => (key === Symbol.iterator ? (): Iterator<object> => Array<object>(PROBE_WIDTH).fill(anything).values() : anything),
+});
+const { next: resume } = Object.getPrototypeOf(function* (): Generator {}).prototype;
+const { next: resumeAsync } = Object.getPrototypeOf(async function* (): AsyncGenerator {}).prototype;
+let revealed: (() => unknown[]) | undefined;
+
+export function reveal(list: () => unknown[]): void {
+  revealed = list;
+}
+
+export function probing<T>(arity: number, probe: (args: object[]) => T): T {
+  realm.setProbing(true);
+  try {
+    return probe(Array<object>(arity).fill(anything));
+  } finally {
+    realm.setProbing(false);
+  }
+}
+
+/** Its `this`, class and captures, as its code lists them. Throws if one of them is not initialised yet. */
+export function readCaptures(fn: AnyFunction, code: Code): unknown[] {
+  if (code.captures.length === 0 && !code.usesThis && !code.usesPrivate) return [];
+  revealed = facts.get(fn)?.hooks?.reveal;
+  if (code.form !== "class") {
+    probing(code.arity, (args) => {
+      const result = Reflect.apply(fn, undefined, args);
+      if (code.generator) (code.async ? resumeAsync : resume).call(result);
+    });
+  }
+  return listOf((revealed as () => unknown[])());
+}
+
+/** Notes the home of each method in `holder` that uses `super`, which nothing else could tell later. */
+export function noteHomes(holder: object): void {
+  for (const key of Reflect.ownKeys(holder)) {
+    const { value, get, set } = Reflect.getOwnPropertyDescriptor(holder, key) as PropertyDescriptor;
+    for (const fn of [value, get, set]) if (typeof fn === "function" && findCode(fn)?.code.usesSuper) factsOf(fn).home ??= holder;
+  }
+}
+
+export function noteClass(maker: AnyFunction, hooks: ClassHooks): void {
+  factsOf(maker).hooks = hooks;
+  Object.assign(factsOf(maker.prototype), { kind: "prototype", inner: [maker], redefined: true });
+  noteHomes(maker);
+  noteHomes(maker.prototype);
+}
+
+/** Compiles, in one request, those of `wanted` that have not been restored before. */
+export function prepareCodes(wanted: Iterable<Code>): void {
+  const missing = [...wanted].filter((code) => !restorers.has(code.id));
+  if (missing.length === 0) return;
+  const units = ask({ type: "compile-restored", codes: missing });
+  for (const [index, code] of missing.entries()) restorers.set(code.id, { unit: units[index] as Unit });
+}
+
+export interface Remade {
+  fn: AnyFunction;
+  /** Gives it its captures and its home, once those exist. */
+  complete(captures: unknown[], home: unknown): void;
+}
+
+export function remake(code: Code, self: unknown, owner: unknown): Remade {
+  const restorer = restorers.get(code.id) as { unit: Unit; factory?: AnyFunction };
+  const factory = code.usesPrivate
+    ? evaluateUnit(restorer.unit, (facts.get(owner as object)?.hooks as Required<ClassHooks>).evaluate)
+    : (restorer.factory ??= evaluateUnit(restorer.unit));
+  const pair = Reflect.apply(factory, self, [owner]);
+  const [made, setCaptures] = [pair[0], pair[1]];
+  const fn = code.form === "method" ? made.m : made;
+  return {
+    fn,
+    complete(captures: unknown[], home: unknown): void {
+      setCaptures(captures);
+      if (!code.usesSuper) return;
+      // The method's real home is the literal that it was made in; this makes `super` there mean the original's.
+      factsOf(fn).home = home as object;
+      const parent = (): object => Reflect.getPrototypeOf(home as object) as object;
+      const traps: ProxyHandler<object> = {
+        get: (_, key, receiver) => Reflect.get(parent(), key, receiver),
+        set: (_, key, value, receiver) => Reflect.set(parent(), key, value, receiver),
+      };
+      Reflect.setPrototypeOf(made, new Proxy({}, traps));
+    },
+  };
+}

@@ -1,0 +1,127 @@
+/**
+ * Writes slots as JSON. A chunk is one flat list of entries:
+ *
+ * - `count, slot…`: a new member. A record leads with `-1 - shape` or, the first time, `{shape}`, in place of both.
+ * - `{edit: [member, start, removed, added]}, slot…`: a splice of an older member's slots.
+ *
+ * A slot is a JSON primitive, `[index]` for a member of this segment, `[link, index]` for another's, or a one-key object.
+ */
+import type { Chunk, SegmentRef } from "../../protocol.ts";
+import { type Member, numberOf, runOf, type Segment } from "./segments.ts";
+import { CodeSlot, Mark, Page, Shape, type Slots, type Tag } from "./slots.ts";
+
+/** Keeps each part far below V8's longest string, and lets what has been written be collected. */
+const PART_WEIGHT = 1 << 22;
+
+export function encodePrimitive(value: unknown): unknown {
+  if (typeof value === "number") return Number.isFinite(value) && !Object.is(value, -0) ? value : { number: Object.is(value, -0) ? "-0" : String(value) };
+  if (typeof value === "bigint") return { bigint: value.toString(16) };
+  if (typeof value === "symbol") return { symbol: Symbol.keyFor(value) };
+  return value === undefined ? {} : value;
+}
+
+export function decodePrimitive(token: unknown): unknown {
+  if (typeof token !== "object" || token === null) return token;
+  const { number, bigint, symbol } = token as Record<string, string | undefined>;
+  if (number !== undefined) return Number(number);
+  if (bigint !== undefined) return bigint.startsWith("-") ? -BigInt(`0x${bigint.slice(1)}`) : BigInt(`0x${bigint}`);
+  return symbol === undefined ? undefined : Symbol.for(symbol);
+}
+
+/** Whether a value has an identity that must be kept. */
+export function isMember(value: unknown): value is Member {
+  if (typeof value === "object") return value !== null && !Mark.is(value);
+  return typeof value === "function" || (typeof value === "symbol" && Symbol.keyFor(value) === undefined);
+}
+
+export class Encoder {
+  readonly #segment: Segment;
+  readonly #links = new Map<Segment, number>();
+  readonly #shapes = new Map<Shape | string, number>();
+  #shapeCount = 0;
+  readonly #codes = new Map<CodeSlot, number>();
+  readonly #pages: Uint8Array[] = [];
+  readonly #parts: string[] = [];
+  #tokens: unknown[] = [];
+  #weight = 0;
+
+  constructor(segment: Segment) {
+    this.#segment = segment;
+  }
+
+  member(slots: Slots): void {
+    const first = slots[0];
+    if (first instanceof Shape) this.#tokens.push(this.#shape(first));
+    else this.#tokens.push(slots.length, this.#token(first));
+    this.#slots(slots, 1, slots.length);
+  }
+
+  edit(index: number, start: number, removed: number, slots: Slots, end: number): void {
+    this.#tokens.push({ edit: [index, start, removed, end - start] });
+    this.#slots(slots, start, end);
+  }
+
+  finish(): Chunk<SegmentRef> {
+    this.#flush();
+    const chunk: Chunk<SegmentRef> = { parts: this.#parts, links: [...this.#links.keys()].map((segment) => segment.ref) };
+    if (this.#pages.length === 0) return chunk;
+    chunk.bytes = new Uint8Array(this.#pages.reduce((sum, page) => sum + page.length, 0));
+    let offset = 0;
+    for (const page of this.#pages) {
+      chunk.bytes.set(page, offset);
+      offset += page.length;
+    }
+    return chunk;
+  }
+
+  #slots(slots: Slots, start: number, end: number): void {
+    for (let at = start; at < end; at++) {
+      const value = slots[at];
+      if (typeof value === "string") {
+        this.#tokens.push(value);
+        this.#weight += value.length;
+      } else this.#tokens.push(this.#token(value));
+      this.#weight += 8;
+      if (this.#weight > PART_WEIGHT) this.#flush();
+    }
+  }
+
+  #flush(): void {
+    if (this.#tokens.length > 0) this.#parts.push(JSON.stringify(this.#tokens));
+    this.#tokens = [];
+    this.#weight = 0;
+  }
+
+  /** A number if the shape is known, else its definition. Shapes are told apart by content, so equal data gives equal text. */
+  #shape(shape: Shape): unknown {
+    let index = this.#shapes.get(shape);
+    if (index !== undefined) return -1 - index;
+    const definition = { shape: [this.#token(shape.prototype), ...shape.keys] };
+    const text = JSON.stringify(definition);
+    index = this.#shapes.get(text);
+    const assigned = index ?? this.#shapeCount++;
+    this.#shapes.set(shape, assigned).set(text, assigned);
+    return index === undefined ? definition : -1 - index;
+  }
+
+  #token(value: unknown): unknown {
+    if (isMember(value)) {
+      const number = numberOf(value) as number;
+      const { segment, index, first } = runOf(number);
+      if (segment === this.#segment) return [index + number - first];
+      if (!this.#links.has(segment)) this.#links.set(segment, this.#links.size);
+      return [this.#links.get(segment), index + number - first];
+    }
+    if (!Mark.is(value)) return encodePrimitive(value);
+    if (value instanceof Shape) {
+      const shape = this.#shape(value);
+      return typeof shape === "number" ? { shapeAt: -1 - shape } : shape;
+    }
+    if (value instanceof Page) return { page: this.#pages[this.#pages.push(value.bytes) - 1]?.length };
+    if (!(value instanceof CodeSlot)) return { tag: (value as Tag).name };
+    if (this.#codes.has(value)) return { codeAt: this.#codes.get(value) };
+    this.#codes.set(value, this.#codes.size);
+    this.#weight += value.code.text.length;
+    return { code: value.code };
+  }
+}

@@ -1,0 +1,30 @@
+/** What the kernel has been told about objects, beyond what their properties show. */
+import type { ClassHooks } from "../realm-api.ts";
+
+export interface Facts {
+  /** Its properties may have flags or accessors, so they must be read by descriptor. */
+  redefined?: boolean;
+  /** The prototype that tells what kind of object it is, where that is no longer its own. */
+  origin?: object | null;
+  /** Its kind and inner slots, where those were given when it was made. */
+  kind?: string;
+  inner?: unknown[];
+  opaque?: string;
+  /** A weak collection's entries. */
+  entries?: Map<unknown, unknown>;
+  /** On a class. */
+  hooks?: ClassHooks;
+  /** On a method that uses `super`. */
+  home?: object;
+}
+
+export const facts = new WeakMap<object, Facts>();
+
+export function factsOf(object: object): Facts {
+  let found = facts.get(object);
+  if (!found) facts.set(object, (found = {}));
+  return found;
+}
+
+/** `eval` can make accessors unseen, so after it is mentioned nothing is assumed of a new object. */
+export const caution = { evalSeen: false };

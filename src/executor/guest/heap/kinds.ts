@@ -1,0 +1,288 @@
+/** The kinds of object, each with the inner state that its properties do not show: how to read it, and how to put it back. */
+import type { Code } from "../../code.ts";
+import { isObject, listOf, realm } from "../kernel/bridge.ts";
+import type { AnyFunction, Cell } from "../realm-api.ts";
+import { findCode, type Remade, readCaptures, remake } from "./closures.ts";
+import { facts, factsOf } from "./facts.ts";
+import type { Member } from "./segments.ts";
+import { Boxed, type CodeSlot, Page, type Slots, sameBytes } from "./slots.ts";
+
+/** Thrown on meeting state that cannot be read. The message completes "it holds …". */
+export class Opaque {
+  readonly what: string;
+  constructor(what: string) {
+    this.what = what;
+  }
+}
+
+export interface Kind<T = never> {
+  /** Throws a TypeError if the object is not of this kind. */
+  read(object: T): Slots;
+  /** `need` gives an inner slot's value, making the object that it refers to first. */
+  create(need: (index: number) => unknown, count: number): Member;
+  fill?(object: T, inner: Slots, isNew: boolean): void;
+  /** Whether the inner slots from `at` still hold, where that is quicker than reading them. */
+  holds?(object: T, slots: Slots, at: number): boolean;
+  /** It has no properties or prototype of its own to look at. */
+  bare?: boolean;
+}
+
+const getter = (holder: object, key: PropertyKey): AnyFunction => Reflect.getOwnPropertyDescriptor(holder, key)?.get as AnyFunction;
+const always = (): boolean => true;
+const given = (object: object): Slots => facts.get(object)?.inner ?? fail("a built-in object that was made out of sight");
+const PAGE = 1 << 16;
+const typedPrototype = Object.getPrototypeOf(Int8Array.prototype);
+export const typedLength = getter(typedPrototype, "length");
+const typedName = getter(typedPrototype, Symbol.toStringTag);
+const regExpFlags = Object.entries({ d: "hasIndices", g: "global", i: "ignoreCase", m: "multiline", s: "dotAll", u: "unicode", v: "unicodeSets", y: "sticky" });
+const remade = new WeakMap<object, Remade>();
+
+function fail(what: string): never {
+  throw new Opaque(what);
+}
+
+function mismatch(): never {
+  throw new TypeError("The object only has the prototype of this kind");
+}
+
+function read(holder: object, key: string, object: object): unknown {
+  return getter(holder, key).call(object);
+}
+
+/** For a kind whose inner slots are given when it is made, and never change. */
+function madeFrom(name: string, make: (...inner: never[]) => object, bare = false): Kind<object> {
+  return {
+    read: given,
+    holds: always,
+    bare,
+    create(need, count) {
+      const inner = Array.from({ length: count }, (_, index) => need(index));
+      const object = make(...(inner as never[]));
+      Object.assign(factsOf(object), { kind: name, inner });
+      return object;
+    },
+  };
+}
+
+function view(prototype: object, object: object, name: unknown, lengthKey: string): Slots {
+  const buffer = read(prototype, "buffer", object) as ArrayBuffer;
+  if (isDetached(buffer)) return [name, buffer, 0, 0];
+  return [name, buffer, read(prototype, "byteOffset", object), read(prototype, lengthKey, object)];
+}
+
+function isDetached(buffer: object): boolean {
+  try {
+    return read(ArrayBuffer.prototype, "detached", buffer) as boolean;
+  } catch {
+    return false;
+  }
+}
+
+const createView: Kind["create"] = (need) => {
+  const View = realm.native[need(0) as "Uint8Array"];
+  return new View(need(1) as ArrayBuffer, need(2) as number, need(3) as number);
+};
+
+function pagesOf(buffer: ArrayBuffer): Uint8Array[] {
+  const length = read(ArrayBuffer.prototype, "byteLength", buffer) as number;
+  return Array.from({ length: Math.ceil(length / PAGE) }, (_, page) => new Uint8Array(buffer, page * PAGE, Math.min(PAGE, length - page * PAGE)));
+}
+
+function weak(name: "WeakMap" | "WeakSet"): Kind<WeakMap<object, unknown>> {
+  const { has, delete: remove } = globalThis[name].prototype;
+  const add: AnyFunction = name === "WeakMap" ? WeakMap.prototype.set : WeakSet.prototype.add;
+  return {
+    read(collection) {
+      has.call(collection, collection);
+      const inner: Slots = [];
+      for (const [key, value] of facts.get(collection)?.entries ?? []) inner.push(key, value);
+      return inner;
+    },
+    create: () => new realm.native[name](),
+    fill(collection, inner) {
+      for (const key of facts.get(collection)?.entries?.keys() ?? []) remove.call(collection, key as object);
+      const entries = new Map<unknown, unknown>();
+      factsOf(collection).entries = entries;
+      for (let at = 0; at < inner.length; at += 2) {
+        add.call(collection, inner[at], inner[at + 1]);
+        entries.set(inner[at], inner[at + 1]);
+      }
+    },
+  };
+}
+
+/**
+ * Changes a Map or Set as little as it can: an iterator that is suspended in it must go on where it would have.
+ * Entries that are kept come first, in their old order, so those that match are left alone.
+ */
+function refill(prototype: typeof Map.prototype | typeof Set.prototype, collection: object, inner: Slots, width: number): void {
+  const { keys, delete: remove } = prototype as typeof Map.prototype;
+  let at = 0;
+  for (const key of [...keys.call(collection)]) {
+    if (at < inner.length && Object.is(key, inner[at])) at += width;
+    else remove.call(collection, key);
+  }
+  const add: AnyFunction = width === 2 ? Map.prototype.set : Set.prototype.add;
+  for (at = 0; at < inner.length; at += width) add.call(collection, inner[at], inner[at + 1]);
+}
+
+const capturesAt = (code: Code): number => 1 + Number(code.usesThis) + Number(code.usesPrivate);
+
+const closure: Kind<AnyFunction> = {
+  read(fn) {
+    const slot = findCode(fn) ?? fail("a function that esg did not compile, such as a promise's resolver or one made by eval");
+    const { code } = slot;
+    const { hooks, home } = facts.get(fn) ?? {};
+    if (code.opaque) fail(code.opaque);
+    if (code.usesSuper && !home) fail("a method that uses super");
+    try {
+      const statics = hooks?.statics ? listOf(hooks.statics.read(fn)) : [];
+      return [slot, ...readCaptures(fn, code), ...(code.usesSuper ? [home] : statics)];
+    } catch {
+      return fail("a function that captures a variable before it is initialised");
+    }
+  },
+  holds(fn, slots, at) {
+    const statics = (slots[at] as CodeSlot).code.form === "class" ? facts.get(fn)?.hooks?.statics : undefined;
+    return !statics || listOf(statics.read(fn)).every((value, index, { length }) => Object.is(value, slots[slots.length - length + index]));
+  },
+  create(need) {
+    const { code } = need(0) as CodeSlot;
+    const made = remake(code, code.usesThis ? need(1) : undefined, code.usesPrivate ? need(capturesAt(code) - 1) : undefined);
+    remade.set(made.fn, made);
+    return made.fn;
+  },
+  fill(fn, inner) {
+    const { code } = inner[0] as CodeSlot;
+    const end = capturesAt(code) + code.captures.length;
+    remade.get(fn)?.complete(inner.slice(capturesAt(code), end), inner[end]);
+    remade.delete(fn);
+    facts.get(fn)?.hooks?.statics?.write(fn, inner.slice(end));
+  },
+};
+
+const kinds = {
+  object: { read: () => [], holds: always, create: () => realm.newObject() },
+  array: { read: () => [], holds: always, create: () => realm.newArray() },
+  builtin: { read: () => [], holds: always, create: () => fail("a built-in") },
+  "bare-builtin": { bare: true, read: () => [], holds: always, create: () => fail("a built-in") },
+  function: closure,
+  /** Made by its class, whose `prototype` cannot be replaced. */
+  prototype: { read: given, holds: always, create: (need) => (need(0) as AnyFunction).prototype },
+  symbol: { bare: true, holds: always, read: (symbol: symbol) => [symbol.description], create: (need) => Symbol(need(0) as string) },
+  boxed: {
+    bare: true,
+    holds: always,
+    read: (box: Boxed) => [box.value],
+    create(need) {
+      const box = new Boxed(need(0));
+      factsOf(box).kind = "boxed";
+      return box;
+    },
+  },
+  cell: {
+    bare: true,
+    read(cell: Cell) {
+      try {
+        return [cell.$esg];
+      } catch {
+        return fail("a function that captures a variable before it is initialised");
+      }
+    },
+    create() {
+      const cell = realm.newCell();
+      factsOf(cell).kind = "cell";
+      return cell;
+    },
+    fill(cell: Cell, [value]) {
+      cell.$esg = value;
+    },
+  },
+  proxy: madeFrom("proxy", (target: object, handler: object) => new realm.native.Proxy(target, handler), true),
+  bound: madeFrom("bound", (target: AnyFunction, ...args: unknown[]) => Reflect.apply(realm.originals.bind, target, args)),
+  "weak-ref": madeFrom("weak-ref", (target: object) => new realm.native.WeakRef(target)),
+  intl: madeFrom("intl", (name: string, args: string) => new (realm.originals.intl[name] as new (...args: unknown[]) => object)(...JSON.parse(args))),
+  map: {
+    read(map: Map<unknown, unknown>) {
+      const inner: Slots = [];
+      Map.prototype.forEach.call(map, (value, key) => inner.push(key, value));
+      return inner;
+    },
+    create: () => new realm.native.Map(),
+    fill: (map: object, inner) => refill(Map.prototype, map, inner, 2),
+  },
+  set: {
+    read: (set: Set<unknown>) => [...Set.prototype.values.call(set)],
+    create: () => new realm.native.Set(),
+    fill: (set: object, inner) => refill(Set.prototype, set, inner, 1),
+  },
+  "weak-map": weak("WeakMap"),
+  "weak-set": weak("WeakSet"),
+  date: {
+    read: (date: Date) => [Date.prototype.getTime.call(date)],
+    holds: (date: Date, slots, at) => Object.is(Date.prototype.getTime.call(date), slots[at]),
+    create: (need) => new realm.native.Date(need(0) as number),
+    fill: (date: Date, [time]) => void Date.prototype.setTime.call(date, time as number),
+  },
+  regexp: {
+    read: (pattern: RegExp) => [read(RegExp.prototype, "source", pattern), regExpFlags.map(([flag, key]) => (read(RegExp.prototype, key, pattern) ? flag : "")).join("")],
+    create: (need) => new realm.native.RegExp(need(0) as string, need(1) as string),
+    fill(pattern: RegExp, inner, isNew) {
+      // Only `compile` can have changed it.
+      if (!isNew && String(kinds.regexp.read(pattern)) !== String(inner)) fail("a recompiled regular expression");
+    },
+  },
+  error: { read: (error: object) => (Error.isError(error) ? [] : mismatch()), holds: always, create: () => new realm.native.Error() },
+  wrapper: {
+    read(wrapper: object) {
+      for (const { prototype } of [Number, String, Boolean, BigInt, Symbol]) {
+        try {
+          return [(prototype.valueOf as AnyFunction).call(wrapper)];
+        } catch {
+          // It wraps one of the others, or none.
+        }
+      }
+      return mismatch();
+    },
+    holds: always,
+    create: (need) => realm.native.Object(need(0)),
+  },
+  buffer: {
+    read(buffer: ArrayBuffer) {
+      if (read(ArrayBuffer.prototype, "resizable", buffer)) fail("a resizable buffer");
+      return isDetached(buffer) ? [-1] : [read(ArrayBuffer.prototype, "byteLength", buffer), ...pagesOf(buffer).map((page) => new Page(page.slice()))];
+    },
+    holds: (buffer: ArrayBuffer, slots, at) => isDetached(buffer) === (slots[at] === -1) && pagesOf(buffer).every((page, index) => sameBytes(page, (slots[at + 1 + index] as Page).bytes)),
+    create: (need) => new realm.native.ArrayBuffer(Math.max(need(0) as number, 0)),
+    fill(buffer: ArrayBuffer, [length, ...pages]) {
+      if (length === -1 && !isDetached(buffer)) ArrayBuffer.prototype.transfer.call(buffer);
+      for (const [index, page] of pagesOf(buffer).entries()) page.set((pages[index] as Page).bytes);
+    },
+  },
+  typed: { read: (array: object) => view(typedPrototype, array, typedName.call(array), "length"), create: createView },
+  "data-view": { read: (data: object) => view(DataView.prototype, data, "DataView", "byteLength"), create: createView },
+  /** Its inner slots are noted by `watchPromise` before it is read. */
+  promise: {
+    read: (promise: object) => facts.get(promise)?.inner ?? fail("a pending promise"),
+    holds: always,
+    create(need) {
+      const [fulfilled, value] = [need(0), need(1)];
+      // Resolving would call the `then` that the value has gained since.
+      if (fulfilled && isObject(value) && (facts.get(value)?.kind === "proxy" || "then" in value)) fail("a promise of a thenable");
+      const promise = new realm.native.Promise((resolve, reject) => (fulfilled ? resolve : reject)(value));
+      watchPromise(promise);
+      Object.assign(factsOf(promise), { kind: "promise", inner: [fulfilled, value] });
+      return promise;
+    },
+  },
+} satisfies Record<string, Kind>;
+
+export const KINDS = kinds as unknown as Record<string, Kind<Member>>;
+
+/** Notes a promise's state, one microtask from now, if it is settled. Throws a TypeError if it is no promise. */
+export function watchPromise(promise: object): void {
+  const note = (fulfilled: boolean) => (value: unknown): void => {
+    factsOf(promise).inner = [fulfilled, value];
+  };
+  Promise.prototype.then.call(promise, note(true), note(false));
+}

@@ -1,0 +1,137 @@
+/** Brings segments to a later version in place, or into being: first every new member is made empty, then all are filled. */
+import type { Code } from "../../code.ts";
+import type { Chunk } from "../../protocol.ts";
+import { realm } from "../kernel/bridge.ts";
+import type { AnyFunction } from "../realm-api.ts";
+import { objectPrototype } from "./classify.ts";
+import { findCode, prepareCodes, probing } from "./closures.ts";
+import { Address, decodeChunk } from "./decode.ts";
+import { caution, facts, factsOf } from "./facts.ts";
+import { KINDS, type Kind } from "./kinds.ts";
+import { live, type Member, register, Segment } from "./segments.ts";
+import { DENSE, Mark, Shape, type Slots, Tag } from "./slots.ts";
+import { parseSlots, writeSlots } from "./write.ts";
+
+/** A shape that is met this often gets a literal of its own, which is quicker and gives objects V8's compact layout. */
+const LITERAL_AFTER = 8;
+const isAddress = (slot: unknown): slot is Address => Mark.is(slot) && slot instanceof Address;
+
+class Restoration {
+  readonly #literals = new Map<Shape, number | ((slots: Slots, prototype: unknown) => object)>();
+  /** The slots of the records that a literal made, which need only their references put in. */
+  readonly #prefilled = new Map<Segment, Uint8Array>();
+  /** Derived classes, with their real parents, while they build on `#blank` instead. */
+  readonly #detached = new Map<AnyFunction, object | null>();
+  #blank: object | undefined;
+  readonly #base: AnyFunction;
+
+  constructor() {
+    const blank = (): object | undefined => this.#blank;
+    this.#base = function (): object | undefined {
+      return blank();
+    };
+  }
+
+  resolve(slot: unknown): unknown {
+    return isAddress(slot) ? (slot.segment.members[slot.index] ?? this.create(slot.segment, slot.index)) : slot;
+  }
+
+  create(segment: Segment, index: number): Member {
+    const slots = segment.shadows[index] as Slots;
+    const [first] = slots;
+    let member: Member;
+    if (first instanceof Shape) member = this.#createRecord(segment, index, first, slots);
+    else if (first === DENSE) member = realm.newArray();
+    else member = this.#createOther(slots);
+    segment.members[index] = member;
+    return member;
+  }
+
+  #createRecord(segment: Segment, index: number, shape: Shape, slots: Slots): object {
+    shape.prototype = this.resolve(shape.prototype);
+    let literal = this.#literals.get(shape) ?? 0;
+    if (typeof literal === "number") {
+      literal = literal < LITERAL_AFTER ? literal + 1 : compileLiteral(shape);
+      this.#literals.set(shape, literal);
+      if (typeof literal === "number") return shape.prototype === objectPrototype ? realm.newObject() : Object.create(shape.prototype as object | null);
+    }
+    if (!this.#prefilled.has(segment)) this.#prefilled.set(segment, new Uint8Array(segment.shadows.length));
+    (this.#prefilled.get(segment) as Uint8Array)[index] = 1;
+    return literal(slots, shape.prototype);
+  }
+
+  #createOther(slots: Slots): Member {
+    const name = (slots[0] as Tag).name as string;
+    const { privates, innerAt } = parseSlots(slots, (slot) => Mark.is(slot) && slot instanceof Tag);
+    const classes = privates.map(({ at }) => this.resolve(slots[at]) as AnyFunction);
+    const hasBase = classes[0] && !facts.get(classes[0])?.hooks?.derived;
+    let member = hasBase ? undefined : (KINDS[name] as Kind<Member>).create((at) => this.resolve(slots[innerAt + at]), slots.length - innerAt);
+    // Only a constructor can add private members. Under a probe it does nothing else.
+    for (const maker of classes) {
+      this.#blank = member as object | undefined;
+      if (member && !this.#detached.has(maker)) {
+        this.#detached.set(maker, Reflect.getPrototypeOf(maker));
+        if (!Reflect.setPrototypeOf(maker, this.#base)) throw new Error("A frozen class cannot restore its instances");
+      }
+      member = probing(findCode(maker)?.code.arity ?? 0, (args) => Reflect.construct(maker, args));
+    }
+    if (classes.length > 0) factsOf(member as object).origin = (classes.at(-1) as AnyFunction).prototype;
+    return member as Member;
+  }
+
+  reattach(): void {
+    for (const [maker, parent] of this.#detached) Reflect.setPrototypeOf(maker, parent);
+  }
+
+  fill(segment: Segment, index: number, isNew: boolean): void {
+    const slots = segment.shadows[index] as Slots;
+    const member = segment.members[index] as Member;
+    const [first] = slots;
+    const prefilled = this.#prefilled.get(segment)?.[index] === 1;
+    if (first instanceof Shape) first.prototype = this.resolve(first.prototype);
+    for (let at = 1; at < slots.length; at++) {
+      const slot = slots[at];
+      if (typeof slot !== "object" || !isAddress(slot)) continue;
+      const value = slot.segment.members[slot.index];
+      if (value === undefined) throw new Error("A stored value refers to one that is missing");
+      slots[at] = value;
+      caution.evalSeen ||= value === realm.native.eval;
+      if (prefilled) (member as Record<string, unknown>)[(first as Shape).keys[at - 1] as string] = value;
+    }
+    if (!prefilled) writeSlots(member, slots, isNew);
+  }
+}
+
+function compileLiteral({ prototype, keys }: Shape): (slots: Slots, prototype: unknown) => object {
+  const fields = keys.map((key, at) => `${key === "__proto__" ? '["__proto__"]' : JSON.stringify(key)}:s[${at + 1}]`);
+  return realm.evaluate(`(s,p)=>({${[...(prototype === objectPrototype ? [] : ["__proto__:p"]), ...fields].join(",")}})`) as AnyFunction;
+}
+
+/** If this throws, the heap is in no known state. */
+export function loadSegments(wanted: readonly { id: string; chunks: Chunk[] }[]): void {
+  for (const { id } of wanted) if (!live.has(id)) live.set(id, new Segment(id));
+  const codes = new Set<Code>();
+  const loads = wanted.map(({ id, chunks }) => {
+    const segment = live.get(id) as Segment;
+    const first = segment.members.length;
+    const edited = new Set<number>();
+    for (const chunk of chunks.splice(0)) decodeChunk(segment, chunk, codes, edited);
+    // Filled in order, so that making a member early leaves no gap in the list.
+    for (let index = first; index < segment.shadows.length; index++) segment.members.push(undefined as never);
+    return { segment, first, edited };
+  });
+  prepareCodes(codes);
+
+  const restoration = new Restoration();
+  for (const { segment, first } of loads) {
+    for (let index = first; index < segment.members.length; index++) if (segment.members[index] === undefined) restoration.create(segment, index);
+  }
+  restoration.reattach();
+  for (const { segment, first, edited } of loads) {
+    for (const index of edited) if (index < first) restoration.fill(segment, index, false);
+    for (let index = first; index < segment.members.length; index++) {
+      register(segment, index);
+      restoration.fill(segment, index, true);
+    }
+  }
+}

@@ -1,0 +1,80 @@
+/** The live segments, and the address of each of their members. */
+import type { SegmentRef } from "../../protocol.ts";
+import type { Slots } from "./slots.ts";
+
+export type Member = object | symbol;
+
+export class Segment {
+  ref: SegmentRef;
+  readonly members: Member[] = [];
+  /** Each member as it was when this version was made. Not kept up once the segment is opaque. */
+  readonly shadows: Slots[] = [];
+  opaque: string | undefined;
+
+  constructor(ref: SegmentRef) {
+    this.ref = ref;
+  }
+}
+
+/** Members that were numbered one after another. A member's number is then all that a map must hold for it. */
+interface Run {
+  first: number;
+  count: number;
+  segment: Segment;
+  index: number;
+}
+
+/** V8's limit on the size of one map is about twice this. */
+const MAP_SIZE = 8_000_000;
+
+export const live = new Map<string, Segment>();
+/** The members whose flags or prototype the running step may have changed. */
+export const redefined = new Set<Member>();
+
+let numbers = [new Map<Member, number>()];
+let runs: Run[] = [];
+let nextNumber = 0;
+let lastRun: Run | undefined;
+
+export function numberOf(member: Member): number | undefined {
+  for (let index = 0; index < numbers.length; index++) {
+    const number = (numbers[index] as Map<Member, number>).get(member);
+    if (number !== undefined) return number;
+  }
+  return undefined;
+}
+
+/** Gives an address to `segment.members[index]`. */
+export function register(segment: Segment, index: number): void {
+  let run = runs.at(-1);
+  if (run?.segment !== segment || run.index + run.count !== index || run.first + run.count !== nextNumber) {
+    run = { first: nextNumber, count: 0, segment, index };
+    runs.push(run);
+  }
+  run.count++;
+  let map = numbers[numbers.length - 1] as Map<Member, number>;
+  if (map.size >= MAP_SIZE) numbers.push((map = new Map()));
+  map.set(segment.members[index] as Member, nextNumber++);
+}
+
+/** The run that holds a number. The member's index in its segment is `run.index + number - run.first`. */
+export function runOf(number: number): Run {
+  if (lastRun && number >= lastRun.first && number < lastRun.first + lastRun.count) return lastRun;
+  let [low, high] = [0, runs.length - 1];
+  while (low < high) {
+    const middle = (low + high + 1) >> 1;
+    if ((runs[middle] as Run).first <= number) low = middle;
+    else high = middle - 1;
+  }
+  lastRun = runs[low] as Run;
+  return lastRun;
+}
+
+export function drop(ids: readonly string[]): void {
+  const dropped = new Set(ids.flatMap((id) => live.get(id) ?? []));
+  for (const id of ids) live.delete(id);
+  for (const { members } of dropped) for (const map of numbers) for (const member of members) map.delete(member);
+  numbers = numbers.filter((map, index) => map.size > 0 || index === 0);
+  runs = runs.filter((run) => !dropped.has(run.segment));
+  lastRun = undefined;
+}

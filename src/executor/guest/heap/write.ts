@@ -1,0 +1,118 @@
+/** Gives an object the state that its slots describe. Older objects only ever move forward, along changes that once succeeded. */
+import { ACCESSOR, CONFIGURABLE, ENUMERABLE, ORDINARY, WRITABLE } from "../../../model/state.ts";
+import { realm } from "../kernel/bridge.ts";
+import { arrayPrototype } from "./classify.ts";
+import { facts, factsOf } from "./facts.ts";
+import { KINDS, type Kind } from "./kinds.ts";
+import { isStackAccessor, keysOf } from "./read.ts";
+import type { Member } from "./segments.ts";
+import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, type Tag } from "./slots.ts";
+
+interface Property {
+  key: PropertyKey;
+  flags: number;
+  value: unknown;
+  set?: unknown;
+}
+
+export interface Parsed {
+  properties: Property[];
+  privates: { at: number; count: number }[];
+  innerAt: number;
+}
+
+/** Works on slots that still hold addresses, except that a key is then unusable. */
+export function parseSlots(slots: Slots, isFlags: (slot: unknown) => boolean): Parsed {
+  const parsed: Parsed = { properties: [], privates: [], innerAt: 0 };
+  let at = FIRST_PROPERTY;
+  while (slots[at] !== END) {
+    if (slots[at] === PRIVATE) {
+      const count = slots[at + 2] as number;
+      parsed.privates.push({ at: at + 1, count });
+      at += 3 + count;
+      continue;
+    }
+    const flags = isFlags(slots[at]) ? ((slots[at++] as Tag).name as number) : ORDINARY;
+    parsed.properties.push({ key: slots[at++] as PropertyKey, flags, value: slots[at++], set: flags & ACCESSOR ? slots[at++] : undefined });
+  }
+  parsed.innerAt = at + 1;
+  return parsed;
+}
+
+function check(done: boolean): void {
+  if (!done) throw new Error("A stored value could not be put back");
+}
+
+const isIndex = (key: PropertyKey): boolean => typeof key === "string" && key === String(Number(key) >>> 0);
+const classOfKey = (key: PropertyKey): number => (typeof key === "symbol" ? 2 : isIndex(key) ? 0 : 1);
+
+/** Deletes the properties that are gone or out of order. Those that were kept come first, in their old order. */
+function prune(object: object, current: readonly PropertyKey[], wanted: readonly Property[]): void {
+  if (current.length === 0) return;
+  const queues: PropertyKey[][] = [[], [], []];
+  for (let at = wanted.length - 1; at >= 0; at--) queues[classOfKey((wanted[at] as Property).key)]?.push((wanted[at] as Property).key);
+  const indexes = new Set(queues[0]);
+  for (const key of current) {
+    const queue = queues[classOfKey(key)] as PropertyKey[];
+    if (indexes.has(key)) continue;
+    if (queue.at(-1) === key) queue.pop();
+    else check(Reflect.deleteProperty(object, key));
+  }
+}
+
+function writeProperties(object: object, kind: string, wanted: readonly Property[], isNew: boolean): void {
+  prune(object, keysOf(object, kind, !isNew), wanted);
+  for (const { key, flags, value, set } of wanted) {
+    const current = Reflect.getOwnPropertyDescriptor(object, key);
+    const shared = { enumerable: !!(flags & ENUMERABLE), configurable: !!(flags & CONFIGURABLE) };
+    if (flags & STACK) {
+      if (!current || !isStackAccessor(current)) realm.originals.captureStackTrace(object);
+      check(Reflect.set(object, key, value) && Reflect.defineProperty(object, key, shared));
+    } else if (flags & ACCESSOR) {
+      check(Reflect.defineProperty(object, key, { ...shared, get: value, set } as PropertyDescriptor));
+    } else if (!current || !Object.is(current.value, value) || flagsOf(current) !== flags) {
+      check(Reflect.defineProperty(object, key, { ...shared, value, writable: !!(flags & WRITABLE) }));
+    }
+  }
+}
+
+function flagsOf(descriptor: PropertyDescriptor): number {
+  if (!("value" in descriptor)) return ACCESSOR;
+  return (descriptor.writable ? WRITABLE : 0) | (descriptor.enumerable ? ENUMERABLE : 0) | (descriptor.configurable ? CONFIGURABLE : 0);
+}
+
+function writePrototype(object: object, prototype: unknown): void {
+  const current = Reflect.getPrototypeOf(object);
+  if (current === prototype) return;
+  // The new prototype may not tell what kind of object this is.
+  if (current !== realm.native.Object.prototype && typeof object !== "function" && !Array.isArray(object)) factsOf(object).origin ??= current;
+  check(Reflect.setPrototypeOf(object, prototype as object | null));
+}
+
+export function writeSlots(member: Member, slots: Slots, isNew: boolean): void {
+  const [first] = slots;
+  const object = member as object;
+  if (first instanceof Shape) {
+    writePrototype(object, first.prototype);
+    writeProperties(object, "object", first.keys.map((key, at) => ({ key, flags: ORDINARY, value: slots[at + 1] })), isNew);
+  } else if (first === DENSE) {
+    const array = object as unknown[];
+    if (!isNew) {
+      writePrototype(array, arrayPrototype);
+      array.length = 0;
+      for (const key of Reflect.ownKeys(array)) if (key !== "length") check(Reflect.deleteProperty(array, key));
+    }
+    for (let at = 1; at < slots.length; at++) array[at - 1] = slots[at];
+  } else {
+    const name = (first as Tag).name as string;
+    const kind = KINDS[name] as Kind<Member>;
+    const { properties, privates, innerAt } = parseSlots(slots, (slot) => typeof slot === "object");
+    if (!kind.bare) {
+      writePrototype(object, slots[1]);
+      writeProperties(object, name, properties, isNew);
+      for (const { at, count } of privates) facts.get(slots[at] as object)?.hooks?.fields?.write(object, slots.slice(at + 2, at + 2 + count));
+      if (!slots[2]) Reflect.preventExtensions(object);
+    }
+    kind.fill?.(member, slots.slice(innerAt), isNew);
+  }
+}

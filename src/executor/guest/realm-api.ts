@@ -1,0 +1,108 @@
+/**
+ * The isolate holds two realms. Steps run in one, and may replace any built-in there. The kernel, which tracks them, runs
+ * in the other, on built-ins that no step can reach. This is what each gives the other.
+ */
+
+// biome-ignore lint/suspicious/noExplicitAny: stands for functions of every signature
+export type AnyFunction = (...args: any[]) => any;
+
+export interface PrivateFields {
+  read(object: object): unknown[];
+  write(object: object, values: unknown[]): void;
+}
+
+/** Written by the compiler into each class's first static block. */
+export interface ClassHooks {
+  derived: boolean;
+  reveal?: () => unknown[];
+  evaluate?: (script: string) => unknown;
+  statics?: PrivateFields;
+  owns?: (object: object) => boolean;
+  fields?: PrivateFields;
+}
+
+/** A captured variable that several closures share. */
+export interface Cell {
+  $esg: unknown;
+}
+
+export interface Kernel {
+  names: {
+    load(name: string): void;
+    assign(name: string, value: unknown, strict: boolean): void;
+    store(name: string, value: unknown, strict: boolean): void;
+    update(name: string): void;
+    declare(name: string, kind: "let" | "const" | "var", value: unknown): void;
+    hoist(name: string): void;
+    remove(name: string): boolean;
+    needProperty(name: string): unknown;
+  };
+  /** The traps of `globalThis`, and of the proxy behind the real global object. */
+  globalTraps: ProxyHandler<object>;
+  fallbackTraps: ProxyHandler<object>;
+  notes: {
+    /** Its properties may no longer all be ordinary. */
+    redefined(object: unknown): void;
+    /** Its prototype is about to change, or is not the one that tells what it is. */
+    reparented(object: unknown, prototype?: unknown): void;
+    /** What a built-in was made from. */
+    madeFrom(object: object, kind: "proxy" | "bound" | "weak-ref" | "intl", parts: ArrayLike<unknown>): void;
+    opaque(object: object, what: string): void;
+    cell(cell: Cell): void;
+    weakEntry(collection: object, key: unknown, value: unknown, present: boolean): void;
+    literal(object: object): void;
+    class(maker: AnyFunction, hooks: ClassHooks): void;
+  };
+  reveal(list: () => unknown[]): void;
+  sourceOf(fn: unknown, nativeText: string): string;
+  compileFunction(source: string): AnyFunction;
+  formatStack(error: object, sites: ArrayLike<NodeJS.CallSite>): string;
+  scrub(error: unknown): void;
+  thrown(value: unknown, offset: number): void;
+  setResult(value: unknown): void;
+  require(specifier: string, from: string | null): unknown;
+  imported(specifier: string, name: string, from: string | null): unknown;
+  now(): number;
+  randomHex(stream: "math" | "crypto", count: number): string;
+  console(method: string, args: ArrayLike<unknown>): void;
+  inspect(value: unknown, options?: object): string;
+  format(args: ArrayLike<unknown>): string;
+  write(text: string): void;
+  timers: {
+    add(handle: object, run: () => void, delayMs: number, repeats: boolean): void;
+    clear(handle: unknown): void;
+    keepAlive(handle: object, keep?: boolean): boolean;
+    refresh(handle: object): void;
+  };
+  fail(error: unknown): void;
+  call(kind: string, payload: string, resolve: (answer: string) => void): number;
+  cancel(id: number): void;
+  callSync(kind: string, payload: string): string;
+  compute(service: string, payload: string): string;
+}
+
+export interface Realm {
+  /** The built-ins as they were before any was wrapped. */
+  native: typeof globalThis;
+  /** The built-ins that steps see, by name. */
+  globals: Record<string, unknown>;
+  /** Objects of esg's and of the language's that no global leads to. */
+  hidden: Record<string, object>;
+  /** Native functions that steps see only through a wrapper. */
+  originals: { bind: AnyFunction; captureStackTrace: AnyFunction; intl: Record<string, new (...args: unknown[]) => object> };
+  /** Only code of its own realm may touch the real global object. */
+  real: {
+    get(name: string): unknown;
+    set(name: string, value: unknown): void;
+    define(name: string, descriptor: PropertyDescriptor): void;
+    remove(name: string): void;
+    keys(): string[];
+  };
+  evaluate(script: string): unknown;
+  setProbing(probing: boolean): void;
+  newCell(): Cell;
+  newObject(): Record<PropertyKey, unknown>;
+  newArray(): unknown[];
+  requireFrom(module: string): AnyFunction;
+  beginStep(): void;
+}

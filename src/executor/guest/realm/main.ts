@@ -1,0 +1,96 @@
+/** Prepares the realm in which steps run. The script that holds this first declares `$esg` and `$esg_probing`. */
+import type { AnyFunction, Kernel, Realm } from "../realm-api.ts";
+import { installClock, installRandom } from "./chance.ts";
+import { bindIntlMethods, watchIntl } from "./intl.ts";
+import { apply, bind, defineProperty, deleteProperty, getOwnPropertyNames, getPrototypeOf, native, realGlobal, set, setPrototypeOf } from "./natives.ts";
+import { watchFunctions, watchHiddenState, watchReflection } from "./reflection.ts";
+import { installRuntime, StoredCell } from "./runtime.ts";
+import { installServices } from "./services.ts";
+
+declare let $esg_probing: boolean;
+
+/** They stay on the global object: the first three cannot be removed, and `eval` must be found without a step's say. */
+const FIXED = ["undefined", "NaN", "Infinity", "eval"];
+
+function findHiddenPrototypes(): Record<string, object> {
+  const segments = new Intl.Segmenter().segment("");
+  const samples = {
+    generatorFunction: function* (): Generator {},
+    asyncGeneratorFunction: async function* (): AsyncGenerator {},
+    asyncFunction: async (): Promise<void> => {},
+    arrayIterator: [].values(),
+    mapIterator: new Map().values(),
+    setIterator: new Set().values(),
+    stringIterator: ""[Symbol.iterator](),
+    matchIterator: "".matchAll(/./g),
+    helperIterator: [].values().drop(0),
+    wrappedIterator: Iterator.from({ next: () => ({ done: true, value: undefined }) }),
+    segments,
+    segmentIterator: segments[Symbol.iterator](),
+  };
+  return Object.fromEntries(Object.entries(samples).map(([name, sample]) => [name, getPrototypeOf(sample)]));
+}
+
+export function install(kernel: Kernel): Realm {
+  const hidden = findHiddenPrototypes();
+  const { captureStackTrace } = Error;
+  const { exec } = RegExp.prototype;
+  const { eval: evaluate } = native;
+
+  // WebAssembly's memory is outside the limit, and the others would wake or read the clock behind the journal's back.
+  deleteProperty(realGlobal, "WebAssembly");
+  deleteProperty(Atomics, "waitAsync");
+  deleteProperty((realGlobal.Temporal as object | undefined) ?? {}, "Now");
+
+  bindIntlMethods(kernel, hidden);
+  const intl = watchIntl(kernel);
+  installClock(kernel);
+  const reseed = installRandom(kernel);
+  installServices(kernel, hidden);
+  const global = new native.Proxy({}, kernel.globalTraps);
+  installRuntime(kernel, global);
+  const requireFrom = (module: string, specifier: string): unknown => kernel.require(`${specifier}`, module);
+  Object.assign(hidden, { requireFrom });
+  watchHiddenState(kernel);
+  watchFunctions(kernel);
+  watchReflection(kernel);
+
+  const globals: Record<string, unknown> = { __proto__: null };
+  for (const name of getOwnPropertyNames(realGlobal)) globals[name] = realGlobal[name];
+  globals.globalThis = global;
+  globals.global = global;
+  defineProperty(realGlobal, "eval", { writable: false, configurable: false });
+  for (const name of getOwnPropertyNames(realGlobal)) if (!FIXED.includes(name)) deleteProperty(realGlobal, name);
+  setPrototypeOf(realGlobal, new native.Proxy({}, kernel.fallbackTraps));
+
+  return {
+    native,
+    globals,
+    hidden,
+    originals: { bind, captureStackTrace, intl },
+    real: {
+      get: (name) => realGlobal[name],
+      set: (name, value) => void set(realGlobal, name, value),
+      define: (name, descriptor) => void defineProperty(realGlobal, name, descriptor),
+      remove: (name) => void deleteProperty(realGlobal, name),
+      keys: () => getOwnPropertyNames(realGlobal),
+    },
+    evaluate: (script) => evaluate(script),
+    setProbing(probing: boolean): void {
+      $esg_probing = probing;
+    },
+    newCell: () => new StoredCell(),
+    newObject: () => ({}),
+    newArray: () => [],
+    requireFrom(module: string): AnyFunction {
+      const bound = apply(bind, requireFrom, [undefined, module]);
+      kernel.notes.madeFrom(bound, "bound", [requireFrom, [undefined, module]]);
+      return bound;
+    },
+    beginStep(): void {
+      reseed();
+      // Clears RegExp.$1 and its kin, which would otherwise tell which step happened to run last.
+      apply(exec, /(?:)/, [""]);
+    },
+  };
+}

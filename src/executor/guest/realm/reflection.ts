@@ -1,0 +1,110 @@
+/** Wraps the built-ins that make state which properties do not show, so that the kernel hears of it. */
+import type { AnyFunction, Kernel } from "../realm-api.ts";
+import { apply, construct, define, getPrototypeOf, native, realGlobal, replaceConstructor, setPrototypeOf, wrap } from "./natives.ts";
+
+export function watchReflection({ notes }: Kernel): void {
+  const redefinesArgument = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
+    notes.redefined(args[0]);
+    return apply(original, self, args);
+  };
+  for (const name of ["defineProperty", "defineProperties", "freeze", "seal", "preventExtensions"]) {
+    wrap(Object, name, redefinesArgument);
+    wrap(Reflect, name, redefinesArgument);
+  }
+  for (const name of ["__defineGetter__", "__defineSetter__"]) {
+    wrap(Object.prototype, name, (original, self, args) => {
+      notes.redefined(self);
+      return apply(original, self, args);
+    });
+  }
+  wrap(Object, "create", (original, _, args) => {
+    const object = apply(original, undefined, args);
+    if (args[1] !== undefined) notes.redefined(object);
+    return object;
+  });
+  const { captureStackTrace } = Error;
+  wrap(Error, "captureStackTrace", (_, __, args) => {
+    notes.redefined(args[0]);
+    captureStackTrace(args[0] as object, args[1] as AnyFunction);
+  });
+
+  for (const holder of [Object, Reflect]) {
+    wrap(holder, "setPrototypeOf", (original, self, args) => {
+      notes.reparented(args[0]);
+      return apply(original, self, args);
+    });
+  }
+  const setsPrototype = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
+    notes.reparented(self);
+    return apply(original, self, args);
+  };
+  wrap(Object.prototype, "__proto__", setsPrototype, "set");
+  wrap(Reflect, "construct", (original, _, args) => {
+    const object = apply(original, undefined, args);
+    if (args.length > 2 && args[2] !== args[0]) notes.reparented(object, args[0]);
+    return object;
+  });
+  wrap(JSON, "rawJSON", (original, self, args) => {
+    const raw = apply(original, self, args);
+    notes.opaque(raw, "a JSON.rawJSON object");
+    return raw;
+  });
+}
+
+export function watchHiddenState({ notes }: Kernel): void {
+  wrap(Function.prototype, "bind", (original, self, args) => {
+    const bound = apply(original, self, args);
+    notes.madeFrom(bound, "bound", [self, args]);
+    return bound;
+  });
+
+  const { Proxy: NativeProxy, WeakRef: NativeWeakRef } = native;
+  // Proxy has no `prototype`, which only a bound function can match.
+  const makeProxy = function (target: object, handler: object): object {
+    const proxy = new.target ? new NativeProxy(target, handler) : (NativeProxy as unknown as AnyFunction)();
+    notes.madeFrom(proxy, "proxy", [target, handler]);
+    return proxy;
+  };
+  replaceConstructor(realGlobal, NativeProxy as unknown as AnyFunction, makeProxy.bind(undefined));
+  wrap(Proxy, "revocable", (original, self, args) => {
+    const pair = apply(original, self, args);
+    notes.madeFrom(pair.proxy, "proxy", args);
+    notes.opaque(pair.proxy, "a revocable proxy");
+    return pair;
+  });
+
+  // A result must not depend on when garbage is collected, so weak references are strong and finalizers never run.
+  replaceConstructor(realGlobal, NativeWeakRef as unknown as AnyFunction, function (target: object): object {
+    const reference = new.target ? construct(NativeWeakRef, [target], new.target) : (NativeWeakRef as unknown as AnyFunction)();
+    notes.madeFrom(reference, "weak-ref", [target]);
+    return reference;
+  });
+  wrap(FinalizationRegistry.prototype, "register", () => undefined);
+  const changes = [["set", WeakMap], ["getOrInsert", WeakMap], ["getOrInsertComputed", WeakMap], ["delete", WeakMap], ["add", WeakSet], ["delete", WeakSet]] as const;
+  for (const [name, { prototype }] of changes) {
+    wrap(prototype, name, (original, self, args) => {
+      const result = apply(original, self, args);
+      notes.weakEntry(self as object, args[0], name === "set" ? args[1] : name === "add" || result, name !== "delete");
+      return result;
+    });
+  }
+}
+
+/** Functions made from text go through the compiler like any other, and every function shows the text that the user wrote. */
+export function watchFunctions(kernel: Kernel): void {
+  const nativeText = Function.prototype.toString;
+  const samples = [(): void => {}, async (): Promise<void> => {}, function* (): Generator {}, async function* (): AsyncGenerator {}];
+  for (const sample of samples) {
+    const original = getPrototypeOf(sample).constructor;
+    const wrapper = function (...args: unknown[]): AnyFunction {
+      const made = kernel.compileFunction(apply(nativeText, apply(original, undefined, args), []));
+      if (new.target && new.target !== wrapper) setPrototypeOf(made, new.target.prototype);
+      return made;
+    };
+    const isPlain = original === native.Function;
+    if (!isPlain) setPrototypeOf(wrapper, Function);
+    replaceConstructor(isPlain ? realGlobal : undefined, original, wrapper);
+  }
+  wrap(Function.prototype, "toString", (original, self) => kernel.sourceOf(self, apply(original, self, [])));
+  define(Error, "prepareStackTrace", (error: object, sites: NodeJS.CallSite[]): string => kernel.formatStack(error, sites));
+}

@@ -1,0 +1,91 @@
+/** `$esg`: what compiled code calls. The hot paths are here, in the step's realm, where V8 can inline them. */
+import type { AnyFunction, Cell, ClassHooks, Kernel } from "../realm-api.ts";
+import { defineProperty, native, realGlobal } from "./natives.ts";
+
+declare const $esg: object;
+
+/** A variable of a closure that was restored. */
+export class StoredCell implements Cell {
+  $esg: unknown;
+  $esg_get(): unknown {
+    return this.$esg;
+  }
+}
+
+/** A variable that still lives in its function's own scope. */
+class LiveCell implements Cell {
+  readonly $esg_get: () => unknown;
+  readonly #set: (value: unknown) => void;
+  constructor(get: () => unknown, set: (value: unknown) => void) {
+    this.$esg_get = get;
+    this.#set = set;
+  }
+  get $esg(): unknown {
+    return this.$esg_get();
+  }
+  set $esg(value: unknown) {
+    this.#set(value);
+  }
+}
+
+export function installRuntime(kernel: Kernel, global: object): void {
+  const { names, notes } = kernel;
+  const binder = (bind: (name: string, value: unknown) => void): object =>
+    new native.Proxy({}, { __proto__: null, set: (_: object, name: string, value: unknown): boolean => (bind(name, value), true) } as ProxyHandler<object>);
+
+  const runtime = {
+    load: names.load,
+    update: names.update,
+    hoist: names.hoist,
+    remove: names.remove,
+    assign(value: unknown, flag: number, name: string, strict: boolean): unknown {
+      if (flag !== 2) names.assign(name, value, strict);
+      return value;
+    },
+    second: (_: unknown, value: unknown): unknown => value,
+    const: binder((name, value) => names.declare(name, "const", value)),
+    let: binder((name, value) => names.declare(name, "let", value)),
+    names: binder((name, value) => names.store(name, value, false)),
+    strictNames: binder((name, value) => names.store(name, value, true)),
+    function(name: string, fn: AnyFunction): void {
+      defineProperty(fn, "name", { __proto__: null, value: name } as PropertyDescriptor);
+      names.declare(name, "var", fn);
+    },
+    global,
+    globals: new native.Proxy(global, { __proto__: null, get: (_: object, name: string): unknown => names.needProperty(name) } as ProxyHandler<object>),
+    self: (value: unknown): unknown => (value === realGlobal ? global : value),
+    eval: native.eval,
+    Symbol: native.Symbol,
+    Base: class {},
+    meta: Object.freeze({ url: "file:///", dirname: "." }),
+    reveal: kernel.reveal,
+    cell(get: () => unknown, set: (value: unknown) => void): Cell {
+      const cell = new LiveCell(get, set);
+      notes.cell(cell);
+      return cell;
+    },
+    literal(object: object): object {
+      notes.literal(object);
+      return object;
+    },
+    class: (maker: AnyFunction, hooks: ClassHooks): void => notes.class(maker, hooks),
+    caught: kernel.scrub,
+    thrown(value: unknown, offset: number): unknown {
+      kernel.thrown(value, offset);
+      return value;
+    },
+    imported: (specifier: string, name: string): unknown => kernel.imported(specifier, name, null),
+    async import(request: [unknown, string | null]): Promise<unknown> {
+      const specifier = `${request[0]}`;
+      await undefined;
+      return kernel.imported(specifier, "*", request[1]);
+    },
+  };
+  // Through eval a step can reach `$esg`, and must find nothing of the kernel's realm there.
+  for (const [name, member] of Object.entries(runtime)) {
+    const isForeign = typeof member === "function" && !(member instanceof native.Function);
+    defineProperty($esg, name, { value: isForeign ? (first: unknown): unknown => (member as AnyFunction)(first) : member });
+  }
+  defineProperty($esg, "result", { set: (value: unknown): void => kernel.setResult(value) });
+  Object.preventExtensions($esg);
+}

@@ -1,0 +1,144 @@
+/** The messages between the host, the sandbox process and the kernel inside its isolate. All are plain data. */
+import type { Call, ClockReadings } from "../model/calls.ts";
+import type { StepError } from "../model/report.ts";
+import type { Binding, View } from "../model/state.ts";
+import type { Code, ModuleOrigin, Unit } from "./code.ts";
+
+/** A segment's new members, and the changes to its old ones. */
+export interface Chunk<Link = string> {
+  /** JSON arrays, to be read as one. */
+  parts: string[];
+  /** The contents of its buffers. */
+  bytes?: Uint8Array;
+  /** The other segments that it refers to, by position. */
+  links: Link[];
+}
+
+/** Brings the live heap to the versions that the host wants. Applied in order. */
+export type HeapOrder =
+  /** Gives ids to the segments that the last step made. */
+  | { type: "name"; ids: string[] }
+  | { type: "drop"; ids: string[] }
+  | { type: "load"; segments: { id: string; chunks: Chunk[] }[] };
+
+export interface NameInfo {
+  lexical?: Binding;
+  property?: Binding;
+  blocked?: boolean;
+}
+
+export interface StartRequest {
+  source: string;
+  /** A peek is rolled back, and with "clone" also hands over its value. */
+  mode: "step" | "peek" | "clone";
+  orders: HeapOrder[];
+  /** The built-ins, and what they link to. */
+  footprint: string[];
+  /** Answers sent ahead, for names in the source and for live segments, to save asking. */
+  names: [string, NameInfo][];
+  ready: [string, string[]][];
+  seed: string;
+  clock: ClockReadings;
+  outputChars: number;
+}
+
+/** `now` is the step's virtual time in microseconds. */
+export type Wake = { now: number } & ({ type: "timer" } | { type: "answer"; id: number; answer: string });
+
+export type Request =
+  | { type: "start"; start: StartRequest; reset: boolean; memoryMb: number; timeoutMs: number }
+  | { type: "wake"; wake: Wake; timeoutMs: number }
+  /** The deadline has passed while the step was waiting. */
+  | { type: "stop" };
+
+/** Asked of the host while the step stands still. */
+export interface HostQuestions {
+  name: [{ name: string }, NameInfo];
+  keys: [object, [name: string, binding: Binding][]];
+  /** Undefined if the segment cannot be loaded, only rebuilt. */
+  segment: [{ id: string }, { orders: HeapOrder[]; footprint: string[] } | undefined];
+  /** `clock` holds the readings so far if there are new ones. An awaited call is answered by its id. */
+  call: [{ call: Call; awaited: boolean; clock?: ClockReadings }, string | number];
+  cancel: [{ id: number }, undefined];
+  output: [{ text: string }, undefined];
+}
+
+/** Answered by the sandbox process itself. */
+export interface LocalQuestions {
+  "compile-module": [{ body: string; module: ModuleOrigin }, Unit | { error: string }];
+  "compile-expression": [{ source: string }, Unit | { error: string }];
+  "compile-restored": [{ codes: Code[] }, Unit[]];
+  locate: [{ frames: [script: string, position: number][] }, (string | undefined)[]];
+  compute: [{ service: string; payload: string }, { answer: string } | { error: string }];
+  random: [{ stream: "math" | "crypto"; count: number }, string];
+  console: [object, string];
+  /** The step's own code has ended, so the time limit no longer applies. */
+  ended: [object, undefined];
+}
+
+export type Questions = HostQuestions & LocalQuestions;
+export type Question<T extends keyof Questions = keyof Questions> = { [K in T]: { type: K } & Questions[K][0] }[T];
+
+/** A reference to a segment that the step has just made, by position, or to an older one, by id. */
+export type SegmentRef = number | string;
+
+export interface SegmentDelta {
+  /** The id of a changed segment, or the name through which a new one was reached. */
+  name: string;
+  /** Absent if the segment is opaque. */
+  chunk?: Chunk<SegmentRef>;
+  /** What makes it opaque, such as "a generator". */
+  opaque?: string;
+}
+
+export interface NameWrite {
+  key: string;
+  /** Absent where the binding is removed. */
+  binding?: { flags: number } & ({ json: string } | { segment: SegmentRef; index: number });
+}
+
+/** What is known of an execution however it ended. */
+export interface Observed {
+  reads: [name: string, view: View][];
+  footprint: string[];
+  stdout: string;
+  clock: ClockReadings;
+}
+
+export type Ending =
+  | {
+      status: "ok";
+      value?: string;
+      names: NameWrite[];
+      born: SegmentDelta[];
+      changed: SegmentDelta[];
+      writes: { name: string; preview: string }[];
+    }
+  /** `spoiled` segments no longer hold the version that was loaded. */
+  | { status: "peeked"; value?: string; clone?: [unknown]; spoiled: string[] }
+  | { status: "failed"; error: StepError; spoiled: string[]; thrownAt?: number }
+  | { status: "blocked"; name: string; spoiled: string[] }
+  /** `segments` must be rebuilt first. They are `unreadable` if loading them failed, which spoils the whole heap. */
+  | { status: "rebuild"; segments: string[]; unreadable: boolean; spoiled: string[] }
+  /** The isolate is gone, or cannot be trusted. */
+  | { status: "timeout"; waitingFor?: "interval" | "timer" | "call"; stack?: string }
+  | { status: "memory" };
+
+export type Turn =
+  /** `timer` is when the next one is due. */
+  | { type: "waiting"; timer?: number; output: string }
+  | ({ type: "ended"; ending: Ending; output: string } & Observed);
+
+/** What the sandbox process adds to the last turn. */
+export interface Compiled {
+  id: string;
+  sites: Record<string, number>;
+  moved: boolean;
+}
+
+export type FromSandbox =
+  | { type: "question"; question: Question<keyof HostQuestions> }
+  | { type: "ended" }
+  | { type: "turn"; turn: Turn; compiled?: Compiled; usedSeed: boolean; crowded: boolean };
+
+export type ToSandbox = { type: "request"; request: Request } | { type: "answer"; answer: unknown };
