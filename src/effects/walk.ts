@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import type { Step } from "../model/step.ts";
 import { Execution, type Turn } from "./execution.ts";
 import { findFileChange } from "./files/calls.ts";
@@ -104,7 +105,7 @@ export class Walk implements Pass {
   /** Makes the disk hold, at `paths`, what the steps so far leave there. */
   async settle(paths: Iterable<string>): Promise<void> {
     if (this.options.trial) return;
-    const targets = [...paths].map((path) => {
+    const targets = [...this.#withNeighbours(paths)].map((path) => {
       const writer = this.#writers.get(path);
       const insist = writer?.ran === true || this.#view.consumed.has(path);
       return { path, node: this.#view.changes.get(path), stepId: writer?.stepId, insist };
@@ -116,6 +117,22 @@ export class Walk implements Pass {
 
   settleReused(): Promise<void> {
     return this.settle(this.#unsettled);
+  }
+
+  /** A path cannot be settled before the folders above it, nor a folder give way before what is in it. */
+  #withNeighbours(paths: Iterable<string>): Set<string> {
+    const { files } = this.#world;
+    const all = new Set(paths);
+    for (const path of all) {
+      const node = this.#view.changes.get(path);
+      if (node?.type !== "directory") for (const child of files.managedIn(path)) all.add(child);
+    }
+    for (const path of [...all]) {
+      for (let above = dirname(path); above !== dirname(above); above = dirname(above)) {
+        if (this.#unsettled.has(above) || files.isManaged(above)) all.add(above);
+      }
+    }
+    return all;
   }
 
   async #findStrayWrites(): Promise<string[]> {

@@ -5,7 +5,7 @@
  * in. So after a crash at any point, a state that is not listed can only be somebody else's work.
  * Guarded by test/effects/files.test.ts.
  */
-import { basename, dirname, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { EsgError } from "../../model/errors.ts";
 import { hashOf } from "../../model/hash.ts";
 import type { Access } from "../grants.ts";
@@ -61,6 +61,14 @@ export class Files {
 
   managedPaths(): Iterable<string> {
     return this.#managed.keys();
+  }
+
+  isManaged(path: string): boolean {
+    return this.#managed.has(path);
+  }
+
+  managedIn(folder: string): string[] {
+    return [...this.#children.of(folder)].map((name) => join(folder, name)).filter((path) => this.isManaged(path));
   }
 
   /** What was at `path` before the program wrote it. A change made by hand since then counts as that. */
@@ -176,7 +184,8 @@ export class Files {
     const byHand = managed !== undefined && !managed.left.includes(found);
     const goal = wanted.type === "file" ? await this.hashOf(wanted.content) : this.#fingerprintOnDisk(wanted);
     if (found === goal) {
-      if (managed && (!node || managed.left.join() !== goal)) this.#set(path, node && { ...managed, left: [goal] });
+      if (managed && (!node || byHand)) this.#set(path, undefined);
+      else if (managed && managed.left.length > 1) this.#set(path, { ...managed, left: [goal] });
       return undefined;
     }
     if (byHand && !node) {
