@@ -126,8 +126,7 @@ export type Ending =
 
 export type Turn =
   /** `timer` is when the next one is due. */
-  | { type: "waiting"; timer?: number; output: string }
-  | ({ type: "ended"; ending: Ending; output: string } & Observed);
+  { type: "waiting"; timer?: number; output: string } | ({ type: "ended"; ending: Ending; output: string } & Observed);
 
 /** What the sandbox process adds to the last turn. */
 export interface Compiled {

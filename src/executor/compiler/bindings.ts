@@ -37,9 +37,16 @@ export class Bindings {
   readonly #dynamic: boolean;
 
   constructor(program: Program, strict: boolean, restored?: Code) {
-    const options = { ecmaVersion: 2026, optimistic: true, ignoreEval: true, impliedStrict: strict, childVisitorKeys: KEYS };
+    const options = {
+      ecmaVersion: 2026,
+      optimistic: true,
+      ignoreEval: true,
+      impliedStrict: strict,
+      childVisitorKeys: KEYS,
+    };
     const { scopes } = analyze(program as never, options as never);
-    for (const name of restored?.captures ?? []) this.#outer.set(name, { name, cell: !!restored?.cells.includes(name) });
+    for (const name of restored?.captures ?? [])
+      this.#outer.set(name, { name, cell: !!restored?.cells.includes(name) });
     for (const scope of scopes) {
       const block = scope.block as unknown as Node;
       this.#scopes.set(block, [...(this.#scopes.get(block) ?? []), scope]);
@@ -51,7 +58,10 @@ export class Bindings {
       if (scope.isStrict || scope === scope.variableScope) continue;
       for (const variable of scope.variables) {
         if (!isLifted(variable)) continue;
-        this.#lifted.set(scope.variableScope, (this.#lifted.get(scope.variableScope) ?? new Set<string>()).add(variable.name));
+        this.#lifted.set(
+          scope.variableScope,
+          (this.#lifted.get(scope.variableScope) ?? new Set<string>()).add(variable.name),
+        );
       }
     }
     this.#dynamic = this.#open.size > 0 || this.#lifted.size > 0 || scopes.some((scope) => scope.type === "with");
@@ -65,7 +75,8 @@ export class Bindings {
     const local = variable ? this.localOf(variable) : this.#outer.get(identifier.name);
     if (this.#dynamic) {
       for (let scope: Scope | null = reference.from; scope?.upper; scope = scope.upper) {
-        if (this.#open.has(scope) && (scope.type === "function" || scope === variable?.scope)) return { kind: "dynamic", local };
+        if (this.#open.has(scope) && (scope.type === "function" || scope === variable?.scope))
+          return { kind: "dynamic", local };
         if (scope === variable?.scope) break;
         if (scope.type === "with" || this.#lifted.get(scope)?.has(identifier.name)) return { kind: "dynamic", local };
       }
@@ -83,7 +94,9 @@ export class Bindings {
 
   /** The variables that `node`'s own scopes declare. */
   declaredBy(node: Node): Variable[] {
-    return (this.#scopes.get(node) ?? []).filter((scope) => scope.type !== "function-expression-name").flatMap((scope) => scope.variables);
+    return (this.#scopes.get(node) ?? [])
+      .filter((scope) => scope.type !== "function-expression-name")
+      .flatMap((scope) => scope.variables);
   }
 
   isStrict(node: Node): boolean {
@@ -106,8 +119,16 @@ export class Bindings {
       const ownName = scope.type === "function-expression-name";
       const [definition] = variable.defs;
       const constant =
-        ownName || scope.type === "class" || (definition?.type === "Variable" && !/^(?:var|let)$/.test(definition.parent.kind));
-      local = { name, block: scope.block as unknown as AnyNode, ownName, constant, cell: !constant && canChange(variable) };
+        ownName ||
+        scope.type === "class" ||
+        (definition?.type === "Variable" && !/^(?:var|let)$/.test(definition.parent.kind));
+      local = {
+        name,
+        block: scope.block as unknown as AnyNode,
+        ownName,
+        constant,
+        cell: !constant && canChange(variable),
+      };
       this.#locals.set(variable, local);
     }
     return local;
@@ -115,7 +136,10 @@ export class Bindings {
 }
 
 function isLifted(variable: Variable): boolean {
-  return variable.defs.some(({ type, node }) => type === "FunctionName" && node.type === "FunctionDeclaration" && !node.async && !node.generator);
+  return variable.defs.some(
+    ({ type, node }) =>
+      type === "FunctionName" && node.type === "FunctionDeclaration" && !node.async && !node.generator,
+  );
 }
 
 /** State is captured between steps, when a variable can be written only by a closure or by a function that is suspended. */

@@ -18,7 +18,10 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
   const { out, options } = walker;
   const isRoot = !!options.restored && walker.frames.length === 0;
   const members = node.body.body;
-  const privates = members.filter((member): member is MethodDefinition | PropertyDefinition => "key" in member && member.key.type === "PrivateIdentifier");
+  const privates = members.filter(
+    (member): member is MethodDefinition | PropertyDefinition =>
+      "key" in member && member.key.type === "PrivateIdentifier",
+  );
   const isBranded = privates.some((member) => !member.static);
 
   if (node.superClass && isRoot) out.replace(node.superClass.start, node.superClass.end, "$esg.Base");
@@ -34,11 +37,18 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
   walker.within({ strict: true }, () => {
     for (const member of members) {
       if (!isRoot || isRestored(member)) visitMember(walker, frame, member, isBranded, isRoot);
-      else out.replace(member.start, member.end, member.type === "PropertyDefinition" && privates.includes(member) ? `static #${privateName(member)};` : ";");
+      else
+        out.replace(
+          member.start,
+          member.end,
+          member.type === "PropertyDefinition" && privates.includes(member) ? `static #${privateName(member)};` : ";",
+        );
     }
   });
 
-  const maker = members.find((member): member is MethodDefinition => member.type === "MethodDefinition" && member.kind === "constructor");
+  const maker = members.find(
+    (member): member is MethodDefinition => member.type === "MethodDefinition" && member.kind === "constructor",
+  );
   if (isBranded) frame.opaque ??= findProbeObstacle(maker?.value.params ?? []);
   const facts = { head: 0, async: false, generator: false, strict: true, arity: maker?.value.params.length ?? 0 };
   const { marker, reveal } = closeFrame(walker, frame, node.start, facts);
@@ -51,18 +61,25 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
 const privateName = (member: MethodDefinition | PropertyDefinition): string => (member.key as PrivateIdentifier).name;
 
 function isRestored(member: Member): boolean {
-  if (member.type === "MethodDefinition") return member.kind === "constructor" || member.key.type === "PrivateIdentifier";
+  if (member.type === "MethodDefinition")
+    return member.kind === "constructor" || member.key.type === "PrivateIdentifier";
   return member.type === "PropertyDefinition" && !member.static;
 }
 
 function privateHooks(privates: readonly (MethodDefinition | PropertyDefinition)[]): string[] {
   if (privates.length === 0) return [];
   const fields = (isStatic: boolean): string => {
-    const places = privates.filter((member) => member.type === "PropertyDefinition" && member.static === isStatic).map((member) => `o.#${privateName(member)}`);
+    const places = privates
+      .filter((member) => member.type === "PropertyDefinition" && member.static === isStatic)
+      .map((member) => `o.#${privateName(member)}`);
     return `{read:o=>[${places.join(",")}],write:(o,v)=>{${places.map((place, index) => `${place}=v[${index}]`).join(";")}}}`;
   };
   const brand = privates.find((member) => !member.static);
-  return ["evaluate:$esg_v=>eval($esg_v)", `statics:${fields(true)}`, ...(brand ? [`owns:o=>#${privateName(brand)} in o`, `fields:${fields(false)}`] : [])];
+  return [
+    "evaluate:$esg_v=>eval($esg_v)",
+    `statics:${fields(true)}`,
+    ...(brand ? [`owns:o=>#${privateName(brand)} in o`, `fields:${fields(false)}`] : []),
+  ];
 }
 
 /** In a branded class a probe constructs a blank instance, so that private fields can be restored without running step code. */
@@ -91,14 +108,23 @@ function visitMember(walker: Walker, frame: Frame, member: Member, isBranded: bo
     if (isBranded) probe.text = `;if($esg_probing)return${(frame.node as Class).superClass ? " super()" : ""};`;
   } else {
     const start = member.static ? skip(STATIC, walker.options.source, member.start) : member.start;
-    visitFunction(walker, member.value, start, member.key.type === "PrivateIdentifier" ? "a private method" : undefined);
+    visitFunction(
+      walker,
+      member.value,
+      start,
+      member.key.type === "PrivateIdentifier" ? "a private method" : undefined,
+    );
   }
   frame.paused = false;
 }
 
 function visitKey(walker: Walker, frame: Frame, member: MethodDefinition | PropertyDefinition, isRoot: boolean): void {
   const { key } = member;
-  const isWellKnown = key.type === "MemberExpression" && !key.computed && key.object.type === "Identifier" && key.object.name === "Symbol";
+  const isWellKnown =
+    key.type === "MemberExpression" &&
+    !key.computed &&
+    key.object.type === "Identifier" &&
+    key.object.name === "Symbol";
   if (isRestored(member) && !isWellKnown && key.type !== "Literal") frame.opaque = "a class with a computed field name";
   if (isRoot && isWellKnown) {
     walker.out.insert(key.start, "$esg.");

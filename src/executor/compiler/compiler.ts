@@ -64,17 +64,22 @@ export class Compiler {
    */
   restored(code: Code): Unit {
     const modifiers = `${code.async ? "async " : ""}${code.form === "function" ? "function" : ""}${code.generator ? "*" : ""}`;
-    const [prefix, suffix] = code.form === "method" ? [`({${modifiers}m`, "})"] : [code.form === "function" ? `(${modifiers}` : "(", ")"];
+    const [prefix, suffix] =
+      code.form === "method" ? [`({${modifiers}m`, "})"] : [code.form === "function" ? `(${modifiers}` : "(", ")"];
     const source = `${prefix}${code.text.slice(code.head)}${suffix}`;
     const [walker, expression] = this.#prepare({ source, strict: code.strict, module: code.module, restored: code });
     const { out } = walker;
     const { captures } = code;
-    out.insert(0, `(function($esg_class){${code.strict ? '"use strict";' : ""}${captures.length > 0 ? `var ${captures.join(",")};` : ""}`);
+    out.insert(
+      0,
+      `(function($esg_class){${code.strict ? '"use strict";' : ""}${captures.length > 0 ? `var ${captures.join(",")};` : ""}`,
+    );
     guarded(walker, 0, () => {
       out.insert(0, "return[");
       // A method comes in its object, which `super` looks at. It must not be reported as a literal of the step's.
       const [method] = expression.type === "ObjectExpression" ? expression.properties : [];
-      if (method?.type === "Property" && method.value.type === "FunctionExpression") visitFunction(walker, method.value, method.start);
+      if (method?.type === "Property" && method.value.type === "FunctionExpression")
+        visitFunction(walker, method.value, method.start);
       else walker.visit(expression);
     });
     out.insert(source.length, `,$esg_v=>{${captures.map((name, index) => `${name}=$esg_v[${index}]`).join(";")}}]})`);
@@ -94,16 +99,28 @@ export class Compiler {
   #prepare(options: Omit<WalkOptions, "bindings">): [Walker, AnyNode] {
     const program = parseScript(options.source);
     const [statement] = program.body;
-    if (statement?.type !== "ExpressionStatement" || program.body.length > 1) throw new SyntaxError("Unbalanced brackets");
-    return [new Walker({ ...options, bindings: new Bindings(program, options.strict, options.restored) }), statement.expression];
+    if (statement?.type !== "ExpressionStatement" || program.body.length > 1)
+      throw new SyntaxError("Unbalanced brackets");
+    return [
+      new Walker({ ...options, bindings: new Bindings(program, options.strict, options.restored) }),
+      statement.expression,
+    ];
   }
 
   #finish(walker: Walker, own?: Sites["ranges"][number]): Unit {
     const { script, map } = walker.out.finish();
     const { source, module } = walker.options;
     const name = `esg-unit:${hashOf(script + (own?.id ?? ""))}`;
-    const ranges = module ? [] : [...walker.codes.map(({ id, start, end }) => ({ id, start, end })), ...(own ? [own] : [])];
+    const ranges = module
+      ? []
+      : [...walker.codes.map(({ id, start, end }) => ({ id, start, end })), ...(own ? [own] : [])];
     this.#sites.set(name, { map: module ? new Int32Array() : map, module: module?.name, ranges });
-    return { script: `${script}\n//# sourceURL=${name}`, source, codes: walker.codes, names: [...walker.names], mentionsEval: walker.mentionsEval };
+    return {
+      script: `${script}\n//# sourceURL=${name}`,
+      source,
+      codes: walker.codes,
+      names: [...walker.names],
+      mentionsEval: walker.mentionsEval,
+    };
   }
 }

@@ -42,7 +42,8 @@ export class Emitter {
     let offset = 0;
     pieces.forEach((piece, index) => {
       // `return{…}` must not become `return$esg…`.
-      if (!piece.copied && WORD.test(piece.text[0] ?? "") && WORD.test(pieces[index - 1]?.text.at(-1) ?? "")) piece.text = ` ${piece.text}`;
+      if (!piece.copied && WORD.test(piece.text[0] ?? "") && WORD.test(pieces[index - 1]?.text.at(-1) ?? ""))
+        piece.text = ` ${piece.text}`;
       map[index * 3] = offset;
       map[index * 3 + 1] = piece.origin;
       map[index * 3 + 2] = Number(piece.copied);

@@ -23,13 +23,27 @@ export function skip(pattern: RegExp, source: string, from: number): number {
 }
 
 export function openFrame(walker: Walker, node: AnyNode, form: Code["form"]): Frame {
-  const frame: Frame = { node, form, captures: new Set(), paused: false, bindsThis: form !== "arrow", usesThis: false, usesPrivate: false, usesSuper: false };
+  const frame: Frame = {
+    node,
+    form,
+    captures: new Set(),
+    paused: false,
+    bindsThis: form !== "arrow",
+    usesThis: false,
+    usesPrivate: false,
+    usesSuper: false,
+  };
   walker.frames.push(frame);
   return frame;
 }
 
 /** `methodStart` is where a method's text starts, its key included. */
-export function visitFunction(walker: Walker, node: FunctionNode & AnyNode, methodStart?: number, opaque?: string): Frame {
+export function visitFunction(
+  walker: Walker,
+  node: FunctionNode & AnyNode,
+  methodStart?: number,
+  opaque?: string,
+): Frame {
   const { source, bindings } = walker.options;
   const isArrow = node.type === "ArrowFunctionExpression";
   const frame = openFrame(walker, node, isArrow ? "arrow" : methodStart === undefined ? "function" : "method");
@@ -37,9 +51,11 @@ export function visitFunction(walker: Walker, node: FunctionNode & AnyNode, meth
   const probe = visitBody(walker, node);
 
   const own = new Set(frame.captures.size > 0 ? bindings.declaredBy(node).map((variable) => variable.name) : []);
-  if ([...frame.captures].some((local) => own.has(local.name))) frame.opaque = "a function whose body hides a variable that its parameters use";
+  if ([...frame.captures].some((local) => own.has(local.name)))
+    frame.opaque = "a function whose body hides a variable that its parameters use";
   const start = methodStart ?? node.start;
-  const head = isArrow || methodStart !== undefined ? node.start : skip(TO_PARAMETERS, source, node.id?.end ?? node.start);
+  const head =
+    isArrow || methodStart !== undefined ? node.start : skip(TO_PARAMETERS, source, node.id?.end ?? node.start);
   const { marker, reveal } = closeFrame(walker, frame, start, {
     head: head - start,
     async: node.async,
@@ -58,7 +74,13 @@ export function visitBody(walker: Walker, node: FunctionNode & AnyNode): { text:
   const { source, bindings } = walker.options;
   const { body } = node;
   let probe = { text: "" };
-  const place = { region: new Region(), guards: undefined, hoisting: false, variables: undefined, strict: bindings.isStrict(node) };
+  const place = {
+    region: new Region(),
+    guards: undefined,
+    hoisting: false,
+    variables: undefined,
+    strict: bindings.isStrict(node),
+  };
   walker.within(place, () => {
     for (const parameter of node.params) visitPattern(walker, parameter, "names");
     if (body.type === "BlockStatement") {
@@ -93,8 +115,10 @@ export function closeFrame(
   const isRoot = restored && walker.frames.length === 0;
   const locals = [...frame.captures].sort((a, b) => (a.name < b.name ? -1 : 1));
   const holder = walker.frames.findLast((outer) => outer.privates)?.privates ?? { variable: restored && "$esg_class" };
-  if (frame.usesPrivate && !holder.variable) frame.opaque = "a method of a class that is defined in a parameter or a loop's head";
-  if (locals.some((local) => !canReach(local, frame.node))) frame.opaque = "a function in a parameter or a loop's head that captures a changing variable";
+  if (frame.usesPrivate && !holder.variable)
+    frame.opaque = "a method of a class that is defined in a parameter or a loop's head";
+  if (locals.some((local) => !canReach(local, frame.node)))
+    frame.opaque = "a function in a parameter or a loop's head that captures a changing variable";
 
   const { form, usesThis, usesPrivate, usesSuper, opaque } = frame;
   const captures = locals.map((local) => local.name);
@@ -104,7 +128,11 @@ export function closeFrame(
   const id = isRoot ? restored.id : hashOf(JSON.stringify(fields) + source.slice(start, end)).slice(0, CODE_ID_LENGTH);
   if (!isRoot) walker.codes.push({ id, start, end, ...fields });
 
-  const values = [...(usesThis ? ["$esg.self(this)"] : []), ...(usesPrivate ? [holder.variable] : []), ...locals.map(revealed)];
+  const values = [
+    ...(usesThis ? ["$esg.self(this)"] : []),
+    ...(usesPrivate ? [holder.variable] : []),
+    ...locals.map(revealed),
+  ];
   return { marker: `${MARKER}${id}*/`, reveal: values.length > 0 && !opaque ? `()=>[${values.join(",")}]` : undefined };
 }
 
@@ -134,7 +162,9 @@ export function findProbeObstacle(patterns: readonly (AnyNode | null)[]): string
         return false;
     }
   };
-  return patterns.some(isObstacle) ? "a function with a computed key or a pattern after ... among its parameters" : undefined;
+  return patterns.some(isObstacle)
+    ? "a function with a computed key or a pattern after ... among its parameters"
+    : undefined;
 }
 
 /** `escapes`: the value is used as such, not only to reach a property. */

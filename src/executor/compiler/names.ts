@@ -1,5 +1,12 @@
 /** Rewrites the uses of variables: guards for top-level names, cells for restored captures. */
-import type { AnyNode, AssignmentExpression, CallExpression, Identifier, UnaryExpression, UpdateExpression } from "acorn";
+import type {
+  AnyNode,
+  AssignmentExpression,
+  CallExpression,
+  Identifier,
+  UnaryExpression,
+  UpdateExpression,
+} from "acorn";
 import { flagOf } from "../code.ts";
 import type { Local, Resolution } from "./bindings.ts";
 import type { Walker } from "./walker.ts";
@@ -19,7 +26,10 @@ export function visitIdentifier(walker: Walker, node: Identifier, use: Use): boo
   const { name } = node;
   const resolution = walker.options.bindings.resolve(node);
   if (!resolution) return false;
-  if (/^\$esg(?:$|[$_])/.test(name)) throw Object.assign(new SyntaxError(`${name} is reserved for esg itself. Choose another name`), { offset: node.start });
+  if (/^\$esg(?:$|[$_])/.test(name))
+    throw Object.assign(new SyntaxError(`${name} is reserved for esg itself. Choose another name`), {
+      offset: node.start,
+    });
   if (name === "eval") walker.mentionsEval = true;
   noteCapture(walker, node, resolution);
 
@@ -53,7 +63,8 @@ function noteCapture(walker: Walker, node: Identifier, resolution: Resolution): 
     const frame = walker.frames[index] as (typeof walker.frames)[number];
     if (local && isInside(local, frame.node)) return;
     if (frame.paused) continue;
-    if (resolution.kind !== "local") frame.opaque = "a function that is in reach of eval, with, or a function declared in a block";
+    if (resolution.kind !== "local")
+      frame.opaque = "a function that is in reach of eval, with, or a function declared in a block";
     else if (node.name === "arguments") frame.opaque = "an arrow function that uses arguments";
     else if (resolution.write && resolution.local.constant) frame.opaque = "a function that assigns to a constant";
     else frame.captures.add(resolution.local);
@@ -65,7 +76,10 @@ function isInside({ block, ownName }: Local, node: AnyNode): boolean {
 }
 
 export function isAnonymous(node: AnyNode): boolean {
-  return node.type === "ArrowFunctionExpression" || ((node.type === "FunctionExpression" || node.type === "ClassExpression") && !node.id);
+  return (
+    node.type === "ArrowFunctionExpression" ||
+    ((node.type === "FunctionExpression" || node.type === "ClassExpression") && !node.id)
+  );
 }
 
 /** Walks a value whose target was rewritten, so that an anonymous function still takes the variable's name. */
@@ -91,7 +105,8 @@ export function visitAssigned(walker: Walker, target: Identifier, operator: stri
     if (tracked) walker.out.insert(value.start, "$esg.assign((");
     if (operator === "=" || isLogical) visitNamed(walker, target, value);
     else walker.visit(value);
-    if (tracked) walker.out.insert(value.end, `),${flagOf(name)},${JSON.stringify(name)},${walker.place.strict})`, target.start);
+    if (tracked)
+      walker.out.insert(value.end, `),${flagOf(name)},${JSON.stringify(name)},${walker.place.strict})`, target.start);
   };
   if (isLogical) walker.conditionally(value, walkValue);
   else walkValue();
@@ -131,7 +146,9 @@ export function visitPattern(walker: Walker, node: AnyNode | null, binder: Binde
     case "AssignmentPattern": {
       const { left, right } = node;
       const bound = visitPattern(walker, left, binder, shorthand);
-      walker.conditionally(right, () => (left.type === "Identifier" ? visitNamed(walker, left, right) : walker.visit(right)));
+      walker.conditionally(right, () =>
+        left.type === "Identifier" ? visitNamed(walker, left, right) : walker.visit(right),
+      );
       return bound;
     }
     default:
@@ -173,7 +190,12 @@ export function visitCall(walker: Walker, node: CallExpression): void {
   if (callee.type !== "Identifier") walker.visit(callee);
   else {
     // A step is compiled into a function, but what its `eval` declares belongs to the program.
-    if (callee.name === "eval" && walker.options.isStep && walker.options.bindings.isAtTop(callee) && !walker.place.strict) {
+    if (
+      callee.name === "eval" &&
+      walker.options.isStep &&
+      walker.options.bindings.isAtTop(callee) &&
+      !walker.place.strict
+    ) {
       walker.out.insert(callee.start, "$esg.");
     }
     visitIdentifier(walker, callee, "callee");

@@ -35,7 +35,8 @@ export function parseStep(source: string): ParsedStep {
   try {
     return { source: stripped.code, program: parseJavaScript(stripped.code), moved: stripped.code !== source };
   } catch (error) {
-    if (error instanceof StepSyntaxError) throw new StepSyntaxError(error.message, stripped.toSourceOffset(error.offset));
+    if (error instanceof StepSyntaxError)
+      throw new StepSyntaxError(error.message, stripped.toSourceOffset(error.offset));
     throw error;
   }
 }

@@ -166,7 +166,8 @@ function visitFor(walker: Walker, node: ForStatement): void {
 function visitForEach(walker: Walker, node: ForInStatement | ForOfStatement): void {
   const { left, right, body } = node;
   const target = left.type === "VariableDeclaration" ? (left.declarations[0]?.id ?? null) : left;
-  const isTopLevel = left.type === "VariableDeclaration" && left.kind === "var" && walker.options.isStep && walker.frames.length === 0;
+  const isTopLevel =
+    left.type === "VariableDeclaration" && left.kind === "var" && walker.options.isStep && walker.frames.length === 0;
   if (isTopLevel) walker.out.replace(left.start, left.start + 3, "");
   const bound = visitPattern(walker, target, "names");
   walker.visit(right);

@@ -34,15 +34,25 @@ export function visitStep(walker: Walker, statements: readonly AnyNode[], progra
   out.insert(0, `(async function(){${options.strict ? '"use strict";' : ""}`);
 
   const declared = bindings.declaredBy(program);
-  const lexical = new Set(declared.filter(({ defs: [first] }) => first?.type === "ClassName" || (first?.type === "Variable" && first.parent.kind !== "var")).map(({ name }) => name));
-  const hoisted = declared.filter(({ name, defs }) => !lexical.has(name) && defs.every(({ type }) => type === "Variable")).map(({ name }) => name);
+  const lexical = new Set(
+    declared
+      .filter(
+        ({ defs: [first] }) =>
+          first?.type === "ClassName" || (first?.type === "Variable" && first.parent.kind !== "var"),
+      )
+      .map(({ name }) => name),
+  );
+  const hoisted = declared
+    .filter(({ name, defs }) => !lexical.has(name) && defs.every(({ type }) => type === "Variable"))
+    .map(({ name }) => name);
   for (const variable of bindings.liftedToTop()) {
     if (lexical.has(variable.name)) continue;
     bindings.localOf(variable).alias = `${walker.fresh("f")}_${variable.name}`;
     hoisted.push(variable.name);
   }
   for (const name of hoisted) out.insert(0, `$esg.hoist(${quote(name)});`);
-  for (const statement of statements) if (statement.type === "ImportDeclaration") out.insert(0, importText(statement), statement.start);
+  for (const statement of statements)
+    if (statement.type === "ImportDeclaration") out.insert(0, importText(statement), statement.start);
   const functions = out.insert(0);
 
   const last = statements.findLast((statement) => statement.type !== "EmptyStatement");
@@ -83,7 +93,10 @@ function visitTopLevel(walker: Walker, statement: AnyNode, node: AnyNode, isLast
     visitTopLevelVariables(walker, node);
     out.insert(node.end, ";");
   } else if (node.type === "VariableDeclaration" && node.kind !== "var") {
-    throw Object.assign(new SyntaxError(`"${node.kind}" cannot stand at the top of a step, whose names outlive it. Put it in a block`), { offset: node.start });
+    throw Object.assign(
+      new SyntaxError(`"${node.kind}" cannot stand at the top of a step, whose names outlive it. Put it in a block`),
+      { offset: node.start },
+    );
   } else visitParts(walker, node);
 }
 
@@ -112,7 +125,9 @@ export function visitTopLevelVariables(walker: Walker, node: VariableDeclaration
 export function visitLiftedFunction(walker: Walker, node: AnyNode): boolean {
   const { bindings, isStep } = walker.options;
   if (!isStep || walker.frames.length > 0 || node.type !== "FunctionDeclaration" || !node.id) return false;
-  const variable = [...bindings.liftedToTop()].find(({ defs }) => defs.some((definition) => definition.node === (node as unknown)));
+  const variable = [...bindings.liftedToTop()].find(({ defs }) =>
+    defs.some((definition) => definition.node === (node as unknown)),
+  );
   const alias = variable && bindings.localOf(variable).alias;
   if (!alias) return false;
   walker.out.replace(node.id.start, node.id.end, alias);
@@ -125,7 +140,8 @@ function importText({ source, specifiers }: ImportDeclaration): string {
   const from = quote(source.value);
   const bindings = specifiers.map((specifier) => {
     let exported: unknown = specifier.type === "ImportDefaultSpecifier" ? "default" : "*";
-    if (specifier.type === "ImportSpecifier") exported = specifier.imported.type === "Identifier" ? specifier.imported.name : specifier.imported.value;
+    if (specifier.type === "ImportSpecifier")
+      exported = specifier.imported.type === "Identifier" ? specifier.imported.name : specifier.imported.value;
     return `$esg.const.${specifier.local.name}=$esg.imported(${from},${quote(exported)});`;
   });
   return bindings.join("") || `$esg.imported(${from},"default");`;

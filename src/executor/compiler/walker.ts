@@ -62,7 +62,13 @@ export class Walker {
   constructor(options: WalkOptions) {
     this.options = options;
     this.out = new Emitter(options.source);
-    this.place = { region: new Region(), guards: undefined, hoisting: false, variables: undefined, strict: options.strict };
+    this.place = {
+      region: new Region(),
+      guards: undefined,
+      hoisting: false,
+      variables: undefined,
+      strict: options.strict,
+    };
   }
 
   /** A variable name that no other in the unit has. */
@@ -173,6 +179,8 @@ export class Walker {
 
   /** The arrows between the walk and the function that gives it its `this`. */
   arrows(): Frame[] {
-    return this.frames.slice(this.frames.findLastIndex((frame) => frame.bindsThis) + 1).filter((frame) => !frame.paused);
+    return this.frames
+      .slice(this.frames.findLastIndex((frame) => frame.bindsThis) + 1)
+      .filter((frame) => !frame.paused);
   }
 }

@@ -89,7 +89,11 @@ export interface Realm {
   /** Objects of esg's and of the language's that no global leads to. */
   hidden: Record<string, object>;
   /** Native functions that steps see only through a wrapper. */
-  originals: { bind: AnyFunction; captureStackTrace: AnyFunction; intl: Record<string, new (...args: unknown[]) => object> };
+  originals: {
+    bind: AnyFunction;
+    captureStackTrace: AnyFunction;
+    intl: Record<string, new (...args: unknown[]) => object>;
+  };
   /** Only code of its own realm may touch the real global object. */
   real: {
     get(name: string): unknown;

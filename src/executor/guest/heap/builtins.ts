@@ -15,7 +15,8 @@ export function adoptBuiltins(): void {
   const add = (value: unknown): void => {
     if (!isMember(value) || numberOf(value) !== undefined) return;
     register(segment, members.push(value) - 1);
-    if (typeof value !== "symbol") factsOf(value).kind = value === realm.globals.globalThis ? "bare-builtin" : "builtin";
+    if (typeof value !== "symbol")
+      factsOf(value).kind = value === realm.globals.globalThis ? "bare-builtin" : "builtin";
   };
   for (const value of [...Object.values(realm.globals), ...Object.values(realm.hidden)]) add(value);
   while (shadows.length < members.length) {

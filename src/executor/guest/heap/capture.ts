@@ -93,7 +93,8 @@ function readMembers(segment: Segment, watched: { upTo: number }): boolean {
     } catch (error) {
       if (!(error instanceof Opaque)) throw error;
       if (error.what === "a pending promise" && watched.upTo <= shadows.length) {
-        for (watched.upTo = shadows.length; watched.upTo < members.length; watched.upTo++) watchIfPromise(members[watched.upTo] as Member);
+        for (watched.upTo = shadows.length; watched.upTo < members.length; watched.upTo++)
+          watchIfPromise(members[watched.upTo] as Member);
         return false;
       }
       segment.opaque ??= error.what;
@@ -127,7 +128,10 @@ export interface Captured {
   changed: SegmentDelta[];
 }
 
-export async function capture(roots: readonly [name: string, value: unknown][], footprint: Iterable<Segment>): Promise<Captured> {
+export async function capture(
+  roots: readonly [name: string, value: unknown][],
+  footprint: Iterable<Segment>,
+): Promise<Captured> {
   beginLook();
   const captured: Captured = { segments: [], born: [], changed: [] };
   for (const [name, value] of roots) {
@@ -149,6 +153,7 @@ export async function capture(roots: readonly [name: string, value: unknown][], 
       changed.push([segment, []]);
     }
   }
-  for (const [segment, edits] of changed.sort(([a], [b]) => (a.ref < b.ref ? -1 : 1))) captured.changed.push(await grow(segment, segment.ref as string, edits));
+  for (const [segment, edits] of changed.sort(([a], [b]) => (a.ref < b.ref ? -1 : 1)))
+    captured.changed.push(await grow(segment, segment.ref as string, edits));
   return captured;
 }

@@ -22,15 +22,20 @@ export function learnBuiltinPrototypes(builtins: readonly unknown[]): void {
   const { native, hidden } = realm;
   objectPrototype = native.Object.prototype;
   arrayPrototype = native.Array.prototype;
-  const set = (prototype: unknown, lineage: Omit<Lineage, "classes">): void => void builtinLineages.set(prototype as object, { ...lineage, classes: [] });
-  const prototypeOf = (holder: unknown): unknown => Reflect.getOwnPropertyDescriptor(holder as object, "prototype")?.value;
+  const set = (prototype: unknown, lineage: Omit<Lineage, "classes">): void =>
+    void builtinLineages.set(prototype as object, { ...lineage, classes: [] });
+  const prototypeOf = (holder: unknown): unknown =>
+    Reflect.getOwnPropertyDescriptor(holder as object, "prototype")?.value;
 
   // Whatever is not known below, such as a type that a later V8 adds, is opaque.
   for (const builtin of builtins) {
-    if (typeof builtin === "function" && prototypeOf(builtin)) set(prototypeOf(builtin), { opaque: `a ${builtin.name}` });
+    if (typeof builtin === "function" && prototypeOf(builtin))
+      set(prototypeOf(builtin), { opaque: `a ${builtin.name}` });
   }
-  for (const [name, prototype] of Object.entries(hidden)) if (/Iterator$|^segments$/.test(name)) set(prototype, { opaque: "an iterator" });
-  for (const name of ["generatorFunction", "asyncGeneratorFunction"]) set(prototypeOf(hidden[name]), { opaque: "a generator" });
+  for (const [name, prototype] of Object.entries(hidden))
+    if (/Iterator$|^segments$/.test(name)) set(prototype, { opaque: "an iterator" });
+  for (const name of ["generatorFunction", "asyncGeneratorFunction"])
+    set(prototypeOf(hidden[name]), { opaque: "a generator" });
 
   const typed = Object.getPrototypeOf(native.Int8Array);
   for (const [name, maker] of Object.entries(native)) {
@@ -38,10 +43,28 @@ export function learnBuiltinPrototypes(builtins: readonly unknown[]): void {
     if (Object.getPrototypeOf(maker) === typed) set(maker.prototype, { kind: "typed" });
     if (name.endsWith("Error")) set(maker.prototype, { kind: "error" });
   }
-  const kinds = { Map: "map", Set: "set", WeakMap: "weak-map", WeakSet: "weak-set", Date: "date", RegExp: "regexp", Promise: "promise", ArrayBuffer: "buffer", DataView: "data-view" } as const;
+  const kinds = {
+    Map: "map",
+    Set: "set",
+    WeakMap: "weak-map",
+    WeakSet: "weak-set",
+    Date: "date",
+    RegExp: "regexp",
+    Promise: "promise",
+    ArrayBuffer: "buffer",
+    DataView: "data-view",
+  } as const;
   for (const [name, kind] of Object.entries(kinds)) set(prototypeOf(native[name as keyof typeof kinds]), { kind });
-  for (const maker of [native.Number, native.String, native.Boolean, native.BigInt, native.Symbol]) set(maker.prototype, { kind: "wrapper" });
-  for (const prototype of [objectPrototype, arrayPrototype, native.Function.prototype, native.Iterator.prototype, hidden.timeout]) set(prototype, {});
+  for (const maker of [native.Number, native.String, native.Boolean, native.BigInt, native.Symbol])
+    set(maker.prototype, { kind: "wrapper" });
+  for (const prototype of [
+    objectPrototype,
+    arrayPrototype,
+    native.Function.prototype,
+    native.Iterator.prototype,
+    hidden.timeout,
+  ])
+    set(prototype, {});
 }
 
 export function forgetLineages(): void {

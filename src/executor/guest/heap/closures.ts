@@ -20,7 +20,8 @@ export function slotFor(code: Code): CodeSlot {
 export const hasFlag = (name: string): boolean => flags.has(name);
 
 export function evaluateUnit(unit: Unit, evaluate: (script: string) => unknown = realm.evaluate): AnyFunction {
-  for (const { start, end, ...fields } of unit.codes) if (!codes.has(fields.id)) slotFor({ ...fields, text: unit.source.slice(start, end) });
+  for (const { start, end, ...fields } of unit.codes)
+    if (!codes.has(fields.id)) slotFor({ ...fields, text: unit.source.slice(start, end) });
   for (const name of unit.names) {
     if (!flags.has(name)) realm.real.define(flagOf(name), { value: 0, writable: true });
     flags.add(name);
@@ -37,7 +38,8 @@ export function findCode(fn: unknown, text: string = nativeText.call(fn)): CodeS
 
 /** An argument that satisfies every pattern, so that a probe evaluates no default value. */
 const anything: object = new Proxy(Object.create(null), {
-  get: (_, key) => (key === Symbol.iterator ? (): Iterator<object> => Array<object>(PROBE_WIDTH).fill(anything).values() : anything),
+  get: (_, key) =>
+    key === Symbol.iterator ? (): Iterator<object> => Array<object>(PROBE_WIDTH).fill(anything).values() : anything,
 });
 const { next: resume } = Object.getPrototypeOf(function* (): Generator {}).prototype;
 const { next: resumeAsync } = Object.getPrototypeOf(async function* (): AsyncGenerator {}).prototype;
@@ -73,7 +75,8 @@ export function readCaptures(fn: AnyFunction, code: Code): unknown[] {
 export function noteHomes(holder: object): void {
   for (const key of Reflect.ownKeys(holder)) {
     const { value, get, set } = Reflect.getOwnPropertyDescriptor(holder, key) as PropertyDescriptor;
-    for (const fn of [value, get, set]) if (typeof fn === "function" && findCode(fn)?.code.usesSuper) factsOf(fn).home ??= holder;
+    for (const fn of [value, get, set])
+      if (typeof fn === "function" && findCode(fn)?.code.usesSuper) factsOf(fn).home ??= holder;
   }
 }
 

@@ -21,7 +21,8 @@ function recordHolds(object: Properties, slots: Slots, shape: Shape, inheritsNot
     for (const key in object) if (key !== keys[count] || !is(object[key], slots[++count])) return false;
   } else {
     const own = Object.keys(object);
-    for (; count < own.length; count++) if (own[count] !== keys[count] || !is(object[keys[count] as string], slots[count + 1])) return false;
+    for (; count < own.length; count++)
+      if (own[count] !== keys[count] || !is(object[keys[count] as string], slots[count + 1])) return false;
   }
   return count === keys.length && getOwnPropertySymbols(object).length === 0;
 }
@@ -85,7 +86,8 @@ export function findSuspects({ members, shadows }: Segment): number[] {
     const first = slots[0];
     let holds: boolean;
     if (anyRedefined && redefined.has(member)) holds = false;
-    else if (first instanceof Shape) holds = recordHolds(member as Properties, slots, first, isPlain && first.prototype === objectPrototype);
+    else if (first instanceof Shape)
+      holds = recordHolds(member as Properties, slots, first, isPlain && first.prototype === objectPrototype);
     else if (first === DENSE) holds = denseHolds(member as unknown[], slots);
     else holds = otherHolds(member, slots);
     if (!holds) suspects.push(index);

@@ -27,7 +27,12 @@ interface Token {
 }
 
 /** Adds the codes that it meets to `codes`, and the older members that it edits to `edited`. */
-export function decodeChunk(segment: Segment, { parts, bytes, links }: Chunk, codes: Set<Code>, edited: Set<number>): void {
+export function decodeChunk(
+  segment: Segment,
+  { parts, bytes, links }: Chunk,
+  codes: Set<Code>,
+  edited: Set<number>,
+): void {
   const linked = links.map((id) => live.get(id) as Segment);
   const shapes: Shape[] = [];
   const seenCodes: CodeSlot[] = [];
@@ -42,12 +47,14 @@ export function decodeChunk(segment: Segment, { parts, bytes, links }: Chunk, co
   };
   const slotOf = (value: unknown): unknown => {
     if (typeof value !== "object" || value === null) return value;
-    if (Array.isArray(value)) return value.length === 1 ? new Address(segment, value[0]) : new Address(linked[value[0]] as Segment, value[1]);
+    if (Array.isArray(value))
+      return value.length === 1 ? new Address(segment, value[0]) : new Address(linked[value[0]] as Segment, value[1]);
     const token = value as Token;
     if (token.tag !== undefined) return Tag.of(token.tag);
     if (token.shapeAt !== undefined) return shapes[token.shapeAt];
     if (token.codeAt !== undefined) return seenCodes[token.codeAt];
-    if (token.shape) return shapes[shapes.push(new Shape(slotOf(token.shape[0]), token.shape.slice(1) as string[])) - 1];
+    if (token.shape)
+      return shapes[shapes.push(new Shape(slotOf(token.shape[0]), token.shape.slice(1) as string[])) - 1];
     if (token.page !== undefined) return new Page((bytes as Uint8Array).subarray(offset, (offset += token.page)));
     if (!token.code) return decodePrimitive(token);
     codes.add(slotFor(token.code).code);

@@ -14,7 +14,10 @@ import { CodeSlot, Mark, Page, Shape, type Slots, type Tag } from "./slots.ts";
 const PART_WEIGHT = 1 << 22;
 
 export function encodePrimitive(value: unknown): unknown {
-  if (typeof value === "number") return Number.isFinite(value) && !Object.is(value, -0) ? value : { number: Object.is(value, -0) ? "-0" : String(value) };
+  if (typeof value === "number")
+    return Number.isFinite(value) && !Object.is(value, -0)
+      ? value
+      : { number: Object.is(value, -0) ? "-0" : String(value) };
   if (typeof value === "bigint") return { bigint: value.toString(16) };
   if (typeof value === "symbol") return { symbol: Symbol.keyFor(value) };
   return value === undefined ? {} : value;
@@ -63,7 +66,10 @@ export class Encoder {
 
   finish(): Chunk<SegmentRef> {
     this.#flush();
-    const chunk: Chunk<SegmentRef> = { parts: this.#parts, links: [...this.#links.keys()].map((segment) => segment.ref) };
+    const chunk: Chunk<SegmentRef> = {
+      parts: this.#parts,
+      links: [...this.#links.keys()].map((segment) => segment.ref),
+    };
     if (this.#pages.length === 0) return chunk;
     chunk.bytes = new Uint8Array(this.#pages.reduce((sum, page) => sum + page.length, 0));
     let offset = 0;

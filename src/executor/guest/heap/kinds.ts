@@ -27,14 +27,25 @@ export interface Kind<T = never> {
   bare?: boolean;
 }
 
-const getter = (holder: object, key: PropertyKey): AnyFunction => Reflect.getOwnPropertyDescriptor(holder, key)?.get as AnyFunction;
+const getter = (holder: object, key: PropertyKey): AnyFunction =>
+  Reflect.getOwnPropertyDescriptor(holder, key)?.get as AnyFunction;
 const always = (): boolean => true;
-const given = (object: object): Slots => facts.get(object)?.inner ?? fail("a built-in object that was made out of sight");
+const given = (object: object): Slots =>
+  facts.get(object)?.inner ?? fail("a built-in object that was made out of sight");
 const PAGE = 1 << 16;
 const typedPrototype = Object.getPrototypeOf(Int8Array.prototype);
 export const typedLength = getter(typedPrototype, "length");
 const typedName = getter(typedPrototype, Symbol.toStringTag);
-const regExpFlags = Object.entries({ d: "hasIndices", g: "global", i: "ignoreCase", m: "multiline", s: "dotAll", u: "unicode", v: "unicodeSets", y: "sticky" });
+const regExpFlags = Object.entries({
+  d: "hasIndices",
+  g: "global",
+  i: "ignoreCase",
+  m: "multiline",
+  s: "dotAll",
+  u: "unicode",
+  v: "unicodeSets",
+  y: "sticky",
+});
 const remade = new WeakMap<object, Remade>();
 
 function fail(what: string): never {
@@ -85,7 +96,10 @@ const createView: Kind["create"] = (need) => {
 
 function pagesOf(buffer: ArrayBuffer): Uint8Array[] {
   const length = read(ArrayBuffer.prototype, "byteLength", buffer) as number;
-  return Array.from({ length: Math.ceil(length / PAGE) }, (_, page) => new Uint8Array(buffer, page * PAGE, Math.min(PAGE, length - page * PAGE)));
+  return Array.from(
+    { length: Math.ceil(length / PAGE) },
+    (_, page) => new Uint8Array(buffer, page * PAGE, Math.min(PAGE, length - page * PAGE)),
+  );
 }
 
 function weak(name: "WeakMap" | "WeakSet"): Kind<WeakMap<object, unknown>> {
@@ -115,7 +129,12 @@ function weak(name: "WeakMap" | "WeakSet"): Kind<WeakMap<object, unknown>> {
  * Changes a Map or Set as little as it can: an iterator that is suspended in it must go on where it would have.
  * Entries that are kept come first, in their old order, so those that match are left alone.
  */
-function refill(prototype: typeof Map.prototype | typeof Set.prototype, collection: object, inner: Slots, width: number): void {
+function refill(
+  prototype: typeof Map.prototype | typeof Set.prototype,
+  collection: object,
+  inner: Slots,
+  width: number,
+): void {
   const { keys, delete: remove } = prototype as typeof Map.prototype;
   let at = 0;
   for (const key of [...keys.call(collection)]) {
@@ -130,7 +149,8 @@ const capturesAt = (code: Code): number => 1 + Number(code.usesThis) + Number(co
 
 const closure: Kind<AnyFunction> = {
   read(fn) {
-    const slot = findCode(fn) ?? fail("a function that esg did not compile, such as a promise's resolver or one made by eval");
+    const slot =
+      findCode(fn) ?? fail("a function that esg did not compile, such as a promise's resolver or one made by eval");
     const { code } = slot;
     const { hooks, home } = facts.get(fn) ?? {};
     if (code.opaque) fail(code.opaque);
@@ -144,11 +164,20 @@ const closure: Kind<AnyFunction> = {
   },
   holds(fn, slots, at) {
     const statics = (slots[at] as CodeSlot).code.form === "class" ? facts.get(fn)?.hooks?.statics : undefined;
-    return !statics || listOf(statics.read(fn)).every((value, index, { length }) => Object.is(value, slots[slots.length - length + index]));
+    return (
+      !statics ||
+      listOf(statics.read(fn)).every((value, index, { length }) =>
+        Object.is(value, slots[slots.length - length + index]),
+      )
+    );
   },
   create(need) {
     const { code } = need(0) as CodeSlot;
-    const made = remake(code, code.usesThis ? need(1) : undefined, code.usesPrivate ? need(capturesAt(code) - 1) : undefined);
+    const made = remake(
+      code,
+      code.usesThis ? need(1) : undefined,
+      code.usesPrivate ? need(capturesAt(code) - 1) : undefined,
+    );
     remade.set(made.fn, made);
     return made.fn;
   },
@@ -169,7 +198,12 @@ const kinds = {
   function: closure,
   /** Made by its class, whose `prototype` cannot be replaced. */
   prototype: { read: given, holds: always, create: (need) => (need(0) as AnyFunction).prototype },
-  symbol: { bare: true, holds: always, read: (symbol: symbol) => [symbol.description], create: (need) => Symbol(need(0) as string) },
+  symbol: {
+    bare: true,
+    holds: always,
+    read: (symbol: symbol) => [symbol.description],
+    create: (need) => Symbol(need(0) as string),
+  },
   boxed: {
     bare: true,
     holds: always,
@@ -199,9 +233,15 @@ const kinds = {
     },
   },
   proxy: madeFrom("proxy", (target: object, handler: object) => new realm.native.Proxy(target, handler), true),
-  bound: madeFrom("bound", (target: AnyFunction, ...args: unknown[]) => Reflect.apply(realm.originals.bind, target, args)),
+  bound: madeFrom("bound", (target: AnyFunction, ...args: unknown[]) =>
+    Reflect.apply(realm.originals.bind, target, args),
+  ),
   "weak-ref": madeFrom("weak-ref", (target: object) => new realm.native.WeakRef(target)),
-  intl: madeFrom("intl", (name: string, args: string) => new (realm.originals.intl[name] as new (...args: unknown[]) => object)(...JSON.parse(args))),
+  intl: madeFrom(
+    "intl",
+    (name: string, args: string) =>
+      new (realm.originals.intl[name] as new (...args: unknown[]) => object)(...JSON.parse(args)),
+  ),
   map: {
     read(map: Map<unknown, unknown>) {
       const inner: Slots = [];
@@ -225,14 +265,21 @@ const kinds = {
     fill: (date: Date, [time]) => void Date.prototype.setTime.call(date, time as number),
   },
   regexp: {
-    read: (pattern: RegExp) => [read(RegExp.prototype, "source", pattern), regExpFlags.map(([flag, key]) => (read(RegExp.prototype, key, pattern) ? flag : "")).join("")],
+    read: (pattern: RegExp) => [
+      read(RegExp.prototype, "source", pattern),
+      regExpFlags.map(([flag, key]) => (read(RegExp.prototype, key, pattern) ? flag : "")).join(""),
+    ],
     create: (need) => new realm.native.RegExp(need(0) as string, need(1) as string),
     fill(pattern: RegExp, inner, isNew) {
       // Only `compile` can have changed it.
       if (!isNew && String(kinds.regexp.read(pattern)) !== String(inner)) fail("a recompiled regular expression");
     },
   },
-  error: { read: (error: object) => (Error.isError(error) ? [] : mismatch()), holds: always, create: () => new realm.native.Error() },
+  error: {
+    read: (error: object) => (Error.isError(error) ? [] : mismatch()),
+    holds: always,
+    create: () => new realm.native.Error(),
+  },
   wrapper: {
     read(wrapper: object) {
       for (const { prototype } of [Number, String, Boolean, BigInt, Symbol]) {
@@ -250,9 +297,13 @@ const kinds = {
   buffer: {
     read(buffer: ArrayBuffer) {
       if (read(ArrayBuffer.prototype, "resizable", buffer)) fail("a resizable buffer");
-      return isDetached(buffer) ? [-1] : [read(ArrayBuffer.prototype, "byteLength", buffer), ...pagesOf(buffer).map((page) => new Page(page.slice()))];
+      return isDetached(buffer)
+        ? [-1]
+        : [read(ArrayBuffer.prototype, "byteLength", buffer), ...pagesOf(buffer).map((page) => new Page(page.slice()))];
     },
-    holds: (buffer: ArrayBuffer, slots, at) => isDetached(buffer) === (slots[at] === -1) && pagesOf(buffer).every((page, index) => sameBytes(page, (slots[at + 1 + index] as Page).bytes)),
+    holds: (buffer: ArrayBuffer, slots, at) =>
+      isDetached(buffer) === (slots[at] === -1) &&
+      pagesOf(buffer).every((page, index) => sameBytes(page, (slots[at + 1 + index] as Page).bytes)),
     create: (need) => new realm.native.ArrayBuffer(Math.max(need(0) as number, 0)),
     fill(buffer: ArrayBuffer, [length, ...pages]) {
       if (length === -1 && !isDetached(buffer)) ArrayBuffer.prototype.transfer.call(buffer);
@@ -268,7 +319,8 @@ const kinds = {
     create(need) {
       const [fulfilled, value] = [need(0), need(1)];
       // Resolving would call the `then` that the value has gained since.
-      if (fulfilled && isObject(value) && (facts.get(value)?.kind === "proxy" || "then" in value)) fail("a promise of a thenable");
+      if (fulfilled && isObject(value) && (facts.get(value)?.kind === "proxy" || "then" in value))
+        fail("a promise of a thenable");
       const promise = new realm.native.Promise((resolve, reject) => (fulfilled ? resolve : reject)(value));
       watchPromise(promise);
       Object.assign(factsOf(promise), { kind: "promise", inner: [fulfilled, value] });
@@ -281,8 +333,10 @@ export const KINDS = kinds as unknown as Record<string, Kind<Member>>;
 
 /** Notes a promise's state, one microtask from now, if it is settled. Throws a TypeError if it is no promise. */
 export function watchPromise(promise: object): void {
-  const note = (fulfilled: boolean) => (value: unknown): void => {
-    factsOf(promise).inner = [fulfilled, value];
-  };
+  const note =
+    (fulfilled: boolean) =>
+    (value: unknown): void => {
+      factsOf(promise).inner = [fulfilled, value];
+    };
   Promise.prototype.then.call(promise, note(true), note(false));
 }

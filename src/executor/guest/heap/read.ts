@@ -85,7 +85,10 @@ function readProperties(object: object, kind: string, careful: boolean, slots: S
       continue;
     }
     const descriptor = getOwnPropertyDescriptor(object, key) as PropertyDescriptor;
-    const flags = (descriptor.writable ? WRITABLE : 0) | (descriptor.enumerable ? ENUMERABLE : 0) | (descriptor.configurable ? CONFIGURABLE : 0);
+    const flags =
+      (descriptor.writable ? WRITABLE : 0) |
+      (descriptor.enumerable ? ENUMERABLE : 0) |
+      (descriptor.configurable ? CONFIGURABLE : 0);
     if (flags === ORDINARY) slots.push(key, descriptor.value);
     else if ("value" in descriptor) slots.push(Tag.of(flags), key, descriptor.value);
     else if (key === "stack" && isStackAccessor(descriptor)) slots.push(Tag.of(flags | STACK), key, readStack(object));
@@ -102,7 +105,12 @@ export function readPrivates(object: object, maker: unknown): unknown[] {
 }
 
 /** The kind and inner slots, by what was noted of the object, else by the brand that its lineage suggests. */
-function classify(object: object, known: Facts | undefined, lineageKind: string | undefined, opaque: string | undefined): [string, Slots] {
+function classify(
+  object: object,
+  known: Facts | undefined,
+  lineageKind: string | undefined,
+  opaque: string | undefined,
+): [string, Slots] {
   const kind = known?.kind ?? (typeof object === "function" ? "function" : Array.isArray(object) ? "array" : undefined);
   if (kind) return [kind, (KINDS[kind] as Kind<Member>).read(object)];
   if (opaque) throw new Opaque(opaque);
@@ -111,7 +119,8 @@ function classify(object: object, known: Facts | undefined, lineageKind: string 
   } catch (error) {
     if (error instanceof Opaque) throw error;
   }
-  if (Object.hasOwn(object, "callee") && Object.hasOwn(object, Symbol.iterator)) throw new Opaque("an arguments object");
+  if (Object.hasOwn(object, "callee") && Object.hasOwn(object, Symbol.iterator))
+    throw new Opaque("an arguments object");
   return ["object", []];
 }
 
@@ -133,7 +142,8 @@ export function readSlots(member: Member, careful: boolean): Slots {
       if (dense) return dense;
     } else if (prototype === objectPrototype) {
       const keys = ownKeys(member);
-      if (keys.length <= RECORD_KEYS && Object.keys(member).length === keys.length) return readRecord(member, prototype, keys);
+      if (keys.length <= RECORD_KEYS && Object.keys(member).length === keys.length)
+        return readRecord(member, prototype, keys);
     }
   }
 
@@ -169,6 +179,7 @@ function simplify(object: object, kind: string, prototype: object | null, slots:
   const keys: string[] = [];
   let at = FIRST_PROPERTY;
   for (; typeof slots[at] === "string"; at += 2) keys.push(slots[at] as string);
-  if (isDense) return slots[at] === Tag.of(WRITABLE) && at + 3 === slots.length ? readDense(object as unknown[]) : undefined;
+  if (isDense)
+    return slots[at] === Tag.of(WRITABLE) && at + 3 === slots.length ? readDense(object as unknown[]) : undefined;
   return at === slots.length ? readRecord(object, prototype, keys) : undefined;
 }

@@ -27,9 +27,7 @@ class Restoration {
 
   constructor() {
     const blank = (): object | undefined => this.#blank;
-    this.#base = function (): object | undefined {
-      return blank();
-    };
+    this.#base = (): object | undefined => blank();
   }
 
   resolve(slot: unknown): unknown {
@@ -53,7 +51,10 @@ class Restoration {
     if (typeof literal === "number") {
       literal = literal < LITERAL_AFTER ? literal + 1 : compileLiteral(shape);
       this.#literals.set(shape, literal);
-      if (typeof literal === "number") return shape.prototype === objectPrototype ? realm.newObject() : Object.create(shape.prototype as object | null);
+      if (typeof literal === "number")
+        return shape.prototype === objectPrototype
+          ? realm.newObject()
+          : Object.create(shape.prototype as object | null);
     }
     if (!this.#prefilled.has(segment)) this.#prefilled.set(segment, new Uint8Array(segment.shadows.length));
     (this.#prefilled.get(segment) as Uint8Array)[index] = 1;
@@ -65,7 +66,9 @@ class Restoration {
     const { privates, innerAt } = parseSlots(slots, (slot) => Mark.is(slot) && slot instanceof Tag);
     const classes = privates.map(({ at }) => this.resolve(slots[at]) as AnyFunction);
     const hasBase = classes[0] && !facts.get(classes[0])?.hooks?.derived;
-    let member = hasBase ? undefined : (KINDS[name] as Kind<Member>).create((at) => this.resolve(slots[innerAt + at]), slots.length - innerAt);
+    let member = hasBase
+      ? undefined
+      : (KINDS[name] as Kind<Member>).create((at) => this.resolve(slots[innerAt + at]), slots.length - innerAt);
     // Only a constructor can add private members. Under a probe it does nothing else.
     for (const maker of classes) {
       this.#blank = member as object | undefined;
@@ -104,7 +107,9 @@ class Restoration {
 
 function compileLiteral({ prototype, keys }: Shape): (slots: Slots, prototype: unknown) => object {
   const fields = keys.map((key, at) => `${key === "__proto__" ? '["__proto__"]' : JSON.stringify(key)}:s[${at + 1}]`);
-  return realm.evaluate(`(s,p)=>({${[...(prototype === objectPrototype ? [] : ["__proto__:p"]), ...fields].join(",")}})`) as AnyFunction;
+  return realm.evaluate(
+    `(s,p)=>({${[...(prototype === objectPrototype ? [] : ["__proto__:p"]), ...fields].join(",")}})`,
+  ) as AnyFunction;
 }
 
 /** If this throws, the heap is in no known state. */
@@ -124,7 +129,8 @@ export function loadSegments(wanted: readonly { id: string; chunks: Chunk[] }[])
 
   const restoration = new Restoration();
   for (const { segment, first } of loads) {
-    for (let index = first; index < segment.members.length; index++) if (segment.members[index] === undefined) restoration.create(segment, index);
+    for (let index = first; index < segment.members.length; index++)
+      if (segment.members[index] === undefined) restoration.create(segment, index);
   }
   restoration.reattach();
   for (const { segment, first, edited } of loads) {

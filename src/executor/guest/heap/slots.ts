@@ -85,7 +85,10 @@ export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
   if (a.length !== b.length) return false;
   const words = a.byteOffset % 4 === 0 && b.byteOffset % 4 === 0 ? a.length >> 2 : 0;
   if (words > 0) {
-    const [left, right] = [new Int32Array(a.buffer, a.byteOffset, words), new Int32Array(b.buffer, b.byteOffset, words)];
+    const [left, right] = [
+      new Int32Array(a.buffer, a.byteOffset, words),
+      new Int32Array(b.buffer, b.byteOffset, words),
+    ];
     for (let index = 0; index < words; index++) if (left[index] !== right[index]) return false;
   }
   for (let index = words * 4; index < a.length; index++) if (a[index] !== b[index]) return false;

@@ -33,7 +33,12 @@ export function parseSlots(slots: Slots, isFlags: (slot: unknown) => boolean): P
       continue;
     }
     const flags = isFlags(slots[at]) ? ((slots[at++] as Tag).name as number) : ORDINARY;
-    parsed.properties.push({ key: slots[at++] as PropertyKey, flags, value: slots[at++], set: flags & ACCESSOR ? slots[at++] : undefined });
+    parsed.properties.push({
+      key: slots[at++] as PropertyKey,
+      flags,
+      value: slots[at++],
+      set: flags & ACCESSOR ? slots[at++] : undefined,
+    });
   }
   parsed.innerAt = at + 1;
   return parsed;
@@ -50,7 +55,8 @@ const classOfKey = (key: PropertyKey): number => (typeof key === "symbol" ? 2 : 
 function prune(object: object, current: readonly PropertyKey[], wanted: readonly Property[]): void {
   if (current.length === 0) return;
   const queues: PropertyKey[][] = [[], [], []];
-  for (let at = wanted.length - 1; at >= 0; at--) queues[classOfKey((wanted[at] as Property).key)]?.push((wanted[at] as Property).key);
+  for (let at = wanted.length - 1; at >= 0; at--)
+    queues[classOfKey((wanted[at] as Property).key)]?.push((wanted[at] as Property).key);
   const indexes = new Set(queues[0]);
   for (const key of current) {
     const queue = queues[classOfKey(key)] as PropertyKey[];
@@ -78,14 +84,19 @@ function writeProperties(object: object, kind: string, wanted: readonly Property
 
 function flagsOf(descriptor: PropertyDescriptor): number {
   if (!("value" in descriptor)) return ACCESSOR;
-  return (descriptor.writable ? WRITABLE : 0) | (descriptor.enumerable ? ENUMERABLE : 0) | (descriptor.configurable ? CONFIGURABLE : 0);
+  return (
+    (descriptor.writable ? WRITABLE : 0) |
+    (descriptor.enumerable ? ENUMERABLE : 0) |
+    (descriptor.configurable ? CONFIGURABLE : 0)
+  );
 }
 
 function writePrototype(object: object, prototype: unknown): void {
   const current = Reflect.getPrototypeOf(object);
   if (current === prototype) return;
   // The new prototype may not tell what kind of object this is.
-  if (current !== realm.native.Object.prototype && typeof object !== "function" && !Array.isArray(object)) factsOf(object).origin ??= current;
+  if (current !== realm.native.Object.prototype && typeof object !== "function" && !Array.isArray(object))
+    factsOf(object).origin ??= current;
   check(Reflect.setPrototypeOf(object, prototype as object | null));
 }
 
@@ -94,7 +105,12 @@ export function writeSlots(member: Member, slots: Slots, isNew: boolean): void {
   const object = member as object;
   if (first instanceof Shape) {
     writePrototype(object, first.prototype);
-    writeProperties(object, "object", first.keys.map((key, at) => ({ key, flags: ORDINARY, value: slots[at + 1] })), isNew);
+    writeProperties(
+      object,
+      "object",
+      first.keys.map((key, at) => ({ key, flags: ORDINARY, value: slots[at + 1] })),
+      isNew,
+    );
   } else if (first === DENSE) {
     const array = object as unknown[];
     if (!isNew) {
@@ -110,7 +126,8 @@ export function writeSlots(member: Member, slots: Slots, isNew: boolean): void {
     if (!kind.bare) {
       writePrototype(object, slots[1]);
       writeProperties(object, name, properties, isNew);
-      for (const { at, count } of privates) facts.get(slots[at] as object)?.hooks?.fields?.write(object, slots.slice(at + 2, at + 2 + count));
+      for (const { at, count } of privates)
+        facts.get(slots[at] as object)?.hooks?.fields?.write(object, slots.slice(at + 2, at + 2 + count));
       if (!slots[2]) Reflect.preventExtensions(object);
     }
     kind.fill?.(member, slots.slice(innerAt), isNew);

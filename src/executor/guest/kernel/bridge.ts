@@ -36,8 +36,13 @@ export function isObject(value: unknown): value is object {
 }
 
 /** An error that step code may catch, so it belongs to the step's realm. */
-export function stepError(type: "Error" | "TypeError" | "ReferenceError" | "SyntaxError" | "RangeError", message: string, code?: string): Error {
+export function stepError(
+  type: "Error" | "TypeError" | "ReferenceError" | "SyntaxError" | "RangeError",
+  message: string,
+  code?: string,
+): Error {
   const error = new realm.native[type](message);
-  if (code) Reflect.defineProperty(error, "code", { value: code, writable: true, enumerable: true, configurable: true });
+  if (code)
+    Reflect.defineProperty(error, "code", { value: code, writable: true, enumerable: true, configurable: true });
   return error;
 }

@@ -13,7 +13,10 @@ export function watchIntl({ notes }: Kernel): Record<string, new (...args: unkno
     originals[name] = original;
     replaceConstructor(Intl, original, function (locales: string | undefined, options: unknown): object {
       const read = create(null);
-      const traps = { __proto__: null, get: (_: object, key: string): unknown => (read[key] = get(options as object, key)) };
+      const traps = {
+        __proto__: null,
+        get: (_: object, key: string): unknown => (read[key] = get(options as object, key)),
+      };
       const given = typeof options === "object" && options !== null ? new NativeProxy(read, traps) : options;
       const object = new.target ? construct(original, [locales, given], new.target) : original(locales, given);
       const tags = getCanonicalLocales(locales);
@@ -27,7 +30,11 @@ export function watchIntl({ notes }: Kernel): Record<string, new (...args: unkno
 /** `format` and `compare` are getters of native bound functions, which could not be stored. These give ordinary bound ones. */
 export function bindIntlMethods({ notes, now }: Kernel, hidden: Record<string, object>): void {
   const { get: getCached, set: setCached } = WeakMap.prototype;
-  for (const [name, key] of [["NumberFormat", "format"], ["DateTimeFormat", "format"], ["Collator", "compare"]] as const) {
+  for (const [name, key] of [
+    ["NumberFormat", "format"],
+    ["DateTimeFormat", "format"],
+    ["Collator", "compare"],
+  ] as const) {
     const { prototype } = Intl[name];
     const getter = Object.getOwnPropertyDescriptor(prototype, key)?.get as AnyFunction;
     const cache = new WeakMap<object, AnyFunction>();
@@ -47,6 +54,7 @@ export function bindIntlMethods({ notes, now }: Kernel, hidden: Record<string, o
     };
     wrap(prototype, key, bound, "get");
   }
-  wrap(Intl.DateTimeFormat.prototype, "formatToParts", (original, self, args) => apply(original, self, [args[0] === undefined ? now() : args[0]]));
+  wrap(Intl.DateTimeFormat.prototype, "formatToParts", (original, self, args) =>
+    apply(original, self, [args[0] === undefined ? now() : args[0]]),
+  );
 }
-

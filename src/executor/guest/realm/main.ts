@@ -2,7 +2,18 @@
 import type { AnyFunction, Kernel, Realm } from "../realm-api.ts";
 import { installClock, installRandom } from "./chance.ts";
 import { bindIntlMethods, watchIntl } from "./intl.ts";
-import { apply, bind, defineProperty, deleteProperty, getOwnPropertyNames, getPrototypeOf, native, realGlobal, set, setPrototypeOf } from "./natives.ts";
+import {
+  apply,
+  bind,
+  defineProperty,
+  deleteProperty,
+  getOwnPropertyNames,
+  getPrototypeOf,
+  native,
+  realGlobal,
+  set,
+  setPrototypeOf,
+} from "./natives.ts";
 import { watchFunctions, watchHiddenState, watchReflection } from "./reflection.ts";
 import { installRuntime, StoredCell } from "./runtime.ts";
 import { installServices } from "./services.ts";

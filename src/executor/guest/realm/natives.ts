@@ -8,7 +8,17 @@ export const realGlobal = globalThis as unknown as Record<string, unknown>;
 export const native = Object.create(null) as typeof globalThis;
 for (const name of Object.getOwnPropertyNames(realGlobal)) Reflect.set(native, name, realGlobal[name]);
 
-export const { apply, construct, defineProperty, deleteProperty, getOwnPropertyDescriptor, get, ownKeys, set, setPrototypeOf } = Reflect;
+export const {
+  apply,
+  construct,
+  defineProperty,
+  deleteProperty,
+  getOwnPropertyDescriptor,
+  get,
+  ownKeys,
+  set,
+  setPrototypeOf,
+} = Reflect;
 export const { getPrototypeOf, getOwnPropertyNames } = Object;
 export const bind: AnyFunction = Function.prototype.bind;
 export const then: AnyFunction = Promise.prototype.then;
@@ -43,7 +53,8 @@ export function wrap(
 
 /** Gives `wrapper` the place, the prototype and the static members of the constructor `original`. */
 export function replaceConstructor(holder: object | undefined, original: AnyFunction, wrapper: AnyFunction): void {
-  for (const key of ownKeys(original)) defineProperty(wrapper, key, getOwnPropertyDescriptor(original, key) as PropertyDescriptor);
+  for (const key of ownKeys(original))
+    defineProperty(wrapper, key, getOwnPropertyDescriptor(original, key) as PropertyDescriptor);
   if (original.prototype) defineProperty(original.prototype, "constructor", { value: wrapper });
   if (holder) define(holder, original.name, wrapper);
 }

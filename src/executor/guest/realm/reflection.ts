@@ -1,6 +1,16 @@
 /** Wraps the built-ins that make state which properties do not show, so that the kernel hears of it. */
 import type { AnyFunction, Kernel } from "../realm-api.ts";
-import { apply, construct, define, getPrototypeOf, native, realGlobal, replaceConstructor, setPrototypeOf, wrap } from "./natives.ts";
+import {
+  apply,
+  construct,
+  define,
+  getPrototypeOf,
+  native,
+  realGlobal,
+  replaceConstructor,
+  setPrototypeOf,
+  wrap,
+} from "./natives.ts";
 
 export function watchReflection({ notes }: Kernel): void {
   const redefinesArgument = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
@@ -75,12 +85,21 @@ export function watchHiddenState({ notes }: Kernel): void {
 
   // A result must not depend on when garbage is collected, so weak references are strong and finalizers never run.
   replaceConstructor(realGlobal, NativeWeakRef as unknown as AnyFunction, function (target: object): object {
-    const reference = new.target ? construct(NativeWeakRef, [target], new.target) : (NativeWeakRef as unknown as AnyFunction)();
+    const reference = new.target
+      ? construct(NativeWeakRef, [target], new.target)
+      : (NativeWeakRef as unknown as AnyFunction)();
     notes.madeFrom(reference, "weak-ref", [target]);
     return reference;
   });
   wrap(FinalizationRegistry.prototype, "register", () => undefined);
-  const changes = [["set", WeakMap], ["getOrInsert", WeakMap], ["getOrInsertComputed", WeakMap], ["delete", WeakMap], ["add", WeakSet], ["delete", WeakSet]] as const;
+  const changes = [
+    ["set", WeakMap],
+    ["getOrInsert", WeakMap],
+    ["getOrInsertComputed", WeakMap],
+    ["delete", WeakMap],
+    ["add", WeakSet],
+    ["delete", WeakSet],
+  ] as const;
   for (const [name, { prototype }] of changes) {
     wrap(prototype, name, (original, self, args) => {
       const result = apply(original, self, args);
@@ -93,7 +112,12 @@ export function watchHiddenState({ notes }: Kernel): void {
 /** Functions made from text go through the compiler like any other, and every function shows the text that the user wrote. */
 export function watchFunctions(kernel: Kernel): void {
   const nativeText = Function.prototype.toString;
-  const samples = [(): void => {}, async (): Promise<void> => {}, function* (): Generator {}, async function* (): AsyncGenerator {}];
+  const samples = [
+    (): void => {},
+    async (): Promise<void> => {},
+    function* (): Generator {},
+    async function* (): AsyncGenerator {},
+  ];
   for (const sample of samples) {
     const original = getPrototypeOf(sample).constructor;
     const wrapper = function (...args: unknown[]): AnyFunction {
@@ -106,5 +130,7 @@ export function watchFunctions(kernel: Kernel): void {
     replaceConstructor(isPlain ? realGlobal : undefined, original, wrapper);
   }
   wrap(Function.prototype, "toString", (original, self) => kernel.sourceOf(self, apply(original, self, [])));
-  define(Error, "prepareStackTrace", (error: object, sites: NodeJS.CallSite[]): string => kernel.formatStack(error, sites));
+  define(Error, "prepareStackTrace", (error: object, sites: NodeJS.CallSite[]): string =>
+    kernel.formatStack(error, sites),
+  );
 }

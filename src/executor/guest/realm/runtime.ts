@@ -31,7 +31,10 @@ class LiveCell implements Cell {
 export function installRuntime(kernel: Kernel, global: object): void {
   const { names, notes } = kernel;
   const binder = (bind: (name: string, value: unknown) => void): object =>
-    new native.Proxy({}, { __proto__: null, set: (_: object, name: string, value: unknown): boolean => (bind(name, value), true) } as ProxyHandler<object>);
+    new native.Proxy({}, {
+      __proto__: null,
+      set: (_: object, name: string, value: unknown): boolean => (bind(name, value), true),
+    } as ProxyHandler<object>);
 
   const runtime = {
     load: names.load,
@@ -52,7 +55,10 @@ export function installRuntime(kernel: Kernel, global: object): void {
       names.declare(name, "var", fn);
     },
     global,
-    globals: new native.Proxy(global, { __proto__: null, get: (_: object, name: string): unknown => names.needProperty(name) } as ProxyHandler<object>),
+    globals: new native.Proxy(global, {
+      __proto__: null,
+      get: (_: object, name: string): unknown => names.needProperty(name),
+    } as ProxyHandler<object>),
     self: (value: unknown): unknown => (value === realGlobal ? global : value),
     eval: native.eval,
     Symbol: native.Symbol,
@@ -84,7 +90,9 @@ export function installRuntime(kernel: Kernel, global: object): void {
   // Through eval a step can reach `$esg`, and must find nothing of the kernel's realm there.
   for (const [name, member] of Object.entries(runtime)) {
     const isForeign = typeof member === "function" && !(member instanceof native.Function);
-    defineProperty($esg, name, { value: isForeign ? (first: unknown): unknown => (member as AnyFunction)(first) : member });
+    defineProperty($esg, name, {
+      value: isForeign ? (first: unknown): unknown => (member as AnyFunction)(first) : member,
+    });
   }
   defineProperty($esg, "result", { set: (value: unknown): void => kernel.setResult(value) });
   Object.preventExtensions($esg);

@@ -9,7 +9,8 @@ export function installServices(kernel: Kernel, hidden: Record<string, object>):
   const { Promise: NativePromise, TypeError: NativeTypeError } = native;
 
   const console: Record<string, AnyFunction> = {};
-  for (const method of CONSOLE_METHODS) Object.assign(console, { [method]: (...args: unknown[]): void => kernel.console(method, args) });
+  for (const method of CONSOLE_METHODS)
+    Object.assign(console, { [method]: (...args: unknown[]): void => kernel.console(method, args) });
 
   class Timeout {
     ref(): this {
@@ -42,8 +43,10 @@ export function installServices(kernel: Kernel, hidden: Record<string, object>):
 
   const globals = {
     console,
-    setTimeout: (callback: AnyFunction, delay: number, ...args: unknown[]): Timeout => schedule(callback, args, delayOf(delay), false),
-    setInterval: (callback: AnyFunction, delay: number, ...args: unknown[]): Timeout => schedule(callback, args, delayOf(delay), true),
+    setTimeout: (callback: AnyFunction, delay: number, ...args: unknown[]): Timeout =>
+      schedule(callback, args, delayOf(delay), false),
+    setInterval: (callback: AnyFunction, delay: number, ...args: unknown[]): Timeout =>
+      schedule(callback, args, delayOf(delay), true),
     setImmediate: (callback: AnyFunction, ...args: unknown[]): Timeout => schedule(callback, args, 0, false),
     clearTimeout: (handle: unknown): void => timers.clear(handle),
     clearInterval: (handle: unknown): void => timers.clear(handle),

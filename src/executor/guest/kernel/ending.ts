@@ -1,0 +1,116 @@
+/** Turns a finished execution into what the host is told. */
+import { ACCESSOR, addressOf, isHidden, type View } from "../../../model/state.ts";
+import type { Ending, NameWrite, Observed, Turn } from "../../protocol.ts";
+import { capture, findSpoiled } from "../heap/capture.ts";
+import { encodePrimitive, isMember } from "../heap/encode.ts";
+import { factsOf } from "../heap/facts.ts";
+import { numberOf, redefined, runOf } from "../heap/segments.ts";
+import { Boxed } from "../heap/slots.ts";
+import { describeError } from "./errors.ts";
+import { current, unnamed } from "./execution.ts";
+import { resolved } from "./modules.ts";
+import { ABSENT, clearNames, entries, type Layer, settleNames } from "./names.ts";
+import { clip, preview } from "./preview.ts";
+import { showValue } from "./printing.ts";
+
+/** A longer primitive is stored like an object, so that records and messages stay small. */
+const INLINE_CHARS = 200;
+const VALUE_CHARS = 100_000;
+
+export function observed(): Observed {
+  const reads: [string, View][] = [];
+  for (const { name, views } of entries.values()) {
+    for (const view of views)
+      if (!((view === "kind" || view === "assign") && views.has("value"))) reads.push([name, view]);
+  }
+  return {
+    reads,
+    footprint: [...current.footprint.keys()],
+    stdout: current.output.text,
+    clock: current.clock.readings,
+  };
+}
+
+function rootOf(value: unknown): unknown {
+  const length = typeof value === "string" ? value.length : typeof value === "bigint" ? value.toString(16).length : 0;
+  if (length <= INLINE_CHARS) return value;
+  const box = new Boxed(value);
+  factsOf(box).kind = "boxed";
+  return box;
+}
+
+function bindingOf({ key, flags }: Layer, root: unknown): NameWrite {
+  if (flags === ABSENT) return { key };
+  if (!isMember(root)) return { key, binding: { flags, json: JSON.stringify(encodePrimitive(root)) } };
+  const number = numberOf(root) as number;
+  const { segment, index, first } = runOf(number);
+  return { key, binding: { flags, segment: segment.ref, index: index + number - first } };
+}
+
+async function succeed(layers: Layer[], value: string | undefined): Promise<Ending> {
+  const roots = layers.map((layer): [string, unknown] => [layer.key.replace(/^\./, ""), rootOf(layer.value)]);
+  // Modules come first, or a name that holds one's export would claim the module's objects.
+  const ordered = roots.toSorted(([a], [b]) => Number(isHidden(b)) - Number(isHidden(a)));
+  const { segments, born, changed } = await capture(ordered, current.footprint.values());
+  unnamed.push(...segments);
+
+  const writes = new Map<string, string>();
+  for (const [index, { flags, value }] of layers.entries()) {
+    const name = roots[index]?.[0] as string;
+    if (flags !== ABSENT && !isHidden(name)) writes.set(name, flags & ACCESSOR ? "[Getter]" : preview(value));
+  }
+  const changedIds = new Set(changed.map(({ name }) => name));
+  for (const { name, installed } of changed.length > 0 ? entries.values() : []) {
+    const id = addressOf(installed?.stored)?.segment;
+    if (id && !writes.has(name) && (current.reaches.get(id) ?? [id]).some((reached) => changedIds.has(reached)))
+      writes.set(name, preview(installed?.value));
+  }
+  const names = layers.map((layer, index) => bindingOf(layer, roots[index]?.[1]));
+  return {
+    status: "ok",
+    value,
+    names,
+    born,
+    changed,
+    writes: [...writes].map(([name, text]) => ({ name, preview: text })),
+  };
+}
+
+/** What still runs step code: showing the value or the error, which may call getters. Returns the rest of the work. */
+export async function conclude(): Promise<() => Promise<Turn>> {
+  let value: string | undefined;
+  let layers: Layer[] = [];
+  if (!current.halt && !current.failure) {
+    if (current.result !== undefined && current.mode !== "clone")
+      value = clip(await showValue(current.result), VALUE_CHARS);
+    try {
+      layers = settleNames();
+    } catch (error) {
+      current.failure = { error };
+    }
+  }
+  const { failure, thrown } = current;
+  const error = failure && !current.halt ? describeError(failure.error) : undefined;
+
+  return async () => {
+    const { halt, mode, footprint } = current;
+    const spoiled = (): string[] => findSpoiled(footprint.values());
+    let ending: Ending;
+    if (halt) ending = { ...halt, spoiled: halt.status === "rebuild" && halt.unreadable ? [] : spoiled() };
+    else if (error)
+      ending = {
+        status: "failed",
+        error,
+        spoiled: spoiled(),
+        thrownAt: thrown?.value === failure?.error ? thrown?.offset : undefined,
+      };
+    else if (mode === "step") ending = await succeed(layers, value);
+    else ending = { status: "peeked", value, spoiled: spoiled() };
+    const turn: Turn = { type: "ended", ending, output: current.output.takeUnsent(), ...observed() };
+    clearNames();
+    redefined.clear();
+    resolved.clear();
+    current.result = undefined;
+    return turn;
+  };
+}

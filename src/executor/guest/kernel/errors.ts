@@ -1,0 +1,61 @@
+/** Stacks that show only the user's frames, and thrown values as data. */
+import type { StepError } from "../../../model/report.ts";
+import { scrub } from "../../code.ts";
+import { ask, isObject, listOf } from "./bridge.ts";
+import { clip, peek, preview } from "./preview.ts";
+
+const MESSAGE_CHARS = 10_000;
+const places = new Map<string, string | undefined>();
+
+const textOf = (value: unknown, otherwise: string): string => (typeof value === "string" ? value : otherwise);
+
+export function formatStack(error: object, sites: ArrayLike<NodeJS.CallSite>): string {
+  const frames = listOf(sites).map((site) => ({
+    site,
+    at: [site.getScriptNameOrSourceURL() ?? "", site.getPosition()] as [string, number],
+  }));
+  const unknown = frames.map(({ at }) => at).filter((at) => !places.has(String(at)));
+  if (unknown.length > 0)
+    for (const [index, place] of ask({ type: "locate", frames: unknown }).entries())
+      places.set(String(unknown[index]), place);
+
+  const [name, message] = [textOf(peek(error, "name"), "Error"), scrub(textOf(peek(error, "message"), ""))];
+  let stack = message ? `${name}: ${message}` : name;
+  for (const { site, at } of frames) {
+    const place = places.get(String(at));
+    if (!place) continue;
+    // Only the function's own name is the same whether or not it was restored.
+    const label = (site.getFunctionName() ?? "").replace(/^.*\.|^(?:eval|m)$/, "");
+    stack += label ? `\n    at ${site.isConstructor() ? "new " : ""}${label} (${place})` : `\n    at ${place}`;
+  }
+  return stack;
+}
+
+export function scrubError(error: unknown): void {
+  if (!Error.isError(error)) return;
+  const message = Reflect.getOwnPropertyDescriptor(error, "message")?.value;
+  if (typeof message === "string" && message.includes("$esg")) Reflect.set(error, "message", scrub(message));
+}
+
+/** It may run the step's getters, so it is called within the time limit and before the rollback. */
+export function describeError(thrown: unknown): StepError {
+  const read = (key: string): unknown => {
+    try {
+      return isObject(thrown) ? (thrown as Record<string, unknown>)[key] : undefined;
+    } catch {
+      return undefined;
+    }
+  };
+  const name = clip(textOf(read("name"), "Error"), 200);
+  const message = clip(
+    scrub(textOf(read("message"), typeof thrown === "string" ? thrown : `Uncaught ${preview(thrown)}`)),
+    MESSAGE_CHARS,
+  );
+  const frames = textOf(read("stack"), "").match(/\n {4}at .*/g) ?? [];
+  const error: StepError = { name, message, stack: clip(`${name}: ${message}${frames.join("")}`, 2 * MESSAGE_CHARS) };
+  const code = read("code");
+  if (typeof code === "string") error.code = clip(code, 200);
+  if (isObject(thrown) && name.startsWith("AssertionError") && "actual" in thrown)
+    Object.assign(error, { actual: preview(read("actual")), expected: preview(read("expected")) });
+  return error;
+}

@@ -1,0 +1,97 @@
+/** What the kernel knows of the step that is running. */
+import type { HeapOrder, NameInfo, StartRequest } from "../../protocol.ts";
+import { loadSegments } from "../heap/restore.ts";
+import { drop, live, type Segment } from "../heap/segments.ts";
+import { ask, stepError } from "./bridge.ts";
+import { Clock } from "./clock.ts";
+import { Output } from "./output.ts";
+import { Timers } from "./timers.ts";
+
+/** The step needs something that it cannot be given now. Catching the error that this throws does not undo it. */
+export type Halt = { status: "blocked"; name: string } | { status: "rebuild"; segments: string[]; unreadable: boolean };
+
+export class Execution {
+  readonly mode: StartRequest["mode"];
+  readonly output: Output;
+  readonly clock: Clock;
+  readonly timers = new Timers();
+  /** What resolves each call that has not been answered. */
+  readonly calls = new Map<number, (answer: string) => void>();
+  readonly footprint = new Map<string, Segment>();
+  /** What each segment that a name led to can reach. Undefined where it must be rebuilt. */
+  readonly reaches: Map<string, readonly string[] | undefined>;
+  readonly #names: Map<string, NameInfo>;
+  settled = false;
+  result: unknown;
+  failure: { error: unknown } | undefined;
+  thrown: { value: unknown; offset: number } | undefined;
+  halt: Halt | undefined;
+
+  constructor(request: StartRequest) {
+    this.mode = request.mode;
+    this.output = new Output(request.outputChars);
+    this.clock = new Clock(request.clock);
+    this.#names = new Map(request.names);
+    this.reaches = new Map(request.ready);
+    this.#obey(request.orders, request.footprint);
+  }
+
+  describe(name: string): NameInfo {
+    return this.#names.get(name) ?? ask({ type: "name", name });
+  }
+
+  /** Brings a segment, and all that it reaches, into the footprint. Returns whether that could be done. */
+  reach(id: string): boolean {
+    if (this.halt) return false;
+    if (this.reaches.has(id)) {
+      this.#obey([], this.reaches.get(id) ?? []);
+    } else if (!this.footprint.has(id)) {
+      const answer = ask({ type: "segment", id });
+      this.reaches.set(id, answer?.footprint);
+      if (answer) this.#obey(answer.orders, answer.footprint);
+    }
+    return this.footprint.has(id);
+  }
+
+  stop(halt: Halt): never {
+    this.halt ??= halt;
+    throw stepError("Error", "The step has been stopped, as it needs a value that is not available");
+  }
+
+  /** Nothing that a stopped or failed step goes on to do may reach the outside. */
+  checkRunning(): void {
+    if (this.halt) this.stop(this.halt);
+    if (this.failure) throw stepError("Error", "The step has already failed");
+  }
+
+  #obey(orders: readonly HeapOrder[], footprint: readonly string[]): void {
+    try {
+      for (const order of orders) obey(order);
+    } catch {
+      const segments = orders.flatMap((order) => (order.type === "load" ? order.segments.map(({ id }) => id) : []));
+      this.halt = { status: "rebuild", segments, unreadable: true };
+      return;
+    }
+    for (const id of footprint) this.footprint.set(id, live.get(id) as Segment);
+  }
+}
+
+export let current: Execution;
+/** The segments that the last step made, which wait for their ids. */
+export const unnamed: Segment[] = [];
+
+export function begin(request: StartRequest): Execution {
+  current = new Execution(request);
+  return current;
+}
+
+function obey(order: HeapOrder): void {
+  if (order.type === "drop") drop(order.ids);
+  else if (order.type === "load") loadSegments(order.segments);
+  else {
+    for (const [index, segment] of unnamed.splice(0).entries()) {
+      segment.ref = order.ids[index] as string;
+      live.set(segment.ref, segment);
+    }
+  }
+}

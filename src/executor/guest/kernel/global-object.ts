@@ -1,0 +1,119 @@
+/** The two proxies through which a step reaches names without a guard. */
+
+import { LAZY_GLOBALS } from "../../../model/globals.ts";
+import { ACCESSOR, CONFIGURABLE, DELETED, ENUMERABLE, flagsOf, ORDINARY, WRITABLE } from "../../../model/state.ts";
+import { objectPrototype } from "../heap/classify.ts";
+import { ask, realm, stepError } from "./bridge.ts";
+import {
+  ABSENT,
+  builtinFlags,
+  entries,
+  entryOf,
+  FIXED,
+  fetch,
+  has,
+  type Layer,
+  read,
+  store,
+  storeThroughSetter,
+  valueIn,
+  write,
+} from "./names.ts";
+
+const isName = (key: string | symbol): key is string => typeof key === "string" && !/^[@.]/.test(key);
+
+/** Behind the real global object. It meets the code of `eval` and `with`, and any use that has no guard. */
+export const fallbackTraps: ProxyHandler<object> = {
+  has: (_, key) => (isName(key) && has(key)) || key in objectPrototype,
+  get: (_, key, receiver) => (isName(key) && has(key) ? read(key) : Reflect.get(objectPrototype, key, receiver)),
+  set: (_, key, value) => isName(key) && store(key, value, false),
+};
+
+/** A symbol cannot be a name, but one that `Symbol.for` made can be spelt as one. */
+function nameOf(key: string | symbol): string | undefined {
+  if (typeof key === "string") return isName(key) ? key : undefined;
+  const registered = Symbol.keyFor(key);
+  return registered === undefined ? undefined : `Symbol.for(${registered})`;
+}
+
+function property(key: string | symbol, withValue: boolean): Layer | undefined {
+  const name = nameOf(key);
+  if (name === undefined) return undefined;
+  const entry = entryOf(name);
+  if (entry.hoisted) read(name);
+  const layer = entry.property;
+  if (withValue || entry.blocked) fetch(entry, layer, true);
+  if (!layer.written) entry.views.add(withValue ? "property" : "property-kind");
+  return layer.flags === ABSENT ? undefined : layer;
+}
+
+function define(key: string | symbol, flags: number, value: unknown): boolean {
+  const name = nameOf(key);
+  if (name === undefined)
+    throw stepError("TypeError", "globalThis cannot keep this key between steps. Use a name, or Symbol.for");
+  const entry = entryOf(name);
+  if (!FIXED.has(name)) write(entry, entry.property, flags, value);
+  return !FIXED.has(name);
+}
+
+export function needProperty(name: string): unknown {
+  const layer = property(name, true);
+  if (!layer) throw stepError("ReferenceError", `${name} is not defined`);
+  return valueIn(layer);
+}
+
+function descriptorOf({ flags, value }: Layer): PropertyDescriptor {
+  // A proxy may not report a property as fixed that its target lacks.
+  const shared = { enumerable: !!(flags & ENUMERABLE), configurable: true };
+  if (!(flags & ACCESSOR)) return { ...shared, value, writable: !!(flags & WRITABLE) };
+  return { ...shared, get: (value as PropertyDescriptor).get, set: (value as PropertyDescriptor).set };
+}
+
+/** `globalThis`: the property layer of the namespace, without the `let`, `const` and `class` names. */
+export const globalTraps: ProxyHandler<object> = {
+  has: (_, key) => !!property(key, false) || key in objectPrototype,
+  get(_, key, receiver) {
+    const layer = property(key, true);
+    return layer ? valueIn(layer) : Reflect.get(objectPrototype, key, receiver);
+  },
+  set(_, key, value) {
+    const entry = entryOf(nameOf(key) ?? "globalThis");
+    entry.blocked = false;
+    const flags = property(key, false)?.flags ?? ORDINARY;
+    return flags & WRITABLE ? define(key, flags, value) : storeThroughSetter(property(key, true) as Layer, value);
+  },
+  getOwnPropertyDescriptor(_, key) {
+    const layer = property(key, true);
+    return layer && descriptorOf(layer);
+  },
+  defineProperty(_, key, given) {
+    if (given.configurable === false)
+      throw stepError("TypeError", "A property of globalThis cannot be made non-configurable. Leave configurable out");
+    const layer = property(key, true);
+    const isAccessor =
+      "get" in given || "set" in given || (!!layer && !!(layer.flags & ACCESSOR) && !("value" in given));
+    const merged = { ...(layer && descriptorOf(layer)), ...given };
+    const flags = (merged.enumerable ? ENUMERABLE : 0) | (merged.configurable ? CONFIGURABLE : 0);
+    if (!isAccessor) return define(key, flags | (merged.writable ? WRITABLE : 0), merged.value);
+    return define(key, flags | ACCESSOR, Object.assign(realm.newObject(), { get: merged.get, set: merged.set }));
+  },
+  deleteProperty(_, key) {
+    const layer = property(key, false);
+    return !layer || (!!(layer.flags & CONFIGURABLE) && define(key, ABSENT, undefined));
+  },
+  ownKeys() {
+    entryOf("globalThis").views.add("keys");
+    const flags = new Map(
+      [...Object.keys(realm.globals), ...Object.keys(LAZY_GLOBALS)].map((name) => [name, builtinFlags(name)]),
+    );
+    for (const [name, binding] of ask({ type: "keys" }))
+      flags.set(name, binding === DELETED ? ABSENT : flagsOf(binding));
+    for (const { name, property: layer, hoisted } of entries.values())
+      if (layer.written || hoisted) flags.set(name, hoisted ? ORDINARY : layer.flags);
+    return [...flags]
+      .filter(([name, value]) => value !== ABSENT && !name.startsWith("Symbol.for("))
+      .map(([name]) => name);
+  },
+  preventExtensions: () => false,
+  setPrototypeOf: () => false,
+};

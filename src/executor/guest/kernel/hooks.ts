@@ -1,0 +1,74 @@
+/** What the step's realm may ask of the kernel. */
+import { isBuiltin } from "../heap/builtins.ts";
+import { evaluateUnit, findCode, reveal } from "../heap/closures.ts";
+import type { Kernel } from "../realm-api.ts";
+import { ask, stepError } from "./bridge.ts";
+import { formatStack, scrubError } from "./errors.ts";
+import { current } from "./execution.ts";
+import { fallbackTraps, globalTraps, needProperty } from "./global-object.ts";
+import { callSync, imported, requireModule } from "./modules.ts";
+import { assign, declare, hoist, load, remove, store, update } from "./names.ts";
+import { notes } from "./notes.ts";
+import { peek } from "./preview.ts";
+import { callConsole, formatValues, inspect, write } from "./printing.ts";
+
+const RANDOM_BYTES = 1 << 24;
+
+export const hooks: Kernel = {
+  names: { load, assign, store, update, declare, hoist, remove, needProperty },
+  globalTraps,
+  fallbackTraps,
+  notes,
+  reveal,
+  sourceOf: (fn, text) =>
+    findCode(fn, text)?.code.text ?? (isBuiltin(fn) ? `function ${peek(fn, "name")}() { [native code] }` : text),
+  compileFunction(source) {
+    const unit = ask({ type: "compile-expression", source: `(${source})` });
+    if ("error" in unit) throw stepError("SyntaxError", unit.error);
+    return evaluateUnit(unit);
+  },
+  formatStack,
+  scrub: scrubError,
+  thrown(value, offset) {
+    current.thrown = { value, offset };
+  },
+  setResult(value) {
+    current.result = value;
+  },
+  require: requireModule,
+  imported,
+  now: () => current.clock.read(),
+  randomHex(stream, count) {
+    if (!Number.isInteger(count) || count < 0 || count > RANDOM_BYTES)
+      throw stepError("RangeError", `Ask for at most ${RANDOM_BYTES} random bytes at a time`);
+    return ask({ type: "random", stream, count });
+  },
+  console: callConsole,
+  inspect,
+  format: formatValues,
+  write,
+  timers: {
+    add: (handle, run, delayMs, repeats) => current.timers.add(handle, run, delayMs, repeats),
+    clear: (handle) => current.timers.clear(handle),
+    keepAlive: (handle, keep) => current.timers.keepAlive(handle, keep),
+    refresh: (handle) => current.timers.refresh(handle),
+  },
+  fail(error) {
+    current.failure ??= { error };
+  },
+  call(kind, payload, resolve) {
+    current.checkRunning();
+    const id = ask({ type: "call", call: { kind, payload }, awaited: true, clock: current.clock.takeNews() }) as number;
+    current.calls.set(id, resolve);
+    return id;
+  },
+  cancel(id) {
+    if (current.calls.delete(id)) ask({ type: "cancel", id });
+  },
+  callSync,
+  compute(service, payload) {
+    const result = ask({ type: "compute", service, payload });
+    if ("error" in result) throw stepError("TypeError", result.error);
+    return result.answer;
+  },
+};

@@ -1,0 +1,105 @@
+/** The kernel's entry points. The sandbox process calls them one at a time, and microtasks run to the end after each. */
+import type { StepError } from "../../../model/report.ts";
+import type { Unit } from "../../code.ts";
+import type { StartRequest, Turn, Wake } from "../../protocol.ts";
+import { adoptBuiltins } from "../heap/builtins.ts";
+import { evaluateUnit } from "../heap/closures.ts";
+import type { Kernel, Realm } from "../realm-api.ts";
+import { ask, connectHost, connectRealm, type HostReference, realm, stepError } from "./bridge.ts";
+import { conclude, observed } from "./ending.ts";
+import { begin, current } from "./execution.ts";
+import { hooks } from "./hooks.ts";
+
+/** A failure that the sandbox process saw: the step did not compile, or left a rejection unhandled. */
+export type Failure = Pick<StepError, "name" | "message" | "stack">;
+
+let finish: (() => Promise<Turn>) | undefined;
+
+function fail({ name, message, stack }: Failure): void {
+  current.failure ??= { error: { name, message, stack } };
+}
+
+function guarded(run: () => void): void {
+  try {
+    run();
+  } catch (error) {
+    hooks.fail(error);
+  }
+}
+
+export function boot(install: (kernel: Kernel) => Realm, host: HostReference): void {
+  connectHost(host);
+  connectRealm(install(hooks));
+  adoptBuiltins();
+}
+
+export function start(request: StartRequest, compiled: Unit | Failure): void {
+  const execution = begin(request);
+  finish = undefined;
+  realm.beginStep();
+  if (execution.halt) return;
+  if (!("script" in compiled)) {
+    fail(compiled);
+    return;
+  }
+  guarded(() => {
+    const done: Promise<void> = Reflect.apply(evaluateUnit(compiled), realm.globals.globalThis, []);
+    // Awaiting would look for `then` and `constructor` on the step's prototypes.
+    Reflect.setPrototypeOf(done, Promise.prototype);
+    done.then(() => {
+      execution.settled = true;
+    }, hooks.fail);
+  });
+}
+
+export function wake(event: Wake): void {
+  current.timers.now = event.now;
+  guarded(() => {
+    if (event.type === "timer") current.timers.fireNext();
+    else {
+      const resolve = current.calls.get(event.id);
+      current.calls.delete(event.id);
+      resolve?.(event.answer);
+    }
+  });
+}
+
+/** Says what the step waits for, or ends it. */
+export async function settle(failure: Failure | undefined): Promise<Turn | "value"> {
+  if (failure) fail(failure);
+  const { timers, calls, settled, output } = current;
+  if (!current.halt && !current.failure) {
+    const timer = timers.nextDue;
+    if (calls.size > 0 || timers.holding || (!settled && timer !== undefined))
+      return { type: "waiting", timer, output: output.takeUnsent() };
+    if (!settled) {
+      const error = stepError(
+        "Error",
+        "The step awaits a promise that nothing is left to settle, so it could never end within its time limit",
+        "timeout",
+      );
+      hooks.fail(Object.assign(error, { name: "TimeoutError" }));
+    }
+  }
+  finish = await conclude();
+  return current.mode === "clone" && !current.halt && !current.failure ? "value" : end();
+}
+
+/** In a list, so that isolated-vm clones it whatever it is. */
+export function takeValue(): [unknown] {
+  return [current.result];
+}
+
+export function end(): Promise<Turn> {
+  ask({ type: "ended" });
+  return (finish as () => Promise<Turn>)();
+}
+
+/** What can still be told of a step that ran out of time. */
+export function salvage(): Turn {
+  const { halt, timers, calls, output } = current;
+  const ending = halt
+    ? { ...halt, spoiled: [] }
+    : { status: "timeout" as const, waitingFor: calls.size > 0 ? ("call" as const) : timers.holding };
+  return { type: "ended", ending, output: output.takeUnsent(), ...observed() };
+}

@@ -1,0 +1,64 @@
+/** `require` and `import`. A module is a hidden name, so its inner state is tracked like any other value. */
+import type { LoadAnswer, ModuleError, ResolveAnswer } from "../../../model/calls.ts";
+import { evaluateUnit } from "../heap/closures.ts";
+import { ask, isObject, realm, stepError } from "./bridge.ts";
+import { current } from "./execution.ts";
+import { readHidden, writeHidden } from "./names.ts";
+
+interface Module {
+  exports: unknown;
+}
+
+/** For the running step only, which must record each answer that it relies on. */
+export const resolved = new Map<string, string>();
+
+export function callSync(kind: string, payload: string): string {
+  current.checkRunning();
+  return ask({ type: "call", call: { kind, payload }, awaited: false }) as string;
+}
+
+function unwrap<T extends object>(text: string): T {
+  const answer = JSON.parse(text) as T | { error: ModuleError };
+  if ("error" in answer) throw stepError("Error", answer.error.message, answer.error.code);
+  return answer;
+}
+
+function loadModule(specifier: string, from: string | null): Module {
+  const request = JSON.stringify({ specifier, from: from ?? undefined });
+  const id =
+    resolved.get(request) ?? unwrap<Exclude<ResolveAnswer, { error: unknown }>>(callSync("module-resolve", request)).id;
+  resolved.set(request, id);
+  const key = `@module:${id}`;
+  const loaded = readHidden(key) as Module | undefined;
+  if (loaded) return loaded;
+
+  const { code, name } = unwrap<Exclude<LoadAnswer, { error: unknown }>>(callSync("module-load", id));
+  const unit = ask({ type: "compile-module", body: code, module: { id, name } });
+  if ("error" in unit) throw stepError("SyntaxError", `${name}: ${unit.error}`);
+  const module = Object.assign(realm.newObject(), { exports: realm.newObject() });
+  writeHidden(key, module);
+  try {
+    Reflect.apply(evaluateUnit(unit), module.exports, [module, module.exports, realm.requireFrom(id)]);
+  } catch (error) {
+    writeHidden(key, undefined);
+    throw error;
+  }
+  // Written again so that the modules which it loaded claim their own objects first.
+  writeHidden(key, module);
+  return module;
+}
+
+export function requireModule(specifier: string, from: string | null): unknown {
+  return specifier === "esg:host" ? realm.hidden.host : loadModule(specifier, from).exports;
+}
+
+/** `name` is an export's, "default", or "*" for the namespace. */
+export function imported(specifier: string, name: string, from: string | null): unknown {
+  const exports = requireModule(specifier, from) as Record<string, unknown>;
+  const isModule = isObject(exports) && exports.__esModule === true;
+  if (name === "default") return isModule && "default" in exports ? exports.default : exports;
+  if (name === "*") return isModule ? exports : Object.assign(realm.newObject(), exports, { default: exports });
+  if (!isObject(exports) || !(name in exports))
+    throw stepError("SyntaxError", `The module "${specifier}" has no export named "${name}"`);
+  return exports[name];
+}

@@ -1,0 +1,304 @@
+/**
+ * The program's one namespace, as the running step sees it.
+ *
+ * Between steps the real global object is empty. A name is put there when the step first uses it, which records how it
+ * was looked at and loads its value; from then on it is a plain property, and costs nothing. At the step's end, whatever
+ * differs from what was loaded is a write.
+ */
+import { LAZY_GLOBALS } from "../../../model/globals.ts";
+import {
+  ACCESSOR,
+  addressOf,
+  type Binding,
+  CONFIGURABLE,
+  DELETED,
+  ENUMERABLE,
+  flagsOf,
+  ORDINARY,
+  propertyKey,
+  type View,
+  WRITABLE,
+} from "../../../model/state.ts";
+import { flagOf } from "../../code.ts";
+import { hasFlag } from "../heap/closures.ts";
+import { decodePrimitive } from "../heap/encode.ts";
+import { caution, facts } from "../heap/facts.ts";
+import { live } from "../heap/segments.ts";
+import type { Boxed } from "../heap/slots.ts";
+import { isObject, realm, stepError } from "./bridge.ts";
+import { current } from "./execution.ts";
+import { requireModule } from "./modules.ts";
+
+export const ABSENT = -1;
+export const FIXED = new Set(["undefined", "NaN", "Infinity", "eval"]);
+/** What `var` and `function` make: a property that cannot be deleted. */
+const DECLARED = WRITABLE | ENUMERABLE;
+
+export interface Layer {
+  readonly key: string;
+  /** Undefined for a name that no step has bound, which may still be a built-in. */
+  readonly stored: Binding | undefined;
+  flags: number;
+  value: unknown;
+  known: boolean;
+  written: boolean;
+}
+
+export interface Entry {
+  readonly name: string;
+  readonly lexical: Layer;
+  readonly property: Layer;
+  readonly views: Set<View>;
+  blocked: boolean;
+  /** The layer whose value is on the real global object. */
+  installed?: Layer;
+  /** The step declares it with `var`, and has not touched it yet. */
+  hoisted?: boolean;
+}
+
+export const entries = new Map<string, Entry>();
+/** In the order of their last declaration, which is the order in which they claim new objects. */
+const written = new Set<Layer>();
+
+export function builtinFlags(name: string): number {
+  if (FIXED.has(name)) return 0;
+  return name in realm.globals || Object.hasOwn(LAZY_GLOBALS, name) ? WRITABLE | CONFIGURABLE : ABSENT;
+}
+
+function layerOf(key: string, stored: Binding | undefined, builtin: number): Layer {
+  const flags = stored === undefined ? builtin : stored === DELETED ? ABSENT : flagsOf(stored);
+  return { key, stored, flags, value: undefined, known: false, written: false };
+}
+
+export function entryOf(name: string): Entry {
+  let entry = entries.get(name);
+  if (!entry) {
+    const { lexical, property, blocked = false } = current.describe(name);
+    entry = {
+      name,
+      lexical: layerOf(name, lexical, ABSENT),
+      property: layerOf(propertyKey(name), property, builtinFlags(name)),
+      views: new Set(),
+      blocked,
+    };
+    entries.set(name, entry);
+  }
+  return entry;
+}
+
+const activeLayer = (entry: Entry): Layer => (entry.lexical.flags === ABSENT ? entry.property : entry.lexical);
+
+/** Records a look at the variable, unless the step's own write decides what it sees. */
+function look(entry: Entry, view: View): Layer {
+  const layer = activeLayer(entry);
+  if (!layer.written) entry.views.add(entry.lexical.written ? (view === "value" ? "property" : "property-kind") : view);
+  // Its own write to the property is seen only as long as no earlier step hides that.
+  else if (layer === entry.property && !entry.lexical.written) entry.views.add("assign");
+  return layer;
+}
+
+export function write(entry: Entry, layer: Layer, flags: number, value: unknown): void {
+  pull(entry);
+  Object.assign(layer, { flags, value, known: true, written: true });
+  written.delete(layer);
+  written.add(layer);
+  entry.blocked = false;
+  install(entry);
+}
+
+/** Takes in what the step has assigned to the plain property. */
+function pull({ name, installed: layer }: Entry): void {
+  if (!layer || layer.flags & ACCESSOR) return;
+  const value = realm.real.get(name);
+  if (Object.is(value, layer.value)) return;
+  Object.assign(layer, { value, written: true });
+  written.add(layer);
+}
+
+function install(entry: Entry): void {
+  const { name } = entry;
+  const layer = activeLayer(entry);
+  if (FIXED.has(name) || name.startsWith("@")) return;
+  const isUsable = layer.known && layer.flags !== ABSENT;
+  const isAccessor = isUsable && !!(layer.flags & ACCESSOR);
+  if (entry.installed && (!isUsable || isAccessor)) realm.real.remove(name);
+  entry.installed = isUsable && !isAccessor ? layer : undefined;
+  if (entry.installed)
+    realm.real.define(name, { value: layer.value, writable: !!(layer.flags & WRITABLE), configurable: true });
+  if (hasFlag(name)) realm.real.set(flagOf(name), entry.installed && layer.flags & WRITABLE ? 2 : 1);
+}
+
+/** Loads a layer's value. Returns false if the step cannot have it, unless it `insists`, which then stops the step. */
+export function fetch(entry: Entry, layer: Layer, insists: boolean): boolean {
+  if (entry.blocked) return insists && current.stop({ status: "blocked", name: entry.name });
+  if (layer.known || layer.flags === ABSENT) {
+    pull(entry);
+    return true;
+  }
+  const address = addressOf(layer.stored);
+  let value: unknown;
+  if (address) {
+    if (!current.reach(address.segment))
+      return insists && current.stop({ status: "rebuild", segments: [address.segment], unreadable: false });
+    value = live.get(address.segment)?.members[address.index];
+    if (isObject(value) && facts.get(value)?.kind === "boxed") value = (value as Boxed).value;
+  } else if (layer.stored) {
+    value = decodePrimitive(JSON.parse(layer.stored.slice(layer.stored.indexOf("=") + 1)));
+  } else if (entry.name in realm.globals) {
+    value = realm.globals[entry.name];
+  } else {
+    const [specifier, exported] = LAZY_GLOBALS[entry.name] as readonly [string, string];
+    value = (requireModule(specifier, null) as Record<string, unknown>)[exported];
+  }
+  caution.evalSeen ||= value === realm.native.eval;
+  Object.assign(layer, { value, known: true });
+  return true;
+}
+
+export function valueIn({ flags, value }: Layer): unknown {
+  if (flags === ABSENT) return undefined;
+  if (!(flags & ACCESSOR)) return value;
+  const { get } = value as PropertyDescriptor;
+  return get && Reflect.apply(get, realm.globals.globalThis, []);
+}
+
+function bring(entry: Entry, insists: boolean): Layer | undefined {
+  const layer = activeLayer(entry);
+  if (!fetch(entry, layer, insists)) return undefined;
+  look(entry, "value");
+  if (entry.hoisted && (layer === entry.lexical || layer.flags === ABSENT)) declare(entry.name, "var", layer.value);
+  else install(entry);
+  entry.hoisted = false;
+  return activeLayer(entry);
+}
+
+/** A guard's load. It never stops the step, since the guarded code may not be reached. */
+export function load(name: string): void {
+  bring(entryOf(name), false);
+}
+
+export function read(name: string): unknown {
+  return valueIn(bring(entryOf(name), true) as Layer);
+}
+
+/** V8 asks this before it reads, so it must not call a name absent that a failed step should have made. */
+export function has(name: string): boolean {
+  const entry = entryOf(name);
+  if (entry.blocked) fetch(entry, entry.lexical, true);
+  return entry.hoisted || look(entry, "kind").flags !== ABSENT;
+}
+
+export function declare(name: string, kind: "let" | "const" | "var", value: unknown): void {
+  const entry = entryOf(name);
+  entry.hoisted = false;
+  if (kind === "var") write(entry, entry.lexical, ABSENT, undefined);
+  write(
+    entry,
+    kind === "var" ? entry.property : entry.lexical,
+    kind === "var" ? DECLARED : kind === "let" ? WRITABLE : 0,
+    value,
+  );
+}
+
+export function hoist(name: string): void {
+  entryOf(name).hoisted = true;
+}
+
+/** Called before an assignment to a name that is not on the global object, or is there read-only. */
+export function assign(name: string, value: unknown, strict: boolean): void {
+  const entry = entryOf(name);
+  if (entry.hoisted) {
+    declare(name, "var", value);
+    return;
+  }
+  const layer = look(entry, strict ? "kind" : "assign");
+  if (layer.flags === ABSENT && strict) {
+    if (entry.blocked) fetch(entry, layer, true);
+    throw stepError("ReferenceError", `${name} is not defined`);
+  }
+  if (layer === entry.lexical && !(layer.flags & WRITABLE))
+    throw stepError("TypeError", "Assignment to constant variable.");
+  if (layer.flags === ABSENT || layer.flags & WRITABLE)
+    write(entry, layer, layer.flags === ABSENT ? ORDINARY : layer.flags, value);
+  else bring(entry, true);
+}
+
+/** An assignment that the kernel must also carry out. Returns whether the name took it. */
+export function store(name: string, value: unknown, strict: boolean): boolean {
+  const installed = entries.get(name)?.installed;
+  if (installed && installed.flags & WRITABLE) {
+    realm.real.set(name, value);
+    return true;
+  }
+  assign(name, value, strict);
+  return storeThroughSetter(activeLayer(entryOf(name)), value);
+}
+
+export function storeThroughSetter(layer: Layer, value: unknown): boolean {
+  const setter = layer.flags & ACCESSOR ? (layer.value as PropertyDescriptor).set : undefined;
+  if (setter) Reflect.apply(setter, realm.globals.globalThis, [value]);
+  return !!setter || !!(layer.flags & WRITABLE);
+}
+
+export function update(name: string): void {
+  const entry = entryOf(name);
+  if (bring(entry, true) === entry.lexical && entry.lexical.flags === 0)
+    throw stepError("TypeError", "Assignment to constant variable.");
+}
+
+export function remove(name: string): boolean {
+  const entry = entryOf(name);
+  const layer = look(entry, "kind");
+  if (entry.hoisted || (layer.flags !== ABSENT && !(layer.flags & CONFIGURABLE))) return false;
+  write(entry, layer, ABSENT, undefined);
+  return true;
+}
+
+export function readHidden(name: string): unknown {
+  const entry = entryOf(name);
+  fetch(entry, entry.lexical, true);
+  if (!entry.lexical.written) entry.views.add("value");
+  return entry.lexical.value;
+}
+
+export function writeHidden(name: string, value: unknown): void {
+  const entry = entryOf(name);
+  write(entry, entry.lexical, value === undefined ? ABSENT : WRITABLE, value);
+}
+
+/** The layers that the step wrote. It may stop the step, if an untouched `var` takes over a value that cannot be loaded. */
+export function settleNames(): Layer[] {
+  for (const entry of entries.values()) {
+    if (entry.hoisted && (look(entry, "kind") === entry.lexical || entry.property.flags === ABSENT)) {
+      entry.blocked = false;
+      bring(entry, true);
+    }
+    pull(entry);
+  }
+  // Only `eval` can put a `var` on the global object unseen.
+  for (const name of caution.evalSeen ? findStrays() : []) {
+    const value = realm.real.get(name);
+    realm.real.remove(name);
+    const entry = entryOf(name);
+    write(entry, entry.lexical, ABSENT, undefined);
+    write(entry, entry.property, ORDINARY, value);
+  }
+  return [...written];
+}
+
+function findStrays(): string[] {
+  const keys = realm.real.keys();
+  return Array.from({ length: keys.length }, (_, index) => keys[index] as string).filter(
+    (name) => !FIXED.has(name) && !name.startsWith("$esg") && !entries.get(name)?.installed,
+  );
+}
+
+export function clearNames(): void {
+  for (const name of caution.evalSeen ? findStrays() : []) realm.real.remove(name);
+  for (const { name, installed } of entries.values()) {
+    if (installed) realm.real.remove(name);
+    if (hasFlag(name)) realm.real.set(flagOf(name), 0);
+  }
+  entries.clear();
+  written.clear();
+}

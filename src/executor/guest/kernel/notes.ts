@@ -1,0 +1,55 @@
+/** Takes down what the step's realm reports about objects as they are made and changed. */
+import { noteClass, noteHomes } from "../heap/closures.ts";
+import { facts, factsOf } from "../heap/facts.ts";
+import { numberOf, redefined } from "../heap/segments.ts";
+import type { Kernel } from "../realm-api.ts";
+import { isObject, listOf } from "./bridge.ts";
+
+function intlArguments(parts: ArrayLike<unknown>): unknown[] | undefined {
+  const [name, locales, options] = listOf(parts) as [string, string | string[], Record<string, unknown>];
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  if (given.some(([, value]) => !/^(?:string|boolean)$/.test(typeof value) && !Number.isFinite(value)))
+    return undefined;
+  return [name, JSON.stringify([typeof locales === "string" ? locales : listOf(locales), Object.fromEntries(given)])];
+}
+
+export const notes: Kernel["notes"] = {
+  redefined(object) {
+    if (!isObject(object)) return;
+    if (numberOf(object) !== undefined) redefined.add(object);
+    // A function's properties are always read by descriptor.
+    if (typeof object !== "function") factsOf(object).redefined = true;
+  },
+  reparented(object, maker) {
+    if (!isObject(object) || facts.get(object)?.kind === "proxy") return;
+    if (numberOf(object) !== undefined) redefined.add(object);
+    if (typeof object === "function") return;
+    const origin = isObject(maker)
+      ? Reflect.getOwnPropertyDescriptor(maker, "prototype")?.value
+      : Reflect.getPrototypeOf(object);
+    if (isObject(origin) && facts.get(object)?.origin === undefined) factsOf(object).origin = origin;
+  },
+  madeFrom(object, kind, parts) {
+    let inner: unknown[] | undefined = listOf(parts);
+    if (kind === "bound") inner = [inner[0], ...listOf(inner[1] as unknown[])];
+    if (kind === "intl") inner = intlArguments(parts);
+    facts.set(object, inner ? { kind, inner } : { opaque: "an Intl object with objects among its options" });
+  },
+  opaque(object, what) {
+    factsOf(object).opaque = what;
+  },
+  cell(cell) {
+    facts.set(cell, { kind: "cell" });
+  },
+  weakEntry(collection, key, value, present) {
+    const known = factsOf(collection);
+    known.entries ??= new Map();
+    if (present) known.entries.set(key, value);
+    else known.entries.delete(key);
+  },
+  literal(object) {
+    factsOf(object).redefined = true;
+    noteHomes(object);
+  },
+  class: noteClass,
+};

@@ -1,0 +1,76 @@
+/** Joins `console` to the running step. The formatter is large, so it loads only when plain text will not do. */
+import type { createConsole, StepConsole } from "../console/index.ts";
+import type { ConsoleHooks } from "../console/methods.ts";
+import { facts } from "../heap/facts.ts";
+import { ask, isObject, listOf, realm, stepError } from "./bridge.ts";
+import { current } from "./execution.ts";
+import { readHidden, writeHidden } from "./names.ts";
+import { preview } from "./preview.ts";
+
+const STATE = "@console";
+let formatter: StepConsole | undefined;
+
+export function write(text: string): void {
+  if (!current.halt && !current.failure) current.output.write(text);
+}
+
+const hooks: ConsoleHooks = {
+  write,
+  writeLater: () => current.output.reserve(),
+  now: () => current.clock.read(),
+  stack: () => new realm.native.Error().stack ?? "",
+  getState: () => readHidden(STATE) as string | undefined,
+  setState: (state) => writeHidden(STATE, state),
+  failAssertion(message) {
+    const error = stepError("Error", message, "ERR_ASSERTION");
+    Reflect.defineProperty(error, "name", { value: "AssertionError", writable: true, configurable: true });
+    // Not thrown: a `catch` must not hide a failed check.
+    current.failure ??= { error };
+  },
+  proxyDetails: (value) =>
+    facts.get(value)?.kind === "proxy" ? (facts.get(value)?.inner as [object, object]) : undefined,
+  weakEntries(value) {
+    const entries = [...(facts.get(value)?.entries ?? [])];
+    return Object.prototype.toString.call(value) === "[object WeakSet]" ? entries.map(([key]) => key) : entries.flat();
+  },
+};
+
+/** The formatter's own errors belong to the kernel's realm, which step code is not to hold. */
+function format<T>(use: (formatter: StepConsole) => T): T {
+  // biome-ignore lint/security/noGlobalEval: this is esg's own script, and runs inside the isolate
+  formatter ??= (globalThis.eval(`${ask({ type: "console" })};esgConsole.createConsole`) as typeof createConsole)(
+    hooks,
+  );
+  try {
+    return use(formatter);
+  } catch (error) {
+    throw error instanceof Error
+      ? stepError(error instanceof RangeError ? "RangeError" : "TypeError", error.message)
+      : error;
+  }
+}
+
+const isPlain = (value: unknown, index: number, all: unknown[]): boolean =>
+  typeof value === "string" ? index > 0 || all.length === 1 || !value.includes("%") : !isObject(value);
+
+export function callConsole(method: string, given: ArrayLike<unknown>): void {
+  const args = listOf(given);
+  if (/^(?:log|info|warn|error)$/.test(method) && args.every(isPlain) && hooks.getState() === undefined) {
+    write(
+      `${args.map((value) => (typeof value === "string" ? value : typeof value === "bigint" ? `${value}n` : preview(value))).join(" ")}\n`,
+    );
+  } else if (method !== "assert" || !args[0]) format((formatter) => formatter.call(method, args));
+}
+
+export const inspect = (value: unknown, options?: object): string =>
+  format((formatter) => formatter.inspect(value, options));
+export const formatValues = (values: ArrayLike<unknown>): string =>
+  format((formatter) => formatter.format(listOf(values)));
+
+/** As Node's REPL shows it. A value that cannot be shown does not fail its step. */
+export function showValue(value: unknown): Promise<string> {
+  if (typeof value === "number" || typeof value === "boolean") return Promise.resolve(preview(value));
+  return new Promise<string>((resolve) =>
+    format((formatter) => formatter.inspectLater(value, resolve, { showProxy: true })),
+  ).catch(() => preview(value));
+}
