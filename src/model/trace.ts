@@ -1,0 +1,55 @@
+/** What the stored results say about a program. Nothing is run to learn it. */
+import type { StepReport } from "./report.ts";
+
+/** "stale" and "failed" steps will run. A "maybe" step runs only if a step before it gives another result. */
+export type StepState = "fresh" | "stale" | "maybe" | "failed" | "blocked";
+
+export interface Status {
+  /** A run would execute nothing. */
+  upToDate: boolean;
+  steps: { id: string; state: StepState; reason: string }[];
+  /** Values that cannot be restored from the store. Using one in a new process runs `steps` again. */
+  opaque: { name: string; what: string; steps: string[]; rebuildMs: number }[];
+}
+
+/** Where the value of a name comes from. */
+export interface Origin {
+  name: string;
+  /** The step that last bound the name. Absent if none did. */
+  madeBy?: string;
+  /** The steps that changed, in place, anything that the value reaches, in program order. */
+  changedBy: string[];
+}
+
+export interface Variable extends Origin {
+  kind: "const" | "let" | "var";
+  preview: string;
+  /** The failed step that keeps later steps from using it. */
+  blockedBy?: string;
+}
+
+/** Why a step was last executed. */
+export interface Cause {
+  reason: string;
+  /** The step whose change made it run, and the name through which. */
+  step?: string;
+  name?: string;
+  /** In milliseconds since the epoch. */
+  time: number;
+}
+
+export interface StepTrace {
+  id: string;
+  source: string;
+  state: StepState;
+  reason: string;
+  /** Its result, or its last one if it is stale. `savedMs` is how long that took. Absent if it never ran. */
+  report?: StepReport;
+  /** The top-level names that it declared or assigned. */
+  binds: string[];
+  /** The names through which it changed a value in place. */
+  mutates: string[];
+  /** The kinds of call that it made: "tool", "fetch", "fs", "module-resolve" and so on. */
+  calls: string[];
+  cause?: Cause;
+}

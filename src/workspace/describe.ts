@@ -1,0 +1,22 @@
+import type { Session } from "./session.ts";
+
+const LISTED = 100;
+
+const RULES = `You write a program as a list of steps, in JavaScript or TypeScript.
+- All steps share one namespace. A step sees what earlier steps did, and may declare a name again.
+- Top-level await works. The last expression is shown, and so is console output. A false console.assert fails the step.
+- A failed step leaves no trace. Steps that need a name that it would have written are blocked.
+- Editing a step runs it again, and only those later steps whose inputs change. Mend the step at fault rather than adding a copy.
+- Calls to tools are recorded. One that a step repeats with the same arguments is answered from the record where that is safe.
+- Installed pure-JavaScript packages can be imported. So can node:fs, node:path, node:assert, node:util and node:events.`;
+
+export async function describe(session: Session): Promise<string> {
+  const variables = (await session.trace()).variables();
+  const lines = variables.slice(-LISTED).map(({ kind, name, preview, madeBy, blockedBy }) => {
+    const note = blockedBy ? `blocked by ${blockedBy}` : `from ${madeBy}`;
+    return `${kind} ${name} = ${preview} // ${note}`;
+  });
+  if (variables.length > LISTED) lines.unshift(`// ${variables.length - LISTED} earlier variables are left out`);
+  const listing = lines.length > 0 ? `Variables:\n${lines.join("\n")}` : "There are no variables yet.";
+  return [RULES, session.effects.describe().trim(), listing].join("\n\n");
+}

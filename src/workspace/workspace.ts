@@ -1,0 +1,165 @@
+import type { ExecutionStateGraph } from "../esg/graph.ts";
+import { EsgError } from "../model/errors.ts";
+import type { RunReport, StepReport } from "../model/report.ts";
+import type { Status, Variable } from "../model/trace.ts";
+import type { Placement, Program } from "../program/program.ts";
+import type { Change } from "./revisions.ts";
+import { Session } from "./session.ts";
+import type {
+  Collected,
+  ExecOptions,
+  RunOptions,
+  Shown,
+  ShowOptions,
+  Verification,
+  WorkspaceOptions,
+} from "./types.ts";
+
+const NAME = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
+
+/** For esg's own surfaces: runs `task` in turn with the workspace's other calls. The task must not call the workspace. */
+export let withSession: <T>(workspace: Workspace, task: (session: Session) => T | Promise<T>) => Promise<T>;
+/** For esg's own surfaces: a workspace on a session that is already open. */
+export let workspaceOf: (session: Session) => Workspace;
+
+/** A program and its results. Calls that are made at the same time are served in order. */
+export class Workspace implements AsyncDisposable {
+  readonly #session: Session;
+  #queue: Promise<unknown> = Promise.resolve();
+  #closing: Promise<void> | undefined;
+
+  static {
+    withSession = (workspace, task) => workspace.#inTurn(task);
+    workspaceOf = (session) => new Workspace(session);
+  }
+
+  static async open(options: WorkspaceOptions = {}): Promise<Workspace> {
+    return new Workspace(await Session.open(options));
+  }
+
+  private constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** The program's text. */
+  source(): string {
+    return this.#session.program.text;
+  }
+
+  steps(): { id: string; source: string }[] {
+    return this.#session.program.steps.map(({ id, source }) => ({ id, source }));
+  }
+
+  /** Replaces the program. With `split`, each top-level statement is a step. */
+  load(text: string, options?: { split?: boolean }): Promise<void> {
+    return this.#edit({ type: "load" }, (program) => program.load(text, options));
+  }
+
+  /** Edits a step, or adds it at the end. With `after`, the step is added or moved there; null puts it first. */
+  set(id: string, source: string, { after }: Placement = {}): Promise<void> {
+    return this.#edit({ type: "set", id, after }, (program) => program.set(id, source, { after }));
+  }
+
+  remove(id: string): Promise<void> {
+    return this.#edit({ type: "remove", id }, (program) => program.remove(id));
+  }
+
+  addMarkdown(prose: string, { after }: Placement = {}): Promise<void> {
+    return this.#edit({ type: "markdown", prose, after }, (program) => program.addMarkdown(prose, { after }));
+  }
+
+  /** Brings the program up to date. */
+  run({ signal, onEvent, force }: RunOptions = {}): Promise<RunReport> {
+    return this.#inTurn((session) => session.run({ signal, onEvent, force }));
+  }
+
+  /** Runs a step again for real, then the steps that this makes stale. */
+  replay(id: string, { signal, onEvent, force }: RunOptions = {}): Promise<RunReport> {
+    return this.#inTurn((session) => session.run({ signal, onEvent, force, replay: session.program.step(id).id }));
+  }
+
+  /** Appends a step and runs it. One that fails is dropped, and the next `exec` inherits its recorded calls. */
+  exec(source: string, options?: ExecOptions): Promise<StepReport> {
+    return this.#inTurn((session) => session.exec(source, options));
+  }
+
+  /** A structured clone of a variable. */
+  get<T = unknown>(name: string, { at, signal }: ShowOptions = {}): Promise<T> {
+    return this.#inTurn(async (session) => {
+      if (typeof name !== "string" || !NAME.test(name)) {
+        throw new EsgError("bad-name", "get() takes the name of a variable. Use show() for an expression.");
+      }
+      const { clone, error } = await session.peek(name, { at, signal, clone: true });
+      if (clone) return clone[0] as T;
+      if (error?.name === "ReferenceError") {
+        throw new EsgError("unknown-name", `There is no variable "${name}". show() lists the variables.`);
+      }
+      if (error) throw new EsgError(error.code ?? "unavailable", error.message);
+      throw new EsgError("not-cloneable", `"${name}" holds something that cannot be cloned. Use show("${name}").`);
+    });
+  }
+
+  /** Lists the variables, or evaluates an expression and leaves no trace. */
+  show(expression?: undefined, options?: ShowOptions): Promise<Variable[]>;
+  show(expression: string, options?: ShowOptions): Promise<Shown>;
+  show(expression?: string, { at, signal }: ShowOptions = {}): Promise<Variable[] | Shown> {
+    return this.#inTurn(async (session) => {
+      if (expression !== undefined) return session.peek(expression, { at, signal });
+      await session.catchUp({ at, signal });
+      return (await session.trace()).variables(at);
+    });
+  }
+
+  /** What a run would execute, and why. Nothing is run. */
+  status(): Promise<Status> {
+    return this.#inTurn(async (session) => (await session.trace()).status);
+  }
+
+  graph(): Promise<ExecutionStateGraph> {
+    return this.#inTurn(async (session) => (await session.trace()).graph);
+  }
+
+  /** Runs the program from scratch on its recorded effects, and compares with the stored results. */
+  verify(options?: RunOptions): Promise<Verification> {
+    return this.#inTurn((session) => session.verify(options));
+  }
+
+  /** Prompt text: the rules, typed tool signatures, grants and variables. */
+  describe(): Promise<string> {
+    return this.#inTurn(async (session) => (await import("./describe.ts")).describe(session));
+  }
+
+  /** Says that something outside has changed: a tool's resource, or a URL. */
+  invalidate(resource: string): Promise<void> {
+    return this.#inTurn((session) => session.effects.invalidate(resource));
+  }
+
+  /** Drops the stored results that the program does not use. The record of outside writes is kept. */
+  gc(): Promise<Collected> {
+    return this.#inTurn((session) => session.gc());
+  }
+
+  /** Waits for the calls already made, then ends the sandbox and releases the store. */
+  close(): Promise<void> {
+    this.#closing ??= this.#inTurn((session) => session.close());
+    return this.#closing;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #edit(change: Change, edit: (program: Program) => Program): Promise<void> {
+    return this.#inTurn(async (session) => {
+      const program = edit(session.program);
+      if (program !== session.program) await session.revisions.commit(program, change);
+    });
+  }
+
+  #inTurn<T>(task: (session: Session) => T | Promise<T>): Promise<T> {
+    if (this.#closing) return Promise.reject(new EsgError("closed", "The workspace is closed. Open it again."));
+    const result = this.#queue.then(() => task(this.#session));
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+}
