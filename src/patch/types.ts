@@ -1,0 +1,12 @@
+/** A candidate mend of a program. Its edits are applied in order. */
+export interface Patch {
+  /** What it does, in one line. */
+  description: string;
+  edits: Edit[];
+}
+
+/** `after` is the step to follow, or null to go first. */
+export type Edit =
+  | { type: "set"; stepId: string; source: string }
+  | { type: "move"; stepId: string; after: string | null }
+  | { type: "insert"; stepId: string; source: string; after: string | null };
