@@ -73,14 +73,7 @@ export interface Turn {
 export type AgentStatus = "running" | "done" | "failed" | "stalled";
 
 export type StopReason =
-  | "done"
-  | "max-turns"
-  | "cost-budget"
-  | "time-budget"
-  | "stalled"
-  | "interrupted"
-  | "stopped"
-  | "error";
+  "done" | "max-turns" | "cost-budget" | "time-budget" | "stalled" | "interrupted" | "stopped" | "error";
 
 export interface AgentConfig extends AgentLimits {
   model: string;

@@ -72,7 +72,11 @@ const editStep = defineTool({
 const insertStep = defineTool({
   name: "insert_step",
   description: "Inserts a step into the program, and runs it and the later steps whose inputs change.",
-  input: z.object({ id: newId, code, after: z.string().nullable().describe("The step to follow, or null to go first") }),
+  input: z.object({
+    id: newId,
+    code,
+    after: z.string().nullable().describe("The step to follow, or null to go first"),
+  }),
   resumable: true,
   async run({ id, code, after }, context) {
     const program = await programOf(context.workspace);
@@ -237,5 +241,8 @@ async function sourcesOf(workspace: Workspace): Promise<(id: string) => string |
 
 function checkFree(program: Program, id: string): string {
   if (program.indexOf(id) < 0) return id;
-  throw new EsgError("step-exists", `There is a step "${id}" already. Use edit_step to change it, or choose another id.`);
+  throw new EsgError(
+    "step-exists",
+    `There is a step "${id}" already. Use edit_step to change it, or choose another id.`,
+  );
 }
