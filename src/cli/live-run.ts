@@ -1,0 +1,43 @@
+/** Prints a run as it goes. */
+import type { RunEvent, RunReport } from "../model/report.ts";
+import type { RunOptions } from "../workspace/types.ts";
+import { interruptSignal } from "./interrupt.ts";
+import type { Opened } from "./open.ts";
+import { print, printJson } from "./output.ts";
+import { Progress } from "./progress.ts";
+import { formatStep, formatSummary, idWidth, printWarnings } from "./report.ts";
+
+export interface RunFlags {
+  json?: boolean;
+  force?: boolean;
+  quiet?: boolean;
+}
+
+/** Calls `start` with progress and Ctrl-C wired up, prints the run for people or as JSON, and sets the exit status. */
+export async function showRun(
+  opened: Opened,
+  { json, force, quiet }: RunFlags,
+  start: (options: RunOptions) => Promise<RunReport>,
+  signal: AbortSignal = interruptSignal(),
+): Promise<RunReport> {
+  const program = await opened.program();
+  const context = { program, label: opened.label, quiet };
+  const width = idWidth(program.steps);
+  const progress = new Progress();
+  const onEvent = (event: RunEvent): void => {
+    if (event.type === "step-start") progress.start(event.id, event.reason);
+    else if (event.type === "output") progress.output(event.text);
+    else {
+      progress.stop();
+      print(formatStep(event.report, context, width));
+    }
+  };
+  const report = await start({ signal, force, onEvent: json ? undefined : onEvent }).finally(() => progress.stop());
+  process.exitCode = report.ok ? 0 : 1;
+  if (json) printJson(report);
+  else {
+    print(formatSummary(report));
+    printWarnings(report.warnings);
+  }
+  return report;
+}

@@ -1,0 +1,65 @@
+/** The options that commands share. */
+import { type Command, InvalidArgumentError, Option } from "commander";
+
+/** What `addCommonOptions` gives an action. Hand it to `openProgram`, `openWorkspace` or `resolveTarget`. */
+export interface CommonOptions {
+  file?: string;
+  json?: boolean;
+  store?: string;
+  name?: string;
+  timeout?: number;
+  memory?: number;
+  allowRead?: string[];
+  allowWrite?: string[];
+  allowNet?: string[];
+  tools?: string;
+  /** Pass it to `run`, `replay` or `exec` yourself. */
+  force?: boolean;
+  split?: boolean;
+}
+
+type Flag = keyof CommonOptions;
+
+/** A parser for an option that takes a whole number. */
+export function wholeNumber(least = 1, most = 2 ** 31 - 1): (text: string) => number {
+  return (text) => {
+    const value = /^\d+$/.test(text.trim()) ? Number(text) : Number.NaN;
+    if (value >= least && value <= most) return value;
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}
+
+function nonEmpty(text: string): string {
+  // An unset shell variable would otherwise grant the current folder.
+  if (text.trim() === "") throw new InvalidArgumentError("It cannot be empty.");
+  return text;
+}
+
+const collect = (text: string, earlier: string[] = []): string[] => [...earlier, nonEmpty(text)];
+
+const GRANTS = "What steps may reach (nothing by default; repeat a flag for more):";
+
+function commonOptions(): [Flag, Option][] {
+  const text = (flags: string, help: string): Option => new Option(flags, help).argParser(nonEmpty);
+  const grant = (flags: string, help: string): Option => new Option(flags, help).argParser(collect).helpGroup(GRANTS);
+  return [
+    ["file", text("--file <file>", 'the program (default: that of the last "esg run FILE" in this folder)')],
+    ["json", new Option("--json", "print one JSON document, and nothing else, on standard output")],
+    ["store", text("--store <where>", "a SQLite file or postgres:// URL (default: $ESG_STORE, or .esg/)")],
+    ["name", text("--name <name>", "which workspace in the store (default: named after the file)")],
+    ["timeout", new Option("--timeout <ms>", "time limit for one step").argParser(wholeNumber())],
+    ["memory", new Option("--memory <mb>", "memory limit for the sandbox").argParser(wholeNumber(8, 2 ** 20))],
+    ["split", new Option("--split", "treat each top-level statement as a step")],
+    ["force", new Option("--force", 'let a "once" call, such as a payment, be made again')],
+    ["allowRead", grant("--allow-read <path>", "a folder or file to read")],
+    ["allowWrite", grant("--allow-write <path>", "a folder or file to write")],
+    ["allowNet", grant("--allow-net <host>", "a host to fetch from")],
+    ["tools", text("--tools <module>", "a module of tools, which runs outside the sandbox").helpGroup(GRANTS)],
+  ];
+}
+
+/** Adds the common options, less those in `omit`: `addCommonOptions(program.command("x"), { omit: ["force"] })`. */
+export function addCommonOptions(command: Command, { omit = [] }: { omit?: readonly Flag[] } = {}): Command {
+  for (const [flag, option] of commonOptions()) if (!omit.includes(flag)) command.addOption(option);
+  return command;
+}

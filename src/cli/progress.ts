@@ -1,0 +1,45 @@
+/** Shows on standard error that a step is running. */
+import { note } from "./output.ts";
+import { formatDuration, paintError, printableLine } from "./text.ts";
+
+const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const TICK_MS = 100;
+/** Without a terminal, only a step that takes this long gets a line. */
+const SLOW_MS = 2_000;
+const CLEAR_LINE = "\r\x1b[K";
+
+export class Progress {
+  #timer: NodeJS.Timeout | undefined;
+  #drawn = false;
+  #tail = "";
+
+  start(id: string, reason: string): void {
+    this.stop();
+    const { stderr } = process;
+    if (!stderr.isTTY || process.env.TERM === "dumb") {
+      this.#timer = setTimeout(() => note(printableLine(`… ${id} is running (${reason})`)), SLOW_MS).unref();
+      return;
+    }
+    const started = performance.now();
+    let tick = 0;
+    this.#timer = setInterval(() => {
+      const latest = this.#tail.trimEnd().split("\n").at(-1) || reason;
+      const text = `${FRAMES[tick++ % FRAMES.length]} ${id}  ${formatDuration(performance.now() - started)}  ${latest}`;
+      // With wrapping off, wide characters cannot spill onto a line that would not be cleared.
+      stderr.write(`${CLEAR_LINE}\x1b[?7l${paintError("dim", printableLine(text, (stderr.columns || 80) - 1))}\x1b[?7h`);
+      this.#drawn = true;
+    }, TICK_MS).unref();
+  }
+
+  /** The step printed something. Its latest line is shown. */
+  output(text: string): void {
+    this.#tail = (this.#tail + text).slice(-1000);
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+    if (this.#drawn) process.stderr.write(CLEAR_LINE);
+    this.#drawn = false;
+    this.#tail = "";
+  }
+}

@@ -1,0 +1,89 @@
+/**
+ * What `esg run FILE` leaves for later commands. It is kept in the user's state folder and never beside the program,
+ * so that a downloaded folder cannot grant itself access, or choose the store or the tools module.
+ */
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join } from "node:path";
+import { EsgError, messageOf } from "../model/errors.ts";
+import { hashOf } from "../model/hash.ts";
+import type { CommonOptions } from "./options.ts";
+import { note } from "./output.ts";
+import { printableLine } from "./text.ts";
+
+/** Every path in it is absolute. */
+export type Settings = Omit<CommonOptions, "file" | "json" | "force">;
+
+interface FileRecord {
+  file: string;
+  settings: Settings;
+  /** The workspaces that the file has been run in, by `workspaceKey`. */
+  workspaces: string[];
+}
+
+const KEPT_WORKSPACES = 50;
+
+/** The user's own folder for esg's state. */
+export function stateFolder(): string {
+  const { XDG_STATE_HOME: chosen = "" } = process.env;
+  // The XDG specification has a relative path ignored. It would also point into the current folder.
+  return join(isAbsolute(chosen) ? chosen : join(homedir(), ".local", "state"), "esg");
+}
+
+export const workspaceKey = (store?: string, name?: string): string => hashOf(JSON.stringify([store, name]));
+
+/** The program of the last `esg run FILE` in the current folder. */
+export function recallLastFile(): string | undefined {
+  return read<{ file: string }>("folders", process.cwd())?.file;
+}
+
+export function recall(file: string): FileRecord | undefined {
+  return read<FileRecord>("files", file);
+}
+
+export function remember(file: string, settings: Settings, workspace: string): void {
+  try {
+    const others = recallOrNothing(file)?.workspaces?.filter((key) => key !== workspace) ?? [];
+    save("files", file, { file, settings, workspaces: [...others, workspace].slice(-KEPT_WORKSPACES) });
+    save("folders", process.cwd(), { folder: process.cwd(), file });
+  } catch (error) {
+    note(printableLine(`esg: Later commands need --file and the same options, since ${messageOf(error)}.`));
+  }
+}
+
+function recallOrNothing(file: string): FileRecord | undefined {
+  try {
+    return recall(file);
+  } catch {
+    return undefined;
+  }
+}
+
+const pathOf = (kind: string, key: string): string => join(stateFolder(), kind, `${hashOf(key)}.json`);
+
+function textOf(path: string): string | undefined {
+  try {
+    return readFileSync(path, "utf8");
+  } catch {
+    return undefined;
+  }
+}
+
+function read<T>(kind: string, key: string): T | undefined {
+  const text = textOf(pathOf(kind, key));
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch {
+    throw new EsgError("bad-state", `${pathOf(kind, key)} is damaged. "esg run FILE" writes it anew.`);
+  }
+}
+
+function save(kind: string, key: string, record: object): void {
+  const path = pathOf(kind, key);
+  const text = `${JSON.stringify(record, null, 2)}\n`;
+  if (textOf(path) === text) return;
+  // Private, because a store's URL may hold a password.
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileSync(`${path}.${process.pid}`, text, { mode: 0o600 });
+  renameSync(`${path}.${process.pid}`, path);
+}
