@@ -1,6 +1,6 @@
 /** Builds dist/. With --types it also writes the declarations, which only an installed package needs. */
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
@@ -31,6 +31,10 @@ await build({
   platform: "node",
   format: "esm",
   target: "node24",
+  // Until the session is implemented, its declaration has no export to bundle.
+  external: /declare class Session/.test(readFileSync(join(root, "src/workspace/session.ts"), "utf8"))
+    ? ["./session.ts"]
+    : [],
 });
 
 // A script for the isolate, which defines `esgConsole`. It is apart so that it loads only when something is printed.

@@ -26,7 +26,9 @@ export class Progress {
       const latest = this.#tail.trimEnd().split("\n").at(-1) || reason;
       const text = `${FRAMES[tick++ % FRAMES.length]} ${id}  ${formatDuration(performance.now() - started)}  ${latest}`;
       // With wrapping off, wide characters cannot spill onto a line that would not be cleared.
-      stderr.write(`${CLEAR_LINE}\x1b[?7l${paintError("dim", printableLine(text, (stderr.columns || 80) - 1))}\x1b[?7h`);
+      stderr.write(
+        `${CLEAR_LINE}\x1b[?7l${paintError("dim", printableLine(text, (stderr.columns || 80) - 1))}\x1b[?7h`,
+      );
       this.#drawn = true;
     }, TICK_MS).unref();
   }

@@ -66,7 +66,9 @@ export function formatStep(step: StepReport, { program, label, quiet }: ReportCo
 export function formatSummary({ ok, steps }: RunReport): string {
   if (steps.length === 0) return "The program has no steps.";
   const groups = Object.groupBy(steps, outcomeOf);
-  const counts = (Object.keys(LOOKS) as Outcome[]).flatMap((each) => (groups[each] ? `${groups[each].length} ${each}` : []));
+  const counts = (Object.keys(LOOKS) as Outcome[]).flatMap((each) =>
+    groups[each] ? `${groups[each].length} ${each}` : [],
+  );
   const sum = (field: "durationMs" | "savedMs"): number => steps.reduce((total, step) => total + step[field], 0);
   const spent = steps.some((step) => step.ran) ? ` in ${formatDuration(sum("durationMs"))}` : "";
   const saved = sum("savedMs") >= 1 ? `; saved ${formatDuration(sum("savedMs"))}` : "";
