@@ -25,12 +25,8 @@ export async function showRun(
   const width = idWidth(program.steps);
   const progress = new Progress();
   const onEvent = (event: RunEvent): void => {
-    if (event.type === "step-start") progress.start(event.id, event.reason);
-    else if (event.type === "output") progress.output(event.text);
-    else {
-      progress.stop();
-      print(formatStep(event.report, context, width));
-    }
+    progress.follow(event);
+    if (event.type === "step-end") print(formatStep(event.report, context, width));
   };
   const report = await start({ signal, force, onEvent: json ? undefined : onEvent }).finally(() => progress.stop());
   process.exitCode = report.ok ? 0 : 1;

@@ -3,10 +3,14 @@
  * The `esg` executable. Every command file is loaded at start, so it imports heavy code only inside its actions.
  * The process ends when the action's promise settles, with `process.exitCode`. An error that it throws gives status 2.
  */
+import { register as inspect } from "./commands/inspect.ts";
 import { register as run } from "./commands/run.ts";
+import { register as upkeep } from "./commands/upkeep.ts";
 import { createProgram, execute } from "./program.ts";
 
 const program = createProgram();
 run(program);
+inspect(program);
+upkeep(program);
 
 await execute(program);

@@ -1,4 +1,5 @@
 /** Shows on standard error that a step is running. */
+import type { RunEvent } from "../model/report.ts";
 import { note } from "./output.ts";
 import { formatDuration, paintError, printableLine } from "./text.ts";
 
@@ -12,6 +13,12 @@ export class Progress {
   #timer: NodeJS.Timeout | undefined;
   #drawn = false;
   #tail = "";
+
+  follow(event: RunEvent): void {
+    if (event.type === "step-start") this.start(event.id, event.reason);
+    else if (event.type === "output") this.output(event.text);
+    else this.stop();
+  }
 
   start(id: string, reason: string): void {
     this.stop();

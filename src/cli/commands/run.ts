@@ -1,18 +1,54 @@
+/** The commands that bring a program up to date. */
 import type { Command } from "commander";
+import { EsgError } from "../../model/errors.ts";
 import { addCommonOptions, type CommonOptions } from "../options.ts";
 
+export interface RunCommandOptions extends CommonOptions {
+  watch?: boolean;
+  quiet?: boolean;
+}
+
+const QUIET = "leave out what steps print, and their values";
+
+const RUN_EXAMPLES = `
+"esg run FILE" remembers FILE and its options for later commands in this folder.
+
+Examples:
+  esg run steps.js
+  esg run report.ts --allow-read data --allow-write out --watch
+  esg run --split script.js`;
+
 export function register(program: Command): void {
-  addCommonOptions(program.command("run"))
-    .description("bring a program up to date")
-    .argument("[file]", "the program")
-    .action(async (file: string | undefined, flags: CommonOptions) => {
-      const { openExisting, openWorkspace } = await import("../open.ts");
-      const { showRun } = await import("../live-run.ts");
-      const { remember, workspaceKey } = await import("../remembered.ts");
-      flags.file ??= file;
-      await using opened = await (flags.file ? openWorkspace(flags, { recall: "nothing" }) : openExisting(flags));
-      const { path, settings, options } = opened.target;
-      if (flags.file && path) remember(path, settings, workspaceKey(options.store, options.name));
-      await showRun(opened, flags, (options) => opened.workspace.run(options));
+  addCommonOptions(
+    program
+      .command("run")
+      .description("bring a program up to date, running only what has changed")
+      .argument("[file]", "the program")
+      .option("-w, --watch", "run again when the program, or a file that it reads, changes")
+      .option("-q, --quiet", QUIET),
+  )
+    .addHelpText("after", RUN_EXAMPLES)
+    .action(async (file: string | undefined, given: RunCommandOptions) => {
+      if (file !== undefined && given.file !== undefined && file !== given.file) {
+        throw new EsgError("bad-usage", `Two programs are named, ${file} and ${given.file}. Give one.`);
+      }
+      const flags = { ...given, file: file ?? given.file };
+      if (flags.watch) return (await import("../watch.ts")).watch(flags);
+      const { openToRun, runAndExplain } = await import("../running.ts");
+      await using opened = await openToRun(flags);
+      await runAndExplain(opened, flags, (options) => opened.workspace.run(options));
     });
+
+  addCommonOptions(
+    program
+      .command("replay")
+      .description("run a step again for real, then the steps that this makes stale")
+      .argument("<step>", "the step's id")
+      .option("-q, --quiet", QUIET),
+  ).action(async (step: string, flags: RunCommandOptions) => {
+    const { openExisting } = await import("../open.ts");
+    const { runAndExplain } = await import("../running.ts");
+    await using opened = await openExisting(flags);
+    await runAndExplain(opened, flags, (options) => opened.workspace.replay(step, options));
+  });
 }

@@ -1,0 +1,49 @@
+/** What `run`, `run --watch` and `replay` share. */
+import { isAbsolute, relative, resolve } from "node:path";
+import type { RunReport, StepError } from "../model/report.ts";
+import type { RunOptions } from "../workspace/types.ts";
+import { type RunFlags, showRun } from "./live-run.ts";
+import { type Opened, openExisting, openWorkspace } from "./open.ts";
+import type { CommonOptions } from "./options.ts";
+import { print } from "./output.ts";
+import { remember, workspaceKey } from "./remembered.ts";
+import { printableLine } from "./text.ts";
+
+const MAX_HEADLINES = 5;
+
+/** With a file, only the flags count, and they replace what was remembered. That is how a grant is taken back. */
+export async function openToRun(flags: CommonOptions): Promise<Opened> {
+  if (flags.file === undefined) return openExisting(flags);
+  const opened = await openWorkspace(flags, { recall: "nothing" });
+  const { path, settings, options } = opened.target;
+  remember(path as string, settings, workspaceKey(options.store, options.name));
+  return opened;
+}
+
+/** Shows the run, then says in a line what is wrong with each failed step. */
+export async function runAndExplain(
+  opened: Opened,
+  flags: RunFlags,
+  start: (options: RunOptions) => Promise<RunReport>,
+): Promise<void> {
+  const { steps } = await showRun(opened, flags, start);
+  if (flags.json) return;
+  if (steps.some(({ error }) => error?.code === "interrupted")) {
+    print('Interrupted. The finished steps are kept, and "esg run" goes on from there.');
+    return;
+  }
+  const failed = steps.filter(({ status }) => status === "failed");
+  for (const { id, error } of failed.slice(0, MAX_HEADLINES)) {
+    const grant = error && grantFromHere(error, opened.target.options.root as string);
+    if (grant) print(printableLine(`From this folder, the grant that ${id} needs is ${grant}`));
+  }
+}
+
+/** A refusal names a path from the program's folder, and the flag takes one from the current folder. */
+function grantFromHere({ message }: StepError, root: string): string | undefined {
+  const [, flag, quoted, bare] = /(--allow-(?:read|write)) (?:"([^"\\]*)"|(\S+))/.exec(message) ?? [];
+  const named = quoted ?? bare;
+  if (named === undefined || isAbsolute(named) || root === process.cwd()) return undefined;
+  const path = relative(process.cwd(), resolve(root, named)) || ".";
+  return `${flag} ${/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`}`;
+}
