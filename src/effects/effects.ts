@@ -28,9 +28,11 @@ const DEFAULT_CALL_LIMIT = 10_000;
 
 /** The outside world of one workspace: its grants, tools, files and journal. */
 export class Effects {
-  readonly #world: World;
+  #world: World;
   readonly #allow: Grants;
   #watched: ReadonlySet<string> = new Set();
+  /** Set in a fork, where every pass is a trial. */
+  #forkTrial: PassOptions["trial"];
 
   static async open(store: Store, options: EffectsOptions): Promise<Effects> {
     const { root, allow = {}, hidden, toolCalls: callLimit = DEFAULT_CALL_LIMIT, modules } = options;
@@ -46,7 +48,28 @@ export class Effects {
     this.#allow = allow;
   }
 
-  pass(options: PassOptions = {}): Pass {
+  /** Makes this a fork of `parent`, before its first pass: it uses the parent's journal, and writes no file. */
+  join(parent: Effects, approve: NonNullable<PassOptions["trial"]>["approve"]): void {
+    const { journal, files } = parent.#world;
+    this.#world = { ...this.#world, journal, files };
+    const inherited = parent.#forkTrial?.approve;
+    this.#forkTrial = {
+      approve: async (call) => ((await inherited?.(call)) ?? true) && Boolean(await approve?.(call)),
+    };
+  }
+
+  beforeOnce(listener: World["beforeOnce"]): void {
+    // In place, since a pass that is under way holds the world.
+    Object.assign(this.#world, { beforeOnce: listener });
+  }
+
+  async hasOnceCalls(stepKey: string): Promise<boolean> {
+    const entries = await this.#world.journal.entries(stepKey);
+    return entries.values().some(({ effect, state }) => effect === "once" && state !== "failed");
+  }
+
+  pass(given: PassOptions = {}): Pass {
+    const options = this.#forkTrial && !given.trial ? { ...given, trial: this.#forkTrial } : given;
     return new Walk(this.#world, options, (walk) => {
       if (!options.trial) this.#watched = walk.watched;
     });

@@ -180,6 +180,7 @@ export class Outside {
         changes.set(rival, { ...(entries.get(rival) as Entry), place: undefined });
         this.#places.get(tool)?.replace(rival);
       }
+      if (effect === "once") await this.#world.beforeOnce?.(step);
       await journal.commitIntent(step, changes, entry, inPlace ? undefined : cursor.position);
       if (this.#ended) {
         journal.setEntry(step, name, old ?? { ...entry, state: "failed" });

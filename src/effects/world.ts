@@ -1,4 +1,5 @@
 import type { Call } from "../model/calls.ts";
+import type { Step } from "../model/step.ts";
 import type { Prepared } from "./action.ts";
 import { prepareFetch } from "./fetch.ts";
 import type { Files } from "./files/files.ts";
@@ -17,6 +18,8 @@ export interface World {
   readonly files: Files;
   /** How many tool calls and requests one step may make. */
   readonly callLimit: number;
+  /** Awaited before a `once` call is made. */
+  readonly beforeOnce?: (step: Step) => Promise<void>;
 }
 
 export async function prepare(world: World, call: Call): Promise<Prepared> {

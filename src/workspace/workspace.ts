@@ -3,6 +3,7 @@ import { EsgError } from "../model/errors.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
 import type { Status, Variable } from "../model/trace.ts";
 import type { Placement, Program } from "../program/program.ts";
+import type { ForkOptions } from "./fork.ts";
 import type { Change } from "./revisions.ts";
 import { Session } from "./session.ts";
 import type {
@@ -25,8 +26,12 @@ export let workspaceOf: (session: Session) => Workspace;
 /** A program and its results. Calls that are made at the same time are served in order. */
 export class Workspace implements AsyncDisposable {
   readonly #session: Session;
-  #queue: Promise<unknown> = Promise.resolve();
+  /** A workspace and its forks share one, as they share a journal. */
+  readonly #queue: { last: Promise<unknown> };
+  readonly #parent: Workspace | undefined;
+  readonly #forks = new Set<Workspace>();
   #closing: Promise<void> | undefined;
+  #ended = false;
 
   static {
     withSession = (workspace, task) => workspace.#inTurn(task);
@@ -37,8 +42,10 @@ export class Workspace implements AsyncDisposable {
     return new Workspace(await Session.open(options));
   }
 
-  private constructor(session: Session) {
+  private constructor(session: Session, parent?: Workspace) {
     this.#session = session;
+    this.#parent = parent;
+    this.#queue = parent ? parent.#queue : { last: Promise.resolve() };
   }
 
   /** The program's text. */
@@ -136,12 +143,32 @@ export class Workspace implements AsyncDisposable {
 
   /** Drops the stored results that the program does not use. The record of outside writes is kept. */
   gc(): Promise<Collected> {
-    return this.#inTurn((session) => session.gc());
+    return this.#inTurn((session) => {
+      if (!this.#parent && this.#forks.size === 0) return session.gc();
+      throw new EsgError("forks-open", "Forks share stored values. Close them, then call gc() on their parent.");
+    });
   }
 
-  /** Waits for the calls already made, then ends the sandbox and releases the store. */
+  /** A copy that shares the stored values and the journal. Its own results stay in memory, and it writes no file. */
+  fork(options?: ForkOptions): Promise<Workspace> {
+    return this.#inTurn(async (session) => {
+      const fork = new Workspace(await (await import("./fork.ts")).fork(session, options), this);
+      this.#forks.add(fork);
+      return fork;
+    });
+  }
+
+  /** Takes over a fork's program and results. The next `run` writes its files. */
+  adopt(fork: Workspace): Promise<void> {
+    return this.#inTurn(async (session) => {
+      if (!this.#forks.has(fork)) throw new EsgError("not-a-fork", "adopt() takes an open fork of this workspace.");
+      await (await import("./fork.ts")).adopt(session, fork.#session);
+    });
+  }
+
+  /** Waits for the calls already made, then closes its forks, ends the sandbox and releases the store. */
   close(): Promise<void> {
-    this.#closing ??= this.#inTurn((session) => session.close());
+    this.#closing ??= this.#enqueue(() => this.#end());
     return this.#closing;
   }
 
@@ -157,9 +184,26 @@ export class Workspace implements AsyncDisposable {
   }
 
   #inTurn<T>(task: (session: Session) => T | Promise<T>): Promise<T> {
-    if (this.#closing) return Promise.reject(new EsgError("closed", "The workspace is closed. Open it again."));
-    const result = this.#queue.then(() => task(this.#session));
-    this.#queue = result.catch(() => {});
+    return this.#enqueue(() => {
+      if (!this.#ended) return task(this.#session);
+      const message = this.#parent
+        ? "The fork is closed, or its parent is. Fork again."
+        : "The workspace is closed. Open it again.";
+      throw new EsgError("closed", message);
+    });
+  }
+
+  #enqueue<T>(task: () => T | Promise<T>): Promise<T> {
+    const result = this.#queue.last.then(task);
+    this.#queue.last = result.catch(() => {});
     return result;
+  }
+
+  async #end(): Promise<void> {
+    if (this.#ended) return;
+    this.#ended = true;
+    if (this.#parent) this.#parent.#forks.delete(this);
+    await Promise.allSettled([...this.#forks].map((fork) => fork.#end()));
+    await this.#session.close();
   }
 }

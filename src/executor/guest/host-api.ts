@@ -13,4 +13,6 @@ export interface HostApi {
   /** `util.inspect` and `util.format`. */
   inspect(value: unknown, options?: object): string;
   format(...values: unknown[]): string;
+  /** Runs no trap. */
+  isProxy(value: unknown): boolean;
 }

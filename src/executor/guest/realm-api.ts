@@ -66,6 +66,7 @@ export interface Kernel {
   randomHex(stream: "math" | "crypto", count: number): string;
   console(method: string, args: ArrayLike<unknown>): void;
   inspect(value: unknown, options?: object): string;
+  isProxy(value: unknown): boolean;
   format(args: ArrayLike<unknown>): string;
   write(text: string): void;
   timers: {

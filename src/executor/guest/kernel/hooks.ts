@@ -10,7 +10,7 @@ import { callSync, imported, requireModule } from "./modules.ts";
 import { assign, declare, hoist, load, remove, store, update } from "./names.ts";
 import { notes } from "./notes.ts";
 import { peek } from "./preview.ts";
-import { callConsole, formatValues, inspect, write } from "./printing.ts";
+import { callConsole, formatValues, inspect, isProxy, write } from "./printing.ts";
 
 const RANDOM_BYTES = 1 << 24;
 
@@ -45,6 +45,7 @@ export const hooks: Kernel = {
   },
   console: callConsole,
   inspect,
+  isProxy,
   format: formatValues,
   write,
   timers: {

@@ -62,6 +62,7 @@ export function callConsole(method: string, given: ArrayLike<unknown>): void {
   } else if (method !== "assert" || !args[0]) format((formatter) => formatter.call(method, args));
 }
 
+export const isProxy = (value: unknown): boolean => facts.get(value as object)?.kind === "proxy";
 export const inspect = (value: unknown, options?: object): string =>
   format((formatter) => formatter.inspect(value, options));
 export const formatValues = (values: ArrayLike<unknown>): string =>

@@ -81,6 +81,7 @@ export function installServices(kernel: Kernel, hidden: Record<string, object>):
     write: (text) => kernel.write(`${text}`),
     inspect: (value, options) => kernel.inspect(value, options),
     format: (...values) => kernel.format(values),
+    isProxy: (value) => kernel.isProxy(value),
   };
   Object.assign(hidden, { host, timeout: Timeout.prototype });
 }

@@ -1,0 +1,107 @@
+/**
+ * A fork has a program, history and results of its own. It shares its parent's journal, because the outside world is
+ * not forked: each member of a family must know what the others have done to it.
+ *
+ * Invariant: a step that makes a `once` call has the same key throughout its family, so the call is made once.
+ * Members take turns, which `Workspace` sees to. Guarded by test/workspace/fork.test.ts.
+ */
+import { EsgError } from "../model/errors.ts";
+import type { Step } from "../model/step.ts";
+import type { Program } from "../program/program.ts";
+import { OverlayStore } from "../store/overlay.ts";
+import { Batch, type Store } from "../store/store.ts";
+import { succeeding } from "./history-edits.ts";
+import { HISTORY_COLLECTIONS } from "./revisions.ts";
+import { Session } from "./session.ts";
+
+export interface ForkOptions {
+  /** Asked before each `write` or `once` call that the journal cannot answer. Without it, they are all made. */
+  approve?: (call: { stepId: string; description: string }) => boolean | Promise<boolean>;
+}
+
+/** Reads the parent's results and values, and keeps its own in memory. It starts with no history. */
+class ForkStore extends OverlayStore {
+  readonly parent: Session;
+  /** The parent's revision that the fork's program comes from. */
+  revision: number;
+
+  constructor(parent: Session) {
+    super(parent.store);
+    this.parent = parent;
+    this.revision = parent.revisions.current;
+  }
+
+  override async read(collection: string, keys: readonly string[]): Promise<Map<string, string>> {
+    const own = this.changes.documents.get(collection);
+    return super.read(
+      collection,
+      HISTORY_COLLECTIONS.includes(collection) ? keys.filter((key) => own?.has(key)) : keys,
+    );
+  }
+
+  override async list(collection: string, prefix = ""): Promise<Map<string, string>> {
+    if (!HISTORY_COLLECTIONS.includes(collection)) return super.list(collection, prefix);
+    const keys = [...(this.changes.documents.get(collection)?.keys() ?? [])];
+    return this.read(collection, keys.filter((key) => key.startsWith(prefix)).sort());
+  }
+
+  override async close(): Promise<void> {
+    const family = families.get(this.parent);
+    for (const member of family ?? []) if (member.store === (this as Store)) family?.delete(member);
+    this.changes.documents.clear();
+    this.changes.blobs.clear();
+  }
+}
+
+const families = new WeakMap<Session, Set<Session>>();
+
+export async function fork(parent: Session, { approve = () => true }: ForkOptions = {}): Promise<Session> {
+  const session = await Session.open(parent.options, new ForkStore(parent));
+  await session.revisions.commit(parent.program, { type: "replace", note: "forked", undoesTo: -1 });
+  const family = families.get(parent) ?? new Set([parent]);
+  session.effects.join(parent.effects, approve);
+  for (const member of [parent, session]) {
+    families.set(member, family.add(member));
+    member.effects.beforeOnce((step) => shareKey(step, member, family));
+  }
+  return session;
+}
+
+/** Makes the fork's program the parent's, along with its results. */
+export async function adopt(parent: Session, session: Session): Promise<void> {
+  const { program } = session;
+  const store = session.store as ForkStore;
+  if (store.revision !== parent.revisions.current) {
+    throw new EsgError(
+      "fork-outdated",
+      "The program has changed since the fork was made, and adopting it would drop those changes. Fork again, or replace the program with load(fork.source()).",
+    );
+  }
+  const batch = new Batch();
+  for (const [collection, documents] of store.changes.documents) {
+    if (!HISTORY_COLLECTIONS.includes(collection)) batch.documents.set(collection, new Map(documents));
+  }
+  for (const [hash, bytes] of store.changes.blobs) batch.blobs.set(hash, bytes);
+  await parent.revisions.commit(
+    succeeding(parent.program, program),
+    { type: "replace", note: "adopted a fork" },
+    batch,
+  );
+  store.revision = parent.revisions.current;
+}
+
+async function shareKey(step: Step, maker: Session, family: ReadonlySet<Session>): Promise<void> {
+  for (const { program, revisions, effects } of family) {
+    if (revisions === maker.revisions || program.steps.some(({ key }) => key === step.key)) continue;
+    const twin = findTwin(step, maker.program, program);
+    // A step that has made such calls under its own key must keep it.
+    if (!twin || !(await effects.hasOnceCalls(twin.key))) await revisions.claim(step, twin);
+  }
+}
+
+/** The step that `other` gained by itself in the place of `step`: by id, then code. */
+function findTwin(step: Step, own: Program, other: Program): Step | undefined {
+  const shared = new Set(own.steps.map(({ key }) => key));
+  const added = other.steps.filter(({ key }) => !shared.has(key));
+  return added.find(({ id }) => id === step.id) ?? added.find(({ source }) => source === step.source);
+}
