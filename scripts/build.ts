@@ -48,6 +48,26 @@ await build({
   plugins: [inspectPort],
 });
 
+// The two scripts that start an isolate. Compiled code finds `$esg` as a lexical name, which no step can delete.
+for (const [name, banner] of [
+  ["realm", "let $esg_probing = false; const $esg = { __proto__: null };"],
+  ["kernel", ""],
+] as const) {
+  const { outputFiles } = await build({
+    absWorkingDir: root,
+    entryPoints: [`src/executor/guest/${name}/main.ts`],
+    bundle: true,
+    format: "iife",
+    globalName: "entry",
+    write: false,
+  });
+  writeFileSync(join(dist, `guest-${name}.js`), `"use strict";${banner}(() => {\n${outputFiles[0]?.text}return entry;\n})()`);
+}
+
+// Stored values are only meaningful to the code that captured them, so this is an input of every step.
+const engine = globSync("src/executor/{guest,compiler}/**/*.ts", { cwd: root }).sort();
+writeFileSync(join(dist, "fingerprint"), hash("sha256", engine.map((path) => readFileSync(join(root, path))).join("")));
+
 await buildLibrary(root, join(dist, "library"));
 
 if (process.argv.includes("--types")) {

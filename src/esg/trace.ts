@@ -1,13 +1,182 @@
-import type { Origin, Status, StepTrace, Variable } from "../model/trace.ts";
-import type { ExecutionStateGraph } from "./graph.ts";
+/** What the stored results say about a program: its graph, where each value comes from, and what a run would do. */
+import { EsgError } from "../model/errors.ts";
+import type { StepReport } from "../model/report.ts";
+import { BUILTINS, DELETED, flagsOf, isHidden, type Version, WRITABLE } from "../model/state.ts";
+import type { Origin, Status, StepState, StepTrace, Variable } from "../model/trace.ts";
+import { isBuiltIn } from "../analyzer/built-ins.ts";
+import type { Forecast } from "./forecast.ts";
+import { ExecutionStateGraph } from "./graph.ts";
+import type { Read } from "./record.ts";
+import { type Entry, findMakers, Timeline } from "./timeline.ts";
 
-export interface Trace {
-  readonly steps: readonly StepTrace[];
+const nameOf = (key: string): string => key.replace(/^\./, "");
+const labelOf = (name: string): string => (name === "@console" ? "console" : name.replace(/^@module:(?:.*node_modules\/)?/, ""));
+
+export class Trace {
   /** Observed edges, and static ones for steps that have no current result. Stale steps are marked. */
-  readonly graph: ExecutionStateGraph;
-  readonly status: Status;
+  readonly graph = new ExecutionStateGraph();
+  readonly #forecast: Forecast;
+  readonly #timeline = new Timeline();
+  readonly #depths = new Map<string, number>();
+  readonly #steps: StepTrace[] = [];
+
+  static async of(forecast: Forecast, reportAt: (depth: number) => StepReport): Promise<Trace> {
+    const trace = new Trace(forecast);
+    await trace.#build(reportAt);
+    return trace;
+  }
+
+  private constructor(forecast: Forecast) {
+    this.#forecast = forecast;
+  }
+
+  get steps(): readonly StepTrace[] {
+    return this.#steps;
+  }
+
+  get status(): Status {
+    const { entries } = this.#forecast;
+    const opaque = this.variables().flatMap(({ name }) => {
+      const makers = [...findMakers(this.#timeline.reach([name, "value"]))].sort(([a], [b]) => a - b);
+      const made = makers.map(([depth]) => entries[depth] as Entry);
+      const steps = [...new Set(made.map(({ step }) => step.id))];
+      const rebuildMs = made.reduce((sum, { record }) => sum + (record?.durationMs ?? 0), 0);
+      return makers[0] ? [{ name, what: makers[0][1], steps, rebuildMs }] : [];
+    });
+    const steps = this.#steps.map(({ id, state, reason }) => ({ id, state, reason }));
+    return { upToDate: steps.every(({ state }) => state === "fresh"), steps, opaque };
+  }
+
   /** The names that the step really read, also inside the functions that it called. Built-ins are left out, absent names are not. */
-  readsOf(id: string): Origin[];
+  readsOf(id: string): Origin[] {
+    const depth = this.#depthOf(id);
+    const timeline = this.#seek(depth);
+    const reads = this.#forecast.entries[depth]?.record?.reads.filter(([, view]) => view !== "assign" && view !== "keys") ?? [];
+    const names = [...new Set(reads.map(([name]) => name))];
+    return names.filter((name) => !isHidden(name) && (timeline.bound(name) || !isBuiltIn(name))).map((name) => this.#originOf(name));
+  }
+
   /** The names in force just after step `at`, or at the end. */
-  variables(at?: string): Variable[];
+  variables(at?: string): Variable[] {
+    return this.describeVariables(at).map(([variable]) => variable);
+  }
+
+  /** Also says of each whether its preview is current. It is not if the value was last changed through another name. */
+  describeVariables(at?: string): [variable: Variable, isCurrent: boolean][] {
+    const timeline = this.#seek(at === undefined ? this.#forecast.entries.length : this.#depthOf(at) + 1);
+    const previews = new Map<string, { preview: string; depth: number }>();
+    for (const [depth, { record, status }] of timeline.entries.entries()) {
+      for (const { name, preview } of status === "ok" ? (record?.writes ?? []) : []) previews.set(name, { preview, depth });
+    }
+    return [...previews].flatMap(([name, { preview, depth }]): [Variable, boolean][] => {
+      const { lexical, property = DELETED } = timeline.describe(name);
+      if (isHidden(name) || (lexical === undefined && property === DELETED)) return [];
+      const kind = lexical === undefined ? "var" : flagsOf(lexical) & WRITABLE ? "let" : "const";
+      const block = timeline.blocked.get(name);
+      const variable: Variable = { ...this.#originOf(name), kind, preview, ...(block && { blockedBy: block.blockedBy ?? block.step.id }) };
+      return [[variable, timeline.reach([name, "value"]).every(({ madeAt, change }) => madeAt <= depth || change.opaque)]];
+    });
+  }
+
+  async #build(reportAt: (depth: number) => StepReport): Promise<void> {
+    const { entries, stale } = this.#forecast;
+    const { graph } = this;
+    const ids = new Map(entries.map(({ step }) => [step.key, step.id]));
+    const unobserved = new Set<string>();
+    const reasons = new Map<string, string>();
+    for (const [depth, entry] of entries.entries()) {
+      const { step, record, prelude, status } = entry;
+      const why = stale.get(entry);
+      if (why && (!prelude || (record && !reasons.has(step.id)))) reasons.set(step.id, why.reason);
+      if (prelude) continue;
+      this.#depths.set(step.id, depth);
+      graph.addStep(step.id, step.source);
+      if (why || status !== "ok") unobserved.add(step.id);
+      const mutates = this.#addObservedEdges(entry, this.#seek(depth));
+      if (record?.status === "ok") graph.recordOutput(step.id, Object.fromEntries(record.writes.map(({ name, preview }) => [name, preview])));
+      this.#steps.push({
+        id: step.id,
+        source: step.source,
+        state: "fresh",
+        reason: "up to date",
+        report: record || status === "blocked" ? reportAt(depth) : undefined,
+        binds: [...new Set(record?.names.map(([key]) => nameOf(key)))].filter((name) => !isHidden(name)),
+        mutates,
+        calls: [...new Set(record?.tape?.calls.map(({ kind }) => kind))],
+        cause: record && { ...record.cause, step: ids.get(record.cause.step ?? "") },
+      });
+    }
+    if (unobserved.size > 0) {
+      const { inferNamedEdges } = await import("../analyzer/edges.ts");
+      for (const { from, to, names } of inferNamedEdges(this.#steps)) if (unobserved.has(from) || unobserved.has(to)) graph.addEdge(from, to, { names });
+    }
+    this.#judgeSteps(reasons);
+  }
+
+  #judgeSteps(reasons: ReadonlyMap<string, string>): void {
+    const { graph } = this;
+    /** For each step that may run, the stale one above it. */
+    const causes = new Map<string, string>();
+    for (const trace of this.#steps) {
+      const { id } = trace;
+      const { status, blockedBy, record } = this.#forecast.entries[this.#depthOf(id)] as Entry;
+      const [reason, cause] = [reasons.get(id), causes.get(id)];
+      let verdict: [StepState, string] | undefined;
+      if (reason && (!cause || reason === "new" || reason === "edited")) verdict = ["stale", reason];
+      else if (status === "blocked") verdict = ["blocked", `blocked by ${blockedBy}`];
+      else if (status === "failed" && !reason) verdict = ["failed", `failed with ${record?.error?.name}`];
+      else if (cause) verdict = ["maybe", `if ${cause} gives another result`];
+      if (verdict) [trace.state, trace.reason] = verdict;
+      if (reason && !cause) for (const below of graph.markStale(id)) if (!causes.has(below)) causes.set(below, id);
+    }
+  }
+
+  /** Returns the names through which the step changed a value in place. */
+  #addObservedEdges({ step, record }: Entry, timeline: Timeline): string[] {
+    const join = (depth: number | undefined, name: string, kind: "read" | "mutation"): void => {
+      const from = timeline.entries[depth ?? -1];
+      if (from && !from.prelude) this.graph.addEdge(from.step.id, step.id, { names: [labelOf(name)], kind });
+    };
+    const changed = new Set(record?.changes.map(({ segment }) => segment));
+    const mutates = new Set<string>();
+    const follow = (name: string, versions: Version[]): void => {
+      for (const { parent, madeAt, change } of versions) {
+        if (parent) join(madeAt, name, "mutation");
+        if (changed.has(change.segment) && !isHidden(name)) mutates.add(name);
+      }
+    };
+    for (const read of record?.reads ?? ([] as Read[])) {
+      const [name, view] = read;
+      if (view !== "keys" && timeline.token(read) !== "") join(timeline.bound(name, view)?.madeAt, name, "read");
+      const blocker = timeline.blocked.get(name);
+      if (blocker && view !== "assign") this.graph.addEdge(blocker.step.id, step.id, { names: [name] });
+      follow(name, timeline.reach(read));
+    }
+    if (record) follow("built-ins", timeline.closure([BUILTINS]));
+    return [...mutates];
+  }
+
+  #originOf(name: string): Origin {
+    const timeline = this.#timeline;
+    const depths = new Set<number>();
+    for (const last of timeline.reach([name, "value"])) for (let version = last; version.parent; version = version.parent) depths.add(version.madeAt);
+    const idAt = (depth: number): string => (timeline.entries[depth] as Entry).step.id;
+    const bound = timeline.bound(name);
+    const madeBy = bound && bound.binding !== DELETED ? idAt(bound.madeAt) : undefined;
+    return { name, madeBy, changedBy: [...new Set([...depths].sort((a, b) => a - b).map(idAt))] };
+  }
+
+  #depthOf(id: string): number {
+    const depth = this.#depths.get(id);
+    if (depth === undefined) throw new EsgError("unknown-step", `There is no step ${JSON.stringify(id)}. "esg status" lists the steps.`);
+    return depth;
+  }
+
+  /** Moves the timeline to just before this entry. */
+  #seek(depth: number): Timeline {
+    const timeline = this.#timeline;
+    timeline.rewind(depth);
+    while (timeline.entries.length < depth) timeline.push(this.#forecast.entries[timeline.entries.length] as Entry);
+    return timeline;
+  }
 }

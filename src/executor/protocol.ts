@@ -29,8 +29,8 @@ export interface NameInfo {
 
 export interface StartRequest {
   source: string;
-  /** A peek is rolled back, and with "clone" also hands over its value. */
-  mode: "step" | "peek" | "clone";
+  /** All but a step are rolled back. They differ in how they give their value. */
+  mode: "step" | "peek" | "preview" | "clone";
   orders: HeapOrder[];
   /** The built-ins, and what they link to. */
   footprint: string[];
@@ -60,7 +60,6 @@ export interface HostQuestions {
   /** `clock` holds the readings so far if there are new ones. An awaited call is answered by its id. */
   call: [{ call: Call; awaited: boolean; clock?: ClockReadings }, string | number];
   cancel: [{ id: number }, undefined];
-  output: [{ text: string }, undefined];
 }
 
 /** Answered by the sandbox process itself. */
@@ -72,6 +71,7 @@ export interface LocalQuestions {
   compute: [{ service: string; payload: string }, { answer: string } | { error: string }];
   random: [{ stream: "math" | "crypto"; count: number }, string];
   console: [object, string];
+  output: [{ text: string }, undefined];
   /** The step's own code has ended, so the time limit no longer applies. */
   ended: [object, undefined];
 }
@@ -121,7 +121,7 @@ export type Ending =
   /** `segments` must be rebuilt first. They are `unreadable` if loading them failed, which spoils the whole heap. */
   | { status: "rebuild"; segments: string[]; unreadable: boolean; spoiled: string[] }
   /** The isolate is gone, or cannot be trusted. */
-  | { status: "timeout"; waitingFor?: "interval" | "timer" | "call"; stack?: string }
+  | { status: "timeout"; waitingFor?: "interval" | "timer" | "call" }
   | { status: "memory" };
 
 export type Turn =
@@ -136,8 +136,11 @@ export interface Compiled {
 }
 
 export type FromSandbox =
+  | { type: "ready" }
+  | { type: "out-of-memory" }
   | { type: "question"; question: Question<keyof HostQuestions> }
+  | { type: "output"; text: string }
   | { type: "ended" }
-  | { type: "turn"; turn: Turn; compiled?: Compiled; usedSeed: boolean; crowded: boolean };
+  | { type: "turn"; turn: Turn; compiled?: Compiled; usedSeed: boolean; crowded: boolean; worn: boolean };
 
 export type ToSandbox = { type: "request"; request: Request } | { type: "answer"; answer: unknown };

@@ -24,6 +24,8 @@ export interface StepReport {
   durationMs: number;
   /** What a reused step took when it last ran; otherwise 0. */
   savedMs: number;
+  /** From `exec` only, and only if there are any: what `run` would give as its warnings. */
+  warnings?: string[];
 }
 
 export interface StepError {

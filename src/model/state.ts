@@ -36,3 +36,42 @@ export type View = "value" | "kind" | "assign" | "property" | "property-kind" | 
 
 /** The segment that holds the language's own objects. Every step reaches it. */
 export const BUILTINS = "builtins";
+
+/** What one step did to one segment. The segment's content is the sum of its changes. */
+export interface SegmentChange {
+  readonly segment: string;
+  /** Names the segment's whole content after this change. */
+  readonly hash: string;
+  /** The step made the segment. */
+  readonly born?: true;
+  /** The other segments that the change refers to. An opaque one may refer to any that its step reached. */
+  readonly links: readonly string[];
+  /** Small content is kept here, and the rest in blobs. */
+  readonly text?: readonly string[];
+  readonly blobs?: readonly string[];
+  readonly bytes?: string;
+  readonly size: number;
+  /** What in the segment cannot be stored. It then has no content, and is rebuilt by running its steps. */
+  readonly opaque?: string;
+}
+
+/** A segment as it stands after some step. */
+export interface Version {
+  readonly change: SegmentChange;
+  readonly parent: Version | undefined;
+  readonly depth: number;
+  /** Those of all its changes, as members are never removed. */
+  readonly links: readonly string[];
+  /** The position, among the applied results, of the one that made this version. */
+  readonly madeAt: number;
+}
+
+export const PRISTINE_BUILTINS: Version = {
+  change: { segment: BUILTINS, hash: "", links: [], size: 0 },
+  parent: undefined,
+  depth: 0,
+  links: [],
+  madeAt: -1,
+};
+
+export const blobsOfChange = ({ blobs = [], bytes }: SegmentChange): string[] => [...blobs, ...(bytes ? [bytes] : [])];

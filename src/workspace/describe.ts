@@ -11,7 +11,7 @@ const RULES = `You write a program as a list of steps, in JavaScript or TypeScri
 - Installed pure-JavaScript packages can be imported. So can node:fs, node:path, node:assert, node:util and node:events.`;
 
 export async function describe(session: Session): Promise<string> {
-  const variables = (await session.trace()).variables();
+  const variables = await session.variables();
   const lines = variables.slice(-LISTED).map(({ kind, name, preview, madeBy, blockedBy }) => {
     const note = blockedBy ? `blocked by ${blockedBy}` : `from ${madeBy}`;
     return `${kind} ${name} = ${preview} // ${note}`;

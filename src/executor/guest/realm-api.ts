@@ -92,6 +92,7 @@ export interface Realm {
   /** Native functions that steps see only through a wrapper. */
   originals: {
     bind: AnyFunction;
+    then: AnyFunction;
     captureStackTrace: AnyFunction;
     intl: Record<string, new (...args: unknown[]) => object>;
   };

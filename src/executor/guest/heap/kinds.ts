@@ -338,5 +338,5 @@ export function watchPromise(promise: object): void {
     (value: unknown): void => {
       factsOf(promise).inner = [fulfilled, value];
     };
-  Promise.prototype.then.call(promise, note(true), note(false));
+  realm.originals.then.call(promise, note(true), note(false));
 }

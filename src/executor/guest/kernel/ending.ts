@@ -81,7 +81,8 @@ export async function conclude(): Promise<() => Promise<Turn>> {
   let value: string | undefined;
   let layers: Layer[] = [];
   if (!current.halt && !current.failure) {
-    if (current.result !== undefined && current.mode !== "clone")
+    if (current.mode === "preview") value = preview(current.result);
+    else if (current.result !== undefined && current.mode !== "clone")
       value = clip(await showValue(current.result), VALUE_CHARS);
     try {
       layers = settleNames();

@@ -28,6 +28,10 @@ function guarded(run: () => void): void {
 }
 
 export function boot(install: (kernel: Kernel) => Realm, host: HostReference): void {
+  // A stack overflow can hand a step an error of this realm, from which it must not get to compile code here.
+  for (const sample of [(): void => {}, async (): Promise<void> => {}, function* (): Generator {}, async function* (): AsyncGenerator {}]) {
+    Reflect.deleteProperty(Object.getPrototypeOf(sample), "constructor");
+  }
   connectHost(host);
   connectRealm(install(hooks));
   adoptBuiltins();
@@ -44,11 +48,12 @@ export function start(request: StartRequest, compiled: Unit | Failure): void {
   }
   guarded(() => {
     const done: Promise<void> = Reflect.apply(evaluateUnit(compiled), realm.globals.globalThis, []);
-    // Awaiting would look for `then` and `constructor` on the step's prototypes.
-    Reflect.setPrototypeOf(done, Promise.prototype);
-    done.then(() => {
+    // Otherwise `then` would look for a constructor on the step's prototypes.
+    Reflect.setPrototypeOf(done, null);
+    const succeed = (): void => {
       execution.settled = true;
-    }, hooks.fail);
+    };
+    realm.originals.then.call(done, succeed, hooks.fail);
   });
 }
 

@@ -10,7 +10,7 @@ export class Output {
   #tail = "";
   #dropped = 0;
   #unsent = "";
-  #sentAt = Date.now();
+  #sentAt = 0;
   /** Writes that wait behind a place that is not filled yet. */
   readonly #queue: { text?: string }[] = [];
 

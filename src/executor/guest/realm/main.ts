@@ -13,6 +13,7 @@ import {
   realGlobal,
   set,
   setPrototypeOf,
+  then,
 } from "./natives.ts";
 import { watchFunctions, watchHiddenState, watchReflection } from "./reflection.ts";
 import { installRuntime, StoredCell } from "./runtime.ts";
@@ -78,7 +79,7 @@ export function install(kernel: Kernel): Realm {
     native,
     globals,
     hidden,
-    originals: { bind, captureStackTrace, intl },
+    originals: { bind, then, captureStackTrace, intl },
     real: {
       get: (name) => realGlobal[name],
       set: (name, value) => void set(realGlobal, name, value),

@@ -1,0 +1,43 @@
+/** Walks the program as a run would, but executes nothing. A step that would run is taken to do what it last did. */
+import type { Step } from "../model/step.ts";
+import { entryOf, findBlock } from "./blocking.ts";
+import { isInvisible, preludesOf } from "./preludes.ts";
+import type { StepRecord } from "./record.ts";
+import { judge, type Place, type Why } from "./staleness.ts";
+import type { Entry } from "./timeline.ts";
+
+export interface Forecast {
+  readonly entries: readonly Entry[];
+  /** The entries that hold no current result. */
+  readonly stale: ReadonlyMap<Entry, Why>;
+}
+
+export async function forecast(steps: readonly Step[], place: Place): Promise<Forecast> {
+  const { timeline, results, pass } = place;
+  const stale = new Map<Entry, Why>();
+  const foresee = async (step: Step, prelude?: Step): Promise<void> => {
+    const own = prelude ?? step;
+    const verdict = await judge(own, place);
+    const last = results.head(own);
+    const record: StepRecord | undefined = "record" in verdict ? verdict.record : last;
+    if (record?.tape) await pass.reuse(own, record.tape, record.status === "ok" ? "ok" : "failed");
+    let entry: Entry;
+    if (prelude) entry = { step, prelude, record, status: !record || isInvisible(record) ? "ok" : "failed" };
+    else if ("record" in verdict) entry = await entryOf(step, verdict.record, timeline);
+    else if (record?.status === "failed" && verdict.unchanged) entry = await entryOf(step, record, timeline);
+    else entry = { step, record, status: record?.status === "failed" ? "failed" : "ok" };
+    // A failed call is always made again, which does not make its step any less a failed one.
+    if ("why" in verdict && verdict.unchanged?.status !== "failed") stale.set(entry, verdict.why);
+    timeline.push(entry);
+  };
+  for (const step of steps) {
+    const blocked = timeline.blocked.size > 0 ? await findBlock(step, timeline) : undefined;
+    if (blocked) {
+      timeline.push(blocked);
+      continue;
+    }
+    for (const prelude of preludesOf(step, timeline)) await foresee(step, prelude);
+    await foresee(step);
+  }
+  return { entries: [...timeline.entries], stale };
+}

@@ -1,0 +1,48 @@
+/** A record is one execution of a step: all that it depended on, and all that it did. */
+import type { Tape } from "../effects/types.ts";
+import type { StepError, StepStatus } from "../model/report.ts";
+import type { Binding, SegmentChange, View } from "../model/state.ts";
+import type { Cause } from "../model/trace.ts";
+
+export type Read = readonly [name: string, view: View];
+
+export interface StepRecord {
+  /** The hash of the source, a slash, and a hash of what tells this execution from the others of that source. */
+  readonly id: string;
+  readonly environment: string;
+  readonly status: StepStatus;
+
+  readonly reads: readonly Read[];
+  /** What each read saw. */
+  readonly tokens: readonly string[];
+  /** The segments that it could reach, and their versions. */
+  readonly footprint: readonly (readonly [segment: string, hash: string])[];
+  /** One hash for the tokens and what they lead to, by which the record is looked up. */
+  readonly situation: string;
+  /** A step that was stopped may have read anything, so its record holds only after the very same results and limits. */
+  readonly after?: string;
+  /** The limit on output, if the output was long enough for that to matter. */
+  readonly outputChars?: number;
+  readonly tape?: Tape;
+
+  /** Null removes a binding. */
+  readonly names: readonly (readonly [key: string, binding: Binding | null])[];
+  readonly changes: readonly SegmentChange[];
+  readonly stdout: string;
+  readonly value?: string;
+  readonly writes: readonly { name: string; preview: string }[];
+  readonly error?: StepError;
+  /** The offset of the `throw` that failed it. */
+  readonly thrownAt?: number;
+  /** The name that it was blocked on. */
+  readonly needed?: string;
+  /** Where each of its functions starts. `moved` says that these are offsets in the source with its types stripped. */
+  readonly sites: Readonly<Record<string, number>>;
+  readonly moved?: boolean;
+
+  readonly durationMs: number;
+  /** Its `step` is a key here, as ids change. */
+  readonly cause: Cause;
+}
+
+export const codeOfRecord = (id: string): string => id.slice(0, id.indexOf("/"));

@@ -1,0 +1,148 @@
+/** The stored records, and each step's head: the record that it last stood on. A record is parsed when it is first needed. */
+import { hashOf } from "../model/hash.ts";
+import type { Step } from "../model/step.ts";
+import type { Batch, Store } from "../store/store.ts";
+import { codeOfRecord, type Read, type StepRecord } from "./record.ts";
+import type { Timeline } from "./timeline.ts";
+
+const RECORDS = "records";
+const HEADS = "heads";
+/** Of the records for one source in one situation, only the newest are tried. */
+const MAX_CANDIDATES = 64;
+
+/** What retention needs to know of a record without parsing it. */
+export interface Shelved {
+  readonly id: string;
+  readonly time: number;
+  readonly size: number;
+}
+
+interface Slot extends Shelved {
+  document?: string;
+  record?: StepRecord;
+}
+
+/** The records of one source, by what they read, then by what they saw and whose journal they used. */
+type Index = Map<string, { reads: readonly Read[]; records: Map<string, StepRecord[]> }>;
+
+const codes = new WeakMap<Step, string>();
+
+export function codeOf(step: Step): string {
+  if (!codes.has(step)) codes.set(step, hashOf(step.source));
+  return codes.get(step) as string;
+}
+
+export class Results {
+  readonly #slots = new Map<string, Slot>();
+  readonly #groups = new Map<string, { ids: Set<string>; index?: Index }>();
+  readonly #heads: Map<string, string>;
+  #size = 0;
+
+  static async open(store: Store): Promise<Results> {
+    return new Results(await store.list(RECORDS), await store.list(HEADS));
+  }
+
+  private constructor(documents: Map<string, string>, heads: Map<string, string>) {
+    this.#heads = heads;
+    for (const [id, document] of documents) {
+      const [, time, size] = document.slice(0, 64).split(" ");
+      this.#shelve({ id, time: Number(time) || 0, size: Number(size) || 0, document });
+    }
+  }
+
+  get shelved(): ReadonlyMap<string, Shelved> {
+    return this.#slots;
+  }
+
+  /** By step key. */
+  get heads(): ReadonlyMap<string, string> {
+    return this.#heads;
+  }
+
+  /** About how many bytes the records and their values take. */
+  get size(): number {
+    return this.#size;
+  }
+
+  /** Undefined if the record is gone or damaged. */
+  get(id: string | undefined): StepRecord | undefined {
+    const slot = id === undefined ? undefined : this.#slots.get(id);
+    if (slot?.document !== undefined) {
+      const json = slot.document.slice(slot.document.indexOf("{"));
+      if (slot.document.startsWith(hashOf(json))) slot.record = JSON.parse(json);
+      slot.document = undefined;
+    }
+    return slot?.record;
+  }
+
+  head(step: Step): StepRecord | undefined {
+    return this.get(this.#heads.get(step.key));
+  }
+
+  /** The records that may fit the step here, newest first. */
+  candidates(step: Step, timeline: Timeline): StepRecord[] {
+    const group = this.#groups.get(codeOf(step));
+    if (!group) return [];
+    if (!group.index) {
+      group.index = new Map();
+      const records = [...group.ids].flatMap((id) => this.get(id) ?? []);
+      for (const record of records.sort((a, b) => a.cause.time - b.cause.time)) addToIndex(group.index, record);
+    }
+    return [...group.index.values()].flatMap(({ reads, records }) => {
+      const situation = timeline.situation(reads);
+      const found = [situation, situation + step.key].flatMap((key) => records.get(key)?.slice(-MAX_CANDIDATES) ?? []);
+      return found.filter((record) => this.get(record.id) === record).reverse();
+    });
+  }
+
+  /** `batch` must be committed before anything else is done with the record. */
+  write(record: StepRecord, batch: Batch): () => void {
+    const { id, cause, changes } = record;
+    const json = JSON.stringify(record);
+    const size = changes.reduce((sum, change) => sum + (change.text ? 0 : change.size), json.length);
+    batch.put(RECORDS, id, `${hashOf(json)} ${cause.time} ${size} ${json}`);
+    return (): void => {
+      const { index } = this.#shelve({ id, time: cause.time, size, record });
+      if (index) addToIndex(index, record);
+    };
+  }
+
+  forget(id: string, batch: Batch): void {
+    batch.delete(RECORDS, id);
+    this.#size -= this.#slots.get(id)?.size ?? 0;
+    this.#slots.delete(id);
+    const group = this.#groups.get(codeOfRecord(id));
+    if (!group?.ids.delete(id)) return;
+    group.index = undefined;
+    if (group.ids.size === 0) this.#groups.delete(codeOfRecord(id));
+  }
+
+  setHead(key: string, id: string | undefined, batch: Batch): void {
+    if (this.#heads.get(key) === id) return;
+    batch.put(HEADS, key, id);
+    if (id === undefined) this.#heads.delete(key);
+    else this.#heads.set(key, id);
+  }
+
+  #shelve(slot: Slot): { index?: Index } {
+    this.#size += slot.size - (this.#slots.get(slot.id)?.size ?? 0);
+    this.#slots.set(slot.id, slot);
+    const code = codeOfRecord(slot.id);
+    const group = this.#groups.get(code) ?? { ids: new Set<string>() };
+    this.#groups.set(code, group);
+    group.ids.add(slot.id);
+    return group;
+  }
+}
+
+function addToIndex(index: Index, record: StepRecord): void {
+  const shape = JSON.stringify(record.reads);
+  if (!index.has(shape)) index.set(shape, { reads: record.reads, records: new Map() });
+  const records = index.get(shape)?.records as Map<string, StepRecord[]>;
+  const key = record.situation + (record.tape?.step ?? "");
+  const list = records.get(key) ?? [];
+  // A step that keeps failing replaces its record each time.
+  if (list.at(-1)?.id === record.id) list.pop();
+  list.push(record);
+  records.set(key, list);
+}

@@ -1,0 +1,101 @@
+/**
+ * The one rule for what is stale: a step need not run if it has a record whose code, inputs and outside answers all still hold.
+ *
+ * Invariant: applying such a record leaves the state that running the step would. Guarded by test/property.
+ */
+import type { Pass } from "../effects/types.ts";
+import { hashOf } from "../model/hash.ts";
+import { BUILTINS } from "../model/state.ts";
+import type { Step } from "../model/step.ts";
+import type { Cause } from "../model/trace.ts";
+import { codeOfRecord, type StepRecord } from "./record.ts";
+import { codeOf, type Results } from "./results.ts";
+import type { Timeline } from "./timeline.ts";
+
+/** What a record depends on that is not in the program. */
+export interface Conditions {
+  readonly environment: string;
+  readonly timeoutMs: number;
+  readonly memoryMb: number;
+  readonly outputChars: number;
+}
+
+export type Why = Omit<Cause, "time">;
+/** `unchanged` is the step's last result, where only the outside stands against it. */
+export type Verdict = { record: StepRecord } | { why: Why; unchanged?: StepRecord };
+
+export interface Place {
+  readonly results: Results;
+  readonly timeline: Timeline;
+  readonly pass: Pass;
+  readonly conditions: Conditions;
+}
+
+export const pastOf = (timeline: Timeline, { timeoutMs, memoryMb }: Conditions): string => hashOf(`${timeline.digest()} ${timeoutMs} ${memoryMb}`);
+
+/** The step's last result, if it can be seen at once to hold. This is the common case, and needs no waiting. */
+export function findUnchanged(step: Step, { results, timeline, conditions }: Place): StepRecord | undefined {
+  const head = results.head(step);
+  return head?.id.startsWith(codeOf(step)) && fits(head, timeline, conditions) ? head : undefined;
+}
+
+export async function judge(step: Step, place: Place): Promise<Verdict> {
+  const { results, timeline, pass, conditions } = place;
+  const unchanged = findUnchanged(step, place);
+  const objection = unchanged?.tape && (await pass.findObjection(step, unchanged.tape));
+  if (unchanged && !objection) return { record: unchanged };
+  const others = results.candidates(step, timeline).filter((record) => record !== unchanged && fits(record, timeline, conditions));
+  for (const record of others.toSorted((a, b) => Number(b.status === "ok") - Number(a.status === "ok"))) {
+    if (!record.tape || !(await pass.findObjection(step, record.tape))) return { record };
+  }
+  return { why: objection ? { reason: objection } : explain(step, place), unchanged };
+}
+
+function fits(record: StepRecord, timeline: Timeline, conditions: Conditions): boolean {
+  const { reads, tokens, footprint, changes, after } = record;
+  return (
+    fitsConditions(record, conditions) &&
+    reads.every((read, at) => timeline.token(read) === tokens[at]) &&
+    footprint.every(([segment, hash]) => timeline.version(segment)?.change.hash === hash) &&
+    changes.every(({ born, segment }) => !born || !timeline.version(segment)) &&
+    (after === undefined || after === pastOf(timeline, conditions))
+  );
+}
+
+function fitsConditions({ environment, outputChars, stdout }: StepRecord, conditions: Conditions): boolean {
+  if (environment !== conditions.environment) return false;
+  return outputChars === undefined ? stdout.length <= conditions.outputChars : outputChars === conditions.outputChars;
+}
+
+function explain(step: Step, { results, timeline, conditions }: Place): Why {
+  const id = results.heads.get(step.key);
+  if (id === undefined) return { reason: "new" };
+  if (codeOfRecord(id) !== codeOf(step)) return { reason: "edited" };
+  const last = results.get(id);
+  if (!last) return { reason: "its stored result could not be used" };
+  if (last.environment !== conditions.environment) return { reason: "the time zone, locale or version of Node or esg changed" };
+  if (!fitsConditions(last, conditions)) return { reason: "the limit on output changed" };
+
+  const changedIn = (name: string, madeAt: number | undefined): Why => {
+    const maker = timeline.entries[madeAt ?? -1];
+    if (name.startsWith("@module:")) return { reason: `the module ${name.replace(/^@module:(?:.*node_modules\/)?/, "")} changed${maker && !maker.prelude ? ` in ${maker.step.id}` : ""}`, step: maker?.prelude ? undefined : maker?.step.key };
+    const label = name === "@console" ? "the console's state" : name;
+    return maker ? { reason: `${label} changed in ${maker.step.id}`, step: maker.step.key, name } : { reason: `${label} changed`, name };
+  };
+  for (const [at, read] of last.reads.entries()) {
+    const [name, view] = read;
+    const token = timeline.token(read);
+    if (token === last.tokens[at]) continue;
+    if (view === "keys") return { reason: "the global names changed" };
+    if (token === "!") return { reason: `${name} is blocked`, step: timeline.blocked.get(name)?.step.key, name };
+    if (token === "" && !name.startsWith("@")) return { reason: `${name} is no longer defined`, name };
+    return changedIn(name, timeline.bound(name, view)?.madeAt);
+  }
+  for (const [segment, hash] of last.footprint) {
+    const version = timeline.version(segment);
+    if (version?.change.hash === hash) continue;
+    const read = last.reads.find((read) => version && timeline.reach(read).includes(version));
+    if (read || segment === BUILTINS) return changedIn(read?.[0] ?? "a built-in", version?.madeAt);
+  }
+  return { reason: last.status === "failed" ? "failed before" : "an earlier step changed the values around it" };
+}

@@ -1,0 +1,178 @@
+/** The program's state as hashes: the results applied so far, in order. It can go back to any earlier point. */
+import { hashOf } from "../model/hash.ts";
+import type { StepStatus } from "../model/report.ts";
+import { addressOf, type Binding, BUILTINS, DELETED, flagsOf, ORDINARY, PRISTINE_BUILTINS, propertyKey, type SegmentChange, type Version, type View } from "../model/state.ts";
+import type { Step } from "../model/step.ts";
+import type { Read, StepRecord } from "./record.ts";
+
+export interface Entry {
+  readonly step: Step;
+  /** Set where this is not the step's own result, but that of loading a module ahead of it. */
+  readonly prelude?: Step;
+  /** Only an "ok" result changes the state. */
+  readonly status: StepStatus;
+  /** Absent where the step is blocked without being run. */
+  readonly record?: StepRecord;
+  /** The names that later steps cannot have. */
+  readonly blocks?: Iterable<string>;
+  /** The failed step that is the root of the block. */
+  readonly blockedBy?: string;
+}
+
+interface Bound {
+  readonly binding: Binding;
+  readonly madeAt: number;
+}
+
+/** The part of a segment's id that comes from its name and first content. */
+export const stemOf = (segment: string): string => segment.slice(0, segment.lastIndexOf("#"));
+
+export class Timeline {
+  readonly #entries: Entry[] = [];
+  readonly #names = new Map<string, Bound>();
+  readonly #segments = new Map<string, Version>([[BUILTINS, PRISTINE_BUILTINS]]);
+  readonly #stems = new Map<string, number>();
+  readonly #blocked = new Map<string, Entry>();
+  readonly #preludes = new Map<string, StepStatus>();
+  /** Triples of a map, a key and the value that it had. */
+  readonly #undo: unknown[] = [];
+  readonly #marks: number[] = [];
+
+  get entries(): readonly Entry[] {
+    return this.#entries;
+  }
+
+  /** The failed or blocked step behind each name that cannot be had. */
+  get blocked(): ReadonlyMap<string, Entry> {
+    return this.#blocked;
+  }
+
+  push(entry: Entry): void {
+    const madeAt = this.#entries.push(entry) - 1;
+    this.#marks.push(this.#undo.length);
+    if (entry.prelude) this.#set(this.#preludes, entry.prelude.key, entry.status);
+    for (const name of entry.blocks ?? []) this.#set(this.#blocked, name, entry);
+    if (entry.status !== "ok" || !entry.record) return;
+    for (const change of entry.record.changes) {
+      this.#set(this.#segments, change.segment, this.versionAfter(change, madeAt));
+      if (change.born) this.#set(this.#stems, stemOf(change.segment), this.countOf(stemOf(change.segment)) + 1);
+    }
+    for (const [key, binding] of entry.record.names) {
+      this.#set(this.#names, key, binding === null ? undefined : { binding, madeAt });
+      if (this.#blocked.size > 0) this.#set(this.#blocked, key.replace(/^\./, ""), undefined);
+    }
+  }
+
+  /** Keeps the first `length` entries, and returns the others. */
+  rewind(length: number): Entry[] {
+    const undo = this.#undo;
+    const mark = this.#marks[length] ?? undo.length;
+    for (let at = undo.length - 3; at >= mark; at -= 3) assign(undo[at] as Map<string, unknown>, undo[at + 1] as string, undo[at + 2]);
+    undo.length = mark;
+    this.#marks.splice(length);
+    return this.#entries.splice(length);
+  }
+
+  versionAfter(change: SegmentChange, madeAt: number = this.#entries.length): Version {
+    const parent = change.born ? undefined : this.#segments.get(change.segment);
+    const known = parent?.links ?? [];
+    const added = change.links.filter((link) => link !== BUILTINS && link !== change.segment);
+    const links = added.length > 0 ? [...new Set([...known, ...added])] : known;
+    return { change, parent, depth: parent ? parent.depth + 1 : 0, links, madeAt };
+  }
+
+  version(segment: string): Version | undefined {
+    return this.#segments.get(segment);
+  }
+
+  countOf(stem: string): number {
+    return this.#stems.get(stem) ?? 0;
+  }
+
+  preludeStatus(key: string): StepStatus | undefined {
+    return this.#preludes.get(key);
+  }
+
+  closure(ids: Iterable<string>): Version[] {
+    const reached = new Set(ids);
+    const versions: Version[] = [];
+    for (const id of reached) {
+      const version = this.#segments.get(id);
+      if (!version) continue;
+      versions.push(version);
+      for (const link of version.links) reached.add(link);
+    }
+    return versions;
+  }
+
+  /** The binding that a read of this kind meets. */
+  bound(name: string, view: View = "value"): Bound | undefined {
+    const isProperty = view === "property" || view === "property-kind";
+    return (isProperty ? undefined : this.#names.get(name)) ?? this.#names.get(propertyKey(name));
+  }
+
+  /** The segments that a read of this kind reaches. */
+  reach([name, view]: Read): Version[] {
+    const segment = view === "value" || view === "property" ? addressOf(this.bound(name, view)?.binding)?.segment : undefined;
+    return segment === undefined ? [] : this.closure([segment]);
+  }
+
+  describe(name: string): { lexical?: Binding; property?: Binding; blocked: boolean } {
+    return { lexical: this.#names.get(name)?.binding, property: this.#names.get(propertyKey(name))?.binding, blocked: this.#blocked.has(name) };
+  }
+
+  /** What steps have put on the global object, in the order of its keys. */
+  properties(): [name: string, binding: Binding][] {
+    const properties = new Map<string, Binding>();
+    for (const { status, record } of this.#entries) {
+      for (const [key, binding] of status === "ok" ? (record?.names ?? []) : []) {
+        if (!key.startsWith(".") || binding === null) continue;
+        if (properties.get(key.slice(1)) === DELETED) properties.delete(key.slice(1));
+        properties.set(key.slice(1), binding);
+      }
+    }
+    return [...properties];
+  }
+
+  /** All that a read of this kind can learn of the name itself. What its value holds is in the segments' versions. */
+  token([name, view]: Read): string {
+    if (view === "keys") return hashOf(JSON.stringify(this.properties().map(([key, binding]) => [key, flagsOf(binding)])));
+    if (view !== "assign" && this.#blocked.has(name)) return "!";
+    const bound = this.bound(name, view);
+    if (!bound || bound.binding === DELETED) return bound && view !== "assign" ? DELETED : "";
+    const layer = bound === this.#names.get(name) ? "L" : "P";
+    if (view === "value" || view === "property") return layer + bound.binding;
+    const kind = layer + flagsOf(bound.binding);
+    return view === "assign" && kind === `P${ORDINARY}` ? "" : kind;
+  }
+
+  situation(reads: readonly Read[]): string {
+    const tokens = reads.map((read) => this.token(read));
+    const roots = tokens.flatMap((token) => addressOf(token.slice(1))?.segment ?? []);
+    return hashOf(JSON.stringify([tokens, this.closure([BUILTINS, ...roots]).map(({ change }) => change.hash)]));
+  }
+
+  /** Changes with any result that has been applied. */
+  digest(): string {
+    return hashOf(this.#entries.map(({ record, status }) => `${status}${record?.id}`).join());
+  }
+
+  #set<T>(map: Map<string, T>, key: string, value: T | undefined): void {
+    this.#undo.push(map, key, map.get(key));
+    assign(map, key, value);
+  }
+}
+
+/** The positions of the results that made or may have changed the opaque segments among these, and what is opaque there. */
+export function findMakers(versions: readonly Version[]): Map<number, string> {
+  const makers = new Map<number, string>();
+  for (const last of versions) {
+    for (let version: Version | undefined = last; version?.change.opaque; version = version.parent) makers.set(version.madeAt, version.change.opaque);
+  }
+  return makers;
+}
+
+function assign<T>(map: Map<string, T>, key: string, value: T | undefined): void {
+  if (value === undefined) map.delete(key);
+  else map.set(key, value);
+}

@@ -1,0 +1,29 @@
+/** What, besides its code and inputs, decides the values that a step gives. */
+import { readFileSync, realpathSync } from "node:fs";
+import { hashOf } from "../model/hash.ts";
+import { distPath } from "./dist.ts";
+
+export interface Environment {
+  /** All that the sandbox process sees of the host's environment. */
+  readonly variables: Readonly<Record<string, string>>;
+  readonly fingerprint: string;
+}
+
+export function readEnvironment(): Environment {
+  const given = ["TZ", "LC_ALL", "LC_MESSAGES", "LANG"].flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
+  const { TZ, LC_ALL, LC_MESSAGES, LANG } = process.env;
+  const { v8, icu, tz } = process.versions;
+  const facts = [readFileSync(distPath("fingerprint"), "utf8"), v8, icu, tz, TZ ?? systemZone(), LC_ALL ?? LC_MESSAGES ?? LANG];
+  return { variables: Object.fromEntries(given), fingerprint: hashOf(JSON.stringify(facts)).slice(0, 12) };
+}
+
+/** Asking `Intl` costs a run with nothing to do a third of its time, so the link is read where there is one. */
+function systemZone(): string {
+  try {
+    const [, zone] = realpathSync("/etc/localtime").split(/\/zoneinfo[^/]*\//);
+    if (zone) return zone;
+  } catch {
+    // There is no such link on this system.
+  }
+  return new Intl.DateTimeFormat().resolvedOptions().timeZone;
+}

@@ -1,0 +1,118 @@
+/** The sandbox process. Running out of memory can abort it, so it holds nothing that the host cannot make again. */
+import { messageOf } from "../../model/errors.ts";
+import type { Unit } from "../code.ts";
+import { Compiler } from "../compiler/compiler.ts";
+import type { Failure } from "../guest/kernel/main.ts";
+import type { Compiled, FromSandbox, Question, Request, StartRequest, ToSandbox, Turn } from "../protocol.ts";
+import { siteToken } from "../sites.ts";
+import { Guest, guestScript } from "./guest.ts";
+import { RandomStreams } from "./random.ts";
+import { compute } from "./services.ts";
+
+/** Compiled code is never unloaded, so after this many units the host is asked to start afresh. */
+const MAX_UNITS = 20_000;
+
+let guest: Guest | undefined;
+let compiler = new Compiler();
+let compiled: Compiled | undefined;
+let random = new RandomStreams("");
+let rejection: Failure | undefined;
+let takeAnswer: (answer: unknown) => void;
+
+const send = (message: FromSandbox): void => void process.send?.(message);
+
+function attempt(compile: () => Unit): Unit | { error: string } {
+  try {
+    return compile();
+  } catch (error) {
+    return { error: messageOf(error) };
+  }
+}
+
+function answer(question: Question): unknown {
+  switch (question.type) {
+    case "compile-module":
+      return attempt(() => compiler.module(question.body, question.module));
+    case "compile-expression":
+      return attempt(() => compiler.expression(question.source));
+    case "compile-restored":
+      return question.codes.map((code) => compiler.restored(code));
+    case "locate":
+      return question.frames.map(([script, position]) => compiler.locate(script, position));
+    case "compute":
+      return { answer: compute(question.service, question.payload) };
+    case "random":
+      return random.hex(question.stream, question.count);
+    case "console":
+      return guestScript("console");
+    case "output":
+    case "ended":
+      return send(question);
+    default:
+      send({ type: "question", question });
+      return new Promise((resolve) => {
+        takeAnswer = resolve;
+      });
+  }
+}
+
+function noteRejection(reason: unknown): void {
+  if (!(reason instanceof Error)) rejection ??= { name: "Error", message: `Uncaught (in promise) ${String(reason)}`, stack: "" };
+  else {
+    // isolated-vm has this to say of any object that is no error, and adds frames of its own below a rule.
+    const message = reason.message.startsWith("An object was thrown") ? "Uncaught (in promise): an object that is not an error" : reason.message;
+    rejection ??= { name: reason.name, message, stack: reason.stack?.split("\n    at (<isolated-vm boundary>)")[0] ?? "" };
+  }
+}
+
+function compileStep({ source }: StartRequest): Unit | Failure {
+  try {
+    const { unit, ...rest } = compiler.step(source);
+    compiled = rest;
+    return unit;
+  } catch (error) {
+    const { offset = 0 } = error as { offset?: number };
+    const message = error instanceof RangeError ? "The code is nested too deeply. Split it up" : messageOf(error);
+    compiled = { id: "source", sites: { source: 0 }, moved: false };
+    return { name: "SyntaxError", message, stack: `\n    at ${siteToken("source", offset)}` };
+  }
+}
+
+async function advance(request: Request): Promise<Turn> {
+  if (request.type === "start" && (request.reset || !guest)) {
+    guest?.dispose();
+    compiler = new Compiler();
+    const onCatastrophe = (): void => send({ type: "out-of-memory" });
+    guest = new Guest({ memoryMb: request.memoryMb, answer, onRejection: noteRejection, onCatastrophe });
+  }
+  const isolate = guest as Guest;
+  if (request.type === "stop") return isolate.call("salvage", []);
+  try {
+    if (request.type === "wake") await isolate.call("wake", [request.wake], request.timeoutMs);
+    else {
+      rejection = undefined;
+      random = new RandomStreams(request.start.seed);
+      await isolate.call("start", [request.start, compileStep(request.start)], request.timeoutMs);
+    }
+    const turn = await isolate.call<Turn | "value">("settle", [rejection]);
+    if (turn !== "value") return turn;
+    const clone = await isolate.call<[unknown]>("takeValue", []).catch(() => undefined);
+    const last = await isolate.call<Turn>("end", []);
+    if (last.type === "ended" && last.ending.status === "peeked") last.ending.clone = clone;
+    return last;
+  } catch (error) {
+    if (isolate.disposed) return { type: "ended", ending: { status: "memory" }, output: "", reads: [], footprint: [], stdout: "", clock: [] };
+    if (messageOf(error) === "Script execution timed out.") return isolate.call("salvage", []);
+    throw error;
+  }
+}
+
+process.on("message", async (message: ToSandbox) => {
+  if (message.type === "answer") return takeAnswer(message.answer);
+  const turn = await advance(message.request);
+  const isLast = turn.type === "ended";
+  send({ type: "turn", turn, compiled: isLast ? compiled : undefined, usedSeed: random.used, crowded: isLast && !!guest?.crowded, worn: compiler.size > MAX_UNITS });
+});
+// An ordinary exit would wait for a step that is still running.
+process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
+send({ type: "ready" });
