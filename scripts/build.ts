@@ -1,6 +1,7 @@
 /** Builds dist/. With --types it also writes the declarations, which only an installed package needs. */
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { hash } from "node:crypto";
+import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
@@ -9,8 +10,6 @@ import { inspectPort } from "./inspect-port.ts";
 
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
-const present = (entries: Record<string, string>): Record<string, string> =>
-  Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(root, path))));
 
 rmSync(dist, { recursive: true, force: true });
 mkdirSync(dist);
@@ -18,11 +17,11 @@ mkdirSync(dist);
 // Bundled because start-up time grows with the number of files that Node must load.
 await build({
   absWorkingDir: root,
-  entryPoints: present({
+  entryPoints: {
     index: "src/index.ts",
     esg: "src/cli/main.ts",
     sandbox: "src/executor/sandbox/main.ts",
-  }),
+  },
   outdir: dist,
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,
@@ -31,13 +30,9 @@ await build({
   platform: "node",
   format: "esm",
   target: "node24",
-  // Until the session is implemented, its declaration has no export to bundle.
-  external: /declare class Session/.test(readFileSync(join(root, "src/workspace/session.ts"), "utf8"))
-    ? ["./session.ts"]
-    : [],
 });
 
-// A script for the isolate, which defines `esgConsole`. It is apart so that it loads only when something is printed.
+// A script for the isolate, which defines `esgConsole`. It is apart so that it runs only when something is printed.
 await build({
   absWorkingDir: root,
   entryPoints: { "guest-console": "src/executor/guest/console/index.ts" },
@@ -61,7 +56,10 @@ for (const [name, banner] of [
     globalName: "entry",
     write: false,
   });
-  writeFileSync(join(dist, `guest-${name}.js`), `"use strict";${banner}(() => {\n${outputFiles[0]?.text}return entry;\n})()`);
+  writeFileSync(
+    join(dist, `guest-${name}.js`),
+    `"use strict";${banner}(() => {\n${outputFiles[0]?.text}return entry;\n})()`,
+  );
 }
 
 // Stored values are only meaningful to the code that captured them, so this is an input of every step.

@@ -3,7 +3,8 @@ import type { Step } from "../model/step.ts";
 import type { StepRecord } from "./record.ts";
 import type { Entry, Timeline } from "./timeline.ts";
 
-const analyze = async (step: Step): Promise<{ needs: ReadonlySet<string>; writes: ReadonlySet<string> }> => (await import("../analyzer/analyze.ts")).analyze(step.source);
+const analyze = async (step: Step): Promise<{ needs: ReadonlySet<string>; writes: ReadonlySet<string> }> =>
+  (await import("../analyzer/analyze.ts")).analyze(step.source);
 
 function rootOf(name: string | undefined, timeline: Timeline): string | undefined {
   const entry = timeline.blocked.get(name ?? "");
@@ -13,7 +14,10 @@ function rootOf(name: string | undefined, timeline: Timeline): string | undefine
 /** The step's entry, if its text shows that it needs a blocked name. */
 export async function findBlock(step: Step, timeline: Timeline): Promise<Entry | undefined> {
   const { needs, writes } = await analyze(step);
-  const blockedBy = rootOf([...needs].find((name) => timeline.blocked.has(name)), timeline);
+  const blockedBy = rootOf(
+    [...needs].find((name) => timeline.blocked.has(name)),
+    timeline,
+  );
   return blockedBy === undefined ? undefined : { step, status: "blocked", blocks: writes, blockedBy };
 }
 

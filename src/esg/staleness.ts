@@ -31,7 +31,8 @@ export interface Place {
   readonly conditions: Conditions;
 }
 
-export const pastOf = (timeline: Timeline, { timeoutMs, memoryMb }: Conditions): string => hashOf(`${timeline.digest()} ${timeoutMs} ${memoryMb}`);
+export const pastOf = (timeline: Timeline, { timeoutMs, memoryMb }: Conditions): string =>
+  hashOf(`${timeline.digest()} ${timeoutMs} ${memoryMb}`);
 
 /** The step's last result, if it can be seen at once to hold. This is the common case, and needs no waiting. */
 export function findUnchanged(step: Step, { results, timeline, conditions }: Place): StepRecord | undefined {
@@ -44,7 +45,9 @@ export async function judge(step: Step, place: Place): Promise<Verdict> {
   const unchanged = findUnchanged(step, place);
   const objection = unchanged?.tape && (await pass.findObjection(step, unchanged.tape));
   if (unchanged && !objection) return { record: unchanged };
-  const others = results.candidates(step, timeline).filter((record) => record !== unchanged && fits(record, timeline, conditions));
+  const others = results
+    .candidates(step, timeline)
+    .filter((record) => record !== unchanged && fits(record, timeline, conditions));
   for (const record of others.toSorted((a, b) => Number(b.status === "ok") - Number(a.status === "ok"))) {
     if (!record.tape || !(await pass.findObjection(step, record.tape))) return { record };
   }
@@ -73,14 +76,21 @@ function explain(step: Step, { results, timeline, conditions }: Place): Why {
   if (codeOfRecord(id) !== codeOf(step)) return { reason: "edited" };
   const last = results.get(id);
   if (!last) return { reason: "its stored result could not be used" };
-  if (last.environment !== conditions.environment) return { reason: "the time zone, locale or version of Node or esg changed" };
+  if (last.environment !== conditions.environment)
+    return { reason: "the time zone, locale or version of Node or esg changed" };
   if (!fitsConditions(last, conditions)) return { reason: "the limit on output changed" };
 
   const changedIn = (name: string, madeAt: number | undefined): Why => {
     const maker = timeline.entries[madeAt ?? -1];
-    if (name.startsWith("@module:")) return { reason: `the module ${name.replace(/^@module:(?:.*node_modules\/)?/, "")} changed${maker && !maker.prelude ? ` in ${maker.step.id}` : ""}`, step: maker?.prelude ? undefined : maker?.step.key };
+    if (name.startsWith("@module:"))
+      return {
+        reason: `the module ${name.replace(/^@module:(?:.*node_modules\/)?/, "")} changed${maker && !maker.prelude ? ` in ${maker.step.id}` : ""}`,
+        step: maker?.prelude ? undefined : maker?.step.key,
+      };
     const label = name === "@console" ? "the console's state" : name;
-    return maker ? { reason: `${label} changed in ${maker.step.id}`, step: maker.step.key, name } : { reason: `${label} changed`, name };
+    return maker
+      ? { reason: `${label} changed in ${maker.step.id}`, step: maker.step.key, name }
+      : { reason: `${label} changed`, name };
   };
   for (const [at, read] of last.reads.entries()) {
     const [name, view] = read;

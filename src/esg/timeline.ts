@@ -1,7 +1,19 @@
 /** The program's state as hashes: the results applied so far, in order. It can go back to any earlier point. */
 import { hashOf } from "../model/hash.ts";
 import type { StepStatus } from "../model/report.ts";
-import { addressOf, type Binding, BUILTINS, DELETED, flagsOf, ORDINARY, PRISTINE_BUILTINS, propertyKey, type SegmentChange, type Version, type View } from "../model/state.ts";
+import {
+  addressOf,
+  type Binding,
+  BUILTINS,
+  DELETED,
+  flagsOf,
+  ORDINARY,
+  PRISTINE_BUILTINS,
+  propertyKey,
+  type SegmentChange,
+  type Version,
+  type View,
+} from "../model/state.ts";
 import type { Step } from "../model/step.ts";
 import type { Read, StepRecord } from "./record.ts";
 
@@ -67,7 +79,8 @@ export class Timeline {
   rewind(length: number): Entry[] {
     const undo = this.#undo;
     const mark = this.#marks[length] ?? undo.length;
-    for (let at = undo.length - 3; at >= mark; at -= 3) assign(undo[at] as Map<string, unknown>, undo[at + 1] as string, undo[at + 2]);
+    for (let at = undo.length - 3; at >= mark; at -= 3)
+      assign(undo[at] as Map<string, unknown>, undo[at + 1] as string, undo[at + 2]);
     undo.length = mark;
     this.#marks.splice(length);
     return this.#entries.splice(length);
@@ -113,12 +126,17 @@ export class Timeline {
 
   /** The segments that a read of this kind reaches. */
   reach([name, view]: Read): Version[] {
-    const segment = view === "value" || view === "property" ? addressOf(this.bound(name, view)?.binding)?.segment : undefined;
+    const segment =
+      view === "value" || view === "property" ? addressOf(this.bound(name, view)?.binding)?.segment : undefined;
     return segment === undefined ? [] : this.closure([segment]);
   }
 
   describe(name: string): { lexical?: Binding; property?: Binding; blocked: boolean } {
-    return { lexical: this.#names.get(name)?.binding, property: this.#names.get(propertyKey(name))?.binding, blocked: this.#blocked.has(name) };
+    return {
+      lexical: this.#names.get(name)?.binding,
+      property: this.#names.get(propertyKey(name))?.binding,
+      blocked: this.#blocked.has(name),
+    };
   }
 
   /** What steps have put on the global object, in the order of its keys. */
@@ -136,7 +154,8 @@ export class Timeline {
 
   /** All that a read of this kind can learn of the name itself. What its value holds is in the segments' versions. */
   token([name, view]: Read): string {
-    if (view === "keys") return hashOf(JSON.stringify(this.properties().map(([key, binding]) => [key, flagsOf(binding)])));
+    if (view === "keys")
+      return hashOf(JSON.stringify(this.properties().map(([key, binding]) => [key, flagsOf(binding)])));
     if (view !== "assign" && this.#blocked.has(name)) return "!";
     const bound = this.bound(name, view);
     if (!bound || bound.binding === DELETED) return bound && view !== "assign" ? DELETED : "";
@@ -167,7 +186,8 @@ export class Timeline {
 export function findMakers(versions: readonly Version[]): Map<number, string> {
   const makers = new Map<number, string>();
   for (const last of versions) {
-    for (let version: Version | undefined = last; version?.change.opaque; version = version.parent) makers.set(version.madeAt, version.change.opaque);
+    for (let version: Version | undefined = last; version?.change.opaque; version = version.parent)
+      makers.set(version.madeAt, version.change.opaque);
   }
   return makers;
 }

@@ -1,16 +1,18 @@
 /** What the stored results say about a program: its graph, where each value comes from, and what a run would do. */
+
+import { isBuiltIn } from "../analyzer/built-ins.ts";
 import { EsgError } from "../model/errors.ts";
 import type { StepReport } from "../model/report.ts";
 import { BUILTINS, DELETED, flagsOf, isHidden, type Version, WRITABLE } from "../model/state.ts";
 import type { Origin, Status, StepState, StepTrace, Variable } from "../model/trace.ts";
-import { isBuiltIn } from "../analyzer/built-ins.ts";
 import type { Forecast } from "./forecast.ts";
 import { ExecutionStateGraph } from "./graph.ts";
 import type { Read } from "./record.ts";
 import { type Entry, findMakers, Timeline } from "./timeline.ts";
 
 const nameOf = (key: string): string => key.replace(/^\./, "");
-const labelOf = (name: string): string => (name === "@console" ? "console" : name.replace(/^@module:(?:.*node_modules\/)?/, ""));
+const labelOf = (name: string): string =>
+  name === "@console" ? "console" : name.replace(/^@module:(?:.*node_modules\/)?/, "");
 
 export class Trace {
   /** Observed edges, and static ones for steps that have no current result. Stale steps are marked. */
@@ -51,9 +53,12 @@ export class Trace {
   readsOf(id: string): Origin[] {
     const depth = this.#depthOf(id);
     const timeline = this.#seek(depth);
-    const reads = this.#forecast.entries[depth]?.record?.reads.filter(([, view]) => view !== "assign" && view !== "keys") ?? [];
+    const reads =
+      this.#forecast.entries[depth]?.record?.reads.filter(([, view]) => view !== "assign" && view !== "keys") ?? [];
     const names = [...new Set(reads.map(([name]) => name))];
-    return names.filter((name) => !isHidden(name) && (timeline.bound(name) || !isBuiltIn(name))).map((name) => this.#originOf(name));
+    return names
+      .filter((name) => !isHidden(name) && (timeline.bound(name) || !isBuiltIn(name)))
+      .map((name) => this.#originOf(name));
   }
 
   /** The names in force just after step `at`, or at the end. */
@@ -66,15 +71,23 @@ export class Trace {
     const timeline = this.#seek(at === undefined ? this.#forecast.entries.length : this.#depthOf(at) + 1);
     const previews = new Map<string, { preview: string; depth: number }>();
     for (const [depth, { record, status }] of timeline.entries.entries()) {
-      for (const { name, preview } of status === "ok" ? (record?.writes ?? []) : []) previews.set(name, { preview, depth });
+      for (const { name, preview } of status === "ok" ? (record?.writes ?? []) : [])
+        previews.set(name, { preview, depth });
     }
     return [...previews].flatMap(([name, { preview, depth }]): [Variable, boolean][] => {
       const { lexical, property = DELETED } = timeline.describe(name);
       if (isHidden(name) || (lexical === undefined && property === DELETED)) return [];
       const kind = lexical === undefined ? "var" : flagsOf(lexical) & WRITABLE ? "let" : "const";
       const block = timeline.blocked.get(name);
-      const variable: Variable = { ...this.#originOf(name), kind, preview, ...(block && { blockedBy: block.blockedBy ?? block.step.id }) };
-      return [[variable, timeline.reach([name, "value"]).every(({ madeAt, change }) => madeAt <= depth || change.opaque)]];
+      const variable: Variable = {
+        ...this.#originOf(name),
+        kind,
+        preview,
+        ...(block && { blockedBy: block.blockedBy ?? block.step.id }),
+      };
+      return [
+        [variable, timeline.reach([name, "value"]).every(({ madeAt, change }) => madeAt <= depth || change.opaque)],
+      ];
     });
   }
 
@@ -93,7 +106,8 @@ export class Trace {
       graph.addStep(step.id, step.source);
       if (why || status !== "ok") unobserved.add(step.id);
       const mutates = this.#addObservedEdges(entry, this.#seek(depth));
-      if (record?.status === "ok") graph.recordOutput(step.id, Object.fromEntries(record.writes.map(({ name, preview }) => [name, preview])));
+      if (record?.status === "ok")
+        graph.recordOutput(step.id, Object.fromEntries(record.writes.map(({ name, preview }) => [name, preview])));
       this.#steps.push({
         id: step.id,
         source: step.source,
@@ -108,7 +122,8 @@ export class Trace {
     }
     if (unobserved.size > 0) {
       const { inferNamedEdges } = await import("../analyzer/edges.ts");
-      for (const { from, to, names } of inferNamedEdges(this.#steps)) if (unobserved.has(from) || unobserved.has(to)) graph.addEdge(from, to, { names });
+      for (const { from, to, names } of inferNamedEdges(this.#steps))
+        if (unobserved.has(from) || unobserved.has(to)) graph.addEdge(from, to, { names });
     }
     this.#judgeSteps(reasons);
   }
@@ -159,7 +174,8 @@ export class Trace {
   #originOf(name: string): Origin {
     const timeline = this.#timeline;
     const depths = new Set<number>();
-    for (const last of timeline.reach([name, "value"])) for (let version = last; version.parent; version = version.parent) depths.add(version.madeAt);
+    for (const last of timeline.reach([name, "value"]))
+      for (let version = last; version.parent; version = version.parent) depths.add(version.madeAt);
     const idAt = (depth: number): string => (timeline.entries[depth] as Entry).step.id;
     const bound = timeline.bound(name);
     const madeBy = bound && bound.binding !== DELETED ? idAt(bound.madeAt) : undefined;
@@ -168,7 +184,8 @@ export class Trace {
 
   #depthOf(id: string): number {
     const depth = this.#depths.get(id);
-    if (depth === undefined) throw new EsgError("unknown-step", `There is no step ${JSON.stringify(id)}. "esg status" lists the steps.`);
+    if (depth === undefined)
+      throw new EsgError("unknown-step", `There is no step ${JSON.stringify(id)}. "esg status" lists the steps.`);
     return depth;
   }
 

@@ -10,10 +10,19 @@ export interface Environment {
 }
 
 export function readEnvironment(): Environment {
-  const given = ["TZ", "LC_ALL", "LC_MESSAGES", "LANG"].flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
+  const given = ["TZ", "LC_ALL", "LC_MESSAGES", "LANG"].flatMap((name) =>
+    process.env[name] === undefined ? [] : [[name, process.env[name]]],
+  );
   const { TZ, LC_ALL, LC_MESSAGES, LANG } = process.env;
   const { v8, icu, tz } = process.versions;
-  const facts = [readFileSync(distPath("fingerprint"), "utf8"), v8, icu, tz, TZ ?? systemZone(), LC_ALL ?? LC_MESSAGES ?? LANG];
+  const facts = [
+    readFileSync(distPath("fingerprint"), "utf8"),
+    v8,
+    icu,
+    tz,
+    TZ ?? systemZone(),
+    LC_ALL ?? LC_MESSAGES ?? LANG,
+  ];
   return { variables: Object.fromEntries(given), fingerprint: hashOf(JSON.stringify(facts)).slice(0, 12) };
 }
 

@@ -3,7 +3,17 @@ import type { StepEffects } from "../effects/types.ts";
 import type { ClockReadings } from "../model/calls.ts";
 import type { Binding, Version } from "../model/state.ts";
 import type { LiveHeap } from "./live-heap.ts";
-import type { Compiled, Ending, FromSandbox, HostQuestions, NameInfo, Observed, Question, Request, StartRequest } from "./protocol.ts";
+import type {
+  Compiled,
+  Ending,
+  FromSandbox,
+  HostQuestions,
+  NameInfo,
+  Observed,
+  Question,
+  Request,
+  StartRequest,
+} from "./protocol.ts";
 import type { SandboxEvent, SandboxProcess } from "./sandbox-process.ts";
 import { Schedule } from "./schedule.ts";
 
@@ -45,7 +55,8 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 export const allowanceFor = (versions: readonly Version[], heap: LiveHeap): number => {
   let size = 0;
   for (const wanted of versions) {
-    for (let version: Version | undefined = wanted; version && !heap.holds(version); version = version.parent) size += version.change.size;
+    for (let version: Version | undefined = wanted; version && !heap.holds(version); version = version.parent)
+      size += version.change.size;
   }
   return size / 1000;
 };
@@ -165,6 +176,13 @@ export class Execution {
   #abandon(ending: Executed["ending"]): void {
     this.#done = true;
     this.#process.kill();
-    this.#result.resolve({ ending, reads: [], footprint: [], stdout: this.#stdout, clock: this.#clock, usedSeed: false });
+    this.#result.resolve({
+      ending,
+      reads: [],
+      footprint: [],
+      stdout: this.#stdout,
+      clock: this.#clock,
+      usedSeed: false,
+    });
   }
 }

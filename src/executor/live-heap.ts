@@ -51,7 +51,10 @@ export class LiveHeap {
     const blobs = await this.#store.readBlobs(paths.flat().flatMap(({ change }) => blobsOfChange(change)));
     const lost = paths.flat().find(({ change }) => blobsOfChange(change).some((hash) => !blobs.has(hash)));
     if (lost) throw new LostVersion(lost);
-    const segments = missing.map(({ change }, at) => ({ id: change.segment, chunks: (paths[at] as Version[]).map((step) => chunkOf(step.change, blobs)) }));
+    const segments = missing.map(({ change }, at) => ({
+      id: change.segment,
+      chunks: (paths[at] as Version[]).map((step) => chunkOf(step.change, blobs)),
+    }));
     this.#orders.push({ type: "load", segments });
     for (const version of missing) this.#note(version);
     return true;
@@ -116,7 +119,8 @@ export class LiveHeap {
     const id = version.change.segment;
     const known = this.#live.get(id)?.links.length ?? 0;
     this.#live.set(id, version);
-    for (const link of version.links.slice(known)) this.#users.set(link, (this.#users.get(link) ?? new Set<string>()).add(id));
+    for (const link of version.links.slice(known))
+      this.#users.set(link, (this.#users.get(link) ?? new Set<string>()).add(id));
   }
 }
 

@@ -8,7 +8,8 @@ import type { FromSandbox, ToSandbox } from "./protocol.ts";
 export type SandboxEvent = FromSandbox | { type: "died"; detail: string };
 
 const DETAIL_CHARS = 2_000;
-const OUT_OF_MEMORY = /out of memory|heap limit|allocation failed|invalid (?:table|array) (?:size|length)|invalid size/i;
+const OUT_OF_MEMORY =
+  /out of memory|heap limit|allocation failed|invalid (?:table|array) (?:size|length)|invalid size/i;
 
 export class SandboxProcess {
   readonly ready: Promise<void>;
@@ -39,11 +40,15 @@ export class SandboxProcess {
     const end = (cause: unknown): void => {
       this.alive = false;
       const text = detail.trim() || `it ended with ${cause}`;
-      started.reject(new EsgError(detail ? "sandbox-failed" : "sandbox-killed", `The sandbox process could not start: ${text}`));
+      started.reject(
+        new EsgError(detail ? "sandbox-failed" : "sandbox-killed", `The sandbox process could not start: ${text}`),
+      );
       this.listener(OUT_OF_MEMORY.test(detail) ? { type: "out-of-memory" } : { type: "died", detail: text });
       closed.resolve();
     };
-    this.#child.on("message", (message: FromSandbox) => (message.type === "ready" ? started.resolve() : this.listener(message)));
+    this.#child.on("message", (message: FromSandbox) =>
+      message.type === "ready" ? started.resolve() : this.listener(message),
+    );
     this.#child.on("close", (code, signal) => end(signal ?? `status ${code}`));
     this.#child.on("error", (error) => this.#child.pid === undefined && end(error.message));
   }
@@ -55,7 +60,8 @@ export class SandboxProcess {
 
   /** An idle sandbox does not keep the host from exiting. */
   setBusy(busy: boolean): void {
-    for (const handle of [this.#child, this.#child.channel, this.#child.stderr as Socket | null]) handle?.[busy ? "ref" : "unref"]();
+    for (const handle of [this.#child, this.#child.channel, this.#child.stderr as Socket | null])
+      handle?.[busy ? "ref" : "unref"]();
   }
 
   kill(): Promise<void> {

@@ -49,7 +49,8 @@ export class Sandbox {
     const process = await this.start();
     const always = job.scene.closure([BUILTINS]);
     const allowance = allowanceFor(always, heap);
-    if (!(await heap.prepare(always))) return { ...NOTHING_SEEN, ending: { status: "rebuild", segments: [BUILTINS], unreadable: false, spoiled: [] } };
+    if (!(await heap.prepare(always)))
+      return { ...NOTHING_SEEN, ending: { status: "rebuild", segments: [BUILTINS], unreadable: false, spoiled: [] } };
     if (!process.alive) return { ...NOTHING_SEEN, ending: { status: "crashed", detail: "it was killed" } };
 
     const { names, ready, restoreMs } = this.#findHints(job);
@@ -57,7 +58,17 @@ export class Sandbox {
     const { source, mode, effects } = job;
     const footprint = always.map(({ change }) => change.segment);
     const { memoryMb, outputChars } = this.#options;
-    const start = { source, mode, orders, footprint, names, ready, seed: effects.seed, clock: effects.clock, outputChars };
+    const start = {
+      source,
+      mode,
+      orders,
+      footprint,
+      names,
+      ready,
+      seed: effects.seed,
+      clock: effects.clock,
+      outputChars,
+    };
     const timeoutMs = Math.min(2 ** 31 - 1, Math.ceil(job.timeoutMs + allowance + restoreMs + source.length / 1000));
     process.setBusy(true);
     const executed = await new Execution(process, heap, job).run({ type: "start", start, reset, memoryMb, timeoutMs });
@@ -82,9 +93,12 @@ export class Sandbox {
     const names = [...words].map((name): StartRequest["names"][number] => [name, scene.describe(name)]);
     const ready: StartRequest["ready"] = [];
     let restoreMs = 0;
-    for (const id of new Set(names.flatMap(([, { lexical, property }]) => addressOf(lexical ?? property)?.segment ?? []))) {
+    for (const id of new Set(
+      names.flatMap(([, { lexical, property }]) => addressOf(lexical ?? property)?.segment ?? []),
+    )) {
       const versions = scene.closure([id]);
-      if (versions.every((version) => this.heap.holds(version))) ready.push([id, versions.map(({ change }) => change.segment)]);
+      if (versions.every((version) => this.heap.holds(version)))
+        ready.push([id, versions.map(({ change }) => change.segment)]);
       else restoreMs += allowanceFor(versions, this.heap);
     }
     return { names, ready, restoreMs };

@@ -34,10 +34,19 @@ export class Executor implements AsyncDisposable {
       const { steps } = await session.run({ retry: id });
       const { status, reason, writes, stdout, value, error } = steps[session.program.indexOf(id)] as StepReport;
       const values: [string, unknown][] = [];
-      for (const { name, preview } of writes) values.push([name, ((await session.peek(name, { at: id, clone: true })).clone ?? [preview])[0]]);
+      for (const { name, preview } of writes)
+        values.push([name, ((await session.peek(name, { at: id, clone: true })).clone ?? [preview])[0]]);
       const message = `The step is ${reason}, which failed`;
-      const failure = status === "blocked" ? { name: "Error", message, stack: `Error: ${message}`, code: "blocked" } : error;
-      return { stepId: id, success: status === "ok", namespace: Object.fromEntries(values), stdout, value, error: failure };
+      const failure =
+        status === "blocked" ? { name: "Error", message, stack: `Error: ${message}`, code: "blocked" } : error;
+      return {
+        stepId: id,
+        success: status === "ok",
+        namespace: Object.fromEntries(values),
+        stdout,
+        value,
+        error: failure,
+      };
     });
   }
 

@@ -41,8 +41,14 @@ export function recordOf(recording: Recording): StepRecord {
   const footprint = executed.footprint.map((id) => [id, timeline.version(id)?.change.hash ?? ""] as const);
   const wasStopped = !["ok", "failed", "blocked"].includes(ending.status);
   const after = wasStopped ? pastOf(timeline, conditions) : undefined;
-  const heard = tape && [tape.seed, tape.clock, tape.calls.map(({ asked, answer, latency }) => [asked, answer, latency])];
-  const inputs = hashOf(JSON.stringify([codeOf(step), conditions.environment, reads, tokens, footprint.toSorted(), heard, after]));
+  const heard = tape && [
+    tape.seed,
+    tape.clock,
+    tape.calls.map(({ asked, answer, latency }) => [asked, answer, latency]),
+  ];
+  const inputs = hashOf(
+    JSON.stringify([codeOf(step), conditions.environment, reads, tokens, footprint.toSorted(), heard, after]),
+  );
   const delta = ending.status === "ok" ? deltaOf(ending, inputs, recording) : { names: [], changes: [], writes: [] };
   return {
     id: `${codeOf(step)}/${hashOf(JSON.stringify([inputs, tape?.step, delta.changes.map(({ segment }) => segment)]))}`,
@@ -67,7 +73,11 @@ export function recordOf(recording: Recording): StepRecord {
   };
 }
 
-function deltaOf(ending: Extract<Ending, { status: "ok" }>, inputs: string, recording: Recording): Pick<StepRecord, "names" | "changes" | "value" | "writes"> {
+function deltaOf(
+  ending: Extract<Ending, { status: "ok" }>,
+  inputs: string,
+  recording: Recording,
+): Pick<StepRecord, "names" | "changes" | "value" | "writes"> {
   const { timeline, executed, batch } = recording;
   const deltas = [...ending.born, ...ending.changed];
   for (const id of executed.footprint) {
@@ -77,7 +87,10 @@ function deltaOf(ending: Extract<Ending, { status: "ok" }>, inputs: string, reco
   }
   const contents = deltas.map(({ chunk }) => (chunk ? keep(chunk, batch) : { size: 0 }));
   const digests = deltas.map(({ chunk }, at) => (chunk ? hashOf(JSON.stringify(contents[at])) : inputs));
-  const born = allot(ending.born.map(({ name }, at) => `${name}#${digests[at]?.slice(0, 8)}`), recording);
+  const born = allot(
+    ending.born.map(({ name }, at) => `${name}#${digests[at]?.slice(0, 8)}`),
+    recording,
+  );
   const idOf = (ref: SegmentRef): string => (typeof ref === "number" ? (born[ref] as string) : ref);
 
   const changes = deltas.map(({ name, chunk, opaque }, at): SegmentChange => {
@@ -88,7 +101,12 @@ function deltaOf(ending: Extract<Ending, { status: "ok" }>, inputs: string, reco
   });
   const names = ending.names.map(({ key, binding }): StepRecord["names"][number] => {
     if (!binding) return [key, key.startsWith(".") ? DELETED : null];
-    return [key, "json" in binding ? `${binding.flags}=${binding.json}` : `${binding.flags}@${binding.index}@${idOf(binding.segment)}`];
+    return [
+      key,
+      "json" in binding
+        ? `${binding.flags}=${binding.json}`
+        : `${binding.flags}@${binding.index}@${idOf(binding.segment)}`,
+    ];
   });
   return { names, changes, value: ending.value, writes: ending.writes };
 }
@@ -121,16 +139,29 @@ const WAITING = {
 };
 
 export function errorOf(ending: Executed["ending"], { timeoutMs, memoryMb }: Conditions): StepError | undefined {
-  const own = (name: string, code: string, message: string): StepError => ({ name, message, stack: `${name}: ${message}`, code });
+  const own = (name: string, code: string, message: string): StepError => ({
+    name,
+    message,
+    stack: `${name}: ${message}`,
+    code,
+  });
   switch (ending.status) {
     case "failed":
       return ending.error;
     case "timeout": {
       const cause = ending.waitingFor ? WAITING[ending.waitingFor] : ": its code was still running";
-      return own("TimeoutError", "timeout", `The step timed out at its time limit of ${timeoutMs} ms${cause}. --timeout (limits.timeoutMs) raises the limit`);
+      return own(
+        "TimeoutError",
+        "timeout",
+        `The step timed out at its time limit of ${timeoutMs} ms${cause}. --timeout (limits.timeoutMs) raises the limit`,
+      );
     }
     case "memory":
-      return own("RangeError", "memory", `The step ran out of memory at the limit of ${memoryMb} MB. --memory (limits.memoryMb) raises the limit`);
+      return own(
+        "RangeError",
+        "memory",
+        `The step ran out of memory at the limit of ${memoryMb} MB. --memory (limits.memoryMb) raises the limit`,
+      );
     case "interrupted":
       return own("AbortError", "interrupted", "The step was interrupted, and rolled back");
     case "crashed":

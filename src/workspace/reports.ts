@@ -36,7 +36,8 @@ export function reportOf(entries: readonly Entry[], depth: number, activity: Act
     savedMs: activity || status !== "ok" ? 0 : (record?.durationMs ?? 0),
   };
   if (!record) return report;
-  const locate = (id: string, offset: number): Position | undefined => findSite(id, offset, step, record, entries, depth);
+  const locate = (id: string, offset: number): Position | undefined =>
+    findSite(id, offset, step, record, entries, depth);
   report.stdout = render(record.stdout, locate);
   if (record.value !== undefined) report.value = render(record.value, locate);
   report.writes = record.writes.map(({ name, preview }) => ({ name, preview: render(preview, locate) }));
@@ -45,8 +46,13 @@ export function reportOf(entries: readonly Entry[], depth: number, activity: Act
 }
 
 /** For code that is not in the program, and ran after all of `entries`. */
-export function showOf(step: Step, visible: Visible, entries: readonly Entry[]): Pick<StepReport, "stdout" | "value" | "error"> {
-  const locate = (id: string, offset: number): Position | undefined => findSite(id, offset, step, visible, entries, entries.length);
+export function showOf(
+  step: Step,
+  visible: Visible,
+  entries: readonly Entry[],
+): Pick<StepReport, "stdout" | "value" | "error"> {
+  const locate = (id: string, offset: number): Position | undefined =>
+    findSite(id, offset, step, visible, entries, entries.length);
   return {
     stdout: render(visible.stdout, locate),
     ...(visible.value !== undefined && { value: render(visible.value, locate) }),
@@ -62,20 +68,37 @@ function render(text: string, locate: (id: string, offset: number) => Position |
   });
 }
 
-function placeError(visible: Visible, step: Step, locate: (id: string, offset: number) => Position | undefined): StepError {
+function placeError(
+  visible: Visible,
+  step: Step,
+  locate: (id: string, offset: number) => Position | undefined,
+): StepError {
   const error = visible.error as StepError;
   const frames = [...error.stack.matchAll(SITE_TOKEN)].map(([, id, offset]) => locate(id as string, Number(offset)));
   const own = frames.find((frame) => frame?.step === step);
   const position = own ?? (visible.thrownAt === undefined ? undefined : positionIn(step, visible, visible.thrownAt));
   const added = position && !own ? `\n    at ${step.id}:${position.line}:${position.column}` : "";
-  return { ...error, message: render(error.message, locate), stack: render(error.stack, locate) + added, ...(position && { line: position.line, column: position.column }) };
+  return {
+    ...error,
+    message: render(error.message, locate),
+    stack: render(error.stack, locate) + added,
+    ...(position && { line: position.line, column: position.column }),
+  };
 }
 
-function findSite(id: string, offset: number, step: Step, own: Sited, entries: readonly Entry[], depth: number): Position | undefined {
+function findSite(
+  id: string,
+  offset: number,
+  step: Step,
+  own: Sited,
+  entries: readonly Entry[],
+  depth: number,
+): Position | undefined {
   if (Object.hasOwn(own.sites, id)) return positionIn(step, own, (own.sites[id] as number) + offset);
   for (let at = depth - 1; at >= 0; at--) {
     const { step: earlier, record, prelude, status } = entries[at] as Entry;
-    if (record && status === "ok" && !prelude && Object.hasOwn(record.sites, id)) return positionIn(earlier, record, (record.sites[id] as number) + offset);
+    if (record && status === "ok" && !prelude && Object.hasOwn(record.sites, id))
+      return positionIn(earlier, record, (record.sites[id] as number) + offset);
   }
   return undefined;
 }

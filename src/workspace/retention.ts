@@ -34,7 +34,13 @@ export function isOvergrown(results: Results, steps: readonly Step[]): boolean {
 }
 
 /** `keys` are those of every step that may come back. */
-export async function collect({ store, results, effects }: Engine, steps: readonly Step[], keys: Set<string>, retention: Retention, batch: Batch): Promise<Collected> {
+export async function collect(
+  { store, results, effects }: Engine,
+  steps: readonly Step[],
+  keys: Set<string>,
+  retention: Retention,
+  batch: Batch,
+): Promise<Collected> {
   const inUse = findInUse(results, steps);
   const spare = [...results.shelved.values()].filter(({ id }) => !inUse.has(id)).sort((a, b) => b.time - a.time);
   const collected = { results: 0, blobs: 0, bytes: 0 };
@@ -56,7 +62,11 @@ export async function collect({ store, results, effects }: Engine, steps: readon
   const needed = await effects.blobsInUse();
   for (const id of results.shelved.keys()) {
     const record = results.get(id);
-    for (const hash of [...(record?.changes.flatMap(blobsOfChange) ?? []), ...(record?.tape ? blobsOfTape(record.tape) : [])]) needed.add(hash);
+    for (const hash of [
+      ...(record?.changes.flatMap(blobsOfChange) ?? []),
+      ...(record?.tape ? blobsOfTape(record.tape) : []),
+    ])
+      needed.add(hash);
   }
   const removals = new Batch();
   for (const [hash, size] of await store.listBlobs()) {

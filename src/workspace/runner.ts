@@ -63,7 +63,8 @@ export class Runner {
       await sandbox.start();
       const held = sandbox.heap.size;
       const effects = await attempt.startEffects();
-      const abandon = (used = { seed: false, clock: effects.clock }): Promise<unknown> => effects.end("abandoned", used, new Batch());
+      const abandon = (used = { seed: false, clock: effects.clock }): Promise<unknown> =>
+        effects.end("abandoned", used, new Batch());
       // A later try prints the same again.
       let printed = 0;
       const onOutput = (text: string): void => {
@@ -73,14 +74,17 @@ export class Runner {
       };
       const began = performance.now();
       const timeoutMs = attempt.timeoutMs ?? this.#conditions.timeoutMs;
-      const executed = await this.#run({ ...attempt, scene: this.timeline, effects, timeoutMs, onOutput }).catch(async (error) => {
-        await abandon();
-        throw error;
-      });
+      const executed = await this.#run({ ...attempt, scene: this.timeline, effects, timeoutMs, onOutput }).catch(
+        async (error) => {
+          await abandon();
+          throw error;
+        },
+      );
       const { ending } = executed;
       if (ending.status === "rebuild") {
         const isNew = ending.segments.some((id) => !needed.has(id));
-        if (wholly && !isNew) throw new EsgError("not-rebuilt", "A value that the step needs could not be rebuilt. Please report this.");
+        if (wholly && !isNew)
+          throw new EsgError("not-rebuilt", "A value that the step needs could not be rebuilt. Please report this.");
         wholly ||= ending.unreadable || !isNew;
         for (const id of ending.segments) needed.add(id);
       } else if (!isLastChance && (ending.status === "crashed" || (ending.status === "memory" && held > 1))) {
@@ -120,18 +124,40 @@ export class Runner {
     const step = entry.prelude ?? entry.step;
     const previous = entry.record as StepRecord;
     const { tape, cause: why, durationMs } = previous;
-    const timeoutMs = Math.max(this.#conditions.timeoutMs, previous.status === "ok" ? durationMs * REBUILD_PATIENCE : 0);
+    const timeoutMs = Math.max(
+      this.#conditions.timeoutMs,
+      previous.status === "ok" ? durationMs * REBUILD_PATIENCE : 0,
+    );
     let executed: Executed;
     try {
       const effects = await replayTape(this.#store, tape);
-      executed = await this.#run({ source: step.source, mode: "step", scene: this.timeline, effects, timeoutMs, instant: true, signal });
+      executed = await this.#run({
+        source: step.source,
+        mode: "step",
+        scene: this.timeline,
+        effects,
+        timeoutMs,
+        instant: true,
+        signal,
+      });
     } catch (error) {
-      if (error instanceof EsgError && /^(?:diverged|missing-blob)$/.test(error.code)) throw new UnusableResult(entry, error.message);
+      if (error instanceof EsgError && /^(?:diverged|missing-blob)$/.test(error.code))
+        throw new UnusableResult(entry, error.message);
       throw error;
     }
     if (executed.ending.status === "interrupted") throw new Interrupted();
     const { timeline } = this;
-    const record = recordOf({ step, executed, tape, why, durationMs, timeline, conditions: this.#conditions, batch: new Batch(), previous });
+    const record = recordOf({
+      step,
+      executed,
+      tape,
+      why,
+      durationMs,
+      timeline,
+      conditions: this.#conditions,
+      batch: new Batch(),
+      previous,
+    });
     this.adopt(record);
     return { record, executed };
   }
@@ -141,7 +167,10 @@ export class Runner {
   }
 
   async #open(): Promise<Sandbox> {
-    this.#sandbox ??= new (await import("../executor/sandbox.ts")).Sandbox(this.#store, { ...this.#conditions, env: this.#env });
+    this.#sandbox ??= new (await import("../executor/sandbox.ts")).Sandbox(this.#store, {
+      ...this.#conditions,
+      env: this.#env,
+    });
     return this.#sandbox;
   }
 
@@ -150,7 +179,10 @@ export class Runner {
       return await (await this.#open()).execute(job);
     } catch (error) {
       if (!(error instanceof LostVersion)) throw error;
-      throw new UnusableResult(this.timeline.entries[error.version.madeAt] as Entry, "a stored value is missing or damaged");
+      throw new UnusableResult(
+        this.timeline.entries[error.version.madeAt] as Entry,
+        "a stored value is missing or damaged",
+      );
     }
   }
 
@@ -169,7 +201,8 @@ export class Runner {
           const { record, executed } = await this.repeat(entry, signal).finally(done);
           // The step that asked will ask again, and then everything is rebuilt.
           if (executed.ending.status === "rebuild" || executed.ending.status === "crashed") return;
-          if (findDifference(entry.record, record)) throw new UnusableResult(entry, "it gave another result when it ran again");
+          if (findDifference(entry.record, record))
+            throw new UnusableResult(entry, "it gave another result when it ran again");
         }
         timeline.push(entry);
       }

@@ -88,7 +88,13 @@ export class Session {
     }
   }
 
-  private constructor(options: WorkspaceOptions, engine: Engine, modules: Modules, revisions: Revisions, newRunner: () => Runner) {
+  private constructor(
+    options: WorkspaceOptions,
+    engine: Engine,
+    modules: Modules,
+    revisions: Revisions,
+    newRunner: () => Runner,
+  ) {
     this.options = options;
     this.modules = modules;
     this.revisions = revisions;
@@ -110,14 +116,26 @@ export class Session {
 
   async run({ program, retry = true, ...options }: WalkOptions = {}): Promise<RunReport> {
     const trial = options.trial ?? (program && {});
-    const { walk, warnings } = await this.#walk({ ...options, trial, steps: (program ?? this.program).steps, retries: ({ id }) => retry === true || retry === id });
+    const { walk, warnings } = await this.#walk({
+      ...options,
+      trial,
+      steps: (program ?? this.program).steps,
+      retries: ({ id }) => retry === true || retry === id,
+    });
     const report = walk.report(warnings);
     if (!trial) await this.#tidy();
     return report;
   }
 
-  async exec(source: string, { id = this.program.nextId(), keepFailed, signal, onEvent, force }: ExecOptions = {}): Promise<StepReport> {
-    if (this.program.indexOf(id) >= 0) throw new EsgError("duplicate-step", `There is already a step "${id}". Use set() to edit it, or give another id.`);
+  async exec(
+    source: string,
+    { id = this.program.nextId(), keepFailed, signal, onEvent, force }: ExecOptions = {},
+  ): Promise<StepReport> {
+    if (this.program.indexOf(id) >= 0)
+      throw new EsgError(
+        "duplicate-step",
+        `There is already a step "${id}". Use set() to edit it, or give another id.`,
+      );
     const [collection, name] = NEXT_EXEC;
     let key = await this.#nextExecKey();
     if (key === undefined) {
@@ -125,9 +143,16 @@ export class Session {
       await this.store.commit(new Batch().put(collection, name, key));
     }
     const program = this.program.set(id, source, { key });
-    const { walk, warnings } = await this.#walk({ signal, onEvent, force, steps: program.steps, retries: (step) => step.id === id });
+    const { walk, warnings } = await this.#walk({
+      signal,
+      onEvent,
+      force,
+      steps: program.steps,
+      retries: (step) => step.id === id,
+    });
     const report = walk.lastReport();
-    if (report.status === "ok" || keepFailed) await this.revisions.commit(program, { type: "set", id }, new Batch().put(collection, name, newKey()));
+    if (report.status === "ok" || keepFailed)
+      await this.revisions.commit(program, { type: "set", id }, new Batch().put(collection, name, newKey()));
     await this.#tidy();
     return warnings.length > 0 ? { ...report, warnings } : report;
   }
@@ -143,13 +168,20 @@ export class Session {
     checkStepSize("expression", code.length);
     const { before, asStep, signal, program = this.program, timeoutMs = this.#engine.conditions.timeoutMs } = options;
     const { runner, conditions } = this.#engine;
-    const identity = asStep && before !== undefined ? program.step(before) : { id: "expression", key: `@peek:${randomUUID()}` };
+    const identity =
+      asStep && before !== undefined ? program.step(before) : { id: "expression", key: `@peek:${randomUUID()}` };
     const step = { ...identity, source: toSource(code) };
     const mode = options.clone ? "clone" : options.preview ? "preview" : "peek";
     const walk = this.#trialTo(options);
     const executed = await walk.go(async () => {
       const startEffects = (): ReturnType<typeof walk.pass.start> => walk.pass.start(step, "anew");
-      const { executed, effects } = await runner.execute({ source: step.source, mode, signal, timeoutMs, startEffects });
+      const { executed, effects } = await runner.execute({
+        source: step.source,
+        mode,
+        signal,
+        timeoutMs,
+        startEffects,
+      });
       await effects.end("abandoned", { seed: false, clock: [] }, new Batch());
       return executed;
     });
@@ -173,7 +205,8 @@ export class Session {
     await this.catchUp({ at, signal });
     const variables: Variable[] = [];
     for (const [variable, isCurrent] of (await this.trace()).describeVariables(at)) {
-      const fresh = isCurrent || variable.blockedBy ? undefined : await this.peek(variable.name, { at, signal, preview: true });
+      const fresh =
+        isCurrent || variable.blockedBy ? undefined : await this.peek(variable.name, { at, signal, preview: true });
       variables.push({ ...variable, preview: fresh?.value ?? variable.preview });
     }
     return variables;
@@ -181,13 +214,20 @@ export class Session {
 
   async trace(program: Program = this.program): Promise<Trace> {
     const forecast = await this.#forecast(program);
-    return (await import("../esg/trace.ts")).Trace.of(forecast, (depth) => reportOf(forecast.entries, depth, undefined));
+    return (await import("../esg/trace.ts")).Trace.of(forecast, (depth) =>
+      reportOf(forecast.entries, depth, undefined),
+    );
   }
 
   async verify(options: RunOptions = {}): Promise<Verification> {
     const runner = this.#newRunner();
     try {
-      return await (await import("./verify.ts")).verify(await this.#forecast(this.program), runner, this.store, options);
+      return await (await import("./verify.ts")).verify(
+        await this.#forecast(this.program),
+        runner,
+        this.store,
+        options,
+      );
     } finally {
       await runner.close();
     }
@@ -219,7 +259,12 @@ export class Session {
     const id = at ?? before;
     const end = id === undefined ? undefined : program.indexOf(program.step(id).id) + (at === undefined ? 0 : 1);
     this.modules.refresh();
-    return new Walk(this.#engine, { steps: end === undefined ? program.steps : program.steps.slice(0, end), signal, trial: {}, retries: () => false });
+    return new Walk(this.#engine, {
+      steps: end === undefined ? program.steps : program.steps.slice(0, end),
+      signal,
+      trial: {},
+      retries: () => false,
+    });
   }
 
   async #forecast({ steps }: Program): Promise<Forecast> {

@@ -10,7 +10,12 @@ import type { RunOptions, Verification } from "./types.ts";
 
 type Finding = Omit<Verification["steps"][number], "id">;
 
-export async function verify({ entries, stale }: Forecast, runner: Runner, store: Store, { signal, onEvent }: RunOptions): Promise<Verification> {
+export async function verify(
+  { entries, stale }: Forecast,
+  runner: Runner,
+  store: Store,
+  { signal, onEvent }: RunOptions,
+): Promise<Verification> {
   const check = async (entry: Entry): Promise<Finding> => {
     const why = stale.get(entry);
     if (why) return { verdict: "stale", detail: why.reason };
@@ -23,7 +28,8 @@ export async function verify({ entries, stale }: Forecast, runner: Runner, store
     const isWhole = (await store.readBlobs([...hashes])).size === hashes.size;
     try {
       const { record, executed } = await runner.repeat(entry, signal);
-      if (executed.ending.status === "rebuild") return { verdict: "skipped", detail: "it needs a value that was not verified" };
+      if (executed.ending.status === "rebuild")
+        return { verdict: "skipped", detail: "it needs a value that was not verified" };
       const difference = findDifference(stored, record);
       if (difference) return { verdict: "different", detail: `a run from scratch differs in ${difference}` };
       return isWhole ? { verdict: "same" } : { verdict: "different", detail: "a stored value is missing or damaged" };

@@ -98,7 +98,8 @@ export class Walk {
   report(warnings: string[]): RunReport {
     const { entries } = this.#timeline;
     const steps: StepReport[] = [];
-    for (let depth = 0; depth < entries.length; depth++) if (!entries[depth]?.prelude) steps.push(this.#reportAt(depth));
+    for (let depth = 0; depth < entries.length; depth++)
+      if (!entries[depth]?.prelude) steps.push(this.#reportAt(depth));
     while (steps.length < this.#itinerary.steps.length) steps.push(this.#reportCutShort(steps.length));
     return { ok: steps.every(({ status }) => status === "ok"), steps, warnings };
   }
@@ -121,7 +122,9 @@ export class Walk {
       const step = steps[this.#index] as Step;
       const isSimple = this.#timeline.blocked.size === 0 && step.id !== this.#replay && wantedBy(step).length === 0;
       const record = isSimple ? findUnchanged(step, this.#place) : undefined;
-      this.#timeline.push(record?.status === "ok" && !record.tape ? { step, status: "ok", record } : await this.#visit(step));
+      this.#timeline.push(
+        record?.status === "ok" && !record.tape ? { step, status: "ok", record } : await this.#visit(step),
+      );
       this.#tell(this.#timeline.entries.length - 1);
     }
   }
@@ -154,7 +157,10 @@ export class Walk {
     if (blocked) return blocked;
     for (const prelude of preludesOf(step, timeline)) {
       const verdict = await judge(prelude, this.#place);
-      const record = "record" in verdict ? await this.#reuse(prelude, verdict.record) : await this.#execute(prelude, verdict.why, "anew", step);
+      const record =
+        "record" in verdict
+          ? await this.#reuse(prelude, verdict.record)
+          : await this.#execute(prelude, verdict.why, "anew", step);
       timeline.push({ step, prelude, record, status: isInvisible(record) ? "ok" : "failed" });
     }
 
@@ -167,7 +173,9 @@ export class Walk {
       record = await this.#execute(step, { reason: "replayed" }, "replay", undefined, known);
     } else if (known?.status === "failed" && this.#itinerary.retries(step) && !this.#activity.has(step)) {
       const isOwn = known === this.#engine.results.head(step);
-      const why = isOwn ? { reason: "failed before" } : { reason: this.#engine.results.head(step) ? "it failed like this before" : "new" };
+      const why = isOwn
+        ? { reason: "failed before" }
+        : { reason: this.#engine.results.head(step) ? "it failed like this before" : "new" };
       record = await this.#execute(step, why, isOwn ? "retry" : "anew");
     } else if ("record" in verdict) record = await this.#reuse(step, verdict.record);
     else record = await this.#execute(step, verdict.why, "anew");
@@ -181,7 +189,13 @@ export class Walk {
   }
 
   /** `owner` is given where `step` is a prelude. */
-  #execute(step: Step, why: Why, occasion: Occasion, owner?: Step, previous = this.#engine.results.head(step)): Promise<StepRecord> {
+  #execute(
+    step: Step,
+    why: Why,
+    occasion: Occasion,
+    owner?: Step,
+    previous = this.#engine.results.head(step),
+  ): Promise<StepRecord> {
     const { runner, results, conditions } = this.#engine;
     const { signal, onEvent, trial } = this.#itinerary;
     if (signal?.aborted) throw new Interrupted();
@@ -192,7 +206,8 @@ export class Walk {
         mode: "step",
         signal,
         onOutput: owner ? undefined : (text): void => onEvent?.({ type: "output", id: step.id, text }),
-        startEffects: async () => (owner ? onlyLoading(await this.pass.start(step, occasion)) : this.pass.start(step, occasion)),
+        startEffects: async () =>
+          owner ? onlyLoading(await this.pass.start(step, occasion)) : this.pass.start(step, occasion),
         onRebuild: (entry, what) => this.#announceRebuild(entry, `rebuilt for ${step.id}, as its state holds ${what}`),
       });
       try {
@@ -200,7 +215,18 @@ export class Walk {
         const batch = this.#batch;
         const tape = await effects.end(ending.status === "ok" ? "ok" : "failed", { seed: usedSeed, clock }, batch);
         const isTaken = (id: string): boolean => this.#findTaken().has(id);
-        const record = recordOf({ step, executed, tape, why, durationMs: round(durationMs), timeline: this.#timeline, conditions, batch, previous, isTaken });
+        const record = recordOf({
+          step,
+          executed,
+          tape,
+          why,
+          durationMs: round(durationMs),
+          timeline: this.#timeline,
+          conditions,
+          batch,
+          previous,
+          isTaken,
+        });
         const isKept = ending.status !== "interrupted";
         const shelve = isKept ? results.write(record, batch) : undefined;
         if (isKept && !trial) results.setHead(step.key, record.id, batch);
@@ -221,7 +247,8 @@ export class Walk {
     if (owner) return work();
     return inSpan("esg.step", { "esg.step.id": step.id, "esg.step.reason": why.reason }, async (span) => {
       const record = await work();
-      span.setAttribute("esg.step.status", record.status);
+      span.setAttributes({ "esg.step.status": record.status });
+      if (record.error) span.fail(record.error.name);
       return record;
     });
   }
@@ -243,7 +270,11 @@ export class Walk {
     return (): void => {
       done();
       const entries = [...this.#timeline.entries, entry];
-      this.#itinerary.onEvent?.({ type: "step-end", id: entry.step.id, report: reportOf(entries, entries.length - 1, this.#activity.get(entry.step)) });
+      this.#itinerary.onEvent?.({
+        type: "step-end",
+        id: entry.step.id,
+        report: reportOf(entries, entries.length - 1, this.#activity.get(entry.step)),
+      });
     };
   }
 
@@ -259,7 +290,11 @@ export class Walk {
   /** The segments that the steps below this one made when they last ran. Taking one's id would make that step run. */
   #findTaken(): Set<string> {
     const later = this.#taken ? [] : this.#itinerary.steps.slice(this.#index + 1);
-    this.#taken ??= new Set(later.flatMap((step) => this.#engine.results.head(step)?.changes.flatMap(({ born, segment }) => (born ? segment : [])) ?? []));
+    this.#taken ??= new Set(
+      later.flatMap(
+        (step) => this.#engine.results.head(step)?.changes.flatMap(({ born, segment }) => (born ? segment : [])) ?? [],
+      ),
+    );
     return this.#taken;
   }
 
@@ -267,7 +302,10 @@ export class Walk {
     const { key } = entry.prelude ?? entry.step;
     const count = (this.#restarts.get(key) ?? 0) + 1;
     if (count > MAX_RESTARTS) {
-      throw new EsgError("unusable-result", `The result of step "${entry.step.id}" cannot be used again: ${message}. "esg verify" checks every step.`);
+      throw new EsgError(
+        "unusable-result",
+        `The result of step "${entry.step.id}" cannot be used again: ${message}. "esg verify" checks every step.`,
+      );
     }
     this.#restarts.set(key, count);
     this.#engine.results.forget((entry.record as StepRecord).id, this.#batch);
@@ -288,11 +326,26 @@ export class Walk {
 
   #reportCutShort(index: number): StepReport {
     const step = this.#itinerary.steps[index] as Step;
-    const report = { id: step.id, ran: false, reason: "interrupted", stdout: "", writes: [], durationMs: 0, savedMs: 0 };
+    const report = {
+      id: step.id,
+      ran: false,
+      reason: "interrupted",
+      stdout: "",
+      writes: [],
+      durationMs: 0,
+      savedMs: 0,
+    };
     if (index > this.#index) return { ...report, status: "blocked" };
     const activity = this.#activity.get(step);
     const error = errorOf({ status: "interrupted" }, this.#engine.conditions);
-    return { ...report, ...activity, status: "failed", ran: !!activity, stdout: this.#interrupted?.stdout ?? "", error };
+    return {
+      ...report,
+      ...activity,
+      status: "failed",
+      ran: !!activity,
+      stdout: this.#interrupted?.stdout ?? "",
+      error,
+    };
   }
 }
 

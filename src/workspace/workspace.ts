@@ -112,8 +112,7 @@ export class Workspace implements AsyncDisposable {
   show(expression?: string, { at, signal }: ShowOptions = {}): Promise<Variable[] | Shown> {
     return this.#inTurn(async (session) => {
       if (expression !== undefined) return session.peek(expression, { at, signal });
-      await session.catchUp({ at, signal });
-      return (await session.trace()).variables(at);
+      return session.variables({ at, signal });
     });
   }
 

@@ -4,7 +4,7 @@ import ivm from "isolated-vm";
 import { distPath } from "../dist.ts";
 import type { Question } from "../protocol.ts";
 
-type Entry = "boot" | "start" | "wake" | "settle" | "takeValue" | "end" | "salvage";
+type Entry = "boot" | "start" | "wake" | "proceed" | "settle" | "takeValue" | "end" | "salvage";
 
 export interface GuestOptions {
   memoryMb: number;
@@ -16,27 +16,35 @@ export interface GuestOptions {
 
 /** The share of the limit past which values that no step is using should make room. */
 const CROWDED = 0.5;
-const scripts = new Map<string, string>();
+const MEMBER = { reference: true, accessors: true } as const;
 
-export function guestScript(name: "realm" | "kernel" | "console"): string {
-  if (!scripts.has(name)) scripts.set(name, readFileSync(distPath(`guest-${name}.js`), "utf8"));
-  return scripts.get(name) as string;
-}
+const read = (name: string): string => readFileSync(distPath(`guest-${name}.js`), "utf8");
+const REALM = read("realm");
+const KERNEL = `${read("kernel")};function $esg_console(){${read("console")};return esgConsole}`;
 
 export class Guest {
   readonly #isolate: ivm.Isolate;
   readonly #kernel: ivm.Reference;
+  readonly #proceed: ivm.Reference;
   readonly #entries = new Map<Entry, ivm.Reference>();
   readonly #limit: number;
 
   constructor({ memoryMb, answer, onRejection, onCatastrophe }: GuestOptions) {
     this.#limit = memoryMb * 2 ** 20;
-    this.#isolate = new ivm.Isolate({ memoryLimit: memoryMb, onUnhandledRejection: onRejection, onCatastrophicError: onCatastrophe });
-    const load = (name: "realm" | "kernel"): ivm.Reference =>
-      this.#isolate.createContextSync().evalSync(guestScript(name), { reference: true, filename: `esg-${name}` });
-    const install = load("realm").getSync("install", { reference: true, accessors: true });
-    this.#kernel = load("kernel");
-    const bridge = new ivm.Reference(async (question: Question) => new ivm.ExternalCopy(await answer(question)).copyInto({ release: true }));
+    this.#isolate = new ivm.Isolate({
+      memoryLimit: memoryMb,
+      onUnhandledRejection: onRejection,
+      onCatastrophicError: onCatastrophe,
+    });
+    const realm = this.#isolate.createContextSync();
+    const install = realm.evalSync(REALM, { reference: true, filename: "esg-realm" }).getSync("install", MEMBER);
+    this.#kernel = this.#isolate.createContextSync().evalSync(KERNEL, { reference: true, filename: "esg-kernel" });
+    this.#proceed = realm.evalClosureSync("return $0", [this.#entry("proceed").derefInto()], {
+      result: { reference: true },
+    });
+    const bridge = new ivm.Reference(async (question: Question) =>
+      new ivm.ExternalCopy(await answer(question)).copyInto({ release: true }),
+    );
     this.#entry("boot").applySync(undefined, [install.derefInto(), bridge]);
   }
 
@@ -50,9 +58,20 @@ export class Guest {
     return used_heap_size + externally_allocated_size > this.#limit * CROWDED;
   }
 
-  /** Resolves once the call and its microtasks have run. */
-  call<T>(name: Entry, args: unknown[], timeout?: number): Promise<T> {
-    return this.#entry(name).apply(undefined, args, { arguments: { copy: true }, result: { copy: true, promise: true }, timeout }) as Promise<T>;
+  /**
+   * Runs step code, and resolves once its microtasks have run too. The arguments are copied into the kernel's realm,
+   * but the call itself must enter through the step's, or V8 would make its `eval` do nothing.
+   */
+  async run(name: "start" | "wake", args: unknown[], timeout: number): Promise<void> {
+    this.#entry(name).applySync(undefined, args, { arguments: { copy: true } });
+    await this.#proceed.apply(undefined, [], { timeout });
+  }
+
+  call<T>(name: Entry, args: unknown[]): Promise<T> {
+    return this.#entry(name).apply(undefined, args, {
+      arguments: { copy: true },
+      result: { copy: true, promise: true },
+    }) as Promise<T>;
   }
 
   dispose(): void {
@@ -60,7 +79,7 @@ export class Guest {
   }
 
   #entry(name: Entry): ivm.Reference {
-    if (!this.#entries.has(name)) this.#entries.set(name, this.#kernel.getSync(name, { reference: true, accessors: true }));
+    if (!this.#entries.has(name)) this.#entries.set(name, this.#kernel.getSync(name, MEMBER));
     return this.#entries.get(name) as ivm.Reference;
   }
 }

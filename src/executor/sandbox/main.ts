@@ -5,7 +5,7 @@ import { Compiler } from "../compiler/compiler.ts";
 import type { Failure } from "../guest/kernel/main.ts";
 import type { Compiled, FromSandbox, Question, Request, StartRequest, ToSandbox, Turn } from "../protocol.ts";
 import { siteToken } from "../sites.ts";
-import { Guest, guestScript } from "./guest.ts";
+import { Guest } from "./guest.ts";
 import { RandomStreams } from "./random.ts";
 import { compute } from "./services.ts";
 
@@ -43,8 +43,6 @@ function answer(question: Question): unknown {
       return { answer: compute(question.service, question.payload) };
     case "random":
       return random.hex(question.stream, question.count);
-    case "console":
-      return guestScript("console");
     case "output":
     case "ended":
       return send(question);
@@ -57,11 +55,18 @@ function answer(question: Question): unknown {
 }
 
 function noteRejection(reason: unknown): void {
-  if (!(reason instanceof Error)) rejection ??= { name: "Error", message: `Uncaught (in promise) ${String(reason)}`, stack: "" };
+  if (!(reason instanceof Error))
+    rejection ??= { name: "Error", message: `Uncaught (in promise) ${String(reason)}`, stack: "" };
   else {
     // isolated-vm has this to say of any object that is no error, and adds frames of its own below a rule.
-    const message = reason.message.startsWith("An object was thrown") ? "Uncaught (in promise): an object that is not an error" : reason.message;
-    rejection ??= { name: reason.name, message, stack: reason.stack?.split("\n    at (<isolated-vm boundary>)")[0] ?? "" };
+    const message = reason.message.startsWith("An object was thrown")
+      ? "Uncaught (in promise): an object that is not an error"
+      : reason.message;
+    rejection ??= {
+      name: reason.name,
+      message,
+      stack: reason.stack?.split("\n    at (<isolated-vm boundary>)")[0] ?? "",
+    };
   }
 }
 
@@ -88,11 +93,11 @@ async function advance(request: Request): Promise<Turn> {
   const isolate = guest as Guest;
   if (request.type === "stop") return isolate.call("salvage", []);
   try {
-    if (request.type === "wake") await isolate.call("wake", [request.wake], request.timeoutMs);
+    if (request.type === "wake") await isolate.run("wake", [request.wake], request.timeoutMs);
     else {
       rejection = undefined;
       random = new RandomStreams(request.start.seed);
-      await isolate.call("start", [request.start, compileStep(request.start)], request.timeoutMs);
+      await isolate.run("start", [request.start, compileStep(request.start)], request.timeoutMs);
     }
     const turn = await isolate.call<Turn | "value">("settle", [rejection]);
     if (turn !== "value") return turn;
@@ -101,7 +106,16 @@ async function advance(request: Request): Promise<Turn> {
     if (last.type === "ended" && last.ending.status === "peeked") last.ending.clone = clone;
     return last;
   } catch (error) {
-    if (isolate.disposed) return { type: "ended", ending: { status: "memory" }, output: "", reads: [], footprint: [], stdout: "", clock: [] };
+    if (isolate.disposed)
+      return {
+        type: "ended",
+        ending: { status: "memory" },
+        output: "",
+        reads: [],
+        footprint: [],
+        stdout: "",
+        clock: [],
+      };
     if (messageOf(error) === "Script execution timed out.") return isolate.call("salvage", []);
     throw error;
   }
@@ -111,7 +125,14 @@ process.on("message", async (message: ToSandbox) => {
   if (message.type === "answer") return takeAnswer(message.answer);
   const turn = await advance(message.request);
   const isLast = turn.type === "ended";
-  send({ type: "turn", turn, compiled: isLast ? compiled : undefined, usedSeed: random.used, crowded: isLast && !!guest?.crowded, worn: compiler.size > MAX_UNITS });
+  send({
+    type: "turn",
+    turn,
+    compiled: isLast ? compiled : undefined,
+    usedSeed: random.used,
+    crowded: isLast && !!guest?.crowded,
+    worn: compiler.size > MAX_UNITS,
+  });
 });
 // An ordinary exit would wait for a step that is still running.
 process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));

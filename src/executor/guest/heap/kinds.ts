@@ -112,7 +112,7 @@ function weak(name: "WeakMap" | "WeakSet"): Kind<WeakMap<object, unknown>> {
       for (const [key, value] of facts.get(collection)?.entries ?? []) inner.push(key, value);
       return inner;
     },
-    create: () => new realm.native[name](),
+    create: () => Reflect.construct(realm.native[name], []),
     fill(collection, inner) {
       for (const key of facts.get(collection)?.entries?.keys() ?? []) remove.call(collection, key as object);
       const entries = new Map<unknown, unknown>();

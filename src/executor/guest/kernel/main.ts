@@ -13,6 +13,7 @@ import { hooks } from "./hooks.ts";
 /** A failure that the sandbox process saw: the step did not compile, or left a rejection unhandled. */
 export type Failure = Pick<StepError, "name" | "message" | "stack">;
 
+let next: (() => void) | undefined;
 let finish: (() => Promise<Turn>) | undefined;
 
 function fail({ name, message, stack }: Failure): void {
@@ -29,7 +30,12 @@ function guarded(run: () => void): void {
 
 export function boot(install: (kernel: Kernel) => Realm, host: HostReference): void {
   // A stack overflow can hand a step an error of this realm, from which it must not get to compile code here.
-  for (const sample of [(): void => {}, async (): Promise<void> => {}, function* (): Generator {}, async function* (): AsyncGenerator {}]) {
+  for (const sample of [
+    (): void => {},
+    async (): Promise<void> => {},
+    function* (): Generator {},
+    async function* (): AsyncGenerator {},
+  ]) {
     Reflect.deleteProperty(Object.getPrototypeOf(sample), "constructor");
   }
   connectHost(host);
@@ -37,7 +43,22 @@ export function boot(install: (kernel: Kernel) => Realm, host: HostReference): v
   adoptBuiltins();
 }
 
+/** `start` and `wake` only take their arguments. `proceed` does the work. */
 export function start(request: StartRequest, compiled: Unit | Failure): void {
+  next = (): void => runStep(request, compiled);
+}
+
+export function wake(event: Wake): void {
+  next = (): void => deliver(event);
+}
+
+export function proceed(): void {
+  const work = next;
+  next = undefined;
+  work?.();
+}
+
+function runStep(request: StartRequest, compiled: Unit | Failure): void {
   const execution = begin(request);
   finish = undefined;
   realm.beginStep();
@@ -57,7 +78,7 @@ export function start(request: StartRequest, compiled: Unit | Failure): void {
   });
 }
 
-export function wake(event: Wake): void {
+function deliver(event: Wake): void {
   current.timers.now = event.now;
   guarded(() => {
     if (event.type === "timer") current.timers.fireNext();

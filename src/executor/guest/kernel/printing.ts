@@ -2,10 +2,12 @@
 import type { createConsole, StepConsole } from "../console/index.ts";
 import type { ConsoleHooks } from "../console/methods.ts";
 import { facts } from "../heap/facts.ts";
-import { ask, isObject, listOf, realm, stepError } from "./bridge.ts";
+import { isObject, listOf, realm, stepError } from "./bridge.ts";
 import { current } from "./execution.ts";
 import { readHidden, writeHidden } from "./names.ts";
 import { preview } from "./preview.ts";
+
+declare function $esg_console(): { createConsole: typeof createConsole };
 
 const STATE = "@console";
 let formatter: StepConsole | undefined;
@@ -37,10 +39,7 @@ const hooks: ConsoleHooks = {
 
 /** The formatter's own errors belong to the kernel's realm, which step code is not to hold. */
 function format<T>(use: (formatter: StepConsole) => T): T {
-  // biome-ignore lint/security/noGlobalEval: this is esg's own script, and runs inside the isolate
-  formatter ??= (globalThis.eval(`${ask({ type: "console" })};esgConsole.createConsole`) as typeof createConsole)(
-    hooks,
-  );
+  formatter ??= $esg_console().createConsole(hooks);
   try {
     return use(formatter);
   } catch (error) {

@@ -1,0 +1,17 @@
+export { getReads, getWrites, inferEdges } from "./analyzer/index.ts";
+export type { Grants, Tool, ToolContext } from "./effects/effects.ts";
+export { ExecutionStateGraph, type GraphEdge } from "./esg/graph.ts";
+export { EsgError } from "./model/errors.ts";
+export type { RunEvent, RunReport, StepError, StepReport } from "./model/report.ts";
+export type { Status, Variable } from "./model/trace.ts";
+export { type ExecutionResult, Executor } from "./workspace/executor.ts";
+export type {
+  ExecOptions,
+  Limits,
+  RunOptions,
+  Shown,
+  ShowOptions,
+  Verification,
+  WorkspaceOptions,
+} from "./workspace/types.ts";
+export { Workspace } from "./workspace/workspace.ts";
