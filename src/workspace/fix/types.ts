@@ -1,0 +1,107 @@
+/** The options and results of `Workspace.fix`. */
+import type { RunEvent, RunReport } from "../../model/report.ts";
+import type { Effort } from "../../models/settings.ts";
+import type { Usage } from "../../models/usage.ts";
+
+export interface PromptMessage {
+  role: "system" | "user";
+  content: string;
+}
+
+/** A model of your own: it is given the prompt, and returns the reply's text. */
+export type ModelFunction = (messages: PromptMessage[], context: { signal: AbortSignal }) => string | Promise<string>;
+
+export interface FixBounds {
+  /** Requests to the model for one failure. */
+  attempts: number;
+  /** For all requests and trials together. */
+  timeMs: number;
+  /** No request is sent once this is spent. Replies of unknown cost do not count. */
+  costUsd: number;
+  /** For one prompt, estimated. */
+  promptTokens: number;
+}
+
+export interface FixOptions {
+  /** A model's name, a function, or false to use the rules alone. The default is ESG_MODEL, else esg's own choice. */
+  model?: string | ModelFunction | false;
+  /** Mends only what keeps this step from being ok. */
+  step?: string;
+  /** Proves patches, and keeps none. */
+  dryRun?: boolean;
+  /** Gives the prompt for the first failure as `prompt`, and tries nothing. */
+  showPrompt?: boolean;
+  effort?: Effort;
+  bounds?: Partial<FixBounds>;
+  /** With false, the prompt holds no sample of a value and no error message. */
+  samples?: boolean;
+  /** Asked before a trial makes a `write` or `once` call that the journal cannot answer. The default is to refuse. */
+  approve?: (call: { stepId: string; description: string }) => boolean | Promise<boolean>;
+  signal?: AbortSignal;
+  onEvent?: (event: FixEvent) => void;
+}
+
+export type FixEvent =
+  | { type: "failure"; stepId: string; issue: string }
+  | { type: "request"; stepId: string; model: string }
+  | { type: "trial"; stepId: string }
+  | { type: "attempt"; attempt: PatchAttempt }
+  /** From a run of the program itself, before the first patch or after a kept one. */
+  | RunEvent;
+
+export interface PatchAttempt {
+  /** The step that failed. */
+  stepId: string;
+  by: "rule" | "model";
+  /** "proven" passed its trial but was not kept, as in a dry run. "error" has no verdict: a request or trial broke off. */
+  outcome: "kept" | "proven" | "rejected" | "error";
+  /** What the patch does. Absent if the reply held none. */
+  description?: string;
+  /** Why it was not kept. It quotes none of the program's data. */
+  reason?: string;
+  /** The error that the trial met. */
+  detail?: string;
+  /** Unified, of the program's text. Empty if the reply held no patch. */
+  diff: string;
+  /** When it began, in milliseconds since the epoch. */
+  time: number;
+  /** The request and the trial together. */
+  durationMs: number;
+  model?: string;
+  /** Why the model stopped writing: "stop", "length" and so on. */
+  stopReason?: string;
+  usage: Usage;
+}
+
+/** Why a failure was left. */
+export type StuckCode =
+  | "no-rule"
+  | "no-model"
+  | "attempts"
+  | "repeated"
+  | "prompt-size"
+  | "approval"
+  | "time"
+  | "cost"
+  | "interrupted";
+
+export interface Stuck {
+  stepId: string;
+  code: StuckCode;
+  message: string;
+}
+
+export interface FixReport {
+  /** Every step, or the one that was named, is ok. In a dry run: would be. */
+  ok: boolean;
+  attempts: PatchAttempt[];
+  stuck: Stuck[];
+  /** All the kept patches as one unified diff, and the program with them. In a dry run, the proven ones. */
+  diff: string;
+  source: string;
+  /** The results of `source`. */
+  report: RunReport;
+  usage: Usage;
+  /** With `showPrompt`, if a step fails. `steps` are those whose code is in it. */
+  prompt?: { messages: PromptMessage[]; steps: string[]; tokens: number };
+}
