@@ -75,15 +75,7 @@ export interface PatchAttempt {
 
 /** Why a failure was left. */
 export type StuckCode =
-  | "no-rule"
-  | "no-model"
-  | "attempts"
-  | "repeated"
-  | "prompt-size"
-  | "approval"
-  | "time"
-  | "cost"
-  | "interrupted";
+  "no-rule" | "no-model" | "attempts" | "repeated" | "prompt-size" | "approval" | "time" | "cost" | "interrupted";
 
 export interface Stuck {
   stepId: string;
