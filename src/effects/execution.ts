@@ -47,9 +47,10 @@ export class Execution implements LiveEffects {
       walk.turns.set(step.key, turn);
       const header = journal.header(step.key);
       const clock = await journal.clock(step.key);
-      if (occasion === "replay") {
+      const take = walk.options.job ?? randomUUID();
+      if (occasion === "replay" && take !== header?.take) {
         turn.beforeReplay = { header, clock };
-        journal.amendHeader(step, { take: randomUUID(), pinned: undefined });
+        journal.amendHeader(step, { take, pinned: undefined });
         journal.setClock(step, []);
       } else if (occasion === "retry") {
         journal.setClock(step, firstReadings(clock, header?.pinned ?? 0));

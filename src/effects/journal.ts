@@ -28,6 +28,8 @@ export interface Entry {
   readonly mended?: boolean;
   /** For a `once`: how many calls of its tool the step made before it. Absent once another was forced into its place. */
   readonly place?: number;
+  /** The queued job that made it, if any. */
+  readonly job?: string;
   /** For `fetch`: the origins that were reached, and the one that a redirect was refused. */
   readonly origins?: readonly string[];
   readonly refusedOrigin?: string;

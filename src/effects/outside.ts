@@ -6,7 +6,8 @@
  */
 import type { Call } from "../model/calls.ts";
 import type { Step } from "../model/step.ts";
-import type { Action } from "./action.ts";
+import { inSpan } from "../telemetry/spans.ts";
+import type { Action, Outcome } from "./action.ts";
 import { type Entry, isWrite } from "./journal.ts";
 import { durableBatch } from "./ledger.ts";
 import { type Cursors, contextOf, findChange, OncePlaces } from "./rules.ts";
@@ -92,7 +93,7 @@ export class Outside {
       }
       old = { ...old, state: "unknown" };
     }
-    if (claim && !this.#options.force) {
+    if (claim && (!this.#options.force || (old?.state === "unknown" && this.#isOwn(old)))) {
       const objection = findOnceObjection(
         action,
         old,
@@ -121,9 +122,14 @@ export class Outside {
     return places;
   }
 
+  /** Whether the call was made by an earlier delivery of the job that this pass serves. */
+  #isOwn(entry: Entry): boolean {
+    return entry.job !== undefined && entry.job === this.#options.job;
+  }
+
   async #stands(name: string, entry: Entry, { effect, resource }: Action): Promise<boolean> {
     const { occasion, force, cursors, attempts } = this.#options;
-    if (!attempts.made.has(name)) {
+    if (!attempts.made.has(name) && !(entry.state === "done" && this.#isOwn(entry))) {
       if (entry.state !== "done") return false;
       if (occasion === "retry" && effect === "read") return false;
       if (occasion === "replay" && effect !== "pure" && (effect !== "once" || force)) return false;
@@ -169,6 +175,7 @@ export class Outside {
       after: contextOf(effect, cursor, resource),
       state: "unknown",
       place: claim?.place,
+      job: this.#options.job,
     };
     // Another attempt in the same place leaves the later writes standing, unless it succeeds.
     const inPlace =
@@ -196,7 +203,7 @@ export class Outside {
     const controller = new AbortController();
     const before = entries.get(name);
     const settle = async (): Promise<string> => {
-      const { answer, ...outcome } = await action.perform({
+      const { answer, ...outcome } = await perform(action, {
         signal: controller.signal,
         stepId: step.id,
         idempotencyKey: entry.id,
@@ -236,6 +243,21 @@ export class Outside {
     };
     return { basis: { type: "journal", entry: name }, flight: { ...flight, answer }, delivered };
   }
+}
+
+function perform(action: Action, context: Parameters<Action["perform"]>[0]): Promise<Outcome> {
+  const { tool, effect, resource } = action;
+  const attributes = {
+    "esg.step.id": context.stepId,
+    "esg.tool.name": tool,
+    "esg.effect": effect,
+    "esg.resource": resource,
+  };
+  return inSpan(tool === undefined ? "esg.fetch" : "esg.tool", attributes, async (span) => {
+    const outcome = await action.perform(context);
+    if (outcome.state !== "done") span.fail(outcome.state);
+    return outcome;
+  });
 }
 
 function findOnceObjection(action: Action, own: Entry | undefined, rival: Entry | undefined): string | undefined {

@@ -57,6 +57,8 @@ export interface PassOptions {
   trial?: { approve?: (call: { stepId: string; description: string }) => boolean | Promise<boolean> };
   /** Allows a `once` call to be repeated by a replay, or made again with other arguments. */
   force?: boolean;
+  /** Passes with the same value are deliveries of one job: what a replay, retry or `force` did in one, the next does not repeat. */
+  job?: string;
 }
 
 /**

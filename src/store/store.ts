@@ -16,6 +16,8 @@ export interface Store {
   listBlobs(): Promise<Map<string, number>>;
   /** Applies the whole batch or none of it. Throws if this process is no longer the workspace's writer. */
   commit(batch: Batch): Promise<void>;
+  /** Where a writer can be replaced: throws if this one was. For the last moment before an outside write. */
+  checkWriter?(): Promise<void>;
   /** Gives unused space back to the system. */
   compact(): Promise<void>;
   close(): Promise<void>;

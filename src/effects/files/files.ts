@@ -132,6 +132,7 @@ export class Files {
       if (from.type === "absent" || (to.type !== "absent" && from.type !== "directory" && to.type !== "directory"))
         continue;
       stuck.add(change);
+      await this.ledger.store.checkWriter?.();
       await attempt(path, () => {
         // A folder that the program made, and somebody else has put files in, is theirs now.
         if (change.managed || to.type !== "absent" || from.type !== "directory" || this.disk.list(path).length === 0) {
@@ -146,6 +147,7 @@ export class Files {
       await attempt(path, async () => {
         const bytes = to.type === "file" ? await this.bytesOf(to.content) : undefined;
         const mode = (to.type === "file" ? to.mode : undefined) ?? (from.type === "file" ? from.mode : undefined);
+        await this.ledger.store.checkWriter?.();
         if (to.type !== "absent") this.disk.create(path, to, bytes, mode);
         this.#set(path, change.managed);
       });

@@ -13,6 +13,14 @@ const PASSING_SYSTEM_CODES = /^(ECONN|EPIPE|ETIMEDOUT|EHOST|ENET|ENOENT|ENOTFOUN
 /** pg gives these no code. */
 const PASSING_MESSAGES = /connection terminated|timeout|not queryable/i;
 
+export const POOL_SETTINGS = {
+  fallback_application_name: "esg",
+  keepAlive: true,
+  keepAliveInitialDelayMillis: 10_000,
+  connectionTimeoutMillis: 10_000,
+  query_timeout: 120_000,
+};
+
 /** By URL. An idle pool closes its connections and lets the process end, so none is ever removed. */
 const connections = new Map<string, Connection>();
 
@@ -26,15 +34,7 @@ export async function connect(url: string): Promise<Connection> {
   });
   let connection = connections.get(url);
   if (connection === undefined) {
-    const pool = new pg.Pool({
-      connectionString: url,
-      fallback_application_name: "esg",
-      allowExitOnIdle: true,
-      keepAlive: true,
-      keepAliveInitialDelayMillis: 10_000,
-      connectionTimeoutMillis: 10_000,
-      query_timeout: 120_000,
-    });
+    const pool = new pg.Pool({ ...POOL_SETTINGS, connectionString: url, allowExitOnIdle: true });
     // A broken connection also emits its error, which would end the process. The query that meets it reports it.
     pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
     connection = new Connection(pool, redact(url));
@@ -58,21 +58,39 @@ export class Connection {
     return this.use(async (client) => (await client.query(sql, parameters)).rows as Row[], patienceMs);
   }
 
-  async use<T>(work: (client: PoolClient) => Promise<T>, patienceMs = RECONNECT_MS): Promise<T> {
-    let deadline: number | undefined;
-    for (let attempt = 0; ; attempt++) {
-      let client: PoolClient | undefined;
+  use<T>(work: (client: PoolClient) => Promise<T>, patienceMs?: number): Promise<T> {
+    let connected = false;
+    const attempt = async (): Promise<T> => {
+      connected = false;
+      const client = await this.#pool.connect();
+      connected = true;
       try {
-        client = await this.#pool.connect();
         const result = await work(client);
         client.release();
         return result;
       } catch (error) {
         // Closing the connection also ends any transaction that the work left open.
-        client?.release(true);
+        client.release(true);
+        throw error;
+      }
+    };
+    // After a restart the pool may hand out a dead connection, which says nothing about the server.
+    return this.retry(attempt, patienceMs, (attempts) => connected && attempts < this.#pool.options.max);
+  }
+
+  /** Also for work that reaches the same server through a pool of its own. */
+  async retry<T>(
+    work: () => Promise<T>,
+    patienceMs = RECONNECT_MS,
+    isExcused?: (attempts: number) => boolean,
+  ): Promise<T> {
+    let deadline: number | undefined;
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return await work();
+      } catch (error) {
         deadline ??= performance.now() + patienceMs;
-        // After a restart the pool may hand out a dead connection, which says nothing about the server.
-        const mayRetry = performance.now() < deadline || (client !== undefined && attempt < this.#pool.options.max);
+        const mayRetry = performance.now() < deadline || isExcused?.(attempt);
         if (!isPassing(error) || !mayRetry) throw explain(error, this.label);
         await sleep(Math.min(10 * 2 ** attempt, 500) * (0.5 + Math.random()));
       }

@@ -11,11 +11,13 @@ const POLL_MS = 100;
  * The right to write one workspace. Only the server's clock is read.
  *
  * Expiry lets another process take over, which raises the fence. It is the fence that stops the old holder,
- * so one that was slow but was not replaced carries on.
+ * so one that was slow but was not replaced carries on. Nobody could renew while the server was down,
+ * so every lease starts afresh when the server does.
  */
 export interface Lease {
   readonly workspace: string;
   readonly fence: string;
+  readonly ms: number;
   /** As a PostgreSQL interval. */
   readonly duration: string;
   /** Whether a renewal has found another holder. */
@@ -31,14 +33,17 @@ export async function takeLease(connection: Connection, name: string, waitMs: nu
   const deadline = performance.now() + waitMs;
   for (;;) {
     const [taken] = await connection.query<{ id: string; fence: string }>(
-      `INSERT INTO esg.workspaces (name_hash, name, holder, expires) VALUES ($1, $2, $3, clock_timestamp() + $4::interval)
+      `INSERT INTO esg.workspaces (name_hash, name, holder, term, expires)
+       VALUES ($1, $2, $3, $4::interval, clock_timestamp() + $4::interval)
        ON CONFLICT (name_hash) DO UPDATE
-         SET holder = $3, fence = workspaces.fence + 1, commits = 0, expires = clock_timestamp() + $4::interval
-         WHERE workspaces.expires < clock_timestamp() OR workspaces.holder = $3
+         SET holder = $3, fence = workspaces.fence + 1, commits = 0, term = $4::interval,
+           expires = clock_timestamp() + $4::interval
+         WHERE greatest(workspaces.expires, pg_postmaster_start_time() + workspaces.term) < clock_timestamp()
+           OR workspaces.expires = '-infinity' OR workspaces.holder = $3
        RETURNING id, fence`,
       [hashOf(escaped), escaped, holder, duration],
     );
-    if (taken) return keepLease(connection, taken.id, taken.fence, duration, leaseMs / 3);
+    if (taken) return keepLease(connection, taken.id, taken.fence, duration, leaseMs);
     if (performance.now() >= deadline) {
       throw busy(
         connection.label,
@@ -50,7 +55,8 @@ export async function takeLease(connection: Connection, name: string, waitMs: nu
   }
 }
 
-function keepLease(connection: Connection, workspace: string, fence: string, duration: string, everyMs: number): Lease {
+function keepLease(connection: Connection, workspace: string, fence: string, duration: string, ms: number): Lease {
+  const everyMs = ms / 3;
   let lost = false;
   let renewing = false;
   const timer = setInterval(async () => {
@@ -72,6 +78,7 @@ function keepLease(connection: Connection, workspace: string, fence: string, dur
   return {
     workspace,
     fence,
+    ms,
     duration,
     get lost(): boolean {
       return lost;

@@ -82,6 +82,18 @@ const MIGRATIONS: readonly string[] = [
      UPDATE esg.workspaces SET commits = greatest(commits, serial), expires = clock_timestamp() + lease WHERE id = target;
      RETURN 'committed';
    END $$;`,
+
+  `ALTER TABLE esg.workspaces ADD term interval NOT NULL DEFAULT '0';
+
+   CREATE TABLE esg.tickets (
+     queue text COLLATE "C" NOT NULL,
+     job text COLLATE "C" NOT NULL,
+     name_hash text COLLATE "C" NOT NULL,
+     serial bigint GENERATED ALWAYS AS IDENTITY,
+     cancelled boolean NOT NULL DEFAULT false,
+     PRIMARY KEY (queue, job)
+   );
+   CREATE INDEX tickets_in_order ON esg.tickets (queue, name_hash, serial);`,
 ];
 
 /** The store's format, 0 where there is none yet. */

@@ -16,11 +16,17 @@ import {
 } from "../encoding.ts";
 import { closed } from "../errors.ts";
 import { pick } from "../memory.ts";
-import type { Batch, Store } from "../store.ts";
+import { Batch, type Store } from "../store.ts";
 import { documentId, encodeChanges } from "./changes.ts";
 import { type Connection, connect } from "./connection.ts";
 import { type Lease, takeLease } from "./lease.ts";
 import { checkFormat, migrate } from "./schema.ts";
+
+/** A server that is slower than half a lease would otherwise be asked for ever. */
+const MAX_CONFIRMATIONS = 3;
+
+/** The steady clock stands still while the machine sleeps, and the wall clock can be set back. */
+const now = (): number[] => [performance.now(), Date.now()];
 
 export async function openPostgres(url: string, name: string, waitMs: number, leaseMs: number): Promise<Store> {
   const connection = await connect(url);
@@ -43,6 +49,8 @@ class PostgresStore implements Store {
   readonly #name: string;
   readonly #lease: Lease;
   #commits = 0;
+  /** When the last commit that succeeded was sent. */
+  #confirmed: number[] = [];
   /** Calls take effect in the order in which they were made, as on the other stores. */
   #queue: Promise<unknown> = Promise.resolve();
   /** Set once this process no longer knows what the workspace holds. */
@@ -102,9 +110,11 @@ class PostgresStore implements Store {
   async commit(batch: Batch): Promise<void> {
     const changes = [batch.durable, ...encodeChanges(batch)];
     await this.#inTurn(async () => {
+      const sent = now();
       const outcome = await this.#send(changes);
       if (outcome === "committed") {
         this.#commits++;
+        this.#confirmed = sent;
         return;
       }
       this.#failure =
@@ -116,6 +126,16 @@ class PostgresStore implements Store {
             );
       throw this.#failure;
     });
+    // An outside write follows, and this process may have been paused while the answer was on its way.
+    if (batch.durable) await this.checkWriter();
+  }
+
+  async checkWriter(): Promise<void> {
+    // Each commit renews the lease, so nobody can have taken over soon after one was sent.
+    for (let asked = 0; asked < MAX_CONFIRMATIONS; asked++) {
+      if (now().every((time, clock) => time - (this.#confirmed[clock] ?? -Infinity) < this.#lease.ms / 2)) return;
+      await this.commit(new Batch());
+    }
   }
 
   /** The tables are shared with other workspaces, so this takes no lock that would stop them. */
