@@ -17,15 +17,19 @@ export interface StoreOptions {
 
 /** The longest delay that a timer takes. */
 const MAX_LEASE_MS = 2 ** 31 - 1;
+export const DEFAULT_LEASE_MS = 15_000;
+
+export function checkLease(leaseMs: number): void {
+  if (leaseMs >= 100 && leaseMs <= MAX_LEASE_MS) return;
+  throw new EsgError("bad-option", `leaseMs must be from 100 to ${MAX_LEASE_MS}, not ${leaseMs}.`);
+}
 
 /** Opens a workspace as its one writer. `location` is a SQLite path, a postgres:// URL, or nothing for memory. */
 export async function openStore(location: string | undefined, options: StoreOptions = {}): Promise<Store> {
-  const { name = "default", waitMs = 5_000, leaseMs = 15_000 } = options;
+  const { name = "default", waitMs = 5_000, leaseMs = DEFAULT_LEASE_MS } = options;
   if (typeof name !== "string") throw new EsgError("bad-option", "A workspace's name must be a string.");
   if (!(waitMs >= 0)) throw new EsgError("bad-option", `waitMs must be 0 or more, not ${waitMs}.`);
-  if (!(leaseMs >= 100 && leaseMs <= MAX_LEASE_MS)) {
-    throw new EsgError("bad-option", `leaseMs must be from 100 to ${MAX_LEASE_MS}, not ${leaseMs}.`);
-  }
+  checkLease(leaseMs);
   const place = parseLocation(location);
   switch (place.kind) {
     case "memory":
