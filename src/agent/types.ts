@@ -85,13 +85,23 @@ export type TranscriptEntry =
   | { type: "start"; id: string; config: AgentConfig; tools: string[] }
   /** A "task" begins a new task. "steer" comes from a stage or `steer()`, and "harness" from the loop itself. */
   | { type: "user"; text: string; from: "task" | "steer" | "harness" }
-  | { type: "assistant"; model: string; text: string; toolCalls: ToolCall[]; usage: Usage; durationMs: number }
+  | {
+      type: "assistant";
+      text: string;
+      toolCalls: ToolCall[];
+      /** The reply met the limit on output tokens. */
+      truncated?: boolean;
+      model: string;
+      effort?: string;
+      usage: Usage;
+      durationMs: number;
+    }
   | { type: "tool-result"; callId: string; name: string; text: string; isError: boolean }
   /** What an agent that a tool or stage ran has spent. */
   | { type: "usage"; usage: Usage }
   /** The model is no longer shown the turns before the event with the index `keepFrom`. */
   | { type: "compaction"; keepFrom: number }
-  | { type: "stop"; status: AgentStatus; reason: StopReason; message: string };
+  | { type: "stop"; status: AgentStatus; reason: StopReason; message: string; errorCode?: string };
 
 /** `time` is in milliseconds since the epoch. */
 export type TranscriptEvent = TranscriptEntry & { turn: number; time: number };
@@ -100,6 +110,8 @@ export type AgentEvent =
   | TranscriptEvent
   /** A piece of the reply that is arriving. */
   | { type: "text"; text: string }
+  /** The reply broke off and is being asked for again: forget its pieces so far. */
+  | { type: "text-restart" }
   /** From the steps or the agent that a tool (`callId`) or a stage is running. */
   | { type: "progress"; callId?: string; event: RunEvent | AgentEvent }
   /** The last event of a run. */
@@ -115,6 +127,8 @@ export interface AgentSummary extends Usage {
   reason: StopReason | null;
   /** Why it stopped, and what to try. */
   message: string;
+  /** With the reason "error": the error's code, such as "model-auth". */
+  errorCode?: string;
   /** The model's last words. */
   text: string;
   turnCount: number;

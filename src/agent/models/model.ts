@@ -29,6 +29,8 @@ export interface ModelRequest {
   signal: AbortSignal;
   /** Takes the reply's text as it arrives. */
   onText(text: string): void;
+  /** The reply broke off and is being asked for again, so the text given so far is void. */
+  onRestart(): void;
 }
 
 export interface ModelReply extends Usage {
@@ -36,12 +38,14 @@ export interface ModelReply extends Usage {
   toolCalls: ToolCall[];
   /** The reply met the limit on output tokens. */
   truncated?: boolean;
+  /** The effort used, where the server refused the one asked for. Null is the model's own default. */
+  effort?: string | null;
   /** The provider's own form of the reply. It is handed back to the same model while the history before it stands. */
   native?: unknown;
 }
 
 export interface AgentModel {
-  /** Such as "openai:gpt-5". */
+  /** Such as "anthropic:claude-sonnet-5". */
   readonly name: string;
   reply(request: ModelRequest): Promise<ModelReply>;
 }

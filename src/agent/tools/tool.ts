@@ -52,7 +52,7 @@ export function defineTool<Input>(tool: AgentTool<Input>): AgentTool<Input> {
 
 /** The tool's input as JSON Schema. */
 export function parametersOf({ input }: AgentTool): JsonSchema {
-  if (!isZod(input)) return input;
+  if (!isZod(input)) return input as JsonSchema;
   const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input" });
   return schema as JsonSchema;
 }

@@ -1,0 +1,63 @@
+/** Why a run ends. */
+import { messageOf } from "../model/errors.ts";
+import { hashOf } from "../model/hash.ts";
+import type { StepTrace } from "../model/trace.ts";
+import type { Conversation, OpenTurn } from "./conversation.ts";
+import type { AgentConfig, AgentStatus, StopReason } from "./types.ts";
+
+/** Thrown, and given as the reason of the run's abort signal, to end the run from any depth. */
+export class Stop extends Error {
+  readonly reason: StopReason;
+  readonly errorCode: string | undefined;
+
+  constructor(reason: StopReason, message: string, errorCode?: string) {
+    super(message);
+    this.reason = reason;
+    this.errorCode = errorCode;
+  }
+
+  static from(error: unknown): Stop {
+    if (error instanceof Stop) return error;
+    const { code } = Object(error);
+    return new Stop("error", messageOf(error), typeof code === "string" ? code : undefined);
+  }
+
+  get status(): AgentStatus {
+    return this.reason === "done" || this.reason === "stalled" ? this.reason : "failed";
+  }
+}
+
+export const interrupted = (): Stop => new Stop("interrupted", "The agent was interrupted. Resume it to go on.");
+
+export const outOfTime = (limit: number): Stop =>
+  new Stop("time-budget", `The time budget of ${limit} ms is spent. Resume with a higher one to go on.`);
+
+export function findCostStop(costUsd: number | null, { maxCostUsd, model }: AgentConfig): Stop | undefined {
+  if (maxCostUsd === undefined || (costUsd !== null && costUsd < maxCostUsd)) return undefined;
+  return new Stop(
+    "cost-budget",
+    costUsd === null
+      ? `The cost of a reply from ${model} is not known, so the budget cannot be kept. Limit turns or time instead.`
+      : `The cost budget of $${maxCostUsd} is spent ($${costUsd.toFixed(4)}). Resume with a higher one to go on.`,
+  );
+}
+
+/** The limit that forbids another turn. */
+export function findLimitStop({ summary, idleTurns }: Conversation, config: AgentConfig): Stop | undefined {
+  if (idleTurns >= config.stallTurns) {
+    return new Stop("stalled", `${idleTurns} turns in a row brought no new program, result or error. Resume with a hint.`);
+  }
+  if (summary.turnCount >= config.maxTurns) {
+    return new Stop("max-turns", `The limit of ${config.maxTurns} turns is reached. Resume with a higher one to go on.`);
+  }
+  return findCostStop(summary.costUsd, config);
+}
+
+/** Code that fails in the same way is nothing new, however it is written; so of an error only its first line counts. */
+export function fingerprintOf(program: string, steps: readonly StepTrace[], { reply, results }: OpenTurn): string {
+  const failures = steps.filter(({ state }) => state === "failed").map(({ id, report }) => [id, report?.error?.message]);
+  const outcomes = results.map(({ name, text, isError }, index) =>
+    JSON.stringify(isError ? text.split("\n", 1) : [name, reply.toolCalls[index]?.input, text]),
+  );
+  return hashOf(JSON.stringify([hashOf(program), failures, [...new Set(outcomes)].sort()]));
+}
