@@ -123,6 +123,10 @@ export class Conversation {
 
   #spend(usage: Usage): void {
     const sum = addUsage({ ...this.#summary, cachedTokens: 0 }, { ...usage, cachedTokens: 0 });
-    Object.assign(this.#summary, { inputTokens: sum.inputTokens, outputTokens: sum.outputTokens, costUsd: sum.costUsd });
+    Object.assign(this.#summary, {
+      inputTokens: sum.inputTokens,
+      outputTokens: sum.outputTokens,
+      costUsd: sum.costUsd,
+    });
   }
 }

@@ -17,7 +17,10 @@ const running = new WeakMap<Workspace, Set<string>>();
 const runSignals = new WeakSet<AbortSignal>();
 
 const busy = (): EsgError =>
-  new EsgError("agent-busy", "The conversation is running already. Wait for its result, or use steer() or interrupt().");
+  new EsgError(
+    "agent-busy",
+    "The conversation is running already. Wait for its result, or use steer() or interrupt().",
+  );
 
 /** One conversation on one workspace. */
 export class AgentHarness {

@@ -29,7 +29,9 @@ const GRACE_MS = 1000;
 
 const refusal = (text: string): ToolReply => ({ text: abridge(text, MAX_REPLY_CHARS), isError: true });
 const NOT_BEGUN = refusal("The agent was interrupted before this call began. Nothing was done.");
-const CUT_SHORT = refusal("This call was interrupted, and may have been done in part or in full. Check before repeating it.");
+const CUT_SHORT = refusal(
+  "This call was interrupted, and may have been done in part or in full. Check before repeating it.",
+);
 const CUT_OFF = "Your reply was cut off at the limit on its length. Go on, in smaller pieces.";
 
 export interface LoopOptions {
@@ -123,7 +125,9 @@ export class Loop {
     for (let shrinks = 0; ; shrinks++) {
       const current = settings();
       const { model, config } = current;
-      const view = await window.fit(conversation, current, (keepFrom) => recorder.event({ type: "compaction", keepFrom }));
+      const view = await window.fit(conversation, current, (keepFrom) =>
+        recorder.event({ type: "compaction", keepFrom }),
+      );
       this.#signal.throwIfAborted();
       const onText = (text: string): void => void (this.#signal.aborted || emit({ type: "text", text }));
       const onRestart = (): void => emit({ type: "text-restart" });

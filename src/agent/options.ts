@@ -47,7 +47,8 @@ export function checkOptions(options: AgentOptions): void {
     const value = options[name];
     const [low, high] = RANGES[name];
     const isCost = name === "maxCostUsd";
-    if (value === undefined || ((isCost ? Number.isFinite : Number.isInteger)(value) && value >= low && value <= high)) continue;
+    if (value === undefined || ((isCost ? Number.isFinite : Number.isInteger)(value) && value >= low && value <= high))
+      continue;
     throw bad(`${name} must be a ${isCost ? "" : "whole "}number from ${low} to ${high}, not ${inspect(value)}.`);
   }
   if (!Array.isArray(stages) || stages.some((stage) => typeof stage !== "object" || stage === null)) {
@@ -69,7 +70,9 @@ function checkTools(tools: readonly AgentTool[]): void {
     if (names.has(name)) throw bad(`Two tools are named "${name}". Rename one.`);
     names.add(name);
     if (typeof tool.run !== "function" || tool.input?.type !== "object") {
-      throw bad(`The tool "${name}" needs a run function, and an input that is z.object(…) or an object's JSON Schema.`);
+      throw bad(
+        `The tool "${name}" needs a run function, and an input that is z.object(…) or an object's JSON Schema.`,
+      );
     }
   }
 }
@@ -79,7 +82,10 @@ export function checkPrompt(prompt: unknown): asserts prompt is string {
     throw new EsgError("bad-prompt", "The message for the agent is empty. Say what it should do.");
   }
   if (prompt.length > MAX_PROMPT_CHARS) {
-    throw new EsgError("bad-prompt", "The message is over 1,000,000 characters. Put data in a file that steps may read.");
+    throw new EsgError(
+      "bad-prompt",
+      "The message is over 1,000,000 characters. Put data in a file that steps may read.",
+    );
   }
 }
 

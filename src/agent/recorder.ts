@@ -21,7 +21,10 @@ export async function openTranscriptFile(path: string): Promise<FileHandle> {
     await mkdir(dirname(path), { recursive: true });
     return await open(path, "a");
   } catch (error) {
-    throw new EsgError("bad-transcript-file", `The transcript cannot be written (${messageOf(error)}). Name another file.`);
+    throw new EsgError(
+      "bad-transcript-file",
+      `The transcript cannot be written (${messageOf(error)}). Name another file.`,
+    );
   }
 }
 

@@ -45,17 +45,25 @@ export function findCostStop(costUsd: number | null, { maxCostUsd, model }: Agen
 /** The limit that forbids another turn. */
 export function findLimitStop({ summary, idleTurns }: Conversation, config: AgentConfig): Stop | undefined {
   if (idleTurns >= config.stallTurns) {
-    return new Stop("stalled", `${idleTurns} turns in a row brought no new program, result or error. Resume with a hint.`);
+    return new Stop(
+      "stalled",
+      `${idleTurns} turns in a row brought no new program, result or error. Resume with a hint.`,
+    );
   }
   if (summary.turnCount >= config.maxTurns) {
-    return new Stop("max-turns", `The limit of ${config.maxTurns} turns is reached. Resume with a higher one to go on.`);
+    return new Stop(
+      "max-turns",
+      `The limit of ${config.maxTurns} turns is reached. Resume with a higher one to go on.`,
+    );
   }
   return findCostStop(summary.costUsd, config);
 }
 
 /** Code that fails in the same way is nothing new, however it is written; so of an error only its first line counts. */
 export function fingerprintOf(program: string, steps: readonly StepTrace[], { reply, results }: OpenTurn): string {
-  const failures = steps.filter(({ state }) => state === "failed").map(({ id, report }) => [id, report?.error?.message]);
+  const failures = steps
+    .filter(({ state }) => state === "failed")
+    .map(({ id, report }) => [id, report?.error?.message]);
   const outcomes = results.map(({ name, text, isError }, index) =>
     JSON.stringify(isError ? text.split("\n", 1) : [name, reply.toolCalls[index]?.input, text]),
   );

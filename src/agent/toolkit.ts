@@ -29,12 +29,19 @@ export function delegateTo(agent: Agent, { name, description }: { name: string; 
   return {
     name,
     description,
-    input: z.object({ task: z.string().describe("All that the agent needs to know: it does not see this conversation") }),
+    input: z.object({
+      task: z.string().describe("All that the agent needs to know: it does not see this conversation"),
+    }),
     resumable: true,
     async run({ task }, { workspace, signal, onEvent, remember }) {
       const id = await remember(() => randomUUID());
       const begun = Boolean((await readHeader(workspace, id))?.summary.task);
-      const { status, message, text } = await runAgent(agent, begun ? undefined : task, { workspace, id, signal, onEvent });
+      const { status, message, text } = await runAgent(agent, begun ? undefined : task, {
+        workspace,
+        id,
+        signal,
+        onEvent,
+      });
       if (status === "done") return text || "The agent is done, and said nothing.";
       return { text: `The agent did not finish. ${message}\n${text}`.trimEnd(), isError: true };
     },

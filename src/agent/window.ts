@@ -15,7 +15,8 @@ const TOKENS_PER_CHAR = 0.3;
 const WRITER = `Do the task by building a program with your tools. The program is what you hand over: it will be run again without you.
 Work in small steps with short ids, and check results with console.assert. When a result is wrong, find the step at fault and edit it.
 When the task is done and no step fails, reply with the answer and call no tool.`;
-const READER = "Use your tools as far as the task needs them. When you are done, reply with the answer and call no tool.";
+const READER =
+  "Use your tools as far as the task needs them. When you are done, reply with the answer and call no tool.";
 
 export type View = Pick<ModelRequest, "system" | "messages" | "tools">;
 
@@ -41,7 +42,11 @@ export class ContextWindow {
   }
 
   /** `compact` must record that the events before `keepFrom` are no longer shown. */
-  async fit(conversation: Conversation, settings: Settings, compact: (keepFrom: number) => Promise<void>): Promise<View> {
+  async fit(
+    conversation: Conversation,
+    settings: Settings,
+    compact: (keepFrom: number) => Promise<void>,
+  ): Promise<View> {
     const room = Math.min(settings.config.contextTokens / this.#tokensPerChar, this.#ceiling);
     let view = await this.#view(conversation, settings, room);
     if (sizeOf(view) > room) {
@@ -72,7 +77,9 @@ export class ContextWindow {
 
   async #view({ transcript, keepFrom }: Conversation, settings: Settings, room: number): Promise<View> {
     this.#briefing ??= await brief(this.#workspace, room / 4);
-    const system = [settings.edits ? WRITER : READER, settings.instructions, this.#briefing].filter(Boolean).join("\n\n");
+    const system = [settings.edits ? WRITER : READER, settings.instructions, this.#briefing]
+      .filter(Boolean)
+      .join("\n\n");
     const tools = settings.tools.map((tool) => ({
       name: tool.name,
       description: tool.description,

@@ -1,5 +1,10 @@
 /** Anthropic's Messages API, through its own SDK, which is an optional peer dependency. */
-import type { ContentBlockParam, MessageParam, OutputConfig, Message as Reply } from "@anthropic-ai/sdk/resources/messages";
+import type {
+  ContentBlockParam,
+  MessageParam,
+  OutputConfig,
+  Message as Reply,
+} from "@anthropic-ai/sdk/resources/messages";
 import { EsgError } from "../../model/errors.ts";
 import { explainModelError } from "../../models/errors.ts";
 import { priceOf } from "../../models/usage.ts";
@@ -33,7 +38,9 @@ export async function connect({ model, apiKey, authToken, baseUrl }: Endpoint): 
       cache_control: { type: "ephemeral" as const },
       system,
       messages: toParams(messages),
-      ...(tools.length > 0 && { tools: tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })) }),
+      ...(tools.length > 0 && {
+        tools: tools.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })),
+      }),
       ...(effort && takesEffort && { output_config: { effort } as OutputConfig }),
     };
     return client.messages
@@ -54,7 +61,8 @@ export async function connect({ model, apiKey, authToken, baseUrl }: Endpoint): 
           continue;
         }
         // The client retries connections and statuses. It leaves a reply that breaks off to us.
-        const brokeOff = status === undefined && !(error instanceof EsgError || error instanceof Anthropic.APIConnectionError);
+        const brokeOff =
+          status === undefined && !(error instanceof EsgError || error instanceof Anthropic.APIConnectionError);
         if (!brokeOff || breaks++ === RETRIES) {
           const variables = { keyVariable: "ANTHROPIC_API_KEY", urlVariable: "ANTHROPIC_BASE_URL" };
           throw explainModelError(error, { model, baseUrl, apiKey: apiKey || authToken, ...variables });
@@ -71,7 +79,10 @@ async function readReply({ content, usage, model, stop_reason: stop }: Reply, ba
   }
   const cachedTokens = usage.cache_read_input_tokens ?? 0;
   const cacheWriteTokens = usage.cache_creation_input_tokens ?? 0;
-  const tokens = { inputTokens: usage.input_tokens + cachedTokens + cacheWriteTokens, outputTokens: usage.output_tokens };
+  const tokens = {
+    inputTokens: usage.input_tokens + cachedTokens + cacheWriteTokens,
+    outputTokens: usage.output_tokens,
+  };
   const truncated = stop === "max_tokens" || stop === "model_context_window_exceeded";
   const blocks = content.flatMap((block): ContentBlockParam[] => {
     if (block.type === "text") return block.text.trim() ? [{ type: "text", text: block.text }] : [];

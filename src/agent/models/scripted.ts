@@ -4,8 +4,7 @@ import type { AgentModel, ModelRequest, Usage } from "./model.ts";
 
 /** A string is a reply without tool calls. Usage is 0 unless it is given. */
 export type ScriptedReply =
-  | string
-  | ({ text?: string; toolCalls?: { name: string; input?: unknown }[] } & Partial<Usage>);
+  string | ({ text?: string; toolCalls?: { name: string; input?: unknown }[] } & Partial<Usage>);
 
 type Respond = (request: ModelRequest) => ScriptedReply | Promise<ScriptedReply>;
 
