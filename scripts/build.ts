@@ -19,6 +19,7 @@ await build({
   absWorkingDir: root,
   entryPoints: {
     index: "src/index.ts",
+    agent: "src/agent/index.ts",
     esg: "src/cli/main.ts",
     sandbox: "src/executor/sandbox/main.ts",
   },
