@@ -1,4 +1,5 @@
 import type { StepError } from "../model/report.ts";
+import { isNotebookPath } from "../notebook/format.ts";
 import type { Program } from "../program/program.ts";
 import { paint, printable } from "./text.ts";
 
@@ -17,7 +18,7 @@ export function codeFrame(
   const culprit = lines[line - 1];
   if (culprit === undefined) return undefined;
   // A notebook's lines are not those of its file.
-  const inFile = label !== undefined && !/\.ipynb$/i.test(label);
+  const inFile = label !== undefined && !isNotebookPath(label);
   const offset = inFile ? program.lineOf(id) - 1 : 0;
   const first = Math.max(1, line - CONTEXT_LINES);
   const last = Math.min(lines.length, line + 1);

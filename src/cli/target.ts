@@ -3,6 +3,7 @@ import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { locateProgramFile } from "../files/program-file.ts";
 import { EsgError, messageOf } from "../model/errors.ts";
+import { isNotebookPath } from "../notebook/format.ts";
 import { parseLocation } from "../store/location.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
 import type { CommonOptions } from "./options.ts";
@@ -35,6 +36,9 @@ export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {
   const path = named === undefined ? undefined : locateProgramFile(named);
   const record = path === undefined || how.recall === "nothing" ? undefined : recall(path);
   const settings = merge(record?.settings ?? {}, settingsOf(flags));
+  if (settings.split && isNotebookPath(path ?? "")) {
+    throw new EsgError("bad-usage", "A notebook's steps are its cells. Leave out --split.");
+  }
   const root = path === undefined ? process.cwd() : dirname(path);
   const tools = settings.tools ? await (await import("./tools-module.ts")).loadTools(settings.tools) : undefined;
   const chosen = settings.store ?? absoluteStore(process.env.ESG_STORE || undefined);

@@ -1,10 +1,11 @@
-/** Reads a program from disk, and writes it back without ever losing someone else's edit. */
+/** Reads a program from disk, and writes it back without ever losing someone else's edit. It may be a notebook. */
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { accessSync, constants, readFileSync, realpathSync, statSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { EsgError, messageOf } from "../model/errors.ts";
+import { isNotebookPath } from "../notebook/format.ts";
 
 const MAX_FILE_BYTES = 256 * 2 ** 20;
 
@@ -36,22 +37,24 @@ export async function readProgramFile(given: string): Promise<ProgramFile> {
   const bytes = readBytes(path);
   // Decoded leniently, the text would differ from the file, and a rewrite would damage it.
   if (!isUtf8(bytes)) throw new EsgError("not-utf8", `${given} is not UTF-8 text. Save it as UTF-8, then try again.`);
-  return { path, text: bytes.toString(), bytes };
+  const content = bytes.toString();
+  return { path, text: isNotebookPath(path) ? (await notebooks()).notebookToProgram(content) : content, bytes };
 }
 
 /** Replaces the program in one step, keeping the file's mode. Refuses ("file-changed") if the file is no longer as it was read. */
 export async function writeProgramFile(file: ProgramFile, text: string): Promise<ProgramFile> {
   if (text === file.text) return file;
-  const bytes = Buffer.from(text);
+  const bytes = await encode(file.path, text, file.bytes);
   await replace(file.path, bytes, () => checkUnchanged(file));
   return { path: file.path, text, bytes };
 }
 
 /** Writes a new program file. Refuses ("file-exists") to write over one. */
 export async function createProgramFile(given: string, text: string): Promise<ProgramFile> {
+  const bytes = await encode(given, text);
   try {
     await using handle = await open(resolve(given), "wx");
-    await handle.writeFile(text);
+    await handle.writeFile(bytes);
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw unwritable(given, error);
     throw new EsgError("file-exists", `${given} already exists. Choose another name, or remove it first.`);
@@ -63,6 +66,13 @@ export async function createProgramFile(given: string, text: string): Promise<Pr
 export function checkUnchanged({ path, bytes }: ProgramFile): void {
   if (statSync(path, { throwIfNoEntry: false }) && readBytes(path).equals(bytes)) return;
   throw new EsgError("file-changed", `${path} was changed by something else, so esg left it alone. Try again.`);
+}
+
+const notebooks = (): Promise<typeof import("../notebook/ipynb.ts")> => import("../notebook/ipynb.ts");
+
+async function encode(path: string, text: string, base?: Buffer): Promise<Buffer> {
+  if (!isNotebookPath(path)) return Buffer.from(text);
+  return Buffer.from((await notebooks()).programToNotebook(text, { base: base?.toString() }));
 }
 
 async function replace(path: string, bytes: Buffer, check: () => void): Promise<void> {
