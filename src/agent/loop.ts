@@ -190,7 +190,7 @@ export class Loop {
       },
     };
     const work = callTool(tool, call.input, context);
-    return workspaceTools.includes(tool) ? work : this.#unlessStopped(work, GRACE_MS);
+    return workspaceTools.some(({ name }) => name === tool.name) ? work : this.#unlessStopped(work, GRACE_MS);
   }
 
   /** Closes the open turn without running anything more. */

@@ -9,6 +9,7 @@ import { workspaceTools } from "./tools/workspace-tools.ts";
 import type { AgentConfig, AgentLimits, AgentOptions, Stage } from "./types.ts";
 
 export const TOOL_NAME = /^[\w-]{1,64}$/;
+export const CONVERSATION_ID = /^\w[\w.:@-]{0,199}$/;
 const MAX_PROMPT_CHARS = 1_000_000;
 const MAX_TOOLS = 128;
 
@@ -90,7 +91,7 @@ export function checkPrompt(prompt: unknown): asserts prompt is string {
 }
 
 export function checkConversationId(id: unknown): void {
-  if (typeof id === "string" && /^\w[\w.:@-]{0,199}$/.test(id)) return;
+  if (typeof id === "string" && CONVERSATION_ID.test(id)) return;
   throw bad("A conversation's id must be 1 to 200 letters, digits or _ . : @ -, and begin with a letter or digit.");
 }
 

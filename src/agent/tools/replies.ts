@@ -54,10 +54,7 @@ export function describeRun(done: string, report: RunReport, sourceOf: SourceOf,
       10,
     ),
     ...firstOf(shown.map(success), 10),
-    ...firstOf(
-      warnings.map((warning) => `Warning: ${oneLine(warning, 400)}`),
-      5,
-    ),
+    ...describeWarnings(warnings),
   ];
   return { text: lines.filter(Boolean).join("\n"), isError: !ok };
 }
@@ -76,7 +73,13 @@ export function describeExec(step: StepReport, source: string, others: readonly 
   const earlier = others.map(({ id, reason, error }) =>
     error ? `${id} ran first, and failed: ${headline(error)}` : `${id} ran first (${reason})`,
   );
-  return { text: [...lines, ...firstOf(earlier, 10)].join("\n"), isError: step.status !== "ok" };
+  lines.push(...firstOf(earlier, 10), ...describeWarnings(step.warnings));
+  return { text: lines.join("\n"), isError: step.status !== "ok" };
+}
+
+function describeWarnings(warnings: readonly string[] = []): string[] {
+  const lines = warnings.map((warning) => `Warning: ${oneLine(warning, 400)}`);
+  return firstOf(lines, 5);
 }
 
 export function describeVariables(variables: readonly Variable[]): string {

@@ -37,11 +37,18 @@ const executeCode = defineTool({
     const { workspace, signal } = context;
     const program = await programOf(workspace);
     let resumed = true;
-    const id = await context.remember(() => {
+    const lastRemoved = (id: string): string | undefined =>
+      program.toJSON().retired.findLast((entry) => entry.id === id)?.key;
+    const { id, removed } = await context.remember(() => {
       resumed = false;
-      return chosen ? checkFree(program, chosen) : program.nextId();
+      const id = chosen ? checkFree(program, chosen) : program.nextId();
+      return { id, removed: lastRemoved(id) };
     });
-    if (resumed && program.indexOf(id) >= 0) return runAfter(`Added step ${id}.`, context, id);
+    if (resumed && (program.indexOf(id) >= 0 || lastRemoved(id) !== removed)) {
+      // It was added, and then a file that lacks it may have been loaded. `set` gives it back its journal; `exec` would not.
+      if (program.indexOf(id) < 0) await workspace.set(id, code);
+      return runAfter(`Added step ${id}.`, context, id);
+    }
 
     const ran: StepReport[] = [];
     const onEvent = (event: RunEvent): void => {
@@ -49,7 +56,7 @@ const executeCode = defineTool({
       context.onEvent?.(event);
     };
     // Without a chosen id the workspace takes the next free one, which keeps calls made at the same time apart.
-    const step = await workspace.exec(code, { id: chosen || undefined, signal, onEvent });
+    const step = await workspace.exec(code, { id: (resumed ? id : chosen) || undefined, signal, onEvent });
     const others = ran.filter((other) => other.id !== step.id);
     return describeExec(step, code, others);
   },
@@ -220,7 +227,7 @@ export async function describeStatus(workspace: Workspace): Promise<string> {
     .filter(({ state }) => state !== "fresh")
     .map(({ id, state, reason, report }) => {
       const why = state === "failed" && report?.error ? headline(report.error) : reason;
-      return `${id} ${state === "maybe" ? "may be stale" : `is ${state}`}: ${oneLine(why, 300)}`;
+      return `${id} (${state === "maybe" ? "may be stale" : state}): ${oneLine(why, 300)}`;
     });
   const order = abridge(steps.map(({ id }) => id).join(", "), 3000);
   return [`Steps: ${order}`, ...(troubled.length > 0 ? firstOf(troubled, 25) : ["Every step is ok."])].join("\n");
