@@ -32,7 +32,10 @@ export async function agentCommand(task: string | undefined, flags: AgentFlags):
   }
   if (task !== undefined) checkPrompt(task);
   if (typeof flags.resume === "string" && !CONVERSATION_ID.test(flags.resume)) {
-    throw new EsgError("bad-usage", '--resume takes the id of a conversation. Put a task first: esg agent "TASK" --resume');
+    throw new EsgError(
+      "bad-usage",
+      '--resume takes the id of a conversation. Put a task first: esg agent "TASK" --resume',
+    );
   }
   // Before any file is made, so that a missing key leaves nothing behind.
   const model = resume && flags.model === undefined ? undefined : createModel(flags.model);
@@ -44,7 +47,9 @@ export async function agentCommand(task: string | undefined, flags: AgentFlags):
   }
 
   const id = resume ? (await requireHeader(workspace, idOf(flags.resume))).summary.id : crypto.randomUUID();
-  const transcriptFile = flags.transcript ? resolve(flags.transcript) : transcriptPath(target.options.root as string, id);
+  const transcriptFile = flags.transcript
+    ? resolve(flags.transcript)
+    : transcriptPath(target.options.root as string, id);
   const { effort, instructions, maxTurns, stallTurns, contextTokens } = flags;
   const limits = { maxTurns, stallTurns, contextTokens, maxCostUsd: flags.maxCost, maxDurationMs: flags.maxDuration };
   const options = { workspace, id, transcriptFile, model, effort, instructions, ...limits };
@@ -52,7 +57,10 @@ export async function agentCommand(task: string | undefined, flags: AgentFlags):
   const transcriptLabel = relative(process.cwd(), transcriptFile);
   note(printableLine(`Working on ${label ?? "the stored program"}. The transcript is in ${transcriptLabel}`));
 
-  const result = await harness.run(task, { signal: interruptSignal(), onEvent: flags.json ? undefined : createPrinter() });
+  const result = await harness.run(task, {
+    signal: interruptSignal(),
+    onEvent: flags.json ? undefined : createPrinter(),
+  });
   if (flags.json) printJson({ ...result, file: file?.path, transcriptFile });
   else printResult(result, label);
   process.exitCode = result.status === "done" ? 0 : 1;
@@ -84,7 +92,10 @@ function checkWritable(path: string): void {
   try {
     accessSync(path, constants.W_OK);
   } catch {
-    throw new EsgError("unwritable-file", `${path} is read-only, and the agent must write it. Name another with --file.`);
+    throw new EsgError(
+      "unwritable-file",
+      `${path} is read-only, and the agent must write it. Name another with --file.`,
+    );
   }
 }
 

@@ -38,7 +38,9 @@ export function printResult(result: AgentResult, file: string | undefined): void
   const { status, reason, message, turnCount, durationMs, config } = result;
   const usage = formatUsage({ ...result, cachedTokens: 0 });
   print();
-  print(status === "done" ? paint("green", "Done.") : `${paint("red", `Stopped (${reason}).`)} ${printableLine(message)}`);
+  print(
+    status === "done" ? paint("green", "Done.") : `${paint("red", `Stopped (${reason}).`)} ${printableLine(message)}`,
+  );
   print(printableLine(`${count(turnCount, "turn")} of ${config.model} in ${formatDuration(durationMs)}: ${usage}`));
   if (status !== "done") print('"esg agent --resume" goes on from here.');
   else if (file) print(printableLine(`The program is in ${file}. "esg run" runs it with no model.`));
