@@ -1,6 +1,6 @@
 /** A diagnosis is plain JSON data. Only the fields named `sample`, and `assertion`, `error` and `issue`, can quote the program's data. */
+import type { Trace } from "../esg/trace.ts";
 import type { StepError } from "../model/report.ts";
-import type { StepTrace } from "../model/trace.ts";
 
 export type FailureKind =
   | "syntax"
@@ -88,9 +88,8 @@ export interface Suspect {
 export type Probe = (source: string, where: { before: string; asStep?: boolean } | { at: string }) => Promise<unknown>;
 
 /** What diagnosis and the repair rules may know of a program. Nothing here changes it. */
-export interface ProgramView {
-  readonly steps: readonly StepTrace[];
+export interface ProgramView extends Pick<Trace, "steps" | "graph" | "readsOf" | "variables"> {
   readonly probe: Probe;
   /** Whether step code could import this package or built-in. */
-  isAvailable(specifier: string): boolean | Promise<boolean>;
+  isAvailable(specifier: string): Promise<boolean>;
 }

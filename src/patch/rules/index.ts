@@ -1,5 +1,23 @@
+/**
+ * Mends that need no model. A trial shows only that a patch runs, so each rule must know by itself that its patch is
+ * what the author meant, and proposes nothing when in doubt. Guarded by test/patch/rules.
+ */
+import { Evidence } from "../../feedback/evidence.ts";
 import type { Diagnosis, ProgramView } from "../../feedback/types.ts";
 import type { Patch } from "../types.ts";
+import { addAwait } from "./await.ts";
+import { addImport } from "./import.ts";
+import { loosenConst } from "./const.ts";
+import { reorder } from "./order.ts";
+import { respellName, respellProperty } from "./spelling.ts";
 
-/** The mends that need no model, best first. */
-export declare function proposeRulePatches(diagnosis: Diagnosis, view: ProgramView): Promise<Patch[]>;
+/** There is at most one: where two rules apply, the mend is ambiguous. */
+export async function proposeRulePatches(diagnosis: Diagnosis, view: ProgramView): Promise<Patch[]> {
+  const evidence = new Evidence(view);
+  const patches: Patch[] = [];
+  for (const rule of [reorder, respellName, addImport, loosenConst, addAwait, respellProperty]) {
+    const patch = await rule(diagnosis, evidence);
+    if (patch) patches.push(patch);
+  }
+  return patches.length === 1 ? patches : [];
+}

@@ -1,0 +1,213 @@
+/** Walks from a symptom to the step where it first appears. Each function gives suspects, likeliest first, or none. */
+import { analyze } from "../analyzer/analyze.ts";
+import { child, contains, isMember } from "./code.ts";
+import type { Evidence, Input, Miss } from "./evidence.ts";
+import { type Link, lineageOf, linksOf, type Source, sourceOf, sourceOfLink, suspectOf } from "./lineage.ts";
+import type { Flaw, Observation } from "./observer.ts";
+import { isNear } from "./spelling.ts";
+import type { Suspect } from "./types.ts";
+
+type Found = Observation["flaws"][number];
+
+const BUILT_IN_TYPE = /^(?:Array|Map|Set|Date|RegExp|string|number|boolean|bigint|function)$/;
+
+const dataOf = (evidence: Evidence, { inputs }: Source): Input[] => inputs.filter((input) => !evidence.functionOf(input));
+const typesOf = (value: Observation | undefined, key: string): string[] | undefined => value?.fields.find(([field]) => field === key)?.[1];
+const after = (evidence: Evidence, { name, stepId }: Link): Promise<Observation | undefined> => evidence.observe(name, { at: stepId });
+
+export function describeFlaw({ flaw, field, depth }: Found): string {
+  const what = flaw === "promise" ? "a promise" : flaw;
+  return depth === 0 ? `is ${what}` : field ? `has ${what} in ${field}` : `holds ${what}`;
+}
+
+/** The step since which `holds` has been true of the input. */
+async function findOnset(evidence: Evidence, input: Input, holds: (value: Observation) => boolean): Promise<Link | undefined> {
+  const [latest, ...earlier] = linksOf(evidence, input);
+  let onset = latest;
+  for (const link of earlier) {
+    const value = await after(evidence, link);
+    if (!value || !holds(value)) break;
+    onset = link;
+  }
+  return onset;
+}
+
+/** Looks for one of `flaws` in what fed the value. A flaw in a field that the code never names is beside the point. */
+export async function blameFlaw(evidence: Evidence, source: Source, flaws: readonly Flaw[], field?: string): Promise<Suspect[]> {
+  const texts = [source.stepId, ...source.inputs.filter((each) => evidence.functionOf(each)).map((each) => each.madeBy)].map((id) => evidence.step(id).source);
+  const matters = (found: Found): boolean => {
+    if (!flaws.includes(found.flaw)) return false;
+    if (found.flaw === "empty" && found.depth > 0) return found.field !== "" && found.field === field;
+    if (found.field === "" || found.field === field || found.flaw === "NaN" || found.flaw === "promise") return true;
+    return texts.some((text) => text.includes(`.${found.field}`));
+  };
+  for (const input of dataOf(evidence, source)) {
+    const found = (await evidence.observe(input.name, { before: source.stepId }))?.flaws.find(matters);
+    if (!found || (found.flaw === "promise" && isAwaited(evidence, source.stepId, input.name))) continue;
+    // An empty collection that this step fills is how it should be.
+    if (found.flaw === "empty" && analyze(evidence.step(source.stepId).source).writes.has(input.name)) continue;
+    const isSame = ({ flaw, field }: Found): boolean => flaw === found.flaw && field === found.field;
+    let link = await findOnset(evidence, input, (value) => value.flaws.some(isSame));
+    if (!link) continue;
+    const idle = link.role === "made" ? findIdleWriter(evidence, input, source.stepId) : undefined;
+    if (idle) link = { stepId: idle, name: input.name, role: "changed" };
+    const own = idle ? { stepId: idle, reason: `should have changed ${input.name}, which ${describeFlaw(found)}` } : suspectOf(link, `, which ${describeFlaw(found)}`);
+    const upstream = sourceOfLink(evidence, link);
+    if (found.flaw === "promise") return [...(await blameFlaw(evidence, upstream, ["promise"])), own];
+    return [...(await blameSource(evidence, upstream, found.field)), own];
+  }
+  return [];
+}
+
+/** What made a step compute a bad value, other than its own code. */
+async function blameSource(evidence: Evidence, source: Source, field: string): Promise<Suspect[]> {
+  const flawed = await blameFlaw(evidence, source, ["promise", "undefined", "NaN", "empty"], field);
+  if (flawed.length > 0) return flawed;
+  const miss = findTellingMiss((await evidence.replay(source.stepId))?.misses ?? [], source);
+  if (miss) return blameMiss(evidence, source.stepId, miss);
+  return source.inputs.flatMap((input) => linksOf(evidence, input)).filter(({ role }) => role === "defines").map((link) => suspectOf(link, `, which ${source.stepId} calls`));
+}
+
+/** A step whose text changes the name, though nothing changed when it ran. */
+function findIdleWriter(evidence: Evidence, { name, madeBy, changedBy }: Input, reader: string): string | undefined {
+  return evidence.view.steps
+    .slice(evidence.positionOf(madeBy) + 1, evidence.positionOf(reader))
+    .findLast(({ id, source }) => source.includes(name) && !changedBy.includes(id) && analyze(source).writes.has(name))?.id;
+}
+
+/** Whether every use of the name in this step treats it as a promise. */
+export function isAwaited(evidence: Evidence, stepId: string, name: string): boolean {
+  const code = evidence.code(stepId);
+  const uses = code.references(name);
+  return (
+    uses.length > 0 &&
+    uses.every(
+      (use) =>
+        use.parent.type === "AwaitExpression" ||
+        /\.(?:then|catch|finally)$/.test(code.text(use.parentPath ?? use)) ||
+        use.findParent((up) => up.isCallExpression() && code.text(up).startsWith("Promise.")) ||
+        use.findParent((up) => up.isForOfStatement({ await: true })),
+    )
+  );
+}
+
+export function nearKeysOf({ key, owner }: Miss): string[] {
+  return [...new Set([...owner.keys, ...owner.inherited])].filter((other) => isNear(key, other));
+}
+
+/** Code often asks for a property that may be absent. That tells something only if it is used unchecked, or looks misspelt. */
+export function findTellingMiss(misses: readonly Miss[], { through }: Source): Miss | undefined {
+  const isChecked = ({ path: { parent, key, node } }: Miss): boolean =>
+    key === "test" ||
+    (key === "left" && parent.type === "LogicalExpression") ||
+    (key === "object" && parent.type === "OptionalMemberExpression") ||
+    parent.type === "UnaryExpression" ||
+    (node.type === "ObjectProperty" && node.value.type === "AssignmentPattern");
+  return misses.find(
+    (miss) =>
+      through.some((part) => contains(part, miss.path) || miss.path.findParent((up) => child(up, "init") === part)) &&
+      (!isChecked(miss) || miss.owner.type === "Promise" || (miss.hits === 0 && nearKeysOf(miss).length > 0)),
+  );
+}
+
+/** What fed the object that lacked the property. */
+export function sourceOfOwner(evidence: Evidence, stepId: string, { code, path, owner }: Miss): Source {
+  const holder = isMember(path) ? child(path, "object") : child(path.parentPath?.parentPath ?? path, "init");
+  const source = sourceOf(evidence, stepId, [{ code, expressions: [holder.node ? holder : path] }]);
+  const [held] = evidence.inputsOf(stepId, [/^[^.[]*/.exec(owner.path ?? "")?.[0] ?? ""]);
+  // An argument of a function from another step: the text does not say where it came from.
+  const inputs = code.id === stepId ? source.inputs : evidence.inputsOf(stepId);
+  return { ...source, inputs: [...new Set([...(held ? [held] : []), ...inputs].map(({ name }) => name))].flatMap((name) => evidence.inputsOf(stepId, [name])) };
+}
+
+/** Either the reader asks for the wrong property, or a step before it gave the object the wrong form. */
+export async function blameMiss(evidence: Evidence, stepId: string, miss: Miss): Promise<Suspect[]> {
+  const { key, owner, code, path } = miss;
+  const reader: Suspect = { stepId: code.id, reason: `reads ${key}, which is not there` };
+  const source = sourceOfOwner(evidence, stepId, miss);
+  if (owner.type === "Promise") return blameFlaw(evidence, source, ["promise"]);
+  const lineage = lineageOf(evidence, source.inputs);
+  const readersOf = (wanted: string, ...except: string[]): number =>
+    evidence.codesMentioning(wanted).filter((each) => !except.includes(each.id) && each.readsOfKey(wanted).length > 0).length;
+  const writerOf = (wanted: string): Link | undefined => lineage.find((link) => evidence.code(link.stepId).writesOfKey(wanted).length > 0);
+
+  const [near] = nearKeysOf(miss);
+  if (near !== undefined) {
+    const writer = writerOf(near);
+    if (!writer) return [reader];
+    const other = suspectOf(writer, `, and wrote ${near}`);
+    const isUsedElsewhere = readersOf(key, code.id) + (writerOf(key) ? 1 : 0) > readersOf(near, writer.stepId);
+    return isUsedElsewhere ? [other, reader] : [reader, other];
+  }
+
+  const loss = await findLoss(evidence, lineage, key);
+  if (loss) return [...loss, reader];
+  if (BUILT_IN_TYPE.test(owner.type) || key in Array.prototype || key in Map.prototype) {
+    const holder = isMember(path) ? child(path, "object") : path;
+    return [...(await blameType(evidence, source, owner.type, isMember(holder) ? code.text(child(holder, "property")) : undefined)), reader];
+  }
+  const [likeliest] = owner.keys.map(writerOf).filter((link) => link !== undefined).sort((a, b) => lineage.indexOf(a) - lineage.indexOf(b));
+  const maker = (miss.hits > 0 ? lineage.find(({ role }) => role === "changed") : undefined) ?? likeliest ?? lineage[0];
+  if (!maker) return [reader];
+  const other = suspectOf(maker, `, without ${key}`);
+  const isGiven = maker.role === "made" && sourceOfLink(evidence, maker).inputs.length === 0;
+  return isGiven && miss.hits === 0 && readersOf(key, code.id) === 0 ? [reader, other] : [other, reader];
+}
+
+/** The step that was given data with the key, and passed it on without. */
+async function findLoss(evidence: Evidence, lineage: readonly Link[], key: string): Promise<Suspect[] | undefined> {
+  for (const link of lineage.filter(({ role }) => role !== "defines")) {
+    const { stepId, name, role } = link;
+    if (role === "changed" && new RegExp(`\\bdelete\\b.*\\b${RegExp.escape(key)}\\b`).test(evidence.step(stepId).source))
+      return [suspectOf(link, `, and deleted ${key}`)];
+    if (typesOf(await after(evidence, link), key)) return undefined;
+    const source = sourceOfLink(evidence, link);
+    for (const given of new Set([name, ...dataOf(evidence, source).map((input) => input.name)])) {
+      if (!typesOf(await evidence.observe(given, { before: stepId }), key)) continue;
+      const helpers = lineageOf(evidence, source.inputs.filter((input) => evidence.functionOf(input)));
+      return [...helpers.map((helper) => suspectOf(helper, `, which dropped ${key}`)), suspectOf(link, `, and dropped ${key}`)];
+    }
+  }
+  return undefined;
+}
+
+/** The step that gave a name, or a field of it, a type that the reader cannot use. */
+export async function blameType(evidence: Evidence, source: Source, type: string, field?: string): Promise<Suspect[]> {
+  const lineage = lineageOf(evidence, source.inputs);
+  const writer = field === undefined ? undefined : lineage.find(({ stepId }) => evidence.code(stepId).writesOfKey(field).length > 0);
+  if (writer && (writer.role === "defines" || typesOf(await after(evidence, writer), field ?? "")?.includes(type)))
+    return [suspectOf(writer, `, and gave ${field} the type ${type}`)];
+  for (const input of dataOf(evidence, source)) {
+    const value = await evidence.observe(input.name, { before: source.stepId });
+    const link = linksOf(evidence, input).find(({ role }) => role === "made");
+    if (!link || !value?.shape.includes(type === "Object" ? "{" : type)) continue;
+    const helpers = lineageOf(evidence, sourceOfLink(evidence, link).inputs.filter((each) => evidence.functionOf(each)));
+    return [...helpers.map((helper) => suspectOf(helper, `, which gave ${input.name} its type`)), suspectOf(link, `, of type ${value.type}`)];
+  }
+  return [];
+}
+
+/** Nothing looks wrong with the value but that it is not the expected one. */
+export function blameResult(evidence: Evidence, source: Source): Suspect[] {
+  const lineage = lineageOf(evidence, source.inputs);
+  const tested = source.inputs.filter((input) => evidence.functionOf(input)).map(({ name }) => name);
+  const rankOf = (link: Link): number => {
+    if (link.role === "defines") return tested.includes(link.name) ? 1 : 2;
+    if (link.role === "changed" && isSideEffect(evidence, link)) return 0;
+    return sourceOfLink(evidence, link).inputs.length > 0 ? 3 : 4;
+  };
+  return lineage
+    .map((link) => ({ link, rank: rankOf(link) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ link, rank }) => suspectOf(link, rank === 0 ? ", perhaps by accident" : rank === 1 ? ", the function under test" : ""));
+}
+
+/** A step that computes something else, and changes this value on the way. */
+function isSideEffect(evidence: Evidence, { stepId, name }: Link): boolean {
+  const code = evidence.code(stepId);
+  const isMeant = code.references(name).some((use) => {
+    const statement = use.getStatementParent();
+    return statement?.isForXStatement() || (statement?.isExpressionStatement() && code.text(statement).startsWith(name));
+  });
+  return !isMeant && evidence.step(stepId).binds.length > 0;
+}

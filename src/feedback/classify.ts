@@ -1,0 +1,69 @@
+/** What an error says by itself. */
+import type { StepError } from "../model/report.ts";
+import type { FailureKind, Place } from "./types.ts";
+
+const KIND_BY_CODE = new Map<string | undefined, FailureKind>([
+  ["timeout", "timeout"],
+  ["memory", "memory"],
+  ["not-granted", "refused-grant"],
+  ["once-refused", "refused-grant"],
+  ["needs-approval", "refused-grant"],
+  ["call-limit", "refused-grant"],
+  ["tool-error", "tool-error"],
+  ["tool-input", "tool-error"],
+  ["module-not-found", "missing-module"],
+  ["module-unavailable", "missing-module"],
+  ["ERR_ASSERTION", "assertion"],
+]);
+
+export function kindOf(error: StepError): FailureKind {
+  const { name, message, code } = error;
+  const known = KIND_BY_CODE.get(code);
+  if (known) return known;
+  if (name.startsWith("AssertionError") || message.startsWith("Assertion failed")) return "assertion";
+  if (name === "SyntaxError" && /^The module .* has no export/.test(message)) return "missing-module";
+  // A step that does not parse has run nothing, unlike one in which `JSON.parse` threw.
+  if (name === "SyntaxError" && !/^ {4}at /m.test(error.stack) && !message.includes("JSON")) return "syntax";
+  if (unknownNameOf(error) !== undefined) return "unknown-name";
+  if (name !== "TypeError") return "other";
+  if (message.startsWith("Assignment to constant variable")) return "const-assignment";
+  if (/^Cannot (?:(?:read|set) properties of|destructure)/.test(message)) return "missing-property";
+  return /is not a (?:function|constructor)/.test(message) ? "not-callable" : "other";
+}
+
+export function unknownNameOf({ name, message }: StepError): string | undefined {
+  if (name !== "ReferenceError") return undefined;
+  const match = /^(\S+) is not defined$|^Cannot access '(\S+)' before initialization$/.exec(message);
+  return match?.[1] ?? match?.[2];
+}
+
+/** The property that was read from, or set on, `undefined` or `null`. */
+export function accessedKeyOf({ message }: StepError): string | undefined {
+  return /^Cannot \w+ properties of \w+ \((?:reading|setting) '(.*)'\)$/s.exec(message)?.[1];
+}
+
+export const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/g;
+const MAX_FRAMES = 20;
+
+export function placeAt(stepId: string, source: string, line: number, column: number): Place {
+  return { stepId, line, column, code: oneLine(source.split(LINE_BREAK)[line - 1] ?? "", 200) };
+}
+
+/** The frames that are in steps, innermost first. */
+export function framesOf(error: StepError, stepId: string, sourceOf: (id: string) => string | undefined): Place[] {
+  const frames: Place[] = [];
+  for (const [, site = "", line, column] of error.stack.matchAll(/^ {4}at (.+):(\d+):(\d+)\)?$/gm)) {
+    const id = [site, site.slice(site.indexOf(" (") + 2)].find((each) => sourceOf(each) !== undefined);
+    if (id !== undefined) frames.push(placeAt(id, sourceOf(id) ?? "", Number(line), Number(column)));
+    if (frames.length === MAX_FRAMES) break;
+  }
+  // A stack has no frame for the step if it did not parse, or if the error crossed an `await`.
+  if (error.line !== undefined && !frames.some((frame) => frame.stepId === stepId))
+    frames.push(placeAt(stepId, sourceOf(stepId) ?? "", error.line, error.column ?? 1));
+  return frames;
+}
+
+export function oneLine(text: string, width: number): string {
+  const line = text.replace(/[\s\p{Cc}]+/gu, " ").trim();
+  return line.length > width ? `${line.slice(0, width - 1).toWellFormed()}…` : line;
+}

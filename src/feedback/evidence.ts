@@ -1,0 +1,120 @@
+/** The facts of one diagnosis, each found when it is first needed. Probes are counted, so a diagnosis has a bounded cost. */
+import type { NodePath } from "@babel/traverse";
+import { analyze } from "../analyzer/analyze.ts";
+import type { Origin, StepTrace } from "../model/trace.ts";
+import { keyOf, StepCode } from "./code.ts";
+import { instrument, type Site, type Spot } from "./instrument.ts";
+import { createObserver, type Observation } from "./observer.ts";
+import type { Recording, Seen } from "./recorder.ts";
+import type { Probe, ProgramView } from "./types.ts";
+
+const MAX_PROBES = 60;
+/** A step that took longer is not run again. */
+const MAX_REPLAY_MS = 5000;
+const NAME = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
+
+export interface Miss extends Spot {
+  key: string;
+  owner: Seen;
+  /** How often the same code found the property. */
+  hits: number;
+}
+
+export interface Replay {
+  threw: boolean;
+  values: Map<NodePath, Seen>;
+  misses: Miss[];
+}
+
+/** An origin whose name is bound. */
+export type Input = Origin & { madeBy: string };
+
+export class Evidence {
+  readonly view: ProgramView;
+  readonly #positions: Map<string, number>;
+  readonly #codes = new Map<string, StepCode>();
+  readonly #answers = new Map<string, Promise<unknown>>();
+
+  constructor(view: ProgramView) {
+    this.view = view;
+    this.#positions = new Map(view.steps.map(({ id }, at) => [id, at]));
+  }
+
+  positionOf(id: string): number {
+    return this.#positions.get(id) ?? -1;
+  }
+
+  step(id: string): StepTrace {
+    return this.view.steps[this.positionOf(id)] as StepTrace;
+  }
+
+  code(id: string): StepCode {
+    const code = this.#codes.get(id) ?? new StepCode(id, this.step(id).source);
+    this.#codes.set(id, code);
+    return code;
+  }
+
+  /** Only these are parsed, which matters in a long program. */
+  codesMentioning(text: string): StepCode[] {
+    return this.view.steps.filter(({ source }) => source.includes(text)).map(({ id }) => this.code(id));
+  }
+
+  /** The variables in force just before a step. */
+  variablesBefore(id: string): Input[] {
+    const previous = this.view.steps[this.positionOf(id) - 1];
+    const variables = previous ? this.view.variables(previous.id) : [];
+    return variables.filter((each): each is typeof each & Input => each.madeBy !== undefined && each.blockedBy === undefined);
+  }
+
+  /** The earlier steps' names that a step read. With `names`, only those, in that order. */
+  inputsOf(id: string, names?: readonly string[]): Input[] {
+    const observed = this.view.readsOf(id).filter((read): read is Input => read.madeBy !== undefined && NAME.test(read.name));
+    // A step that was killed could not tell what it had read.
+    const { inputs } = analyze(this.step(id).source);
+    const all = observed.length > 0 ? observed : this.variablesBefore(id).filter(({ name }) => inputs.has(name));
+    return names ? names.flatMap((name) => all.filter((input) => input.name === name)) : all;
+  }
+
+  /** Its definition, if the input is a function or class that the program wrote. */
+  functionOf({ name, madeBy }: Input): Spot | undefined {
+    const code = this.code(madeBy);
+    const path = code.functionOf(name);
+    return path && { code, path };
+  }
+
+  async observe(name: string, where: { at: string } | { before: string }): Promise<Observation | undefined> {
+    return (await this.probe(`(${createObserver})().observe(${name})`, where)) as Observation | undefined;
+  }
+
+  /** Runs a copy of the step in the state before it, on its recorded calls. */
+  async replay(id: string, sites: Site[] = []): Promise<Replay | undefined> {
+    const { report, binds, source: text } = this.step(id);
+    const step = this.code(id);
+    // The journal does not answer a call that failed, so a copy would make it again.
+    const isCostly = /^(?:timeout|memory|interrupted|crashed|tool-error)$/.test(report?.error?.code ?? "");
+    if (!report || isCostly || Math.max(report.durationMs, report.savedMs) > MAX_REPLAY_MS || step.paths.length === 0) return undefined;
+    const inputs = this.inputsOf(id);
+    const functions = inputs.flatMap((input) => {
+      const spot = this.functionOf(input);
+      return spot && input.changedBy.length === 0 ? [{ ...spot, name: input.name }] : [];
+    });
+    const names = [...new Set([...inputs.map(({ name }) => name), ...binds, ...analyze(text).declares])];
+    const { source, spots } = instrument({ step, functions, sites, names: names.filter((name) => NAME.test(name)) });
+    const recording = (await this.probe(source, { before: id, asStep: true })) as Recording | undefined;
+    if (!recording) return undefined;
+    return {
+      threw: recording.threw !== undefined,
+      values: new Map(recording.taps.map(({ at, value }) => [(spots[at] as Spot).path, value])),
+      misses: recording.misses.map(({ at, hits, owner }) => {
+        const spot = spots[at] as Spot;
+        return { ...spot, key: keyOf(spot.path) as string, owner, hits };
+      }),
+    };
+  }
+
+  readonly probe: Probe = (source, where) => {
+    const key = JSON.stringify(where) + source;
+    if (!this.#answers.has(key) && this.#answers.size < MAX_PROBES) this.#answers.set(key, this.view.probe(source, where));
+    return this.#answers.get(key) ?? Promise.resolve(undefined);
+  };
+}

@@ -1,0 +1,82 @@
+/** Turns what was found out about a failure into a diagnosis. It parses nothing and runs nothing. */
+import type { ExecutionStateGraph } from "../esg/graph.ts";
+import type { StepError } from "../model/report.ts";
+import { oneLine } from "./classify.ts";
+import type { Diagnosis, FailureKind, InvolvedValue, Missing, Place, Suspect } from "./types.ts";
+
+const MAX_SUSPECTS = 8;
+const MAX_VALUES = 6;
+const MAX_AVAILABLE = 12;
+
+export interface Failure {
+  stepId: string;
+  error: StepError;
+  kind: FailureKind;
+  /** Innermost first. */
+  frames: Place[];
+}
+
+export interface Findings {
+  /** Where the values say more than the error did. */
+  kind?: FailureKind;
+  /** Replaces the error's own message in the headline. */
+  summary?: string;
+  values?: InvolvedValue[];
+  assertion?: Diagnosis["assertion"];
+  missing?: Missing;
+  /** These go ahead of the step that threw. */
+  leads?: Suspect[];
+  /** These go after it. */
+  others?: Suspect[];
+}
+
+export function conclude(failure: Failure, findings: Findings, graph: ExecutionStateGraph, blockedSteps: string[]): Diagnosis {
+  const { stepId, error, frames } = failure;
+  const { kind = failure.kind, values = [], leads = [], others = [], missing } = findings;
+  const [place] = frames;
+  const { actual, expected } = error;
+  const assertion = findings.assertion ?? (actual !== undefined && expected !== undefined ? { actual, expected } : undefined);
+  const order = graph.steps;
+  const isKnown = order.includes(stepId);
+  const ancestors = isKnown ? graph.getAncestors(stepId) : [];
+
+  const own: Suspect = { stepId, reason: "is the step that failed" };
+  const ranked = [
+    ...leads,
+    ...frames.filter((frame) => frame.stepId !== stepId).map((frame) => ({ stepId: frame.stepId, reason: "defines a function that was running" })),
+    own,
+    ...others,
+    ...ancestors.toReversed().map((id) => ({ stepId: id, reason: `feeds ${stepId}` })),
+  ];
+  const suspects = [...Map.groupBy(ranked, (suspect) => suspect.stepId).values()]
+    .map(([first]) => first as Suspect)
+    .filter((suspect, at) => at < MAX_SUSPECTS || suspect.stepId === stepId);
+
+  const [first = own] = suspects;
+  const summary = findings.summary ?? (assertion && kind === "assertion" ? compare(assertion) : `${error.name}: ${error.message}`);
+  const blame = first.stepId === stepId ? "" : ` Step ${first.stepId} ${first.reason}.`;
+  const dependents = new Set([...(isKnown ? graph.getDescendants(stepId) : []), ...blockedSteps]);
+  const used = new Set([...ancestors, ...frames.map((frame) => frame.stepId)]);
+  return {
+    stepId,
+    kind,
+    issue: oneLine(`${oneLine(summary, 300).replace(/\.$|(?<![?!…])$/, ".").replace(/\.\.$/, ".")}${blame}`, 500),
+    error,
+    ...(place && { place }),
+    values: values.slice(0, MAX_VALUES),
+    ...(assertion && { assertion }),
+    ...(missing && { missing: { ...missing, available: missing.available.slice(0, MAX_AVAILABLE) } }),
+    suspects,
+    slice: [...order.filter((id) => id !== stepId && used.has(id)), stepId],
+    blockedSteps,
+    affectedSteps: [stepId, ...order.filter((id) => dependents.has(id))],
+  };
+}
+
+function compare({ actual, expected }: { actual: string; expected: string }): string {
+  return `An assertion failed: expected ${oneLine(expected, 120)}, got ${oneLine(actual, 120)}`;
+}
+
+export function listOf(names: readonly string[], limit = 6): string {
+  return names.length > limit ? `${names.slice(0, limit).join(", ")} and ${names.length - limit} more` : names.join(", ");
+}

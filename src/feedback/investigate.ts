@@ -1,0 +1,41 @@
+import type { StepError } from "../model/report.ts";
+import { framesOf, kindOf } from "./classify.ts";
+import { Evidence } from "./evidence.ts";
+import { conclude, type Failure, type Findings } from "./findings.ts";
+import { explainConstAssignment, explainRunaway, explainUnknownName } from "./names.ts";
+import type { Diagnosis, ProgramView } from "./types.ts";
+import { explainValues } from "./values.ts";
+
+export function failureOf(evidence: Evidence, stepId: string, error: StepError): Failure {
+  const sourceOf = (id: string): string | undefined => (evidence.positionOf(id) < 0 ? undefined : evidence.step(id).source);
+  return { stepId, error, kind: kindOf(error), frames: framesOf(error, stepId, sourceOf) };
+}
+
+export async function investigate(view: ProgramView, stepId: string, error: StepError, blocked: string[]): Promise<Diagnosis> {
+  const evidence = new Evidence(view);
+  const failure = failureOf(evidence, stepId, error);
+  return conclude(failure, await explain(evidence, failure), view.graph, blocked);
+}
+
+function explain(evidence: Evidence, failure: Failure): Findings | Promise<Findings> {
+  const { kind, error } = failure;
+  if (error.code === "interrupted" || error.code === "crashed") return {};
+  switch (kind) {
+    case "syntax":
+    case "refused-grant":
+      return {};
+    case "missing-module": {
+      const name = /"([^"]+)"/.exec(error.message)?.[1];
+      return name === undefined ? {} : { missing: { what: "module", name, available: [] } };
+    }
+    case "unknown-name":
+      return explainUnknownName(evidence, failure);
+    case "const-assignment":
+      return explainConstAssignment(evidence, failure);
+    case "timeout":
+    case "memory":
+      return explainRunaway(evidence, failure);
+    default:
+      return explainValues(evidence, failure);
+  }
+}

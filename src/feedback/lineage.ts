@@ -1,0 +1,68 @@
+/** Follows a value backwards across steps. The text says which names feed it; the observed graph says which steps wrote those. */
+import type { NodePath } from "@babel/traverse";
+import type { Evidence, Input } from "./evidence.ts";
+import { flowInto, writersOf } from "./flow.ts";
+import type { Site } from "./instrument.ts";
+import type { Suspect } from "./types.ts";
+
+const MAX_LINKS = 40;
+
+/** A value, as the code that computed it while a step ran. */
+export interface Source {
+  stepId: string;
+  /** The names that feed it, functions included, nearest first. */
+  inputs: Input[];
+  through: NodePath[];
+}
+
+/** One step's part in a value. */
+export interface Link {
+  stepId: string;
+  name: string;
+  role: "made" | "changed" | "defines";
+}
+
+export function sourceOf(evidence: Evidence, stepId: string, sites: readonly Site[]): Source {
+  const flows = sites.map(({ code, expressions }) => flowInto(code, expressions));
+  const names = new Set(flows.flatMap((flow) => flow.names));
+  const through = flows.flatMap((flow) => flow.through);
+  const own = evidence.code(stepId);
+  for (const name of names) {
+    const [input] = evidence.inputsOf(stepId, [name]);
+    const called = input && evidence.functionOf(input);
+    // A function of an earlier step can read a name that this step declares.
+    const flow = called ? flowInto(called.code, [called.path]) : !input && own.declarationOf(name) ? flowInto(own, writersOf(own, name)) : undefined;
+    for (const each of flow?.names ?? []) names.add(each);
+    through.push(...(flow?.through ?? []));
+  }
+  return { stepId, inputs: evidence.inputsOf(stepId, [...names]), through };
+}
+
+export function sourceOfLink(evidence: Evidence, { stepId, name }: Link): Source {
+  const code = evidence.code(stepId);
+  return sourceOf(evidence, stepId, [{ code, expressions: writersOf(code, name) }]);
+}
+
+/** The steps that wrote an input, latest first. */
+export function linksOf(evidence: Evidence, input: Input): Link[] {
+  const { name, madeBy, changedBy } = input;
+  const changes = changedBy.filter((stepId) => stepId !== madeBy).map((stepId): Link => ({ stepId, name, role: "changed" }));
+  const made: Link = { stepId: madeBy, name, role: evidence.functionOf(input) ? "defines" : "made" };
+  return [...changes, made].sort((a, b) => evidence.positionOf(b.stepId) - evidence.positionOf(a.stepId));
+}
+
+/** Every step that had a part in the value, nearest first. */
+export function lineageOf(evidence: Evidence, inputs: readonly Input[]): Link[] {
+  const links = new Map<string, Link>();
+  const add = (found: readonly Input[]): void => {
+    for (const link of found.flatMap((input) => linksOf(evidence, input)))
+      if (links.size < MAX_LINKS) links.set(`${link.name} ${link.stepId}`, link);
+  };
+  add(inputs);
+  for (const link of links.values()) if (link.role !== "defines") add(sourceOfLink(evidence, link).inputs);
+  return [...links.values()];
+}
+
+export function suspectOf({ stepId, name, role }: Link, detail = ""): Suspect {
+  return { stepId, reason: `${role} ${name}${role === "changed" ? " in place" : ""}${detail}` };
+}
