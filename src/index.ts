@@ -1,6 +1,8 @@
 export { getReads, getWrites, inferEdges } from "./analyzer/index.ts";
 export type { Grants, Tool, ToolContext } from "./effects/effects.ts";
 export { ExecutionStateGraph, type GraphEdge } from "./esg/graph.ts";
+export { diagnose } from "./feedback/diagnose.ts";
+export type { Diagnosis } from "./feedback/types.ts";
 export { EsgError } from "./model/errors.ts";
 export type { RunEvent, RunReport, StepError, StepReport } from "./model/report.ts";
 export type { Status, Variable } from "./model/trace.ts";

@@ -11,9 +11,12 @@ type Found = Observation["flaws"][number];
 
 const BUILT_IN_TYPE = /^(?:Array|Map|Set|Date|RegExp|string|number|boolean|bigint|function)$/;
 
-const dataOf = (evidence: Evidence, { inputs }: Source): Input[] => inputs.filter((input) => !evidence.functionOf(input));
-const typesOf = (value: Observation | undefined, key: string): string[] | undefined => value?.fields.find(([field]) => field === key)?.[1];
-const after = (evidence: Evidence, { name, stepId }: Link): Promise<Observation | undefined> => evidence.observe(name, { at: stepId });
+const dataOf = (evidence: Evidence, { inputs }: Source): Input[] =>
+  inputs.filter((input) => !evidence.functionOf(input));
+const typesOf = (value: Observation | undefined, key: string): string[] | undefined =>
+  value?.fields.find(([field]) => field === key)?.[1];
+const after = (evidence: Evidence, { name, stepId }: Link): Promise<Observation | undefined> =>
+  evidence.observe(name, { at: stepId });
 
 export function describeFlaw({ flaw, field, depth }: Found): string {
   const what = flaw === "promise" ? "a promise" : flaw;
@@ -21,7 +24,11 @@ export function describeFlaw({ flaw, field, depth }: Found): string {
 }
 
 /** The step since which `holds` has been true of the input. */
-async function findOnset(evidence: Evidence, input: Input, holds: (value: Observation) => boolean): Promise<Link | undefined> {
+async function findOnset(
+  evidence: Evidence,
+  input: Input,
+  holds: (value: Observation) => boolean,
+): Promise<Link | undefined> {
   const [latest, ...earlier] = linksOf(evidence, input);
   let onset = latest;
   for (const link of earlier) {
@@ -33,8 +40,16 @@ async function findOnset(evidence: Evidence, input: Input, holds: (value: Observ
 }
 
 /** Looks for one of `flaws` in what fed the value. A flaw in a field that the code never names is beside the point. */
-export async function blameFlaw(evidence: Evidence, source: Source, flaws: readonly Flaw[], field?: string): Promise<Suspect[]> {
-  const texts = [source.stepId, ...source.inputs.filter((each) => evidence.functionOf(each)).map((each) => each.madeBy)].map((id) => evidence.step(id).source);
+export async function blameFlaw(
+  evidence: Evidence,
+  source: Source,
+  flaws: readonly Flaw[],
+  field?: string,
+): Promise<Suspect[]> {
+  const texts = [
+    source.stepId,
+    ...source.inputs.filter((each) => evidence.functionOf(each)).map((each) => each.madeBy),
+  ].map((id) => evidence.step(id).source);
   const matters = (found: Found): boolean => {
     if (!flaws.includes(found.flaw)) return false;
     if (found.flaw === "empty" && found.depth > 0) return found.field !== "" && found.field === field;
@@ -51,7 +66,9 @@ export async function blameFlaw(evidence: Evidence, source: Source, flaws: reado
     if (!link) continue;
     const idle = link.role === "made" ? findIdleWriter(evidence, input, source.stepId) : undefined;
     if (idle) link = { stepId: idle, name: input.name, role: "changed" };
-    const own = idle ? { stepId: idle, reason: `should have changed ${input.name}, which ${describeFlaw(found)}` } : suspectOf(link, `, which ${describeFlaw(found)}`);
+    const own = idle
+      ? { stepId: idle, reason: `should have changed ${input.name}, which ${describeFlaw(found)}` }
+      : suspectOf(link, `, which ${describeFlaw(found)}`);
     const upstream = sourceOfLink(evidence, link);
     if (found.flaw === "promise") return [...(await blameFlaw(evidence, upstream, ["promise"])), own];
     return [...(await blameSource(evidence, upstream, found.field)), own];
@@ -65,14 +82,18 @@ async function blameSource(evidence: Evidence, source: Source, field: string): P
   if (flawed.length > 0) return flawed;
   const miss = findTellingMiss((await evidence.replay(source.stepId))?.misses ?? [], source);
   if (miss) return blameMiss(evidence, source.stepId, miss);
-  return source.inputs.flatMap((input) => linksOf(evidence, input)).filter(({ role }) => role === "defines").map((link) => suspectOf(link, `, which ${source.stepId} calls`));
+  return source.inputs
+    .flatMap((input) => linksOf(evidence, input))
+    .filter(({ role }) => role === "defines")
+    .map((link) => suspectOf(link, `, which ${source.stepId} calls`));
 }
 
 /** A step whose text changes the name, though nothing changed when it ran. */
 function findIdleWriter(evidence: Evidence, { name, madeBy, changedBy }: Input, reader: string): string | undefined {
   return evidence.view.steps
     .slice(evidence.positionOf(madeBy) + 1, evidence.positionOf(reader))
-    .findLast(({ id, source }) => source.includes(name) && !changedBy.includes(id) && analyze(source).writes.has(name))?.id;
+    .findLast(({ id, source }) => source.includes(name) && !changedBy.includes(id) && analyze(source).writes.has(name))
+    ?.id;
 }
 
 /** Whether every use of the name in this step treats it as a promise. */
@@ -117,7 +138,12 @@ export function sourceOfOwner(evidence: Evidence, stepId: string, { code, path, 
   const [held] = evidence.inputsOf(stepId, [/^[^.[]*/.exec(owner.path ?? "")?.[0] ?? ""]);
   // An argument of a function from another step: the text does not say where it came from.
   const inputs = code.id === stepId ? source.inputs : evidence.inputsOf(stepId);
-  return { ...source, inputs: [...new Set([...(held ? [held] : []), ...inputs].map(({ name }) => name))].flatMap((name) => evidence.inputsOf(stepId, [name])) };
+  return {
+    ...source,
+    inputs: [...new Set([...(held ? [held] : []), ...inputs].map(({ name }) => name))].flatMap((name) =>
+      evidence.inputsOf(stepId, [name]),
+    ),
+  };
 }
 
 /** Either the reader asks for the wrong property, or a step before it gave the object the wrong form. */
@@ -128,8 +154,10 @@ export async function blameMiss(evidence: Evidence, stepId: string, miss: Miss):
   if (owner.type === "Promise") return blameFlaw(evidence, source, ["promise"]);
   const lineage = lineageOf(evidence, source.inputs);
   const readersOf = (wanted: string, ...except: string[]): number =>
-    evidence.codesMentioning(wanted).filter((each) => !except.includes(each.id) && each.readsOfKey(wanted).length > 0).length;
-  const writerOf = (wanted: string): Link | undefined => lineage.find((link) => evidence.code(link.stepId).writesOfKey(wanted).length > 0);
+    evidence.codesMentioning(wanted).filter((each) => !except.includes(each.id) && each.readsOfKey(wanted).length > 0)
+      .length;
+  const writerOf = (wanted: string): Link | undefined =>
+    lineage.find((link) => evidence.code(link.stepId).writesOfKey(wanted).length > 0);
 
   const [near] = nearKeysOf(miss);
   if (near !== undefined) {
@@ -144,9 +172,20 @@ export async function blameMiss(evidence: Evidence, stepId: string, miss: Miss):
   if (loss) return [...loss, reader];
   if (BUILT_IN_TYPE.test(owner.type) || key in Array.prototype || key in Map.prototype) {
     const holder = isMember(path) ? child(path, "object") : path;
-    return [...(await blameType(evidence, source, owner.type, isMember(holder) ? code.text(child(holder, "property")) : undefined)), reader];
+    return [
+      ...(await blameType(
+        evidence,
+        source,
+        owner.type,
+        isMember(holder) ? code.text(child(holder, "property")) : undefined,
+      )),
+      reader,
+    ];
   }
-  const [likeliest] = owner.keys.map(writerOf).filter((link) => link !== undefined).sort((a, b) => lineage.indexOf(a) - lineage.indexOf(b));
+  const [likeliest] = owner.keys
+    .map(writerOf)
+    .filter((link) => link !== undefined)
+    .sort((a, b) => lineage.indexOf(a) - lineage.indexOf(b));
   const maker = (miss.hits > 0 ? lineage.find(({ role }) => role === "changed") : undefined) ?? likeliest ?? lineage[0];
   if (!maker) return [reader];
   const other = suspectOf(maker, `, without ${key}`);
@@ -158,14 +197,23 @@ export async function blameMiss(evidence: Evidence, stepId: string, miss: Miss):
 async function findLoss(evidence: Evidence, lineage: readonly Link[], key: string): Promise<Suspect[] | undefined> {
   for (const link of lineage.filter(({ role }) => role !== "defines")) {
     const { stepId, name, role } = link;
-    if (role === "changed" && new RegExp(`\\bdelete\\b.*\\b${RegExp.escape(key)}\\b`).test(evidence.step(stepId).source))
+    if (
+      role === "changed" &&
+      new RegExp(`\\bdelete\\b.*\\b${RegExp.escape(key)}\\b`).test(evidence.step(stepId).source)
+    )
       return [suspectOf(link, `, and deleted ${key}`)];
     if (typesOf(await after(evidence, link), key)) return undefined;
     const source = sourceOfLink(evidence, link);
     for (const given of new Set([name, ...dataOf(evidence, source).map((input) => input.name)])) {
       if (!typesOf(await evidence.observe(given, { before: stepId }), key)) continue;
-      const helpers = lineageOf(evidence, source.inputs.filter((input) => evidence.functionOf(input)));
-      return [...helpers.map((helper) => suspectOf(helper, `, which dropped ${key}`)), suspectOf(link, `, and dropped ${key}`)];
+      const helpers = lineageOf(
+        evidence,
+        source.inputs.filter((input) => evidence.functionOf(input)),
+      );
+      return [
+        ...helpers.map((helper) => suspectOf(helper, `, which dropped ${key}`)),
+        suspectOf(link, `, and dropped ${key}`),
+      ];
     }
   }
   return undefined;
@@ -174,15 +222,22 @@ async function findLoss(evidence: Evidence, lineage: readonly Link[], key: strin
 /** The step that gave a name, or a field of it, a type that the reader cannot use. */
 export async function blameType(evidence: Evidence, source: Source, type: string, field?: string): Promise<Suspect[]> {
   const lineage = lineageOf(evidence, source.inputs);
-  const writer = field === undefined ? undefined : lineage.find(({ stepId }) => evidence.code(stepId).writesOfKey(field).length > 0);
+  const writer =
+    field === undefined ? undefined : lineage.find(({ stepId }) => evidence.code(stepId).writesOfKey(field).length > 0);
   if (writer && (writer.role === "defines" || typesOf(await after(evidence, writer), field ?? "")?.includes(type)))
     return [suspectOf(writer, `, and gave ${field} the type ${type}`)];
   for (const input of dataOf(evidence, source)) {
     const value = await evidence.observe(input.name, { before: source.stepId });
     const link = linksOf(evidence, input).find(({ role }) => role === "made");
     if (!link || !value?.shape.includes(type === "Object" ? "{" : type)) continue;
-    const helpers = lineageOf(evidence, sourceOfLink(evidence, link).inputs.filter((each) => evidence.functionOf(each)));
-    return [...helpers.map((helper) => suspectOf(helper, `, which gave ${input.name} its type`)), suspectOf(link, `, of type ${value.type}`)];
+    const helpers = lineageOf(
+      evidence,
+      sourceOfLink(evidence, link).inputs.filter((each) => evidence.functionOf(each)),
+    );
+    return [
+      ...helpers.map((helper) => suspectOf(helper, `, which gave ${input.name} its type`)),
+      suspectOf(link, `, of type ${value.type}`),
+    ];
   }
   return [];
 }
@@ -199,7 +254,9 @@ export function blameResult(evidence: Evidence, source: Source): Suspect[] {
   return lineage
     .map((link) => ({ link, rank: rankOf(link) }))
     .sort((a, b) => a.rank - b.rank)
-    .map(({ link, rank }) => suspectOf(link, rank === 0 ? ", perhaps by accident" : rank === 1 ? ", the function under test" : ""));
+    .map(({ link, rank }) =>
+      suspectOf(link, rank === 0 ? ", perhaps by accident" : rank === 1 ? ", the function under test" : ""),
+    );
 }
 
 /** A step that computes something else, and changes this value on the way. */
@@ -207,7 +264,9 @@ function isSideEffect(evidence: Evidence, { stepId, name }: Link): boolean {
   const code = evidence.code(stepId);
   const isMeant = code.references(name).some((use) => {
     const statement = use.getStatementParent();
-    return statement?.isForXStatement() || (statement?.isExpressionStatement() && code.text(statement).startsWith(name));
+    return (
+      statement?.isForXStatement() || (statement?.isExpressionStatement() && code.text(statement).startsWith(name))
+    );
   });
   return !isMeant && evidence.step(stepId).binds.length > 0;
 }

@@ -16,7 +16,7 @@ export interface Splice {
 
 export const startOf = ({ node }: NodePath): number => node.start ?? 0;
 export const endOf = ({ node }: NodePath): number => node.end ?? 0;
-export const child = (path: NodePath, key: string): NodePath => path.get(key as never) as NodePath;
+export const child = (path: NodePath, key: string): NodePath => path.get(key as never) as unknown as NodePath;
 export const children = (path: NodePath, key: string): NodePath[] => path.get(key as never) as NodePath[];
 export const isMember = ({ type }: NodePath): boolean => /^(?:Optional)?MemberExpression$/.test(type);
 export const isCall = ({ type }: NodePath): boolean => /^(?:(?:Optional)?Call|New)Expression$/.test(type);
@@ -102,18 +102,23 @@ export class StepCode {
   /** The function or class that a top-level name is declared as. */
   functionOf(name: string): NodePath | undefined {
     const declaration = this.declarationOf(name);
-    const value = declaration?.type === "VariableDeclarator" && nameOf(child(declaration, "id")) ? child(declaration, "init") : declaration;
+    const value =
+      declaration?.type === "VariableDeclarator" && nameOf(child(declaration, "id"))
+        ? child(declaration, "init")
+        : declaration;
     return value?.node && (value.isFunction() || value.isClass()) ? value : undefined;
   }
 
   readsOfKey(key: string): NodePath[] {
-    const isRead = (path: NodePath): boolean => (isMember(path) ? !isTarget(path) : path.parent.type === "ObjectPattern");
+    const isRead = (path: NodePath): boolean =>
+      isMember(path) ? !isTarget(path) : path.parent.type === "ObjectPattern";
     return this.paths.filter((path) => keyOf(path) === key && isRead(path));
   }
 
   /** Object literals, classes and assignments that give something this key. */
   writesOfKey(key: string): NodePath[] {
-    const isWrite = (path: NodePath): boolean => (isMember(path) ? isTarget(path) : path.parent.type !== "ObjectPattern");
+    const isWrite = (path: NodePath): boolean =>
+      isMember(path) ? isTarget(path) : path.parent.type !== "ObjectPattern";
     return this.paths.filter((path) => keyOf(path) === key && isWrite(path));
   }
 }
@@ -138,7 +143,9 @@ function listPaths(source: string): NodePath[] {
 
 /** The expressions of the statement that holds `path`. For a `throw`, the test that led to it comes first. */
 export function expressionsAround(path: NodePath): NodePath[] {
-  const holder = path.find((each) => each.isStatement() || (each.key === "body" && each.isExpression()) || each.listKey === "params");
+  const holder = path.find(
+    (each) => each.isStatement() || (each.key === "body" && each.isExpression()) || each.listKey === "params",
+  );
   if (!holder || holder.listKey === "params") return [];
   if (holder.isExpression()) return [holder];
   const statement = holder.parentPath?.isForXStatement() && holder.key === "left" ? holder.parentPath : holder;
@@ -146,7 +153,8 @@ export function expressionsAround(path: NodePath): NodePath[] {
     statement.type === "VariableDeclaration"
       ? children(statement, "declarations").map((declarator) => child(declarator, "init"))
       : ["expression", "argument", "test", "right", "discriminant"].map((key) => child(statement, key));
-  const guard = statement.type === "ThrowStatement" && statement.findParent((up) => up.isIfStatement() || up.isFunction());
+  const guard =
+    statement.type === "ThrowStatement" && statement.findParent((up) => up.isIfStatement() || up.isFunction());
   if (guard && guard.type === "IfStatement") parts.unshift(child(guard, "test"));
   return parts.filter((part) => part.node && part.isExpression());
 }

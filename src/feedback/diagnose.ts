@@ -22,21 +22,30 @@ export function diagnose(result: { stepId: string; error?: StepError }, graph: E
   if (!error) throw new EsgError("no-failure", `Step "${stepId}" does not fail, so there is nothing to diagnose.`);
   const ids = graph.steps;
   const known = new Set(ids);
-  const sourceOf = (id: string): string | undefined => (known.has(id) ? graph.sourceOf(id) : id === stepId ? "" : undefined);
+  const sourceOf = (id: string): string | undefined =>
+    known.has(id) ? graph.sourceOf(id) : id === stepId ? "" : undefined;
   const failure = { stepId, error, kind: kindOf(error), frames: framesOf(error, stepId, sourceOf) };
 
   const outputs = new Map<string, Output>();
   for (const madeBy of known.has(stepId) ? ids.slice(0, ids.indexOf(stepId)) : ids)
-    for (const [name, value] of Object.entries(graph.outputOf(madeBy) ?? {})) outputs.set(name, { name, madeBy, value });
+    for (const [name, value] of Object.entries(graph.outputOf(madeBy) ?? {}))
+      outputs.set(name, { name, madeBy, value });
   const words = [...failure.frames.map(({ code }) => code), sourceOf(stepId)].join("\n").match(WORD);
   const used = [...new Set(words)].flatMap((word) => outputs.get(word) ?? []);
-  return conclude(failure, explain(failure, used, [...outputs.keys()]), graph, known.has(stepId) ? graph.getDescendants(stepId) : []);
+  return conclude(
+    failure,
+    explain(failure, used, [...outputs.keys()]),
+    graph,
+    known.has(stepId) ? graph.getDescendants(stepId) : [],
+  );
 }
 
 function explain({ kind, error, frames: [place] }: Failure, used: Output[], names: string[]): Findings {
   const { observe } = createObserver();
   const seen = used.map((output): Output & Observation => ({ ...output, ...observe(output.value) }));
-  const values = seen.map(({ name, madeBy, shape, sample }): InvolvedValue => ({ expression: name, shape, sample, madeBy, changedBy: [] }));
+  const values = seen.map(
+    ({ name, madeBy, shape, sample }): InvolvedValue => ({ expression: name, shape, sample, madeBy, changedBy: [] }),
+  );
   const makers = seen.map(({ name, madeBy }) => ({ stepId: madeBy, reason: `made ${name}` }));
 
   const name = unknownNameOf(error);
@@ -51,11 +60,19 @@ function explain({ kind, error, frames: [place] }: Failure, used: Output[], name
   const key = accessed && new RegExp(`\\.([\\w$]+)\\.${RegExp.escape(accessed)}\\b`).exec(place?.code ?? "")?.[1];
   const holder = seen.find(({ fields }) => fields.length > 0);
   if (key && holder && !seen.some(({ fields }) => fields.some(([field]) => field === key))) {
-    const available = byNearness(key, holder.fields.map(([field]) => field));
+    const available = byNearness(
+      key,
+      holder.fields.map(([field]) => field),
+    );
     const summary = `${key} is undefined: ${holder.name} has ${listOf(available)}`;
     const maker = [{ stepId: holder.madeBy, reason: `made ${holder.name}, without ${key}` }];
     const isMisspelt = available.some((other) => isNear(key, other));
-    return { values, summary, missing: { what: "property", name: key, available }, ...(isMisspelt ? { others: maker } : { leads: maker }) };
+    return {
+      values,
+      summary,
+      missing: { what: "property", name: key, available },
+      ...(isMisspelt ? { others: maker } : { leads: maker }),
+    };
   }
   return kind === "assertion" ? { values, leads: makers } : { values, others: makers };
 }

@@ -63,12 +63,16 @@ export class Evidence {
   variablesBefore(id: string): Input[] {
     const previous = this.view.steps[this.positionOf(id) - 1];
     const variables = previous ? this.view.variables(previous.id) : [];
-    return variables.filter((each): each is typeof each & Input => each.madeBy !== undefined && each.blockedBy === undefined);
+    return variables.filter(
+      (each): each is typeof each & Input => each.madeBy !== undefined && each.blockedBy === undefined,
+    );
   }
 
   /** The earlier steps' names that a step read. With `names`, only those, in that order. */
   inputsOf(id: string, names?: readonly string[]): Input[] {
-    const observed = this.view.readsOf(id).filter((read): read is Input => read.madeBy !== undefined && NAME.test(read.name));
+    const observed = this.view
+      .readsOf(id)
+      .filter((read): read is Input => read.madeBy !== undefined && NAME.test(read.name));
     // A step that was killed could not tell what it had read.
     const { inputs } = analyze(this.step(id).source);
     const all = observed.length > 0 ? observed : this.variablesBefore(id).filter(({ name }) => inputs.has(name));
@@ -92,7 +96,8 @@ export class Evidence {
     const step = this.code(id);
     // The journal does not answer a call that failed, so a copy would make it again.
     const isCostly = /^(?:timeout|memory|interrupted|crashed|tool-error)$/.test(report?.error?.code ?? "");
-    if (!report || isCostly || Math.max(report.durationMs, report.savedMs) > MAX_REPLAY_MS || step.paths.length === 0) return undefined;
+    if (!report || isCostly || Math.max(report.durationMs, report.savedMs) > MAX_REPLAY_MS || step.paths.length === 0)
+      return undefined;
     const inputs = this.inputsOf(id);
     const functions = inputs.flatMap((input) => {
       const spot = this.functionOf(input);
@@ -114,7 +119,8 @@ export class Evidence {
 
   readonly probe: Probe = (source, where) => {
     const key = JSON.stringify(where) + source;
-    if (!this.#answers.has(key) && this.#answers.size < MAX_PROBES) this.#answers.set(key, this.view.probe(source, where));
+    if (!this.#answers.has(key) && this.#answers.size < MAX_PROBES)
+      this.#answers.set(key, this.view.probe(source, where));
     return this.#answers.get(key) ?? Promise.resolve(undefined);
   };
 }

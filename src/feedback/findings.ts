@@ -30,12 +30,18 @@ export interface Findings {
   others?: Suspect[];
 }
 
-export function conclude(failure: Failure, findings: Findings, graph: ExecutionStateGraph, blockedSteps: string[]): Diagnosis {
+export function conclude(
+  failure: Failure,
+  findings: Findings,
+  graph: ExecutionStateGraph,
+  blockedSteps: string[],
+): Diagnosis {
   const { stepId, error, frames } = failure;
   const { kind = failure.kind, values = [], leads = [], others = [], missing } = findings;
   const [place] = frames;
   const { actual, expected } = error;
-  const assertion = findings.assertion ?? (actual !== undefined && expected !== undefined ? { actual, expected } : undefined);
+  const assertion =
+    findings.assertion ?? (actual !== undefined && expected !== undefined ? { actual, expected } : undefined);
   const order = graph.steps;
   const isKnown = order.includes(stepId);
   const ancestors = isKnown ? graph.getAncestors(stepId) : [];
@@ -43,7 +49,9 @@ export function conclude(failure: Failure, findings: Findings, graph: ExecutionS
   const own: Suspect = { stepId, reason: "is the step that failed" };
   const ranked = [
     ...leads,
-    ...frames.filter((frame) => frame.stepId !== stepId).map((frame) => ({ stepId: frame.stepId, reason: "defines a function that was running" })),
+    ...frames
+      .filter((frame) => frame.stepId !== stepId)
+      .map((frame) => ({ stepId: frame.stepId, reason: "defines a function that was running" })),
     own,
     ...others,
     ...ancestors.toReversed().map((id) => ({ stepId: id, reason: `feeds ${stepId}` })),
@@ -53,14 +61,20 @@ export function conclude(failure: Failure, findings: Findings, graph: ExecutionS
     .filter((suspect, at) => at < MAX_SUSPECTS || suspect.stepId === stepId);
 
   const [first = own] = suspects;
-  const summary = findings.summary ?? (assertion && kind === "assertion" ? compare(assertion) : `${error.name}: ${error.message}`);
+  const summary =
+    findings.summary ?? (assertion && kind === "assertion" ? compare(assertion) : `${error.name}: ${error.message}`);
   const blame = first.stepId === stepId ? "" : ` Step ${first.stepId} ${first.reason}.`;
   const dependents = new Set([...(isKnown ? graph.getDescendants(stepId) : []), ...blockedSteps]);
   const used = new Set([...ancestors, ...frames.map((frame) => frame.stepId)]);
   return {
     stepId,
     kind,
-    issue: oneLine(`${oneLine(summary, 300).replace(/\.$|(?<![?!…])$/, ".").replace(/\.\.$/, ".")}${blame}`, 500),
+    issue: oneLine(
+      `${oneLine(summary, 300)
+        .replace(/\.$|(?<![?!…])$/, ".")
+        .replace(/\.\.$/, ".")}${blame}`,
+      500,
+    ),
     error,
     ...(place && { place }),
     values: values.slice(0, MAX_VALUES),
@@ -78,5 +92,7 @@ function compare({ actual, expected }: { actual: string; expected: string }): st
 }
 
 export function listOf(names: readonly string[], limit = 6): string {
-  return names.length > limit ? `${names.slice(0, limit).join(", ")} and ${names.length - limit} more` : names.join(", ");
+  return names.length > limit
+    ? `${names.slice(0, limit).join(", ")} and ${names.length - limit} more`
+    : names.join(", ");
 }

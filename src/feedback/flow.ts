@@ -39,7 +39,10 @@ export function writersOf(code: StepCode, name: string): NodePath[] {
 function sourcesOf(code: StepCode, declaration: NodePath): NodePath[] {
   if (declaration.type === "VariableDeclarator") {
     const loop = declaration.parentPath?.parentPath;
-    const source = loop?.isForXStatement() && declaration.parentPath?.key === "left" ? child(loop, "right") : child(declaration, "init");
+    const source =
+      loop?.isForXStatement() && declaration.parentPath?.key === "left"
+        ? child(loop, "right")
+        : child(declaration, "init");
     return source.node ? [source] : [];
   }
   const owner = declaration.listKey === "params" ? declaration.parentPath : undefined;
@@ -47,10 +50,15 @@ function sourcesOf(code: StepCode, declaration: NodePath): NodePath[] {
   const call = owner.listKey === "arguments" ? owner.parentPath : undefined;
   if (call) {
     const callee = child(call, "callee");
-    return [isMember(callee) ? child(callee, "object") : callee, ...children(call, "arguments").filter((each) => each !== owner)];
+    return [
+      isMember(callee) ? child(callee, "object") : callee,
+      ...children(call, "arguments").filter((each) => each !== owner),
+    ];
   }
   const id = child(owner.parent.type === "VariableDeclarator" ? (owner.parentPath as NodePath) : owner, "id");
-  return code.references(nameOf(id) ?? "").flatMap(({ parentPath }) => (parentPath && isCall(parentPath) ? [parentPath] : []));
+  return code
+    .references(nameOf(id) ?? "")
+    .flatMap(({ parentPath }) => (parentPath && isCall(parentPath) ? [parentPath] : []));
 }
 
 /** The statements that assign to the name or a member of it, or call a method of it for its effect. */

@@ -3,7 +3,21 @@
  * Earlier steps' functions are declared again in the copy, which works because names are bound late.
  */
 import type { NodePath } from "@babel/traverse";
-import { child, children, contains, endOf, isCall, isMember, isTarget, keyOf, nameOf, type Splice, type StepCode, splice, startOf } from "./code.ts";
+import {
+  child,
+  children,
+  contains,
+  endOf,
+  isCall,
+  isMember,
+  isTarget,
+  keyOf,
+  nameOf,
+  type Splice,
+  type StepCode,
+  splice,
+  startOf,
+} from "./code.ts";
 import { createObserver } from "./observer.ts";
 import { createRecorder } from "./recorder.ts";
 
@@ -40,7 +54,10 @@ export function instrument({ step, functions, sites, names }: Plan): { source: s
   const splices = new Map<StepCode, Splice[]>();
   for (const code of new Set([step, ...functions.map((each) => each.code)])) {
     const own = sites.filter((site) => site.code === code);
-    splices.set(code, wrapExpressions(code, own, (path) => spots.push({ code, path }) - 1));
+    splices.set(
+      code,
+      wrapExpressions(code, own, (path) => spots.push({ code, path }) - 1),
+    );
   }
   const copy = (code: StepCode, path: NodePath, from = startOf(path)): string => {
     // In `a();b()` one statement's wrappers touch the other.
@@ -53,7 +70,13 @@ export function instrument({ step, functions, sites, names }: Plan): { source: s
     // Instances may exist already, so the class stays and its methods are replaced.
     return children(child(path, "body"), "body").flatMap((method) => {
       const { node } = method;
-      if (node.type !== "ClassMethod" || node.kind !== "method" || node.computed || /#|\bsuper\b/.test(code.text(method))) return [];
+      if (
+        node.type !== "ClassMethod" ||
+        node.kind !== "method" ||
+        node.computed ||
+        /#|\bsuper\b/.test(code.text(method))
+      )
+        return [];
       const text = `${node.async ? "async " : ""}${node.generator ? "*" : ""}${copy(code, method, node.key.start ?? 0)}`;
       return [`Object.assign(${name}${node.static ? "" : ".prototype"}, { ${text} });`];
     });
@@ -62,7 +85,9 @@ export function instrument({ step, functions, sites, names }: Plan): { source: s
   const asTopLevel = (path: NodePath): string => {
     const { node } = path;
     if (node.type === "VariableDeclaration") return `var ${copy(step, path, startOf(path) + node.kind.length)};`;
-    return node.type === "ClassDeclaration" && node.id ? `var ${node.id.name} = ${copy(step, path)};` : copy(step, path);
+    return node.type === "ClassDeclaration" && node.id
+      ? `var ${node.id.name} = ${copy(step, path)};`
+      : copy(step, path);
   };
   const { statements } = step;
   const source = [
@@ -88,7 +113,9 @@ function wrapExpressions(code: StepCode, sites: readonly Site[], number: (path: 
     if (!first || wrappers.has(first)) continue;
     const inSite = (path: NodePath): boolean =>
       expressions.some((root) => contains(root, path)) && path.getFunctionParent() === first.getFunctionParent();
-    const tapped = code.paths.filter((path) => inSite(path) && isValue(path) && !isConsoleAssert(path.parentPath as NodePath));
+    const tapped = code.paths.filter(
+      (path) => inSite(path) && isValue(path) && !isConsoleAssert(path.parentPath as NodePath),
+    );
     const numbers = tapped.slice(0, MAX_TAPS).map((path) => {
       const at = number(path);
       wrap(path, `tap(${at},`);
@@ -108,9 +135,14 @@ function wrapExpressions(code: StepCode, sites: readonly Site[], number: (path: 
     if (isConsoleAssert(path)) opening.push({ start, end, text: `${PROBE}.assert` });
     else if (isMember(path) && keyOf(path) !== undefined && !isTarget(path) && canWrap(child(path, "object")))
       wrap(child(path, "object"), `read(${number(path)},${JSON.stringify(keyOf(path))},`);
-    else if (path.type === "VariableDeclarator" && child(path, "id").type === "ObjectPattern" && child(path, "init").node) {
+    else if (
+      path.type === "VariableDeclarator" &&
+      child(path, "id").type === "ObjectPattern" &&
+      child(path, "init").node
+    ) {
       for (const property of children(child(path, "id"), "properties"))
-        if (keyOf(property) !== undefined) wrap(child(path, "init"), `read(${number(property)},${JSON.stringify(keyOf(property))},`);
+        if (keyOf(property) !== undefined)
+          wrap(child(path, "init"), `read(${number(property)},${JSON.stringify(keyOf(property))},`);
     }
   }
   return [...closing, ...opening];
@@ -119,8 +151,9 @@ function wrapExpressions(code: StepCode, sites: readonly Site[], number: (path: 
 /** Whether passing the expression through a function leaves the meaning of the code around it alone. */
 function canWrap(path: NodePath): boolean {
   if (path.type === "Super" || path.type === "MetaProperty") return false;
-  if (path.type.startsWith("Optional") && path.parent.type.startsWith("Optional") && path.listKey !== "arguments") return false;
-  let top = path;
+  if (path.type.startsWith("Optional") && path.parent.type.startsWith("Optional") && path.listKey !== "arguments")
+    return false;
+  let top = path as NodePath;
   while (top.parentPath && top.key === "object") top = top.parentPath;
   return !(top.key === "callee" && top.parent.type === "NewExpression");
 }

@@ -7,11 +7,17 @@ import type { Diagnosis, ProgramView } from "./types.ts";
 import { explainValues } from "./values.ts";
 
 export function failureOf(evidence: Evidence, stepId: string, error: StepError): Failure {
-  const sourceOf = (id: string): string | undefined => (evidence.positionOf(id) < 0 ? undefined : evidence.step(id).source);
+  const sourceOf = (id: string): string | undefined =>
+    evidence.positionOf(id) < 0 ? undefined : evidence.step(id).source;
   return { stepId, error, kind: kindOf(error), frames: framesOf(error, stepId, sourceOf) };
 }
 
-export async function investigate(view: ProgramView, stepId: string, error: StepError, blocked: string[]): Promise<Diagnosis> {
+export async function investigate(
+  view: ProgramView,
+  stepId: string,
+  error: StepError,
+  blocked: string[],
+): Promise<Diagnosis> {
   const evidence = new Evidence(view);
   const failure = failureOf(evidence, stepId, error);
   return conclude(failure, await explain(evidence, failure), view.graph, blocked);

@@ -31,7 +31,11 @@ export function sourceOf(evidence: Evidence, stepId: string, sites: readonly Sit
     const [input] = evidence.inputsOf(stepId, [name]);
     const called = input && evidence.functionOf(input);
     // A function of an earlier step can read a name that this step declares.
-    const flow = called ? flowInto(called.code, [called.path]) : !input && own.declarationOf(name) ? flowInto(own, writersOf(own, name)) : undefined;
+    const flow = called
+      ? flowInto(called.code, [called.path])
+      : !input && own.declarationOf(name)
+        ? flowInto(own, writersOf(own, name))
+        : undefined;
     for (const each of flow?.names ?? []) names.add(each);
     through.push(...(flow?.through ?? []));
   }
@@ -46,7 +50,9 @@ export function sourceOfLink(evidence: Evidence, { stepId, name }: Link): Source
 /** The steps that wrote an input, latest first. */
 export function linksOf(evidence: Evidence, input: Input): Link[] {
   const { name, madeBy, changedBy } = input;
-  const changes = changedBy.filter((stepId) => stepId !== madeBy).map((stepId): Link => ({ stepId, name, role: "changed" }));
+  const changes = changedBy
+    .filter((stepId) => stepId !== madeBy)
+    .map((stepId): Link => ({ stepId, name, role: "changed" }));
   const made: Link = { stepId: madeBy, name, role: evidence.functionOf(input) ? "defines" : "made" };
   return [...changes, made].sort((a, b) => evidence.positionOf(b.stepId) - evidence.positionOf(a.stepId));
 }

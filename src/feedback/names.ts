@@ -12,7 +12,12 @@ import { lineageOf, suspectOf } from "./lineage.ts";
 import { byNearness, isNear } from "./spelling.ts";
 import type { Place, Suspect } from "./types.ts";
 
-const BUILT_INS = [...Object.keys(globals.builtin), ...Object.keys(globals["shared-node-browser"]), "tools", "require"].filter(isBuiltIn);
+const BUILT_INS = [
+  ...Object.keys(globals.builtin),
+  ...Object.keys(globals["shared-node-browser"]),
+  "tools",
+  "require",
+].filter(isBuiltIn);
 
 /** The names that code at `path` could use while the step runs. */
 export function namesInScope(evidence: Evidence, stepId: string, path?: NodePath): string[] {
@@ -32,13 +37,19 @@ export function explainUnknownName(evidence: Evidence, { stepId, error, frames: 
   const name = unknownNameOf(error) ?? "";
   const code = evidence.code(place?.stepId ?? stepId);
   const inScope = namesInScope(evidence, stepId, code.references(name)[0]).filter((other) => other !== name);
-  const available = byNearness(name, inScope.filter((other) => !isBuiltIn(other) || isNear(name, other)));
+  const available = byNearness(
+    name,
+    inScope.filter((other) => !isBuiltIn(other) || isNear(name, other)),
+  );
   const missing = { what: "name" as const, name, available };
   const unknown = `${name} is not defined`;
 
   const [later] = findLaterBinders(evidence, stepId, name);
   if (later !== undefined) {
-    const leads = [{ stepId, reason: `stands above ${later}` }, { stepId: later, reason: `defines ${name} too late` }];
+    const leads = [
+      { stepId, reason: `stands above ${later}` },
+      { stepId: later, reason: `defines ${name} too late` },
+    ];
     return { missing, leads, summary: `${unknown} yet: step ${later}, further down, defines it` };
   }
   if (code.declarationOf(name)) return { missing, summary: `${name} is used above its declaration` };
@@ -48,16 +59,27 @@ export function explainUnknownName(evidence: Evidence, { stepId, error, frames: 
     const summary = `${unknown}. Did you mean ${near}?`;
     const maker = evidence.variablesBefore(stepId).find((variable) => variable.name === near)?.madeBy;
     if (maker === undefined) return { missing, summary };
-    const usersOf = (wanted: string): number => evidence.codesMentioning(wanted).filter((each) => each.references(wanted).length > 0).length;
+    const usersOf = (wanted: string): number =>
+      evidence.codesMentioning(wanted).filter((each) => each.references(wanted).length > 0).length;
     const declarer = [{ stepId: maker, reason: `declares ${near}` }];
-    return usersOf(near) === 0 && usersOf(name) > 1 ? { missing, summary, leads: declarer } : { missing, summary, others: declarer };
+    return usersOf(near) === 0 && usersOf(name) > 1
+      ? { missing, summary, leads: declarer }
+      : { missing, summary, others: declarer };
   }
 
   const hider = evidence
     .codesMentioning(name)
-    .findLast((each) => evidence.positionOf(each.id) < evidence.positionOf(stepId) && each.paths.some((path) => isHiddenDeclaration(path, name)));
+    .findLast(
+      (each) =>
+        evidence.positionOf(each.id) < evidence.positionOf(stepId) &&
+        each.paths.some((path) => isHiddenDeclaration(path, name)),
+    );
   if (!hider) return { missing, summary: unknown };
-  return { missing, summary: unknown, leads: [{ stepId: hider.id, reason: `declares ${name} only inside a block or function` }] };
+  return {
+    missing,
+    summary: unknown,
+    leads: [{ stepId: hider.id, reason: `declares ${name} only inside a block or function` }],
+  };
 }
 
 function isHiddenDeclaration(path: NodePath, name: string): boolean {
@@ -71,7 +93,11 @@ export interface ConstAssignment {
   declaration: Spot;
 }
 
-export function findConstAssignment(evidence: Evidence, stepId: string, place: Place | undefined): ConstAssignment | undefined {
+export function findConstAssignment(
+  evidence: Evidence,
+  stepId: string,
+  place: Place | undefined,
+): ConstAssignment | undefined {
   const code = evidence.code(place?.stepId ?? stepId);
   const around = place && code.at(place)?.getStatementParent();
   const variables = evidence.variablesBefore(stepId);
@@ -80,8 +106,11 @@ export function findConstAssignment(evidence: Evidence, stepId: string, place: P
     if (name === undefined || !isTarget(path) || (around && !around.isAncestor(path))) continue;
     const target = { code, path };
     const binding = path.scope.getBinding(name);
-    if (binding?.kind === "const" || binding?.kind === "module") return { name, target, declaration: { code, path: binding.path } };
-    const maker = evidence.code(stepId).declarationOf(name) ? stepId : variables.find((each) => each.name === name)?.madeBy;
+    if (binding?.kind === "const" || binding?.kind === "module")
+      return { name, target, declaration: { code, path: binding.path } };
+    const maker = evidence.code(stepId).declarationOf(name)
+      ? stepId
+      : variables.find((each) => each.name === name)?.madeBy;
     const declared = binding || maker === undefined ? undefined : evidence.code(maker).declarationOf(name);
     if (maker !== undefined && declared && /^(?:const|module)$/.test(declared.scope.getBinding(name)?.kind ?? ""))
       return { name, target, declaration: { code: evidence.code(maker), path: declared } };
@@ -95,13 +124,18 @@ export function explainConstAssignment(evidence: Evidence, { stepId, frames: [pl
   const { name, target, declaration } = found;
   const declarer = [{ stepId: declaration.code.id, reason: `declares ${name} with const` }];
   const summary = `${name} is a constant, and cannot be assigned`;
-  return isMeantToChange(found) ? { summary, leads: declarer } : { summary, leads: [{ stepId: target.code.id, reason: `assigns to ${name}` }], others: declarer };
+  return isMeantToChange(found)
+    ? { summary, leads: declarer }
+    : { summary, leads: [{ stepId: target.code.id, reason: `assigns to ${name}` }], others: declarer };
 }
 
 /** `if (x = 5)` is a mistaken comparison, and `LIMIT = 5` overwrites what was meant to be constant. */
 export function isMeantToChange({ name, target, declaration }: ConstAssignment): boolean {
   const assignment = target.path.findParent((up) => up.isAssignmentExpression() || up.isUpdateExpression());
-  const isStatement = assignment?.isUpdateExpression() || assignment?.parent.type === "ExpressionStatement" || assignment?.key === "update";
+  const isStatement =
+    assignment?.isUpdateExpression() ||
+    assignment?.parent.type === "ExpressionStatement" ||
+    assignment?.key === "update";
   const init = declaration.path.isVariableDeclarator() ? child(declaration.path, "init") : undefined;
   return isStatement && Boolean(init?.node) && !init?.isFunction() && !/^[A-Z][A-Z\d_]+$/.test(name);
 }
@@ -122,7 +156,12 @@ export function explainRunaway(evidence: Evidence, { stepId }: Failure): Finding
   const leads = spots.flatMap(({ code, path, name }): Suspect[] => {
     const loop = code.paths.find((each) => path.isAncestor(each) && mayNotEnd(each, name));
     if (!loop) return [];
-    return [{ stepId: code.id, reason: `${name ? `defines ${name}, which ` : ""}may never get past line ${code.placeOf(loop).line}` }];
+    return [
+      {
+        stepId: code.id,
+        reason: `${name ? `defines ${name}, which ` : ""}may never get past line ${code.placeOf(loop).line}`,
+      },
+    ];
   });
   return { leads, others: lineageOf(evidence, [...inputs.values()]).map((link) => suspectOf(link)) };
 }

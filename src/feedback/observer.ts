@@ -121,7 +121,12 @@ export function createObserver() {
       for (const [at, item] of items?.entries() ?? [])
         queue.push({ value: item, path: `${path}[${Array.isArray(value) ? at : "…"}]`, field, depth: depth + 1 });
       for (const key of items ? [] : keysOf(value))
-        queue.push({ value: own(value, key), path: path + (label(key) === key ? `.${key}` : "[…]"), field: key, depth: depth + 1 });
+        queue.push({
+          value: own(value, key),
+          path: path + (label(key) === key ? `.${key}` : "[…]"),
+          field: key,
+          depth: depth + 1,
+        });
     }
   }
 

@@ -57,7 +57,11 @@ export function createRecorder({ observe, locate }: ReturnType<typeof createObse
       return {
         threw,
         taps: Array.from(taps.keys(), (at, index) => ({ at, value: seen[index] as Seen })),
-        misses: Array.from(misses.keys(), (at, index) => ({ at, hits: hits[at] ?? 0, owner: seen[taps.size + index] as Seen })),
+        misses: Array.from(misses.keys(), (at, index) => ({
+          at,
+          hits: hits[at] ?? 0,
+          owner: seen[taps.size + index] as Seen,
+        })),
       };
     },
   };

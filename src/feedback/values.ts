@@ -44,7 +44,9 @@ export async function revisit(evidence: Evidence, { stepId, error, kind, frames 
   const replay = await evidence.replay(stepId, sites);
   const seen = replay?.threw ? [...replay.values] : [];
   const sightings = sites.flatMap(({ code, expressions }) =>
-    seen.filter(([path]) => expressions.some((root) => contains(root, path))).map(([path, value]) => ({ code, path, value })),
+    seen
+      .filter(([path]) => expressions.some((root) => contains(root, path)))
+      .map(([path, value]) => ({ code, path, value })),
   );
   const sides = kind === "assertion" ? findSides(sites, sightings) : undefined;
   const key = accessedKeyOf(error);
@@ -55,9 +57,15 @@ export async function revisit(evidence: Evidence, { stepId, error, kind, frames 
   const own = evidence.code(stepId);
   const whole = sites.some(({ code }) => code === own) ? [] : [{ code: own, expressions: own.statements }];
   const isNested = !focus || focus.code !== own;
-  const source = sourceOf(evidence, stepId, [...(focus ? [{ code: focus.code, expressions: [focus.path] }] : []), ...(isNested ? [...callers, ...whole] : [])]);
+  const source = sourceOf(evidence, stepId, [
+    ...(focus ? [{ code: focus.code, expressions: [focus.path] }] : []),
+    ...(isNested ? [...callers, ...whole] : []),
+  ]);
   const misses = replay?.misses ?? [];
-  const miss = misses.find(({ path }) => path === culprit?.path) ?? findUncallable(misses, error.message) ?? findTellingMiss(misses, source);
+  const miss =
+    misses.find(({ path }) => path === culprit?.path) ??
+    findUncallable(misses, error.message) ??
+    findTellingMiss(misses, source);
   return { sites, replay, sightings, culprit, sides, source, miss };
 }
 
@@ -67,7 +75,9 @@ function findUncallable(misses: readonly Miss[], message: string): Miss | undefi
 
 function findCulprit(sightings: readonly Sighting[], message: string, key: string | undefined): Sighting | undefined {
   if (key !== undefined) {
-    const owners = sightings.filter((each) => isNullish(each) && each.path.key === "object" && each.path.parent.type === "MemberExpression");
+    const owners = sightings.filter(
+      (each) => isNullish(each) && each.path.key === "object" && each.path.parent.type === "MemberExpression",
+    );
     return owners.find(({ path }) => keyOf(path.parentPath as NodePath) === key) ?? owners[0];
   }
   const named = /^(.+) is not (?:iterable|a function|a constructor)|^Cannot destructure .* of '(.+)' as/.exec(message);
@@ -77,13 +87,20 @@ function findCulprit(sightings: readonly Sighting[], message: string, key: strin
   return (
     sightings.find((each) => each.code.text(each.path) === wanted) ??
     receivers.findLast(({ path }) => wanted?.endsWith(`.${keyOf(path.parentPath as NodePath)}`)) ??
-    sightings.findLast(({ path }) => path.key === "right" || path.key === "init" || path.parent.type === "SpreadElement")
+    sightings.findLast(
+      ({ path }) => path.key === "right" || path.key === "init" || path.parent.type === "SpreadElement",
+    )
   );
 }
 
 function findSides(sites: readonly Site[], sightings: readonly Sighting[]): Scene["sides"] {
   for (const { code, expressions } of sites) {
-    const call = code.paths.find((path) => isCall(path) && expressions.some((root) => contains(root, path)) && /assert|equal|^ok$/i.test(code.text(child(path, "callee"))));
+    const call = code.paths.find(
+      (path) =>
+        isCall(path) &&
+        expressions.some((root) => contains(root, path)) &&
+        /assert|equal|^ok$/i.test(code.text(child(path, "callee"))),
+    );
     let [left, right] = call ? children(call, "arguments") : [];
     if (!call || !left) continue;
     if (!/equal$/i.test(code.text(child(call, "callee"))) || /not/i.test(keyOf(child(call, "callee")) ?? "")) {
@@ -114,7 +131,11 @@ export async function explainValues(evidence: Evidence, failure: Failure): Promi
 
   const promise = findPromise(scene);
   if (promise) {
-    const leads = await blameFlaw(evidence, miss?.owner.type === "Promise" ? sourceOfOwner(evidence, stepId, miss) : source, ["promise"]);
+    const leads = await blameFlaw(
+      evidence,
+      miss?.owner.type === "Promise" ? sourceOfOwner(evidence, stepId, miss) : source,
+      ["promise"],
+    );
     const summary = `${textOf(promise)} ${promise.value.type === "Promise" ? "is a promise" : "holds promises"}: an await is missing`;
     return { ...findings, kind: "missing-await", summary, leads };
   }
@@ -122,15 +143,29 @@ export async function explainValues(evidence: Evidence, failure: Failure): Promi
     const missing = await describeMiss(evidence, stepId, miss);
     const leads = await blameMiss(evidence, stepId, miss);
     if (kind === "assertion" || kind === "tool-error") return { ...findings, missing, leads };
-    return { ...findings, kind: kind === "other" ? "missing-property" : kind, missing, leads, summary: summarizeMiss(miss, missing) };
+    return {
+      ...findings,
+      kind: kind === "other" ? "missing-property" : kind,
+      missing,
+      leads,
+      summary: summarizeMiss(miss, missing),
+    };
   }
   if (culprit) findings.summary = summarizeCulprit(culprit, error.message);
 
   const field = culprit && isMember(culprit.path) ? keyOf(culprit.path) : undefined;
-  let leads = await blameFlaw(evidence, source, culprit && isNullish(culprit) ? ["undefined", "null", "empty", "NaN"] : ["undefined", "NaN", "empty"], field);
-  if (leads.length === 0 && culprit && !isNullish(culprit)) leads = await blameType(evidence, source, culprit.value.type, field);
-  if (leads.length === 0 && sightings.some(({ value }) => value.flaws.some(({ flaw }) => flaw === "promise"))) leads = await blameFlaw(evidence, source, ["promise"]);
-  if (leads.length === 0 && (kind === "assertion" || (culprit && isNullish(culprit)) || isCheck(scene))) leads = blameResult(evidence, source);
+  let leads = await blameFlaw(
+    evidence,
+    source,
+    culprit && isNullish(culprit) ? ["undefined", "null", "empty", "NaN"] : ["undefined", "NaN", "empty"],
+    field,
+  );
+  if (leads.length === 0 && culprit && !isNullish(culprit))
+    leads = await blameType(evidence, source, culprit.value.type, field);
+  if (leads.length === 0 && sightings.some(({ value }) => value.flaws.some(({ flaw }) => flaw === "promise")))
+    leads = await blameFlaw(evidence, source, ["promise"]);
+  if (leads.length === 0 && (kind === "assertion" || (culprit && isNullish(culprit)) || isCheck(scene)))
+    leads = blameResult(evidence, source);
   return { ...findings, leads };
 }
 
@@ -142,22 +177,36 @@ function isCheck({ sites: [site] }: Scene): boolean {
 /** A promise that is used as if it were its result. */
 export function findPromise({ miss, culprit, sides, sightings }: Scene): Sighting | undefined {
   if (miss?.owner.type === "Promise") {
-    const holder = isMember(miss.path) ? child(miss.path, "object") : child(miss.path.parentPath?.parentPath ?? miss.path, "init");
+    const holder = isMember(miss.path)
+      ? child(miss.path, "object")
+      : child(miss.path.parentPath?.parentPath ?? miss.path, "init");
     return { code: miss.code, path: holder, value: miss.owner };
   }
   const isMisused = ({ path, value }: Sighting): boolean =>
-    value.type === "Promise" && (path.key === "object" ? !/^(?:then|catch|finally)$/.test(keyOf(path.parentPath as NodePath) ?? "") : /^(?:BinaryExpression|TemplateLiteral|SpreadElement)$/.test(path.parent.type));
-  return [culprit, sides?.actual].find((each) => each?.value.flaws.some(({ flaw }) => flaw === "promise")) ?? sightings.find(isMisused);
+    value.type === "Promise" &&
+    (path.key === "object"
+      ? !/^(?:then|catch|finally)$/.test(keyOf(path.parentPath as NodePath) ?? "")
+      : /^(?:BinaryExpression|TemplateLiteral|SpreadElement)$/.test(path.parent.type));
+  return (
+    [culprit, sides?.actual].find((each) => each?.value.flaws.some(({ flaw }) => flaw === "promise")) ??
+    sightings.find(isMisused)
+  );
 }
 
 async function describeMiss(evidence: Evidence, stepId: string, miss: Miss): Promise<Missing> {
   const { key, owner, code, path, hits } = miss;
   const [holder] = owner.path ? sourceOfOwner(evidence, stepId, miss).inputs : [];
-  const whole = holder && owner.path?.startsWith(`${holder.name}[`) ? await evidence.observe(holder.name, { before: stepId }) : undefined;
+  const whole =
+    holder && owner.path?.startsWith(`${holder.name}[`)
+      ? await evidence.observe(holder.name, { before: stepId })
+      : undefined;
   return {
     what: "property",
     name: key,
-    available: byNearness(key, [...(owner.type === "function" || owner.keys.length > 200 ? [] : owner.keys), ...nearKeysOf(miss)]),
+    available: byNearness(key, [
+      ...(owner.type === "function" || owner.keys.length > 200 ? [] : owner.keys),
+      ...nearKeysOf(miss),
+    ]),
     owner: isMember(path) ? textOf({ code, path: child(path, "object") }) : owner.path,
     readAt: code.placeOf(path),
     partial: hits > 0 || (whole?.fields.some(([field]) => field === key) ?? false),
@@ -169,18 +218,25 @@ function summarizeMiss(miss: Miss, { name, owner, available, partial }: Missing)
   const subject = path ?? owner ?? "the object";
   const [near] = nearKeysOf(miss);
   const isData = keys.length > 0 && type !== "function" && available.length > 0;
-  const has = isData ? `${subject} has ${listOf(available)}${partial ? `, though others have ${name}` : ""}` : `${subject} is of type ${type}`;
+  const has = isData
+    ? `${subject} has ${listOf(available)}${partial ? `, though others have ${name}` : ""}`
+    : `${subject} is of type ${type}`;
   const problem = miss.path.key === "callee" ? "is not a function" : "is undefined";
   return `${isMember(miss.path) ? textOf(miss) : name} ${problem}: ${has}${near === undefined ? "" : `. Did you mean ${near}?`}`;
 }
 
 function summarizeCulprit(culprit: Sighting, message: string): string {
   const { type, shape } = culprit.value;
-  return isNullish(culprit) ? `${textOf(culprit)} is ${type}: ${message}` : `${message}: ${textOf(culprit)} is ${oneLine(shape, 80)}`;
+  return isNullish(culprit)
+    ? `${textOf(culprit)} is ${type}: ${message}`
+    : `${message}: ${textOf(culprit)} is ${oneLine(shape, 80)}`;
 }
 
 /** The values at the place of the error, then the top-level names that they came from. */
-async function listValues(evidence: Evidence, { culprit, miss, sides, sightings, source }: Scene): Promise<InvolvedValue[]> {
+async function listValues(
+  evidence: Evidence,
+  { culprit, miss, sides, sightings, source }: Scene,
+): Promise<InvolvedValue[]> {
   const values = new Map<string, InvolvedValue>();
   const add = (expression: string, { shape, sample, path }: Seen, origin?: Input): void => {
     const [holder = origin] = evidence.inputsOf(source.stepId, [/^[^.[]*/.exec(path ?? "")?.[0] ?? ""]);
@@ -191,9 +247,20 @@ async function listValues(evidence: Evidence, { culprit, miss, sides, sightings,
   const focus = culprit ?? sides?.actual;
   if (focus) add(textOf(focus), focus.value);
   if (miss && isMember(miss.path)) add(textOf({ code: miss.code, path: child(miss.path, "object") }), miss.owner);
-  const locals = sightings.filter(({ path, value }) => value.type !== "function" && (path.listKey === "arguments" ? !focus : nameOf(path) !== undefined && path.scope.hasBinding(nameOf(path) ?? "", true)));
+  const locals = sightings.filter(
+    ({ path, value }) =>
+      value.type !== "function" &&
+      (path.listKey === "arguments"
+        ? !focus
+        : nameOf(path) !== undefined && path.scope.hasBinding(nameOf(path) ?? "", true)),
+  );
   for (const each of locals.slice(0, 2)) add(textOf(each), each.value);
-  for (const input of source.inputs.filter((each) => !evidence.functionOf(each) && !evidence.code(each.madeBy).declarationOf(each.name)?.type.startsWith("Import")).slice(0, MAX_INPUTS_SHOWN)) {
+  for (const input of source.inputs
+    .filter(
+      (each) =>
+        !evidence.functionOf(each) && !evidence.code(each.madeBy).declarationOf(each.name)?.type.startsWith("Import"),
+    )
+    .slice(0, MAX_INPUTS_SHOWN)) {
     const value = await evidence.observe(input.name, { before: source.stepId });
     if (value) add(input.name, value, input);
   }

@@ -23,7 +23,11 @@ export async function diagnoseStep(session: Session, stepId: string, program = s
 }
 
 /** The view that `proposeRulePatches` takes. */
-export async function viewOf(session: Session, program: Program = session.program, signal?: AbortSignal): Promise<ProgramView> {
+export async function viewOf(
+  session: Session,
+  program: Program = session.program,
+  signal?: AbortSignal,
+): Promise<ProgramView> {
   const trace = await session.trace(program);
   const timeoutMs = Math.min(PROBE_TIMEOUT_MS, session.options.limits?.timeoutMs ?? PROBE_TIMEOUT_MS);
   const probe: Probe = async (source, where) => {

@@ -1,4 +1,5 @@
 import type { ExecutionStateGraph } from "../esg/graph.ts";
+import type { Diagnosis } from "../feedback/types.ts";
 import { EsgError } from "../model/errors.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
 import type { Status, Variable } from "../model/trace.ts";
@@ -128,6 +129,11 @@ export class Workspace implements AsyncDisposable {
   /** Runs the program from scratch on its recorded effects, and compares with the stored results. */
   verify(options?: RunOptions): Promise<Verification> {
     return this.#inTurn((session) => session.verify(options));
+  }
+
+  /** Explains why a step fails, or the first that does, and names the steps that may be at fault. */
+  diagnose(id?: string, { signal }: { signal?: AbortSignal } = {}): Promise<Diagnosis> {
+    return this.#inTurn(async (session) => (await import("./diagnose.ts")).diagnose(session, id, signal));
   }
 
   /** Prompt text: the rules, typed tool signatures, grants and variables. */

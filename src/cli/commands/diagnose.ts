@@ -31,9 +31,15 @@ export function register(program: Command): void {
 function formatDiagnosis(diagnosis: Diagnosis, program: Program, label: string | undefined): string {
   const { stepId, kind, issue, place, values, assertion, suspects, blockedSteps } = diagnosis;
   const section = (title: string, lines: string[]): string | undefined =>
-    lines.length > 0 ? [paint("bold", title), ...lines.map((line) => `  ${printableLine(line)}`)].join("\n") : undefined;
+    lines.length > 0
+      ? [paint("bold", title), ...lines.map((line) => `  ${printableLine(line)}`)].join("\n")
+      : undefined;
   const valueLines = values.flatMap(({ expression, path, shape, sample, madeBy, changedBy }) => {
-    const origin = [path && `is ${path}`, madeBy && `made by ${madeBy}`, changedBy.length > 0 && `changed by ${changedBy.join(", ")}`].filter(Boolean);
+    const origin = [
+      path && `is ${path}`,
+      madeBy && `made by ${madeBy}`,
+      changedBy.length > 0 && `changed by ${changedBy.join(", ")}`,
+    ].filter(Boolean);
     const head = `${expression}: ${shape}${origin.length > 0 ? ` (${origin.join("; ")})` : ""}`;
     return sample === undefined || sample === shape ? [head] : [head, `  ${sample}`];
   });
@@ -42,7 +48,10 @@ function formatDiagnosis(diagnosis: Diagnosis, program: Program, label: string |
     place && codeFrame(program, place.stepId, place, label),
     section("Assertion", assertion ? [`expected: ${assertion.expected}`, `actual:   ${assertion.actual}`] : []),
     section("Values", valueLines),
-    section("Suspects", suspects.map((suspect, at) => `${at + 1}. ${suspect.stepId} ${suspect.reason}`)),
+    section(
+      "Suspects",
+      suspects.map((suspect, at) => `${at + 1}. ${suspect.stepId} ${suspect.reason}`),
+    ),
     section("Blocked", blockedSteps.length > 0 ? [blockedSteps.join(", ")] : []),
   ]
     .filter(Boolean)

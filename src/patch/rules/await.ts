@@ -19,10 +19,20 @@ export async function addAwait({ kind, stepId, suspects }: Diagnosis, evidence: 
   const found = new Map<NodePath, Spot & { all: boolean }>();
   for (const id of new Set([stepId, ...suspects.slice(0, MAX_STEPS).map((suspect) => suspect.stepId)])) {
     const own = evidence.code(id);
-    const scopes = [{ code: own, path: own.paths[0] }, ...evidence.inputsOf(id).flatMap((input) => evidence.functionOf(input) ?? [])];
-    const calls = scopes.flatMap(({ code, path }) => code.paths.filter((each) => isCall(each) && path?.isAncestor(each) && !isHandled(code, each)).map((each) => ({ code, path: each })));
+    const scopes = [
+      { code: own, path: own.paths[0] },
+      ...evidence.inputsOf(id).flatMap((input) => evidence.functionOf(input) ?? []),
+    ];
+    const calls = scopes.flatMap(({ code, path }) =>
+      code.paths
+        .filter((each) => isCall(each) && path?.isAncestor(each) && !isHandled(code, each))
+        .map((each) => ({ code, path: each })),
+    );
     if (calls.length === 0) continue;
-    const replay = await evidence.replay(id, calls.map(({ code, path }) => ({ code, expressions: [path] })));
+    const replay = await evidence.replay(
+      id,
+      calls.map(({ code, path }) => ({ code, expressions: [path] })),
+    );
     if (!replay) return undefined;
     const promised = calls.filter(({ path }) => holdsPromises(path, replay.values.get(path)));
     for (const call of calls) {
@@ -30,7 +40,8 @@ export async function addAwait({ kind, stepId, suspects }: Diagnosis, evidence: 
       const twin = replay.values.has(call.path) ? undefined : promised.find((other) => isSameCallee(call, other));
       const value = replay.values.get((twin ?? call).path);
       const isUnseenTool = !value && /^(?:tools\.[\w$]+|fetch)$/.test(call.code.text(child(call.path, "callee")));
-      if (isUnseenTool || holdsPromises(call.path, value)) found.set(call.path, { ...call, all: value?.type === "Array" });
+      if (isUnseenTool || holdsPromises(call.path, value))
+        found.set(call.path, { ...call, all: value?.type === "Array" });
     }
   }
 
@@ -38,13 +49,18 @@ export async function addAwait({ kind, stepId, suspects }: Diagnosis, evidence: 
   for (const { code, path, all } of found.values()) {
     const name = path.key === "init" ? nameOf(child(path.parentPath as NodePath, "id")) : undefined;
     const isShared = name !== undefined && path.scope.getBinding(name)?.scope.block.type === "Program";
-    const users = name === undefined ? [] : (isShared ? evidence.codesMentioning(name) : [code]).filter((each) => each.references(name).length > 0);
+    const users =
+      name === undefined
+        ? []
+        : (isShared ? evidence.codesMentioning(name) : [code]).filter((each) => each.references(name).length > 0);
     if (name !== undefined && users.length > 0 && users.every((each) => isAwaited(evidence, each.id, name))) continue;
     // Code that treats it as a promise, next to code that does not, can be mended at either end.
-    if (name !== undefined && users.some((each) => each.references(name).some((use) => isHandled(each, use)))) return undefined;
+    if (name !== undefined && users.some((each) => each.references(name).some((use) => isHandled(each, use))))
+      return undefined;
     // Making a function async changes all its callers, and a promise that is dropped may be meant to run alongside.
     if (path.getFunctionParent()?.node.async === false || path.parent.type === "ExpressionStatement") return undefined;
-    const isOperand = path.key === "object" || path.key === "callee" || path.parentPath?.isBinaryExpression({ operator: "**" });
+    const isOperand =
+      path.key === "object" || path.key === "callee" || path.parentPath?.isBinaryExpression({ operator: "**" });
     const [start, end] = [startOf(path), endOf(path)];
     if (isOperand && start === path.getStatementParent()?.node.start) return undefined;
     changes.push(
@@ -73,6 +89,7 @@ function isHandled(code: StepCode, path: NodePath): boolean {
   if (key === "object") return /^(?:then|catch|finally)$/.test(keyOf(parentPath as NodePath) ?? "");
   if (parent.type === "ForOfStatement") return parent.await;
   const user = path.findParent((up) => !up.isArrayExpression() && !up.isSpreadElement());
-  if (user?.isConditionalExpression() || user?.isLogicalExpression() || user?.type.startsWith("TS")) return isHandled(code, user);
+  if (user?.isConditionalExpression() || user?.isLogicalExpression() || user?.type.startsWith("TS"))
+    return isHandled(code, user);
   return user !== null && isCall(user) && /^Promise\.|^assert\.(?:rejects|doesNotReject)/.test(code.text(user));
 }

@@ -46,11 +46,16 @@ export async function addImport({ stepId, missing, place }: Diagnosis, evidence:
   if (codes.some((code) => code.declarationOf(name))) return undefined;
   const code = evidence.code(place?.stepId ?? stepId);
   const uses = code.references(name).filter(isUnbound);
-  const calls = uses.map((use) => (use.key === "object" && use.parentPath ? use.parentPath : use)).filter(({ key }) => key === "callee");
-  const members = uses.flatMap(({ key, parentPath }) => (key === "object" && parentPath ? [keyOf(parentPath) ?? ""] : []));
+  const calls = uses
+    .map((use) => (use.key === "object" && use.parentPath ? use.parentPath : use))
+    .filter(({ key }) => key === "callee");
+  const members = uses.flatMap(({ key, parentPath }) =>
+    key === "object" && parentPath ? [keyOf(parentPath) ?? ""] : [],
+  );
   const isKnown = MODULES.has(name) || EXPORTS.has(name);
   // A module is called or has its members taken. Any other use is that of a variable which happens to have its name.
-  if (uses.length === 0 || !uses.every(({ key }) => key === "callee" || key === "object" || key === "superClass")) return undefined;
+  if (uses.length === 0 || !uses.every(({ key }) => key === "callee" || key === "object" || key === "superClass"))
+    return undefined;
   if (!isKnown && (calls.length < uses.length || members.length < uses.length)) return undefined;
   if (members.length > 0 && members.every((key) => isMethodOfData(key, calls))) return undefined;
 
@@ -63,7 +68,9 @@ export async function addImport({ stepId, missing, place }: Diagnosis, evidence:
   if ((await evidence.probe(`${statement}\n${check}`, { before: code.id })) !== true) return undefined;
 
   const start = code.paths[0]?.isProgram() ? (code.paths[0].node.directives.at(-1)?.end ?? 0) : 0;
-  return patchOf(`Import ${name} from ${specifier}`, [{ code, start, end: start, text: start === 0 ? `${statement}\n` : `\n${statement}` }]);
+  return patchOf(`Import ${name} from ${specifier}`, [
+    { code, start, end: start, text: start === 0 ? `${statement}\n` : `\n${statement}` },
+  ]);
 }
 
 const isAwaited = (callee: NodePath): boolean => callee.parentPath?.parent.type === "AwaitExpression";

@@ -6,8 +6,8 @@ import { Evidence } from "../../feedback/evidence.ts";
 import type { Diagnosis, ProgramView } from "../../feedback/types.ts";
 import type { Patch } from "../types.ts";
 import { addAwait } from "./await.ts";
-import { addImport } from "./import.ts";
 import { loosenConst } from "./const.ts";
+import { addImport } from "./import.ts";
 import { reorder } from "./order.ts";
 import { respellName, respellProperty } from "./spelling.ts";
 

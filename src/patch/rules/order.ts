@@ -14,12 +14,17 @@ export function reorder({ stepId, missing }: Diagnosis, evidence: Evidence): Pat
   if (definerId === undefined || others.length > 0 || evidence.code(stepId).declarationOf(name)) return undefined;
   const [reader, definer] = [evidence.step(stepId), evidence.step(definerId)];
   const [from, to] = [evidence.positionOf(stepId), evidence.positionOf(definerId)];
-  const writesOf = ({ source, binds, mutates }: StepTrace): Set<string> => new Set([...analyze(source).writes, ...binds, ...mutates]);
-  const readsOf = ({ id, source }: StepTrace): Set<string> => new Set([...analyze(source).inputs, ...evidence.view.readsOf(id).map((read) => read.name)]);
+  const writesOf = ({ source, binds, mutates }: StepTrace): Set<string> =>
+    new Set([...analyze(source).writes, ...binds, ...mutates]);
+  const readsOf = ({ id, source }: StepTrace): Set<string> =>
+    new Set([...analyze(source).inputs, ...evidence.view.readsOf(id).map((read) => read.name)]);
   const meets = (a: Set<string>, b: Set<string>): boolean => !a.isDisjointFrom(b);
-  const reachesOut = ({ calls, source }: StepTrace): boolean => calls.some((kind) => !kind.startsWith("module")) || /\b(?:tools|fetch)\b/.test(source);
+  const reachesOut = ({ calls, source }: StepTrace): boolean =>
+    calls.some((kind) => !kind.startsWith("module")) || /\b(?:tools|fetch)\b/.test(source);
   const conflict = (a: StepTrace, b: StepTrace): boolean =>
-    meets(writesOf(a), readsOf(b)) || meets(writesOf(b), readsOf(a).union(writesOf(a))) || (reachesOut(a) && reachesOut(b));
+    meets(writesOf(a), readsOf(b)) ||
+    meets(writesOf(b), readsOf(a).union(writesOf(a))) ||
+    (reachesOut(a) && reachesOut(b));
 
   // If other steps fill in what the definer only starts, nothing says which of those states the reader wants.
   const needed = writesOf(definer).intersection(readsOf(reader));

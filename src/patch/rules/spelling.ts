@@ -18,32 +18,55 @@ export function respellName({ stepId, missing, place, suspects }: Diagnosis, evi
   if (codes.some((code) => code.paths.length === 0 || code.mentionsBinding(name))) return undefined;
   const code = evidence.code(place?.stepId ?? stepId);
   const uses = code.references(name);
-  const [meant, ...rivals] = new Set(uses.flatMap((use) => namesInScope(evidence, stepId, use).filter((other) => isNear(name, other))));
+  const [meant, ...rivals] = new Set(
+    uses.flatMap((use) => namesInScope(evidence, stepId, use).filter((other) => isNear(name, other))),
+  );
   if (meant === undefined || rivals.length > 0 || !isSlip(name, meant)) return undefined;
   const isUsable = uses.every((use) => {
     const declaration = use.scope.getBinding(meant)?.path;
     if (!declaration) return namesInScope(evidence, stepId).includes(meant);
     // `const total = totl + 1` does not mean itself.
-    return declaration.type !== "VariableDeclarator" || !contains(declaration, use) || use.getFunctionParent() !== declaration.getFunctionParent();
+    return (
+      declaration.type !== "VariableDeclarator" ||
+      !contains(declaration, use) ||
+      use.getFunctionParent() !== declaration.getFunctionParent()
+    );
   });
-  if (!isUsable || uses.some((use) => use.parent.type === "UnaryExpression" && use.parent.operator === "typeof")) return undefined;
+  if (!isUsable || uses.some((use) => use.parent.type === "UnaryExpression" && use.parent.operator === "typeof"))
+    return undefined;
 
   const declarer = suspects[0]?.stepId === code.id ? undefined : evidence.code(suspects[0]?.stepId ?? stepId);
   const declared = declarer?.declarationOf(meant);
   if (declarer && declared && child(declared, "id").isIdentifier()) {
-    if (evidence.codesMentioning(meant).some((each) => each.paths.some((path) => path.isIdentifier({ name: meant }) && isTarget(path)))) return undefined;
-    return patchOf(`Declare ${name} instead of ${meant}`, [replacing({ code: declarer, path: child(declared, "id") }, name)].map((change) => ({ ...change, end: change.start + meant.length })));
+    if (
+      evidence
+        .codesMentioning(meant)
+        .some((each) => each.paths.some((path) => path.isIdentifier({ name: meant }) && isTarget(path)))
+    )
+      return undefined;
+    return patchOf(
+      `Declare ${name} instead of ${meant}`,
+      [replacing({ code: declarer, path: child(declared, "id") }, name)].map((change) => ({
+        ...change,
+        end: change.start + meant.length,
+      })),
+    );
   }
   const changes = uses.map((path) => {
     const isShorthand = path.parent.type === "ObjectProperty" && path.parent.shorthand;
     // Whether the key is misspelt too is a guess.
     return isShorthand ? undefined : replacing({ code, path }, meant);
   });
-  return changes.every((change) => change !== undefined) ? patchOf(`Use ${meant} instead of ${name}`, changes) : undefined;
+  return changes.every((change) => change !== undefined)
+    ? patchOf(`Use ${meant} instead of ${name}`, changes)
+    : undefined;
 }
 
 /** A misspelt property is `undefined`, which often fails only in a later step, so the likeliest suspects are looked at too. */
-export async function respellProperty({ stepId, kind, suspects }: Diagnosis, evidence: Evidence): Promise<Patch | undefined> {
+export async function respellProperty(
+  { stepId, kind, suspects }: Diagnosis,
+  evidence: Evidence,
+): Promise<Patch | undefined> {
   if (!["missing-property", "not-callable", "assertion", "tool-error", "other"].includes(kind)) return undefined;
   const misses: Miss[] = [];
   for (const id of new Set([stepId, ...suspects.slice(0, MAX_REPLAYS - 1).map((suspect) => suspect.stepId)]))
@@ -54,14 +77,17 @@ export async function respellProperty({ stepId, kind, suspects }: Diagnosis, evi
   const descriptions: string[] = [];
   for (const [key, found] of Map.groupBy(slips, (miss) => miss.key)) {
     const [meant, ...rivals] = new Set(found.flatMap(candidatesOf));
-    const isCertain = (miss: Miss): boolean => miss.hits === 0 && (isSlip(key, meant ?? "") || isMisnamedMethod(miss, meant ?? ""));
-    if (meant === undefined || rivals.length > 0 || !IDENTIFIER.test(meant) || !found.every(isCertain)) return undefined;
+    const isCertain = (miss: Miss): boolean =>
+      miss.hits === 0 && (isSlip(key, meant ?? "") || isMisnamedMethod(miss, meant ?? ""));
+    if (meant === undefined || rivals.length > 0 || !IDENTIFIER.test(meant) || !found.every(isCertain))
+      return undefined;
     const codes = evidence.codesMentioning(key);
     // A key that the program writes is real, and only absent here.
     if (codes.some((code) => code.writesOfKey(key).length > 0)) return undefined;
     const reads = codes.flatMap((code) => code.readsOfKey(key).map((path): Spot => ({ code, path })));
     // A read that was not seen to miss may be of another object, and one that is left would be `undefined` in silence.
-    const isSameRead = (read: Spot): boolean => found.some((miss) => miss.code === read.code && miss.code.text(miss.path) === read.code.text(read.path));
+    const isSameRead = (read: Spot): boolean =>
+      found.some((miss) => miss.code === read.code && miss.code.text(miss.path) === read.code.text(read.path));
     if (!reads.every(isSameRead) || found.some((miss) => isFallback(miss, meant))) return undefined;
     changes.push(...reads.map((read) => respell(read, key, meant)));
     descriptions.push(`${meant} instead of ${key}`);
@@ -85,6 +111,10 @@ function isFallback({ code, path }: Miss, meant: string): boolean {
 
 function respell({ code, path }: Spot, key: string, meant: string): Change {
   const part = child(path, isMember(path) ? "property" : "key");
-  if (path.node.type === "ObjectProperty" && path.node.shorthand) return { code, start: startOf(path), end: startOf(path), text: `${meant}: ` };
-  return replacing({ code, path: part }, code.text(part).replace(key, () => meant));
+  if (path.node.type === "ObjectProperty" && path.node.shorthand)
+    return { code, start: startOf(path), end: startOf(path), text: `${meant}: ` };
+  return replacing(
+    { code, path: part },
+    code.text(part).replace(key, () => meant),
+  );
 }
