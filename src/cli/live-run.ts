@@ -24,9 +24,13 @@ export async function showRun(
   const context = { program, label: opened.label, quiet };
   const width = idWidth(program.steps);
   const progress = new Progress();
+  const shown = new Set<string>();
   const onEvent = (event: RunEvent): void => {
     progress.follow(event);
-    if (event.type === "step-end") print(formatStep(event.report, context, width));
+    if (event.type !== "step-end") return;
+    // A step that is rebuilt for a later one ends a second time, with the output that has been shown.
+    print(formatStep(event.report, { ...context, quiet: quiet || shown.has(event.id) }, width));
+    shown.add(event.id);
   };
   const report = await start({ signal, force, onEvent: json ? undefined : onEvent }).finally(() => progress.stop());
   process.exitCode = report.ok ? 0 : 1;

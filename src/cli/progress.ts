@@ -13,15 +13,22 @@ export class Progress {
   #timer: NodeJS.Timeout | undefined;
   #drawn = false;
   #tail = "";
+  /** Their reasons, by id. A step waits while those that it needs are rebuilt. */
+  readonly #running = new Map<string, string>();
 
   follow(event: RunEvent): void {
-    if (event.type === "step-start") this.start(event.id, event.reason);
-    else if (event.type === "output") this.output(event.text);
-    else this.stop();
+    if (event.type === "output") {
+      this.#tail = (this.#tail + event.text).slice(-1000);
+      return;
+    }
+    this.stop();
+    if (event.type === "step-start") this.#running.set(event.id, event.reason);
+    else this.#running.delete(event.id);
+    const innermost = [...this.#running].at(-1);
+    if (innermost) this.#show(...innermost);
   }
 
-  start(id: string, reason: string): void {
-    this.stop();
+  #show(id: string, reason: string): void {
     const { stderr } = process;
     if (!stderr.isTTY || process.env.TERM === "dumb") {
       this.#timer = setTimeout(() => note(printableLine(`… ${id} is running (${reason})`)), SLOW_MS).unref();
@@ -38,11 +45,6 @@ export class Progress {
       );
       this.#drawn = true;
     }, TICK_MS).unref();
-  }
-
-  /** The step printed something. Its latest line is shown. */
-  output(text: string): void {
-    this.#tail = (this.#tail + text).slice(-1000);
   }
 
   stop(): void {

@@ -38,6 +38,7 @@ export function formatStepLine(step: StepReport, width = 0): string {
   const saved = step.savedMs >= 1 ? `saved ${formatDuration(step.savedMs)}` : "";
   const why = step.reason === "reused" ? saved : printableLine(step.reason);
   const head = `${paint(style, mark)} ${printableLine(step.id).padEnd(width)}`;
+  if (outcome === "blocked" && why.startsWith("blocked ")) return `${head}  ${paint(style, why)}`;
   if (!time && !why) return `${head}  ${paint(style, outcome)}`;
   return `${head}  ${paint(style, outcome.padEnd(7))} ${time.padStart(7)}  ${paint("dim", why)}`.trimEnd();
 }

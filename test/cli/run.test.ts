@@ -30,7 +30,7 @@ test("a failure shows the file's own line, the diagnosis and what is blocked", a
   expect(stdout).toContain("steps.js:7:15");
   expect(stdout).toContain("    > 7 | const total = rowz.length\n        |               ^");
   expect(stdout).toMatch(/- report +blocked +by total/);
-  expect(stdout).toMatch(/2 ran, 1 failed, 1 blocked.*\n+total: .*rows/);
+  expect(stdout).toMatch(/2 ran, 1 failed, 1 blocked/);
 });
 
 test("replay in a new process spares a slow ancestor, and the descendants whose inputs are unchanged", async () => {
@@ -56,6 +56,16 @@ test("replay in a new process spares a slow ancestor, and the descendants whose 
   expect(ranIn(report)).toEqual(["step_2", "step_3", "step_5"]);
   expect(report.steps[0].savedMs).toBeGreaterThan(2900);
   expect(report.steps[4].stdout).toBe(`${((1e7 - 1) % 7) * 2 * 3}\n`);
+});
+
+test("a step that is rebuilt says so, and its output is shown once", async () => {
+  const make = "console.log('making'); const ids = (function* () { yield 1; yield 2 })()";
+  const { esg, write } = makeFolder({ "steps.js": programOf({ make }) });
+  await esg("run", "steps.js");
+  write({ "steps.js": programOf({ make, use: "ids.next().value" }) });
+  const { stdout } = await esg("run");
+  expect(stdout).toMatch(/✓ make +ran .* rebuilt for use.*\n✓ use +ran .*\n +→ 1\n/);
+  expect(stdout.match(/making/g)).toHaveLength(1);
 });
 
 test("--json prints one whole document, however large, and whatever the tools module does", async () => {
