@@ -1,10 +1,10 @@
 #!/usr/bin/env node
+import { register as agent } from "./commands/agent.ts";
 /**
  * The `esg` executable. Every command file is loaded at start, so it imports heavy code only inside its actions.
  * The process ends when the action's promise settles, with `process.exitCode`. An error that it throws gives status 2.
  */
 import { register as diagnose } from "./commands/diagnose.ts";
-import { register as agent } from "./commands/agent.ts";
 import { register as inspect } from "./commands/inspect.ts";
 import { register as run } from "./commands/run.ts";
 import { register as upkeep } from "./commands/upkeep.ts";

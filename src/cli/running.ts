@@ -1,13 +1,15 @@
 /** What `run`, `run --watch` and `replay` share. */
 import { isAbsolute, relative, resolve } from "node:path";
+import { messageOf } from "../model/errors.ts";
 import type { RunReport, StepError } from "../model/report.ts";
 import type { RunOptions } from "../workspace/types.ts";
+import { interruptSignal } from "./interrupt.ts";
 import { type RunFlags, showRun } from "./live-run.ts";
 import { type Opened, openExisting, openWorkspace } from "./open.ts";
 import type { CommonOptions } from "./options.ts";
 import { print } from "./output.ts";
 import { remember, workspaceKey } from "./remembered.ts";
-import { printableLine } from "./text.ts";
+import { paint, printableLine } from "./text.ts";
 
 const MAX_HEADLINES = 5;
 
@@ -33,10 +35,19 @@ export async function runAndExplain(
     return;
   }
   const failed = steps.filter(({ status }) => status === "failed");
+  if (failed.length > 0) print();
+  const signal = interruptSignal();
   for (const { id, error } of failed.slice(0, MAX_HEADLINES)) {
+    const { issue } = await opened.workspace.diagnose(id, { signal }).catch((cause: unknown) => {
+      // The run has been reported, and stands whether or not it can be explained.
+      return { issue: `No diagnosis: ${messageOf(cause)}` };
+    });
+    if (signal.aborted) return;
+    print(`${paint("red", `${printableLine(id)}:`)} ${printableLine(issue)}`);
     const grant = error && grantFromHere(error, opened.target.options.root as string);
-    if (grant) print(printableLine(`From this folder, the grant that ${id} needs is ${grant}`));
+    if (grant) print(printableLine(`From this folder, that is ${grant}`));
   }
+  if (failed.length > 0) print(paint("dim", '"esg diagnose" says more, and "esg fix" tries a repair.'));
 }
 
 /** A refusal names a path from the program's folder, and the flag takes one from the current folder. */

@@ -30,7 +30,7 @@ test("a failure shows the file's own line, the diagnosis and what is blocked", a
   expect(stdout).toContain("steps.js:7:15");
   expect(stdout).toContain("    > 7 | const total = rowz.length\n        |               ^");
   expect(stdout).toMatch(/- report +blocked +by total/);
-  expect(stdout).toMatch(/2 ran, 1 failed, 1 blocked/);
+  expect(stdout).toMatch(/2 ran, 1 failed, 1 blocked.*\n+total: .*rows/);
 });
 
 test("replay in a new process spares a slow ancestor, and the descendants whose inputs are unchanged", async () => {
