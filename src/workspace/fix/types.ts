@@ -2,14 +2,8 @@
 import type { RunEvent, RunReport } from "../../model/report.ts";
 import type { Effort } from "../../models/settings.ts";
 import type { Usage } from "../../models/usage.ts";
-
-export interface PromptMessage {
-  role: "system" | "user";
-  content: string;
-}
-
-/** A model of your own: it is given the prompt, and returns the reply's text. */
-export type ModelFunction = (messages: PromptMessage[], context: { signal: AbortSignal }) => string | Promise<string>;
+import type { ModelFunction } from "../../patch/ask.ts";
+import type { Prompt } from "../../patch/prompt.ts";
 
 export interface FixBounds {
   /** Requests to the model for one failure. */
@@ -94,6 +88,6 @@ export interface FixReport {
   /** The results of `source`. */
   report: RunReport;
   usage: Usage;
-  /** With `showPrompt`, if a step fails. `steps` are those whose code is in it. */
-  prompt?: { messages: PromptMessage[]; steps: string[]; tokens: number };
+  /** With `showPrompt`, if a step fails. */
+  prompt?: Prompt;
 }

@@ -1,0 +1,166 @@
+/**
+ * Repairs a program, one failure after another, until it is green or stuck.
+ *
+ * Invariant: the program changes only to a candidate that passed its trial. Each such change makes one more step ok
+ * and none fail, so the loop ends. Guarded by test/workspace/fix/.
+ */
+import { EsgError, messageOf } from "../model/errors.ts";
+import type { RunReport, StepReport } from "../model/report.ts";
+import { checkEffort } from "../models/settings.ts";
+import { addUsage, NO_USAGE } from "../models/usage.ts";
+import { type Asker, createAsker } from "../patch/ask.ts";
+import type { Program } from "../program/program.ts";
+import { diagnoseStep } from "./diagnose.ts";
+import { resolveBounds } from "./fix/bounds.ts";
+import { diffOf } from "./fix/candidate.ts";
+import { type Context, Repair } from "./fix/repair.ts";
+import type { Outcome } from "./fix/trial.ts";
+import type { FixOptions, FixReport, Stuck, StuckCode } from "./fix/types.ts";
+import type { Session } from "./session.ts";
+
+/** After these, another failure may still be mended. */
+const LOCAL = new Set<string>(["no-rule", "no-api-key", "attempts", "repeated", "prompt-size", "approval", "cost"]);
+
+export interface FixSetting {
+  /** The program's name in diffs. */
+  label?: string;
+  /** Called before a patch is kept. If it throws, the patch is not. */
+  save?(text: string): Promise<void>;
+  /** For a dry run: what to repair in place of the workspace's program. */
+  program?: Program;
+}
+
+export interface FixResult {
+  report: FixReport;
+  /** The program of `report.source`. */
+  program: Program;
+  /** What kept esg from doing its part, such as an absent key. It comes beside the report, which tells what was done before. */
+  error?: unknown;
+}
+
+export async function fix(session: Session, options: FixOptions = {}, setting: FixSetting = {}): Promise<FixResult> {
+  const context = createContext(session, options, setting);
+  const original = setting.program ?? session.program;
+  const wanted = options.step === undefined ? undefined : original.step(options.step).key;
+  const { signal, onEvent } = options;
+  // A failure is tried again first: one that has passed by itself would make any patch look right.
+  const first = context.keep ? {} : { program: original, trial: {}, retry: false };
+  let current: Outcome = { program: original, report: await session.run({ ...first, signal, onEvent }) };
+  context.signal = AbortSignal.any([AbortSignal.timeout(context.bounds.timeMs), ...(signal ? [signal] : [])]);
+
+  const stuck = new Map<string, Stuck>();
+  let prompt: FixReport["prompt"];
+  let error: unknown;
+  while (!prompt) {
+    const step = await findNextFailure(session, current, wanted, stuck);
+    if (!step) break;
+    try {
+      context.signal.throwIfAborted();
+      if (step.error?.code === "needs-approval") {
+        throw new EsgError("approval", 'It has an outside write still to make. Run "esg run" first.');
+      }
+      const diagnosis = await diagnoseStep(session, step.id, current.program);
+      onEvent?.({ type: "failure", stepId: step.id, issue: diagnosis.issue });
+      const repair = new Repair(context, current, diagnosis);
+      if (options.showPrompt) {
+        prompt = await repair.prompt();
+        break;
+      }
+      const proven = await repair.run();
+      // The trial's results are reused. This run puts their files on disk.
+      const report = context.keep ? await session.run({ retry: false, signal, onEvent }) : proven.report;
+      current = { program: proven.program, report: withWork(withWork(report, proven), current, proven.program) };
+    } catch (thrown) {
+      const { code, message } = explain(thrown, context);
+      stuck.set(current.program.step(step.id).key, { stepId: step.id, code, message });
+      if (code === "no-api-key" || code === "error") error = thrown;
+      if (!LOCAL.has(code)) break;
+    }
+  }
+
+  const { program, report } = current;
+  const isOk = (key: string): boolean => resultOf(current, key)?.status === "ok";
+  const left = [...stuck].filter(([key]) => !isOk(key)).map(([, why]) => why);
+  const { attempts } = context;
+  return {
+    report: {
+      ok: wanted && resultOf(current, wanted) ? isOk(wanted) : report.ok,
+      attempts,
+      stuck: left,
+      diff: diffOf(original, program, context.label),
+      source: program.text,
+      report,
+      usage: attempts.map((attempt) => attempt.usage).reduce(addUsage, NO_USAGE),
+      prompt,
+    },
+    program,
+    error: left.some(({ code }) => code === "no-api-key" || code === "error") ? error : undefined,
+  };
+}
+
+function createContext(session: Session, options: FixOptions, { label = "program", save }: FixSetting): Context {
+  const { model, effort } = options;
+  checkEffort(effort);
+  if (![undefined, false].includes(model as undefined) && !["string", "function"].includes(typeof model)) {
+    throw new EsgError("bad-option", "model must be a model's name, a function from messages to text, or false.");
+  }
+  let asker: Promise<Asker> | undefined;
+  const keep = async (program: Program, description: string): Promise<void> => {
+    // The file is the source of truth: after a crash between these two, the next run loads the patch from it.
+    await save?.(program.text);
+    await session.revisions.commit(program, { type: "replace", note: `fix: ${description}` });
+  };
+  return {
+    session,
+    options,
+    bounds: resolveBounds(options.bounds),
+    signal: options.signal ?? new AbortController().signal,
+    label,
+    attempts: [],
+    asker: () => {
+      asker ??= createAsker(model || undefined, effort);
+      return asker;
+    },
+    keep: options.dryRun || options.showPrompt ? undefined : keep,
+  };
+}
+
+function resultOf({ program, report }: Outcome, key: string): StepReport | undefined {
+  return report.steps[program.steps.findIndex((step) => step.key === key)];
+}
+
+/** The first failure that has not been given up. With `wanted`, the one that keeps that step from being ok. */
+async function findNextFailure(
+  session: Session,
+  outcome: Outcome,
+  wanted: string | undefined,
+  stuck: ReadonlyMap<string, Stuck>,
+): Promise<StepReport | undefined> {
+  const { program, report } = outcome;
+  const open = report.steps.filter((step) => step.status === "failed" && !stuck.has(program.step(step.id).key));
+  if (wanted === undefined || open.length === 0) return open[0];
+  const step = resultOf(outcome, wanted);
+  if (!step || step.status === "ok") return undefined;
+  const id = step.status === "blocked" ? (await diagnoseStep(session, step.id, program)).stepId : step.id;
+  return open.find((failed) => failed.id === id);
+}
+
+/** `report`, of `program`, with the work that `earlier` did in this call on steps that it then reused. */
+function withWork(report: RunReport, earlier: Outcome, program: Program = earlier.program): RunReport {
+  const done = new Map(earlier.program.steps.map(({ key }, at) => [key, earlier.report.steps[at]]));
+  const steps = report.steps.map((step, at) => {
+    const work = done.get(program.steps[at]?.key ?? "");
+    if (step.ran || !work?.ran || work.status !== step.status) return step;
+    return { ...step, ran: true, reason: work.reason, durationMs: work.durationMs, savedMs: 0 };
+  });
+  return { ...report, steps };
+}
+
+function explain(thrown: unknown, { signal, options, bounds }: Context): { code: StuckCode; message: string } {
+  if (options.signal?.aborted) return { code: "interrupted", message: "The repair was interrupted." };
+  if (signal.aborted && thrown === signal.reason) {
+    return { code: "time", message: `The time bound of ${bounds.timeMs} ms has passed. --max-time raises it.` };
+  }
+  const code = thrown instanceof EsgError && LOCAL.has(thrown.code) ? (thrown.code as StuckCode) : "error";
+  return { code, message: messageOf(thrown) };
+}

@@ -1,0 +1,115 @@
+/**
+ * Tries a candidate, and judges it by its results.
+ *
+ * Invariant: a candidate that can be rejected without an outside write is rejected before any is asked for.
+ * Guarded by test/workspace/fix/outside.test.ts.
+ */
+import { analyze } from "../../analyzer/analyze.ts";
+import type { RunReport, StepReport } from "../../model/report.ts";
+import type { Program } from "../../program/program.ts";
+import type { Session } from "../session.ts";
+import { findNeeded } from "./candidate.ts";
+import type { FixOptions } from "./types.ts";
+
+/** A program and its results, step for step. */
+export interface Outcome {
+  program: Program;
+  report: RunReport;
+}
+
+export interface Objection {
+  /** Quotes none of the program's data, which `detail` may. */
+  reason: string;
+  detail?: string;
+  /** The failing step, under its id in the candidate, if it failed again. */
+  failed?: StepReport;
+  /** A call was not approved, so the candidate has no verdict. */
+  unapproved?: boolean;
+}
+
+export interface Trial extends Outcome {
+  objection?: Objection;
+}
+
+/** `key` is the step that failed in `base`. */
+export async function tryCandidate(
+  session: Session,
+  base: Outcome,
+  key: string,
+  program: Program,
+  { approve, signal }: Pick<FixOptions, "approve"> & { signal: AbortSignal },
+): Promise<Trial> {
+  const made: string[] = [];
+  const durations = new Map<string, StepReport>();
+  const run = async (decide: FixOptions["approve"]): Promise<Trial> => {
+    let refused: { stepId: string; description: string } | undefined;
+    const ask: FixOptions["approve"] = async (call) => {
+      const approved = !refused && (await decide?.(call)) === true;
+      if (approved) made.push(call.description);
+      else refused ??= call;
+      return approved;
+    };
+    const report = await session.run({ program, trial: { approve: ask }, retry: false, signal });
+    signal.throwIfAborted();
+    for (const step of report.steps) if (step.ran) durations.set(step.id, step);
+    const trial = { program, report: { ...report, steps: report.steps.map((step) => durations.get(step.id) ?? step) } };
+    // From the refused call on, a failure may be the refusal's doing.
+    const objection = judge(base, key, trial, refused ? program.indexOf(refused.stepId) : program.steps.length);
+    if (objection || !refused) return { ...trial, objection };
+    const reason = `its trial needs approval for a call in "${refused.stepId}"`;
+    return { ...trial, objection: { reason, detail: refused.description, unapproved: true } };
+  };
+
+  const first = await run(undefined);
+  if (!first.objection?.unapproved || !approve) return first;
+  const second = await run(approve);
+  if (second.objection && made.length > 0) {
+    second.objection.reason += `. Its trial made ${made.length} approved call(s), which cannot be undone`;
+  }
+  return second;
+}
+
+function errorOf({ error, reason }: StepReport): string {
+  return error ? `${error.name}: ${error.message}` : reason;
+}
+
+/** The contract's rule, applied to the first `settled` steps of the candidate. */
+function judge(base: Outcome, key: string, trial: Outcome, settled: number): Objection | undefined {
+  const before = new Map(base.program.steps.map((step, at) => [step.key, base.report.steps[at]?.status]));
+  const results = trial.report.steps.slice(0, settled).map((step, at) => ({ step, key: trial.program.steps[at]?.key }));
+  for (const { step, key: own } of results) {
+    if (step.status === "ok") continue;
+    const detail = errorOf(step);
+    const where = step.error?.line ? ` at line ${step.error.line}` : "";
+    if (own === key) return { reason: `"${step.id}" still fails${where}`, detail, failed: step };
+    const status = before.get(own ?? "");
+    if (status === "ok") return { reason: `it breaks "${step.id}"${where}, which was ok`, detail };
+    if (status === undefined) return { reason: `its new step "${step.id}" fails${where}`, detail };
+  }
+  return findLostName(base.program, key, trial);
+}
+
+/**
+ * The failing step must go on writing what later steps need, unless another changed step takes that over.
+ * Any other changed step may stop writing a name, so long as some step above its readers does.
+ */
+function findLostName(base: Program, key: string, { program, report }: Outcome): Objection | undefined {
+  const old = new Map(base.steps.map((step) => [step.key, step.source]));
+  const writes = (at: number, name: string): boolean =>
+    analyze(program.steps[at]?.source ?? "").writes.has(name) ||
+    (report.steps[at]?.writes.some((write) => write.name === name) ?? false);
+
+  for (const [index, step] of program.steps.entries()) {
+    const source = old.get(step.key);
+    if (source === undefined || source === step.source) continue;
+    const dropped = new Set([...analyze(source).writes].filter((name) => !writes(index, name)));
+    for (const name of findNeeded(program, index, dropped)) {
+      const reader = program.steps.findIndex((later, at) => at > index && analyze(later.source).inputs.has(name));
+      const isTakenOver = program.steps.slice(0, reader).some((other, at) => {
+        return writes(at, name) && (step.key !== key || !analyze(old.get(other.key) ?? "").writes.has(name));
+      });
+      if (!isTakenOver) return { reason: `"${step.id}" no longer writes ${name}, which a later step needs` };
+    }
+  }
+  return undefined;
+}
