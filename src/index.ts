@@ -7,6 +7,8 @@ export { EsgError } from "./model/errors.ts";
 export type { RunEvent, RunReport, StepError, StepReport } from "./model/report.ts";
 export type { Status, Variable } from "./model/trace.ts";
 export { type ExecutionResult, Executor } from "./workspace/executor.ts";
+export type { FixBounds, FixEvent, FixOptions, FixReport, PatchAttempt } from "./workspace/fix/types.ts";
+export { type GeneratedPatch, generatePatch, type PatchRequest } from "./workspace/generate-patch.ts";
 export type {
   ExecOptions,
   Limits,

@@ -78,7 +78,9 @@ function printAttempt(attempt: PatchAttempt): void {
   const passed = outcome === "kept" || outcome === "proven";
   const verdict = paint(passed ? "green" : "yellow", outcome === "error" ? "untried" : outcome);
   const text = outcome === "rejected" ? `${reason}${detail ? ` (${detail})` : ""}` : (description ?? "");
-  print(`  ${verdict}: ${printableLine(text, 400)} ${paint("dim", printableLine(`[${facts.filter(Boolean).join(", ")}]`))}`);
+  print(
+    `  ${verdict}: ${printableLine(text, 400)} ${paint("dim", printableLine(`[${facts.filter(Boolean).join(", ")}]`))}`,
+  );
   if (outcome !== "rejected") print(indent(colourDiff(diff), "    "));
 }
 

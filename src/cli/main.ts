@@ -5,6 +5,7 @@ import { register as agent } from "./commands/agent.ts";
  * The process ends when the action's promise settles, with `process.exitCode`. An error that it throws gives status 2.
  */
 import { register as diagnose } from "./commands/diagnose.ts";
+import { register as fix } from "./commands/fix.ts";
 import { register as inspect } from "./commands/inspect.ts";
 import { register as run } from "./commands/run.ts";
 import { register as upkeep } from "./commands/upkeep.ts";
@@ -14,6 +15,7 @@ const program = createProgram();
 run(program);
 inspect(program);
 diagnose(program);
+fix(program);
 agent(program);
 upkeep(program);
 

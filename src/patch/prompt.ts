@@ -147,6 +147,9 @@ function describeValue({ expression, shape, sample, madeBy, changedBy }: Involve
 function describeRejection({ diff, reason, detail }: Rejection, samples: boolean): string {
   const why = `- Rejected: ${clip(reason ?? "")}${samples && detail ? ` (${clip(detail)})` : ""}`;
   // The context lines of a diff may belong to steps that have no part in the failure.
-  const changed = diff.split("\n").slice(2).filter((line) => /^[-+]/.test(line));
+  const changed = diff
+    .split("\n")
+    .slice(2)
+    .filter((line) => /^[-+]/.test(line));
   return changed.length > 0 ? `${why}\n${fence("diff", clip(changed.join("\n"), MAX_DIFF_CHARS))}` : why;
 }

@@ -4,6 +4,7 @@
  * Invariant: the program changes only to a candidate that passed its trial. Each such change makes one more step ok
  * and none fail, so the loop ends. Guarded by test/workspace/fix/.
  */
+import type { Diagnosis } from "../feedback/types.ts";
 import { EsgError, messageOf } from "../model/errors.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
 import { checkEffort } from "../models/settings.ts";
@@ -28,6 +29,8 @@ export interface FixSetting {
   save?(text: string): Promise<void>;
   /** For a dry run: what to repair in place of the workspace's program. */
   program?: Program;
+  /** The caller's own. Its issue is told beside the one that is found here, with the values in hand. */
+  diagnosis?: Diagnosis;
 }
 
 export interface FixResult {
@@ -60,6 +63,8 @@ export async function fix(session: Session, options: FixOptions = {}, setting: F
         throw new EsgError("approval", 'It has an outside write still to make. Run "esg run" first.');
       }
       const diagnosis = await diagnoseStep(session, step.id, current.program);
+      const told = setting.diagnosis;
+      if (told?.stepId === step.id && !diagnosis.issue.includes(told.issue)) diagnosis.issue += ` ${told.issue}`;
       onEvent?.({ type: "failure", stepId: step.id, issue: diagnosis.issue });
       const repair = new Repair(context, current, diagnosis);
       if (options.showPrompt) {

@@ -4,6 +4,7 @@ import { EsgError } from "../model/errors.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
 import type { Status, Variable } from "../model/trace.ts";
 import type { Placement, Program } from "../program/program.ts";
+import type { FixOptions, FixReport } from "./fix/types.ts";
 import type { ForkOptions } from "./fork.ts";
 import type { Change } from "./revisions.ts";
 import { Session } from "./session.ts";
@@ -134,6 +135,15 @@ export class Workspace implements AsyncDisposable {
   /** Explains why a step fails, or the first that does, and names the steps that may be at fault. */
   diagnose(id?: string, { signal }: { signal?: AbortSignal } = {}): Promise<Diagnosis> {
     return this.#inTurn(async (session) => (await import("./diagnose.ts")).diagnose(session, id, signal));
+  }
+
+  /** Repairs failing steps, by rule or with a model. A patch is kept only if it passes its trial. */
+  fix(options?: FixOptions): Promise<FixReport> {
+    return this.#inTurn(async (session) => {
+      const { report, error } = await (await import("./fix.ts")).fix(session, options);
+      if (error) throw error;
+      return report;
+    });
   }
 
   /** Prompt text: the rules, typed tool signatures, grants and variables. */

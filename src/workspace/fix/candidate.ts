@@ -34,7 +34,9 @@ function findRewrites(before: Program, after: Program): Rewrite[] {
   const old = new Set(before.steps.map(({ key }) => key));
   return [
     ...before.steps.map(({ id, key, source }) => ({ stepId: id, before: source, after: sources.get(key) ?? "" })),
-    ...after.steps.filter(({ key }) => !old.has(key)).map(({ id, source }) => ({ stepId: id, before: "", after: source })),
+    ...after.steps
+      .filter(({ key }) => !old.has(key))
+      .map(({ id, source }) => ({ stepId: id, before: "", after: source })),
   ].filter((rewrite) => rewrite.before !== rewrite.after);
 }
 

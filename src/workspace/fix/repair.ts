@@ -145,7 +145,10 @@ export class Repair {
       if (!verdict.program || !failed?.error || isStill || chained === MAX_CHAINED_RULES) return verdict;
       from = verdict.program;
       error = failed.error;
-      const [next] = await proposeRulePatches(await diagnoseStep(session, failed.id, from), await viewOf(session, from));
+      const [next] = await proposeRulePatches(
+        await diagnoseStep(session, failed.id, from),
+        await viewOf(session, from),
+      );
       if (!next) return verdict;
       patch = next;
     }
@@ -176,12 +179,23 @@ export class Repair {
     const { session, options, attempts, keep, signal } = this.#context;
     const { stepId } = this.#diagnosis;
     const started = performance.now();
-    const attempt: PatchAttempt = { stepId, by, outcome: "error", diff: "", time: Date.now(), durationMs: 0, usage: NO_USAGE };
+    const attempt: PatchAttempt = {
+      stepId,
+      by,
+      outcome: "error",
+      diff: "",
+      time: Date.now(),
+      durationMs: 0,
+      usage: NO_USAGE,
+    };
     try {
       const verdict = await task(attempt);
       const { proven, objection } = verdict;
       if (objection?.unapproved) {
-        throw new EsgError("approval", `Trying a patch needs ${objection.detail}, which was not approved. --yes allows it.`);
+        throw new EsgError(
+          "approval",
+          `Trying a patch needs ${objection.detail}, which was not approved. --yes allows it.`,
+        );
       }
       if (!proven) {
         Object.assign(attempt, { outcome: "rejected", reason: objection?.reason, detail: objection?.detail });

@@ -69,7 +69,16 @@ export interface PatchAttempt {
 
 /** Why a failure was left. */
 export type StuckCode =
-  "no-rule" | "no-model" | "attempts" | "repeated" | "prompt-size" | "approval" | "time" | "cost" | "interrupted";
+  | "no-rule"
+  | "no-api-key"
+  | "error"
+  | "attempts"
+  | "repeated"
+  | "prompt-size"
+  | "approval"
+  | "time"
+  | "cost"
+  | "interrupted";
 
 export interface Stuck {
   stepId: string;
