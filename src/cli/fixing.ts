@@ -61,8 +61,9 @@ async function confirm(
 }
 
 function show(event: FixEvent, progress: Progress): void {
-  if (event.type === "request") progress.start(event.model, `asked about ${event.stepId}`);
-  else if (event.type === "trial") progress.start(event.stepId, "trying a patch");
+  const begin = (id: string, reason: string): void => progress.follow({ type: "step-start", id, reason });
+  if (event.type === "request") begin(event.model, `asked about ${event.stepId}`);
+  else if (event.type === "trial") begin(event.stepId, "trying a patch");
   else if (event.type === "failure") print(`${paint("red", "✗")} ${printableLine(`${event.stepId}: ${event.issue}`)}`);
   else if (event.type === "attempt") {
     progress.stop();
