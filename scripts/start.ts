@@ -39,7 +39,7 @@ function tour(folder: string): void {
   esg(["run"]);
 
   say("3. Make a mistake. The step fails and is rolled back, and what needs it is blocked.");
-  edit("shift.hours * rates.wagePerHour", "shift.hours * rate.wagePerHour");
+  edit("total = costs.reduce", "total = csots.reduce");
   esg(["run", "--quiet"], 1);
 
   say("4. Repair it. This mend is unambiguous, so it takes no model and no key.");

@@ -23,12 +23,12 @@ test("a run says what each step did and why, and keeps its results beside the fi
 });
 
 test("a failure shows the file's own line, the diagnosis and what is blocked", async () => {
-  const program = programOf({ ...steps, total: "const n = 1\nconst total = rowz.length", report: "total + 1" });
+  const program = programOf({ ...steps, total: "const n = 1\nconst total = rwos.length", report: "total + 1" });
   const { code, stdout } = await makeFolder({ "steps.js": program }).esg("run", "steps.js");
   expect(code).toBe(1);
-  expect(stdout).toContain("ReferenceError: rowz is not defined");
+  expect(stdout).toContain("ReferenceError: rwos is not defined");
   expect(stdout).toContain("steps.js:7:15");
-  expect(stdout).toContain("    > 7 | const total = rowz.length\n        |               ^");
+  expect(stdout).toContain("    > 7 | const total = rwos.length\n        |               ^");
   expect(stdout).toMatch(/- report +blocked +by total/);
   expect(stdout).toMatch(/2 ran, 1 failed, 1 blocked.*\n+total: .*rows/);
 });

@@ -12,7 +12,7 @@ test("the tour replays only what its edit made stale, and repairs without a key"
   expect(code).toBe(0);
   const [, , edited = "", , repaired] = stdout.split(/^\d\. /m);
   expect([...edited.matchAll(/^✓ (\w+)/gm)].map(([, id]) => id)).toEqual(["rates", "costs", "report"]);
-  expect(repaired).toMatch(/^\s*\+.*rates\.wagePerHour/m);
+  expect(repaired).toMatch(/^\s*\+.*total = costs\.reduce/m);
 
   const example = readFileSync(join(repository, "examples/deliveries/deliveries.js"), "utf8");
   const printed = execFileSync(process.execPath, { input: example.replace("0.21", "0.35"), encoding: "utf8" });
