@@ -5,6 +5,7 @@ import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
+import { buildCli } from "./build-cli.ts";
 import { buildLibrary } from "./build-library.ts";
 import { inspectPort } from "./inspect-port.ts";
 
@@ -20,7 +21,6 @@ await build({
   entryPoints: {
     index: "src/index.ts",
     agent: "src/agent/index.ts",
-    esg: "src/cli/main.ts",
     sandbox: "src/executor/sandbox/main.ts",
   },
   outdir: dist,
@@ -32,6 +32,8 @@ await build({
   format: "esm",
   target: "node24",
 });
+
+await buildCli(root, dist);
 
 // A script for the isolate, which defines `esgConsole`. It is apart so that it runs only when something is printed.
 await build({

@@ -18,17 +18,18 @@ export class Progress {
 
   follow(event: RunEvent): void {
     if (event.type === "output") {
-      this.#tail = (this.#tail + event.text).slice(-1000);
+      this.output(event.text);
       return;
     }
     this.stop();
     if (event.type === "step-start") this.#running.set(event.id, event.reason);
     else this.#running.delete(event.id);
     const innermost = [...this.#running].at(-1);
-    if (innermost) this.#show(...innermost);
+    if (innermost) this.start(...innermost);
   }
 
-  #show(id: string, reason: string): void {
+  start(id: string, reason: string): void {
+    this.stop();
     const { stderr } = process;
     if (!stderr.isTTY || process.env.TERM === "dumb") {
       this.#timer = setTimeout(() => note(printableLine(`… ${id} is running (${reason})`)), SLOW_MS).unref();
@@ -45,6 +46,11 @@ export class Progress {
       );
       this.#drawn = true;
     }, TICK_MS).unref();
+  }
+
+  /** The step printed something. Its latest line is shown. */
+  output(text: string): void {
+    this.#tail = (this.#tail + text).slice(-1000);
   }
 
   stop(): void {

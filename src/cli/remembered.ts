@@ -3,13 +3,15 @@
  * so that a downloaded folder cannot grant itself access, or choose the store or the tools module.
  */
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname, join } from "node:path";
+import { stateFolder } from "../files/user-folders.ts";
 import { EsgError, messageOf } from "../model/errors.ts";
 import { hashOf } from "../model/hash.ts";
 import type { CommonOptions } from "./options.ts";
 import { note } from "./output.ts";
 import { printableLine } from "./text.ts";
+
+export { stateFolder };
 
 /** Every path in it is absolute. */
 export type Settings = Omit<CommonOptions, "file" | "json" | "force">;
@@ -22,13 +24,6 @@ interface FileRecord {
 }
 
 const KEPT_WORKSPACES = 50;
-
-/** The user's own folder for esg's state. */
-export function stateFolder(): string {
-  const { XDG_STATE_HOME: chosen = "" } = process.env;
-  // The XDG specification has a relative path ignored. It would also point into the current folder.
-  return join(isAbsolute(chosen) ? chosen : join(homedir(), ".local", "state"), "esg");
-}
 
 export const workspaceKey = (store?: string, name?: string): string => hashOf(JSON.stringify([store, name]));
 

@@ -2,24 +2,19 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { homedir } from "node:os";
-import { isAbsolute, join } from "node:path";
+import { join } from "node:path";
+import { cacheFolder } from "../files/user-folders.ts";
 import { hashOf } from "../model/hash.ts";
 
 /** Raise this when the code made for the same input changes. */
 const FORMAT = 1;
 
-function cacheFolder(): string {
-  const { XDG_CACHE_HOME: chosen, LOCALAPPDATA: windows } = process.env;
-  const usual = process.platform === "darwin" ? join(homedir(), "Library/Caches") : join(homedir(), ".cache");
-  return join(chosen && isAbsolute(chosen) ? chosen : (windows ?? usual), "esg", "modules");
-}
-
 export async function cached<T>(key: string, isValid: (entry: T) => boolean, make: () => Promise<T>): Promise<T> {
   const { version } = createRequire(import.meta.url)("esbuild/package.json") as { version: string };
   // Hex, because some file systems ignore case.
   const name = Buffer.from(hashOf(`${FORMAT} ${version} ${key}`), "base64url").toString("hex");
-  const path = join(cacheFolder(), `${name}.json`);
+  const folder = join(cacheFolder(), "modules");
+  const path = join(folder, `${name}.json`);
   try {
     const entry = JSON.parse(readFileSync(path, "utf8")) as T;
     if (isValid(entry)) return entry;
@@ -28,7 +23,7 @@ export async function cached<T>(key: string, isValid: (entry: T) => boolean, mak
   }
   const entry = await make();
   try {
-    mkdirSync(cacheFolder(), { recursive: true, mode: 0o700 });
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
     const draft = `${path}.${randomUUID()}`;
     writeFileSync(draft, JSON.stringify(entry));
     renameSync(draft, path);
