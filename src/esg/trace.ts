@@ -113,7 +113,7 @@ export class Trace {
         source: step.source,
         state: "fresh",
         reason: "up to date",
-        report: record || status === "blocked" ? reportAt(depth) : undefined,
+        report: record || status === "blocked" ? { ...reportAt(depth), savedMs: record?.durationMs ?? 0 } : undefined,
         binds: [...new Set(record?.names.map(([key]) => nameOf(key)))].filter((name) => !isHidden(name)),
         mutates,
         calls: [...new Set(record?.tape?.calls.map(({ kind }) => kind))],

@@ -117,8 +117,8 @@ export type Ending =
   | { status: "peeked"; value?: string; clone?: [unknown]; spoiled: string[] }
   | { status: "failed"; error: StepError; spoiled: string[]; thrownAt?: number }
   | { status: "blocked"; name: string; spoiled: string[] }
-  /** `segments` must be rebuilt first. They are `unreadable` if loading them failed, which spoils the whole heap. */
-  | { status: "rebuild"; segments: string[]; unreadable: boolean; spoiled: string[] }
+  /** `segments` must be rebuilt first. `unreadable` says why loading them failed, if it did, which spoils the whole heap. */
+  | { status: "rebuild"; segments: string[]; unreadable?: string; spoiled: string[] }
   /** The isolate is gone, or cannot be trusted. */
   | { status: "timeout"; waitingFor?: "interval" | "timer" | "call" }
   | { status: "memory" };

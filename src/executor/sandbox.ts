@@ -50,7 +50,7 @@ export class Sandbox {
     const always = job.scene.closure([BUILTINS]);
     const allowance = allowanceFor(always, heap);
     if (!(await heap.prepare(always)))
-      return { ...NOTHING_SEEN, ending: { status: "rebuild", segments: [BUILTINS], unreadable: false, spoiled: [] } };
+      return { ...NOTHING_SEEN, ending: { status: "rebuild", segments: [BUILTINS], spoiled: [] } };
     if (!process.alive) return { ...NOTHING_SEEN, ending: { status: "crashed", detail: "it was killed" } };
 
     const { names, ready, restoreMs } = this.#findHints(job);

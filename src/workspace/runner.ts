@@ -56,7 +56,7 @@ export class Runner {
     const sandbox = await this.#open();
     const needed = new Set<string>();
     let isLastChance = false;
-    let wholly = false;
+    let wholly: string | undefined;
     let shown = 0;
     for (;;) {
       if (needed.size > 0 || wholly) await this.#rebuild(needed, wholly, attempt);
@@ -85,7 +85,8 @@ export class Runner {
         const isNew = ending.segments.some((id) => !needed.has(id));
         if (wholly && !isNew)
           throw new EsgError("not-rebuilt", "A value that the step needs could not be rebuilt. Please report this.");
-        wholly ||= ending.unreadable || !isNew;
+        if (ending.unreadable || !isNew)
+          wholly = `a value that could not be restored (${ending.unreadable ?? "it is opaque"})`;
         for (const id of ending.segments) needed.add(id);
       } else if (!isLastChance && (ending.status === "crashed" || (ending.status === "memory" && held > 1))) {
         // The values that were kept for other steps may have been what filled the memory.
@@ -186,8 +187,8 @@ export class Runner {
     }
   }
 
-  /** With `wholly`, every step is run again, so that nothing need be loaded. */
-  async #rebuild(needed: Iterable<string>, wholly: boolean, { signal, onRebuild }: Attempt): Promise<void> {
+  /** With `wholly`, which says why, every step is run again, so that nothing need be loaded. */
+  async #rebuild(needed: Iterable<string>, wholly: string | undefined, { signal, onRebuild }: Attempt): Promise<void> {
     const { timeline } = this;
     const makers = wholly ? undefined : findMakers(timeline.closure([BUILTINS, ...needed]));
     const first = wholly ? 0 : [...(makers?.keys() ?? [])].reduce((a, b) => Math.min(a, b), timeline.entries.length);
@@ -195,7 +196,7 @@ export class Runner {
     const entries = timeline.rewind(first);
     try {
       for (const [at, entry] of entries.entries()) {
-        const what = wholly ? "a value that could not be restored" : makers?.get(first + at);
+        const what = wholly ?? makers?.get(first + at);
         if (what && entry.status === "ok" && entry.record?.changes.length) {
           const done = onRebuild?.(entry, what);
           const { record, executed } = await this.repeat(entry, signal).finally(done);

@@ -111,8 +111,8 @@ export class Walk {
 
   #begin(): Place {
     const { results, effects, conditions } = this.#engine;
-    const { trial, force } = this.#itinerary;
-    return { results, timeline: this.#timeline, conditions, pass: effects.pass({ trial, force }) };
+    const { trial, force, job } = this.#itinerary;
+    return { results, timeline: this.#timeline, conditions, pass: effects.pass({ trial, force, job }) };
   }
 
   async #walk(): Promise<void> {

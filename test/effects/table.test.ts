@@ -217,7 +217,10 @@ test.each([
   expect(stepOf(report, "a").error?.code).toBe(code);
   expect(report.warnings).toEqual([expect.stringMatching(/outcome of tools.t\(\).*unknown/)]);
   expect(signals).toHaveLength(calls);
-  expect(await session.run(undefined, { force: true })).toMatchObject({ ok: true, warnings: [] });
+  expect(await session.run(undefined, { force: true })).toMatchObject({
+    ok: true,
+    warnings: [expect.stringMatching(/made again/)],
+  });
   expect(signals).toHaveLength(2);
 });
 

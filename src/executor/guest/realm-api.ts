@@ -92,7 +92,7 @@ export interface Realm {
   /** Native functions that steps see only through a wrapper. */
   originals: {
     bind: AnyFunction;
-    then: AnyFunction;
+    promiseThen: AnyFunction;
     captureStackTrace: AnyFunction;
     intl: Record<string, new (...args: unknown[]) => object>;
   };

@@ -12,9 +12,8 @@ const restorers = new Map<string, { unit: Unit; factory?: AnyFunction }>();
 const nativeText = Function.prototype.toString;
 
 export function slotFor(code: Code): CodeSlot {
-  let slot = codes.get(code.id);
-  if (!slot) codes.set(code.id, (slot = new CodeSlot(code)));
-  return slot;
+  if (!codes.has(code.id)) codes.set(code.id, new CodeSlot(code));
+  return codes.get(code.id) as CodeSlot;
 }
 
 export const hasFlag = (name: string): boolean => flags.has(name);
@@ -103,9 +102,9 @@ export interface Remade {
 
 export function remake(code: Code, self: unknown, owner: unknown): Remade {
   const restorer = restorers.get(code.id) as { unit: Unit; factory?: AnyFunction };
-  const factory = code.usesPrivate
-    ? evaluateUnit(restorer.unit, (facts.get(owner as object)?.hooks as Required<ClassHooks>).evaluate)
-    : (restorer.factory ??= evaluateUnit(restorer.unit));
+  if (!code.usesPrivate) restorer.factory ??= evaluateUnit(restorer.unit);
+  const factory =
+    restorer.factory ?? evaluateUnit(restorer.unit, (factsOf(owner as object).hooks as Required<ClassHooks>).evaluate);
   const pair = Reflect.apply(factory, self, [owner]);
   const [made, setCaptures] = [pair[0], pair[1]];
   const fn = code.form === "method" ? made.m : made;

@@ -55,7 +55,10 @@ export function decodeChunk(
     if (token.codeAt !== undefined) return seenCodes[token.codeAt];
     if (token.shape)
       return shapes[shapes.push(new Shape(slotOf(token.shape[0]), token.shape.slice(1) as string[])) - 1];
-    if (token.page !== undefined) return new Page((bytes as Uint8Array).subarray(offset, (offset += token.page)));
+    if (token.page !== undefined) {
+      offset += token.page;
+      return new Page((bytes as Uint8Array).subarray(offset - token.page, offset));
+    }
     if (!token.code) return decodePrimitive(token);
     codes.add(slotFor(token.code).code);
     return seenCodes[seenCodes.push(slotFor(token.code)) - 1];

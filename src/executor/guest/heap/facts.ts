@@ -21,9 +21,7 @@ export interface Facts {
 export const facts = new WeakMap<object, Facts>();
 
 export function factsOf(object: object): Facts {
-  let found = facts.get(object);
-  if (!found) facts.set(object, (found = {}));
-  return found;
+  return facts.get(object) ?? (facts.set(object, {}).get(object) as Facts);
 }
 
 /** `eval` can make accessors unseen, so after it is mentioned nothing is assumed of a new object. */

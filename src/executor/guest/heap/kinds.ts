@@ -196,6 +196,18 @@ const kinds = {
   builtin: { read: () => [], holds: always, create: () => fail("a built-in") },
   "bare-builtin": { bare: true, read: () => [], holds: always, create: () => fail("a built-in") },
   function: closure,
+  arguments: {
+    read(list: object) {
+      const callee = Reflect.getOwnPropertyDescriptor(list, "callee");
+      const isStrict = !!callee?.get && !callee.configurable;
+      // In a sloppy function its elements are the parameters themselves, which closures may share.
+      const isTied = !isStrict && (typeof callee?.value !== "function" || findCode(callee.value)?.code.arity !== 0);
+      const isReal = !(Symbol.toStringTag in list) && Object.prototype.toString.call(list) === "[object Arguments]";
+      return isReal && !isTied ? [isStrict] : fail("an arguments object");
+    },
+    holds: always,
+    create: (need) => realm.evaluate(`(function(){${need(0) ? '"use strict";' : ""}return arguments})()`) as object,
+  },
   /** Made by its class, whose `prototype` cannot be replaced. */
   prototype: { read: given, holds: always, create: (need) => (need(0) as AnyFunction).prototype },
   symbol: {
@@ -338,5 +350,5 @@ export function watchPromise(promise: object): void {
     (value: unknown): void => {
       factsOf(promise).inner = [fulfilled, value];
     };
-  realm.originals.then.call(promise, note(true), note(false));
+  realm.originals.promiseThen.call(promise, note(true), note(false));
 }

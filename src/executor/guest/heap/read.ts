@@ -98,7 +98,7 @@ function readProperties(object: object, kind: string, careful: boolean, slots: S
 
 export function readPrivates(object: object, maker: unknown): unknown[] {
   try {
-    return listOf((facts.get(maker as object)?.hooks as Required<ClassHooks>).fields.read(object));
+    return listOf((factsOf(maker as object).hooks as Required<ClassHooks>).fields.read(object));
   } catch {
     throw new Opaque("an object whose constructor failed half-way");
   }
@@ -120,7 +120,7 @@ function classify(
     if (error instanceof Opaque) throw error;
   }
   if (Object.hasOwn(object, "callee") && Object.hasOwn(object, Symbol.iterator))
-    throw new Opaque("an arguments object");
+    return ["arguments", (KINDS.arguments as Kind<Member>).read(object)];
   return ["object", []];
 }
 

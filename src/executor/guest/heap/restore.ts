@@ -27,7 +27,10 @@ class Restoration {
 
   constructor() {
     const blank = (): object | undefined => this.#blank;
-    this.#base = (): object | undefined => blank();
+    // biome-ignore lint/complexity/useArrowFunction: it is called as a constructor
+    this.#base = function (): object | undefined {
+      return blank();
+    };
   }
 
   resolve(slot: unknown): unknown {

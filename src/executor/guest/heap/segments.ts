@@ -52,9 +52,8 @@ export function register(segment: Segment, index: number): void {
     runs.push(run);
   }
   run.count++;
-  let map = numbers[numbers.length - 1] as Map<Member, number>;
-  if (map.size >= MAP_SIZE) numbers.push((map = new Map()));
-  map.set(segment.members[index] as Member, nextNumber++);
+  if ((numbers[numbers.length - 1] as Map<Member, number>).size >= MAP_SIZE) numbers.push(new Map());
+  (numbers[numbers.length - 1] as Map<Member, number>).set(segment.members[index] as Member, nextNumber++);
 }
 
 /** The run that holds a number. The member's index in its segment is `run.index + number - run.first`. */

@@ -12,7 +12,6 @@ export type Slots = unknown[];
 
 /** The kernel's own values among the slots. The brand can be checked without waking a step's proxy. */
 export class Mark {
-  // biome-ignore lint/correctness/noUnusedPrivateClassMembers: it is only tested for
   readonly #mark = true;
   static is(value: unknown): value is Mark {
     return typeof value === "object" && value !== null && #mark in value;
@@ -28,9 +27,7 @@ export class Tag extends Mark {
   }
   /** A number stands for a property's flags. */
   static of(name: string | number): Tag {
-    let tag = Tag.#all.get(name);
-    if (!tag) Tag.#all.set(name, (tag = new Tag(name)));
-    return tag;
+    return Tag.#all.get(name) ?? (Tag.#all.set(name, new Tag(name)).get(name) as Tag);
   }
 }
 

@@ -5,10 +5,11 @@ import { drop, live, type Segment } from "../heap/segments.ts";
 import { ask, stepError } from "./bridge.ts";
 import { Clock } from "./clock.ts";
 import { Output } from "./output.ts";
+import { peek } from "./preview.ts";
 import { Timers } from "./timers.ts";
 
 /** The step needs something that it cannot be given now. Catching the error that this throws does not undo it. */
-export type Halt = { status: "blocked"; name: string } | { status: "rebuild"; segments: string[]; unreadable: boolean };
+export type Halt = { status: "blocked"; name: string } | { status: "rebuild"; segments: string[]; unreadable?: string };
 
 export class Execution {
   readonly mode: StartRequest["mode"];
@@ -67,9 +68,9 @@ export class Execution {
   #obey(orders: readonly HeapOrder[], footprint: readonly string[]): void {
     try {
       for (const order of orders) obey(order);
-    } catch {
+    } catch (error) {
       const segments = orders.flatMap((order) => (order.type === "load" ? order.segments.map(({ id }) => id) : []));
-      this.halt = { status: "rebuild", segments, unreadable: true };
+      this.halt = { status: "rebuild", segments, unreadable: String(peek(error, "message") ?? peek(error, "what")) };
       return;
     }
     for (const id of footprint) this.footprint.set(id, live.get(id) as Segment);

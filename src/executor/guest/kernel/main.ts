@@ -74,7 +74,7 @@ function runStep(request: StartRequest, compiled: Unit | Failure): void {
     const succeed = (): void => {
       execution.settled = true;
     };
-    realm.originals.then.call(done, succeed, hooks.fail);
+    realm.originals.promiseThen.call(done, succeed, hooks.fail);
   });
 }
 

@@ -139,7 +139,7 @@ export function fetch(entry: Entry, layer: Layer, insists: boolean): boolean {
   let value: unknown;
   if (address) {
     if (!current.reach(address.segment))
-      return insists && current.stop({ status: "rebuild", segments: [address.segment], unreadable: false });
+      return insists && current.stop({ status: "rebuild", segments: [address.segment] });
     value = live.get(address.segment)?.members[address.index];
     if (isObject(value) && facts.get(value)?.kind === "boxed") value = (value as Boxed).value;
   } else if (layer.stored) {

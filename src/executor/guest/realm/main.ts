@@ -10,10 +10,10 @@ import {
   getOwnPropertyNames,
   getPrototypeOf,
   native,
+  promiseThen,
   realGlobal,
   set,
   setPrototypeOf,
-  then,
 } from "./natives.ts";
 import { watchFunctions, watchHiddenState, watchReflection } from "./reflection.ts";
 import { installRuntime, StoredCell } from "./runtime.ts";
@@ -79,7 +79,7 @@ export function install(kernel: Kernel): Realm {
     native,
     globals,
     hidden,
-    originals: { bind, then, captureStackTrace, intl },
+    originals: { bind, promiseThen, captureStackTrace, intl },
     real: {
       get: (name) => realGlobal[name],
       set: (name, value) => void set(realGlobal, name, value),

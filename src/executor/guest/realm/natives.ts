@@ -21,7 +21,7 @@ export const {
 } = Reflect;
 export const { getPrototypeOf, getOwnPropertyNames } = Object;
 export const bind: AnyFunction = Function.prototype.bind;
-export const then: AnyFunction = Promise.prototype.then;
+export const promiseThen: AnyFunction = Promise.prototype.then;
 
 export function define(object: object, key: PropertyKey, value: unknown): void {
   defineProperty(object, key, { __proto__: null, value, writable: true, configurable: true } as PropertyDescriptor);

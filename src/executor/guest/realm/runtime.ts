@@ -33,7 +33,10 @@ export function installRuntime(kernel: Kernel, global: object): void {
   const binder = (bind: (name: string, value: unknown) => void): object =>
     new native.Proxy({}, {
       __proto__: null,
-      set: (_: object, name: string, value: unknown): boolean => (bind(name, value), true),
+      set: (_: object, name: string, value: unknown): boolean => {
+        bind(name, value);
+        return true;
+      },
     } as ProxyHandler<object>);
 
   const runtime = {

@@ -2,7 +2,7 @@
 import { CONSOLE_METHODS } from "../console/methods.ts";
 import type { HostApi } from "../host-api.ts";
 import type { AnyFunction, Kernel } from "../realm-api.ts";
-import { apply, define, native, realGlobal, then } from "./natives.ts";
+import { apply, define, native, promiseThen, realGlobal } from "./natives.ts";
 
 export function installServices(kernel: Kernel, hidden: Record<string, object>): void {
   const { timers } = kernel;
@@ -60,7 +60,7 @@ export function installServices(kernel: Kernel, hidden: Record<string, object>):
           kernel.fail(error);
         }
       };
-      apply(then, settled, [run]);
+      apply(promiseThen, settled, [run]);
     },
     require: (specifier: string): unknown => kernel.require(`${specifier}`, null),
   };

@@ -1,0 +1,49 @@
+/** A clean run in plain Node. A failed step is rolled back by running the others again without it. */
+import { createContext, runInContext } from "node:vm";
+import { getWrites } from "../../src/index.ts";
+
+async function attempt(history, { input, price }) {
+  const files = new Map([["in.txt", input]]);
+  let stdout = "";
+  let metBlock = false;
+  const uncaught = Promise.withResolvers();
+  const context = createContext({
+    console: { log: (...values) => (stdout += `${values.map(String).join(" ")}\n`) },
+    setTimeout: (callback) => new Promise(setImmediate).then(callback).catch(uncaught.reject),
+    tools: { double: async (n) => n * 2, price: async () => price },
+    fs: {
+      readFileSync: (path) => files.get(path),
+      existsSync: (path) => files.has(path),
+      writeFileSync: (path, text) => void files.set(path, text),
+      appendFileSync: (path, text) => void files.set(path, (files.get(path) ?? "") + text),
+    },
+  });
+  for (const { step, failed } of history) {
+    stdout = "";
+    for (const name of failed ? getWrites(step.esg) : []) {
+      const get = () => {
+        metBlock = true;
+        throw new Error("blocked");
+      };
+      const set = (value) => Object.defineProperty(context, name, { value, writable: true, configurable: true });
+      Object.defineProperty(context, name, { get, set, configurable: true });
+    }
+    try {
+      if (!failed) await Promise.race([runInContext(`(async () => {\n${step.plain}\n})()`, context), uncaught.promise]);
+    } catch (error) {
+      return { error: metBlock ? "blocked" : error.name };
+    }
+  }
+  return metBlock ? { error: "blocked" } : { stdout, output: files.get("out.txt") };
+}
+
+export async function runClean(steps, world) {
+  const history = [];
+  const results = [];
+  for (const step of steps) {
+    const result = await attempt([...history, { step }], world);
+    history.push({ step, failed: "error" in result });
+    results.push(result);
+  }
+  return { results, output: results.findLast((result) => !result.error)?.output };
+}
