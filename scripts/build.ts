@@ -21,6 +21,8 @@ await build({
   entryPoints: {
     index: "src/index.ts",
     agent: "src/agent/index.ts",
+    cluster: "src/cluster/index.ts",
+    esg: "src/cli/main.ts",
     sandbox: "src/executor/sandbox/main.ts",
   },
   outdir: dist,

@@ -1,3 +1,6 @@
+#!/usr/bin/env node
+import { register as agent } from "./commands/agent.ts";
+import { register as copy } from "./commands/copy.ts";
 /**
  * The commands of `esg`. Every command file is loaded at start, so it imports heavy code only inside its actions.
  * The process ends when the action's promise settles, with `process.exitCode`. An error that it throws gives status 2.
@@ -8,7 +11,9 @@ import { register as diagnose } from "./commands/diagnose.ts";
 import { register as fix } from "./commands/fix.ts";
 import { register as inspect } from "./commands/inspect.ts";
 import { register as run } from "./commands/run.ts";
+import { register as submit } from "./commands/submit.ts";
 import { register as upkeep } from "./commands/upkeep.ts";
+import { register as worker } from "./commands/worker.ts";
 import { createProgram, execute } from "./program.ts";
 
 const program = createProgram();
@@ -18,5 +23,8 @@ diagnose(program);
 fix(program);
 agent(program);
 upkeep(program);
+copy(program);
+worker(program);
+submit(program);
 
 void execute(program);

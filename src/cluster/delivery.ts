@@ -1,0 +1,81 @@
+/**
+ * One delivery of a job, on a workspace that this worker holds.
+ *
+ * Invariant: however often a job is delivered, and wherever each delivery stops, no finished call is made again.
+ * Guarded by test/integration/cluster-takeover.test.ts.
+ */
+import { EsgError } from "../model/errors.ts";
+import type { RunEvent, RunReport } from "../model/report.ts";
+import type { Store } from "../store/store.ts";
+import { Session } from "../workspace/session.ts";
+import type { WorkspaceOptions } from "../workspace/types.ts";
+import type { Receipt } from "./receipt.ts";
+import type { JobRequest, ReplayRequest, RunRequest } from "./requests.ts";
+import type { JobEvent, JobResult, Outcome } from "./types.ts";
+
+export interface Delivery {
+  workspace: WorkspaceOptions;
+  store: Store;
+  receipt: Receipt;
+  /** The same for every delivery of one job. */
+  nonce: string;
+  /** The worker's default. */
+  model: string | undefined;
+  /** Aborts when the job is cancelled. */
+  signal: AbortSignal;
+  onEvent(event: JobEvent): void;
+}
+
+export async function deliver(request: JobRequest, delivery: Delivery): Promise<Outcome> {
+  const { receipt, signal } = delivery;
+  const session = await Session.open(delivery.workspace, delivery.store);
+  try {
+    if (!receipt.progress.begun) await begin(session, request, receipt);
+    const result = await perform(session, request, delivery);
+    const outcome = { cancelled: signal.aborted, result };
+    await receipt.note({ outcome });
+    return outcome;
+  } finally {
+    await session.close();
+  }
+}
+
+async function begin(session: Session, request: JobRequest, receipt: Receipt): Promise<void> {
+  const program = request.program === undefined ? session.program : session.program.load(request.program);
+  if (request.type !== "agent" && request.program === undefined && program.text === "") {
+    throw new EsgError(
+      "no-program",
+      `The workspace ${JSON.stringify(request.name)} has no program. Check its name, or send a program with the job.`,
+    );
+  }
+  // A job that names no such step is refused before it has changed anything.
+  if ("step" in request && request.step !== undefined) program.step(request.step);
+  if (program === session.program) return receipt.note({ begun: true });
+  await receipt.note({ begun: true }, (batch) => session.revisions.commit(program, { type: "load" }, batch));
+}
+
+async function perform(session: Session, request: JobRequest, delivery: Delivery): Promise<JobResult> {
+  switch (request.type) {
+    case "run":
+    case "replay":
+      return run(session, request, delivery);
+    case "fix":
+      return (await import("./fix-job.ts")).fix(session, request, delivery);
+    case "agent":
+      return (await import("./agent-job.ts")).converse(session, request, delivery);
+  }
+}
+
+function run(session: Session, request: RunRequest | ReplayRequest, delivery: Delivery): Promise<RunReport> {
+  const { receipt, signal, nonce } = delivery;
+  const isOwed = request.type === "replay" && !receipt.progress.replayed;
+  const replay = isOwed ? session.program.step(request.step).id : undefined;
+  const onEvent = (event: RunEvent): void => {
+    // If this is lost, the step only runs once more, with every call answered from the journal.
+    if (event.type === "step-end" && event.id === replay && !signal.aborted) {
+      receipt.note({ replayed: true }).catch(() => {});
+    }
+    delivery.onEvent(event);
+  };
+  return session.run({ signal, onEvent, force: request.force, replay, job: nonce });
+}

@@ -1,0 +1,3 @@
+export const fix = (..._: unknown[]): never => {
+  throw new Error("pending");
+};

@@ -1,0 +1,105 @@
+/** BullMQ, set up on the store's database. */
+import type * as BullMQ from "bullmq";
+import { EsgError } from "../model/errors.ts";
+import { parseLocation, redact } from "../store/location.ts";
+import { type Connection, connect, POOL_SETTINGS } from "../store/postgres/connection.ts";
+import { migrate } from "../store/postgres/schema.ts";
+import { checkLabel, type JobRequest } from "./requests.ts";
+import { Tickets } from "./tickets.ts";
+import type { QueueOptions } from "./types.ts";
+
+/** Apart from any queue that the application itself keeps in this database. */
+const SCHEMA = "esg_queue";
+const START_PATIENCE_MS = 5_000;
+
+/** Requests and outcomes travel as JSON text, because jsonb refuses NUL and lone surrogates, and reorders keys. */
+export interface JobData {
+  request: string;
+  /** Tells this job from an older one with the same id, in all that the workspace remembers of it. */
+  nonce: string;
+  /** The submitter's span. */
+  trace: Record<string, string>;
+}
+
+type Type = JobRequest["type"];
+export type QueuedJob = BullMQ.Job<JobData, string, Type>;
+
+export interface Backend {
+  bullmq: typeof BullMQ;
+  settings: BullMQ.PostgresPoolConfig;
+  queue: BullMQ.Queue<
+    JobData,
+    string,
+    Type,
+    JobData,
+    string,
+    Type,
+    BullMQ.PostgresQueueBackend,
+    BullMQ.PostgresConnectionOptions
+  >;
+  /** Its `retry` carries a call to the queue through a restart, and keeps the password out of errors. */
+  connection: Connection;
+  tickets: Tickets;
+}
+
+export async function openBackend({ store, queue: name = "default" }: QueueOptions): Promise<Backend> {
+  checkLabel("A queue's name", name);
+  const place = parseLocation(store);
+  if (place.kind !== "postgres") {
+    throw new EsgError(
+      "bad-store",
+      `Jobs need a PostgreSQL store, and ${redact(store)} is not one. Give a postgres:// URL.`,
+    );
+  }
+  const bullmq = await import("bullmq").catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ERR_MODULE_NOT_FOUND") throw error;
+    throw new EsgError("missing-package", 'Jobs need two more packages. Install them with "npm install bullmq pg".');
+  });
+  const connection = await connect(place.url);
+  await connection.use(async (client) => {
+    await migrate(client, connection.label);
+    // Migrating asks for rights that a client of a finished set-up need not have.
+    const version = await bullmq.assertSchemaCompatibility(client, SCHEMA).catch((error: unknown) => {
+      if (error instanceof bullmq.SchemaMigrationRequiredError) return 0;
+      throw error;
+    });
+    if (version < bullmq.LATEST_SCHEMA_VERSION) await bullmq.runMigrations(client, SCHEMA);
+  }, START_PATIENCE_MS);
+
+  const settings = { ...POOL_SETTINGS, ...splitOptions(place.url), schema: SCHEMA, max: 4 };
+  const queue = await connection.retry(async () => {
+    const queue: Backend["queue"] = new bullmq.Queue(name, { connection: settings }, bullmq.createPostgresBackend);
+    // These come from idle connections. A call that meets the fault reports it.
+    queue.on("error", () => {});
+    return whenReady(queue);
+  });
+  const isOver = async (id: string): Promise<boolean> =>
+    /^(completed|failed|unknown)$/.test(await connection.retry(() => queue.getJobState(id)));
+  return { bullmq, settings, queue, connection, tickets: new Tickets(connection, name, isOver) };
+}
+
+/** BullMQ remembers a first connection that failed for ever, so such an object is closed and made again. */
+export async function whenReady<T extends { waitUntilReady(): Promise<unknown>; close(): Promise<void> }>(
+  part: T,
+): Promise<T> {
+  try {
+    await part.waitUntilReady();
+    return part;
+  } catch (error) {
+    await part.close();
+    throw error;
+  }
+}
+
+/** BullMQ adds its search path to `options`, which pg would replace by the URL's own. */
+function splitOptions(url: string): { connectionString: string; options?: string } {
+  const [address, query] = url.split(/\?(.*)/s);
+  const parameters = new URLSearchParams(query);
+  const options = parameters.get("options") ?? process.env.PGOPTIONS;
+  parameters.delete("options");
+  return { connectionString: `${address}?${parameters}`, options };
+}
+
+/** BullMQ keeps its own numbering for ids that are integers. */
+export const queueIdOf = (id: string): string => `job-${id}`;
+export const publicIdOf = (job: QueuedJob): string => String(job.id).replace(/^job-/, "");

@@ -1,0 +1,50 @@
+/** What comes back from a job. */
+import type { AgentEvent, AgentResult } from "../agent/types.ts";
+import type { RunEvent, RunReport } from "../model/report.ts";
+import type { FixEvent, FixReport } from "../workspace/fix/types.ts";
+import type { JobRequest } from "./requests.ts";
+
+export interface QueueOptions {
+  /** A postgres:// URL. The database holds the queue and the workspaces. */
+  store: string;
+  /** Workers take jobs from one queue. Give those with other tools or grants another. The default is "default". */
+  queue?: string;
+}
+
+export interface JobResults {
+  run: RunReport;
+  replay: RunReport;
+  fix: FixReport;
+  agent: AgentResult;
+}
+
+export type JobResult = JobResults[keyof JobResults];
+
+/** A job whose steps failed is "done", and its result says so. "failed" means that esg could not do what was asked. */
+export type JobState = "waiting" | "running" | "done" | "failed" | "cancelled";
+
+export interface JobStatus<Result = JobResult> {
+  id: string;
+  type: JobRequest["type"];
+  /** The workspace. */
+  name: string;
+  state: JobState;
+  /** Also that of a job which was cancelled while it ran. */
+  result?: Result;
+  error?: { code: string; message: string };
+}
+
+export type JobEvent =
+  /** A worker has begun. It is `resumed` if another began before, or this one did and lost the database. */
+  | { type: "job-start"; worker: string; resumed: boolean }
+  | RunEvent
+  | FixEvent
+  | { type: "agent"; event: AgentEvent }
+  /** The job has had too many events, and later ones are left out. */
+  | { type: "events-cut" };
+
+/** How a job ended, unless it failed. */
+export interface Outcome {
+  cancelled: boolean;
+  result?: JobResult;
+}
