@@ -1,12 +1,11 @@
 #!/usr/bin/env node
-import { register as agent } from "./commands/agent.ts";
-import { register as copy } from "./commands/copy.ts";
 /**
  * The commands of `esg`. Every command file is loaded at start, so it imports heavy code only inside its actions.
  * The process ends when the action's promise settles, with `process.exitCode`. An error that it throws gives status 2.
  */
 
 import { register as agent } from "./commands/agent.ts";
+import { register as copy } from "./commands/copy.ts";
 import { register as diagnose } from "./commands/diagnose.ts";
 import { register as fix } from "./commands/fix.ts";
 import { register as inspect } from "./commands/inspect.ts";

@@ -60,7 +60,7 @@ async function perform(session: Session, request: JobRequest, delivery: Delivery
     case "replay":
       return run(session, request, delivery);
     case "fix":
-      return (await import("./fix-job.ts")).fix(session, request, delivery);
+      return (await import("./fix-job.ts")).repair(session, request, delivery);
     case "agent":
       return (await import("./agent-job.ts")).converse(session, request, delivery);
   }

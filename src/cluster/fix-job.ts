@@ -1,3 +1,64 @@
-export const fix = (..._: unknown[]): never => {
-  throw new Error("pending");
-};
+/**
+ * A `fix` job. Kept patches are in the program, so a later delivery meets only the failures that are left.
+ * For those it is given the model's earlier replies again, in order, before anything new is asked.
+ */
+import { addUsage, NO_USAGE } from "../models/usage.ts";
+import { type Answer, type Asker, createAsker } from "../patch/ask.ts";
+import { DEFAULT_BOUNDS } from "../workspace/fix/bounds.ts";
+import { diffOf } from "../workspace/fix/candidate.ts";
+import type { FixEvent, FixReport, PatchAttempt } from "../workspace/fix/types.ts";
+import { fix } from "../workspace/fix.ts";
+import type { Session } from "../workspace/session.ts";
+import type { Delivery } from "./delivery.ts";
+import type { FixRequest } from "./requests.ts";
+
+export interface FixProgress {
+  /** The program before any patch. */
+  source: string;
+  /** By the key of the step that failed. */
+  answers: Record<string, Answer[]>;
+  /** The attempts at the failures that are mended. */
+  settled: PatchAttempt[];
+}
+
+export async function repair(session: Session, request: FixRequest, delivery: Delivery): Promise<FixReport> {
+  const { step, model = delivery.model, effort, yes, maxCostUsd = DEFAULT_BOUNDS.costUsd, maxDurationMs } = request;
+  const { receipt, signal } = delivery;
+  const progress = receipt.progress.fix ?? { source: session.program.text, answers: {}, settled: [] };
+  if (!receipt.progress.fix) await receipt.note({ fix: progress });
+  const earlier = [...progress.settled];
+  let failure = { key: "", asked: 0, attempts: [] as PatchAttempt[] };
+
+  const onEvent = (event: FixEvent): void => {
+    if (event.type === "failure") failure = { key: session.program.step(event.stepId).key, asked: 0, attempts: [] };
+    if (event.type === "attempt") failure.attempts.push(event.attempt);
+    if (event.type === "attempt" && event.attempt.outcome === "kept") {
+      progress.settled.push(...failure.attempts);
+      // A store that fails here fails the next commit too.
+      receipt.note({ fix: progress }).catch(() => {});
+    }
+    delivery.onEvent(event);
+  };
+  const asker = async (): Promise<Asker> => {
+    const real = await createAsker(model, effort);
+    const ask: Asker["ask"] = async (messages, signal) => {
+      const answers = progress.answers[failure.key] ?? [];
+      const known = answers[failure.asked++];
+      if (known) return known;
+      const answer = await real.ask(messages, signal);
+      progress.answers[failure.key] = [...answers, answer];
+      await receipt.note({ fix: progress });
+      return answer;
+    };
+    return { name: real.name, ask };
+  };
+
+  const spent = earlier.reduce((sum, { usage }) => sum + (usage.costUsd ?? 0), 0);
+  const bounds = { costUsd: Math.max(maxCostUsd - spent, Number.MIN_VALUE), timeMs: maxDurationMs };
+  const approve = yes ? (): boolean => true : undefined;
+  const { report, program, error } = await fix(session, { step, bounds, approve, signal, onEvent }, { asker });
+  if (error) throw error;
+  const attempts = [...earlier, ...report.attempts];
+  const usage = attempts.map((attempt) => attempt.usage).reduce(addUsage, NO_USAGE);
+  return { ...report, attempts, usage, diff: diffOf(program.load(progress.source), program, "program") };
+}

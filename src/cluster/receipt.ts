@@ -1,5 +1,6 @@
 /** What a workspace remembers of a job, so that a second delivery goes on where the first stopped. */
 import { Batch, type Store } from "../store/store.ts";
+import type { FixProgress } from "./fix-job.ts";
 import type { Outcome } from "./types.ts";
 
 const JOBS = "jobs";
@@ -11,6 +12,7 @@ interface Progress {
   begun?: boolean;
   /** The step that it replays has finished. */
   replayed?: boolean;
+  fix?: FixProgress;
   outcome?: Outcome;
 }
 

@@ -2,6 +2,7 @@
 import { EsgError } from "../model/errors.ts";
 import type { Effort } from "../models/settings.ts";
 import { UNKNOWN_USAGE, type Usage } from "../models/usage.ts";
+import { inSpan } from "../telemetry/spans.ts";
 import type { PromptMessage } from "./prompt.ts";
 
 /** A model of your own: it is given the prompt, and returns the reply's text. */
@@ -21,7 +22,21 @@ export interface Asker {
 
 /** Throws "no-api-key" if a model is named, or left to the default, and there is nowhere to reach it. */
 export async function createAsker(model: string | ModelFunction | undefined, effort?: Effort): Promise<Asker> {
-  if (typeof model === "function") return fromFunction(model);
+  const { name, ask } = typeof model === "function" ? fromFunction(model) : await fromName(model, effort);
+  const attributes = { "gen_ai.operation.name": "chat", "gen_ai.request.model": name };
+  return {
+    name,
+    ask: (messages, signal) =>
+      inSpan(`chat ${name}`, attributes, async (span) => {
+        const answer = await ask(messages, signal);
+        const { inputTokens, outputTokens } = answer.usage;
+        span.setAttributes({ "gen_ai.usage.input_tokens": inputTokens, "gen_ai.usage.output_tokens": outputTokens });
+        return answer;
+      }),
+  };
+}
+
+async function fromName(model: string | undefined, effort: Effort | undefined): Promise<Asker> {
   const { ChatModel } = await import("../models/chat.ts");
   const chat = new ChatModel({ model, effort });
   return {

@@ -120,7 +120,10 @@ test("grants are the worker's, even for a job that is put straight into the queu
   onTestFinished(() => queue.close());
   const widened = JSON.stringify({ ...request, allow: { read: ["shut"] } });
   await queue.add("run", { request: widened, nonce: "n", trace: {} }, { jobId: "job-wide" });
-  await expect(client.job("wide").result()).rejects.toMatchObject({ code: "bad-job", message: expect.stringContaining("cannot set allow") });
+  await expect(client.job("wide").result()).rejects.toMatchObject({
+    code: "bad-job",
+    message: expect.stringContaining("cannot set allow"),
+  });
 });
 
 test("any text survives the queue", async () => {
