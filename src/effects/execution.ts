@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import type { Call, ClockReadings } from "../model/calls.ts";
 import { hashOf } from "../model/hash.ts";
@@ -32,6 +33,8 @@ export class Execution implements LiveEffects {
   readonly #turn: Turn;
   readonly #cursors: Cursors;
   readonly #slots: Slot[] = [];
+  /** Calls arrive in the context of whatever started the sandbox, which would make them children of another span. */
+  readonly #inStepContext = AsyncLocalStorage.snapshot();
   #view: View | undefined;
   #outside: Outside | undefined;
   #readings: ClockReadings = [];
@@ -150,7 +153,7 @@ export class Execution implements LiveEffects {
       },
     });
     if (this.#outcome) this.#outside.end(false);
-    return this.#outside.call(call);
+    return this.#inStepContext((outside) => outside.call(call), this.#outside);
   }
 
   async #answer(call: Call): Promise<{ basis: Basis; answer: string; latency: 0 }> {
