@@ -56,9 +56,11 @@ export async function repair(session: Session, request: FixRequest, delivery: De
   const spent = earlier.reduce((sum, { usage }) => sum + (usage.costUsd ?? 0), 0);
   const bounds = { costUsd: Math.max(maxCostUsd - spent, Number.MIN_VALUE), timeMs: maxDurationMs };
   const approve = yes ? (): boolean => true : undefined;
-  const { report, program, error } = await fix(session, { step, bounds, approve, signal, onEvent }, { asker });
+  const setting = { label: "program", asker };
+  const options = { step, model, effort, bounds, approve, signal, onEvent };
+  const { report, program, error } = await fix(session, options, setting);
   if (error) throw error;
   const attempts = [...earlier, ...report.attempts];
   const usage = attempts.map((attempt) => attempt.usage).reduce(addUsage, NO_USAGE);
-  return { ...report, attempts, usage, diff: diffOf(program.load(progress.source), program, "program") };
+  return { ...report, attempts, usage, diff: diffOf(program.load(progress.source), program, setting.label) };
 }
