@@ -1,0 +1,138 @@
+/**
+ * The workspaces of one MCP connection. All have the grants of the command line.
+ *
+ * Invariant: calls to one workspace are served in the order of their arrival, and none is closed under a call.
+ * Guarded by test/mcp/workspaces.test.ts.
+ */
+import { closest } from "fastest-levenshtein";
+import { EsgError } from "../model/errors.ts";
+import { parseLocation } from "../store/location.ts";
+import { MemoryStore } from "../store/memory.ts";
+import { listWorkspaces } from "../store/open.ts";
+import { Session } from "../workspace/session.ts";
+import type { WorkspaceOptions } from "../workspace/types.ts";
+import { type Workspace, workspaceOf } from "../workspace/workspace.ts";
+
+/** Each holds a sandbox process. Past this, those that have been idle longest are closed until their next use. */
+const MAX_OPEN = 8;
+const MAX_NAMES = 1_000;
+
+interface Entry {
+  workspace?: Workspace;
+  /** Stands in where there is no store, and outlives the closing of the workspace. */
+  memory?: MemoryStore;
+  queue: Promise<unknown>;
+  /** The calls that are running or waiting. */
+  calls: number;
+}
+
+export class Workspaces {
+  readonly #options: WorkspaceOptions;
+  /** The least recently used first. */
+  readonly #entries = new Map<string, Entry>();
+  #current: string;
+  #lookups: Promise<unknown> = Promise.resolve();
+
+  constructor(options: WorkspaceOptions) {
+    this.#options = options;
+    this.#current = options.name ?? "default";
+    this.#entry(this.#current);
+  }
+
+  /** The workspace of a call that names none. */
+  get current(): string {
+    return this.#current;
+  }
+
+  /** The tools and grants, as prompt text. Throws if they are bad. It takes no workspace's lock. */
+  async describeWorld(): Promise<string> {
+    const session = await Session.open(this.#options, new MemoryStore());
+    await using _ = workspaceOf(session);
+    return session.effects.describe().trim();
+  }
+
+  async names(): Promise<string[]> {
+    return [...new Set([...(await listWorkspaces(this.#options.store)), ...this.#entries.keys()])].sort();
+  }
+
+  /** Makes the workspace if it is new, and makes it the current one unless it cannot be opened. */
+  open<T>(name: string, task: (workspace: Workspace, name: string) => Promise<T>): Promise<T> {
+    return this.#afterLookup(task, async () => {
+      if (!this.#entries.has(name) && this.#entries.size >= MAX_NAMES) {
+        const message = `One connection can use ${MAX_NAMES} workspaces. Reuse one, or restart the server.`;
+        throw new EsgError("too-many-workspaces", message);
+      }
+      if (!this.#entries.get(name)?.workspace) await this.#enqueue(name, async () => {});
+      this.#current = name;
+      return name;
+    });
+  }
+
+  /** A name that is not known is refused, so that a slip does not start an empty program. */
+  use<T>(name: string | undefined, task: (workspace: Workspace, name: string) => Promise<T>): Promise<T> {
+    return this.#afterLookup(task, async () => {
+      if (name === undefined || this.#entries.has(name)) return name ?? this.#current;
+      const names = await this.names();
+      if (names.includes(name)) return name;
+      const nearest = JSON.stringify(closest(name.slice(0, 200), names));
+      const message = `There is no workspace ${JSON.stringify(name)}. Did you mean ${nearest}? open_workspace makes one.`;
+      throw new EsgError("unknown-workspace", message);
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.#lookups;
+    await Promise.all([...this.#entries.values()].map((entry) => this.#release(entry)));
+  }
+
+  /** Lookups take turns, so that a call sent just after `open_workspace` goes to that workspace. Tasks do not. */
+  async #afterLookup<T>(
+    task: (workspace: Workspace, name: string) => Promise<T>,
+    lookUp: () => Promise<string>,
+  ): Promise<T> {
+    const queued = this.#lookups.then(lookUp).then((name) => ({ result: this.#enqueue(name, task) }));
+    this.#lookups = queued.catch(() => {});
+    return (await queued).result;
+  }
+
+  #enqueue<T>(name: string, task: (workspace: Workspace, name: string) => Promise<T>): Promise<T> {
+    const entry = this.#entry(name);
+    entry.calls++;
+    const result = entry.queue.then(async () => {
+      try {
+        entry.workspace ??= workspaceOf(await Session.open({ ...this.#options, name }, entry.memory));
+        return await task(entry.workspace, name);
+      } finally {
+        entry.calls--;
+        this.#trim();
+      }
+    });
+    entry.queue = result.catch(() => {});
+    return result;
+  }
+
+  #entry(name: string): Entry {
+    const memory = parseLocation(this.#options.store).kind === "memory" ? new MemoryStore() : undefined;
+    const entry = this.#entries.get(name) ?? { memory, queue: Promise.resolve(), calls: 0 };
+    this.#entries.delete(name);
+    this.#entries.set(name, entry);
+    return entry;
+  }
+
+  #trim(): void {
+    const open = [...this.#entries.values()].filter(({ workspace }) => workspace);
+    const idle = open.filter(({ calls }) => calls === 0);
+    for (const entry of idle.slice(0, Math.max(0, open.length - MAX_OPEN))) void this.#release(entry);
+  }
+
+  #release(entry: Entry): Promise<unknown> {
+    const closing = entry.queue.then(() => {
+      const { workspace } = entry;
+      entry.workspace = undefined;
+      return workspace?.close();
+    });
+    // Every result is already committed, and a store that is out of reach frees the workspace by itself.
+    entry.queue = closing.catch(() => {});
+    return entry.queue;
+  }
+}

@@ -1,0 +1,62 @@
+/** Checks a control request and carries it out. One that is refused changes nothing. */
+import { z } from "zod";
+import { EsgError } from "../model/errors.ts";
+import type { Conversation } from "./conversation.ts";
+import { definitionSchema, readTeam } from "./definition.ts";
+import { content, explain } from "./frames.ts";
+
+const prompt = z.union([z.string(), z.array(z.string())], "Expected a string or a list of strings").nullish();
+const message = z.object({ role: z.enum(["system", "user", "assistant"]), content });
+
+const requestSchema = z.discriminatedUnion(
+  "subtype",
+  [
+    z.object({
+      subtype: z.literal("initialize"),
+      session_id: z.string().max(200).nullish(),
+      systemPrompt: prompt,
+      appendSystemPrompt: prompt,
+      agent_definition: definitionSchema.nullish(),
+      input_payload: z.object({ messages: z.array(message).nullish() }).nullish(),
+    }),
+    z.object({ subtype: z.literal("interrupt") }),
+    z.object({ subtype: z.literal("set_model"), model: z.string().nullish() }),
+    z.object({
+      subtype: z.literal("set_permission_mode"),
+      mode: z.string().nullish(),
+      permission_mode: z.string().nullish(),
+    }),
+  ],
+  "Expected a request whose subtype is initialize, interrupt, set_model or set_permission_mode",
+);
+
+/** Gives the body of the reply. */
+export async function answerControl(given: unknown, conversation: Conversation, interrupt: () => void): Promise<object> {
+  const { data: request, error } = requestSchema.safeParse(given);
+  if (error) throw new EsgError("bad-request", explain(error));
+  switch (request.subtype) {
+    case "initialize": {
+      const messages = request.input_payload?.messages ?? [];
+      const system = messages.filter(({ role }) => role === "system").map(({ content }) => content);
+      conversation.initialize({
+        id: request.session_id || undefined,
+        team: await readTeam(request.agent_definition ?? {}, conversation.workspaceOptions),
+        instructions: [request.systemPrompt ?? [], request.appendSystemPrompt ?? [], system].flat(),
+        earlier: messages.filter(({ role }) => role !== "system"),
+      });
+      return { session_id: conversation.id };
+    }
+    case "interrupt":
+      interrupt();
+      return {};
+    case "set_model":
+      conversation.setModel(request.model || undefined);
+      return {};
+    case "set_permission_mode": {
+      const mode = request.mode || request.permission_mode;
+      if (!mode) throw new EsgError("bad-request", 'set_permission_mode needs a mode, such as "default" or "plan".');
+      conversation.permissionMode = mode;
+      return {};
+    }
+  }
+}

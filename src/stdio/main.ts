@@ -1,0 +1,35 @@
+#!/usr/bin/env node
+/** The `esg-stdio` executable. Its clients start it with no subcommand, so it cannot be one of `esg`. */
+import { once } from "node:events";
+import { interruptSignal } from "../cli/interrupt.ts";
+import { note, reserveStdout, write } from "../cli/output.ts";
+import { execute } from "../cli/program.ts";
+import { Conversation } from "./conversation.ts";
+import { createCommand, type Flags, readSettings } from "./flags.ts";
+import { StdioServer } from "./server.ts";
+
+const command = createCommand().action(async (flags: Flags) => {
+  reserveStdout();
+  const conversation = new Conversation(await readSettings(flags, command.args));
+  const server = new StdioServer({
+    conversation,
+    partialMessages: flags.includePartialMessages === true,
+    send: (frame) => write(`${JSON.stringify(frame).replace(/[\x85\u2028\u2029]/g, spell)}\n`),
+    note: (text) => note(`esg-stdio: ${text}`),
+  });
+  // An error on standard output means that the client has gone, and nobody would see what more turns cost.
+  const stopped = Promise.race([once(interruptSignal(), "abort"), once(process.stdout, "error")]);
+  try {
+    await Promise.race([server.serve(process.stdin), stopped]);
+  } finally {
+    await server.stop();
+    await conversation.close();
+  }
+});
+
+/** Some clients take these characters for the end of a line. */
+function spell(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+await execute(command);

@@ -1,0 +1,111 @@
+/**
+ * Turns the events of one run into frames.
+ *
+ * Invariant: one `system` frame comes first and one `result` last, however the run ends.
+ * Guarded by `turn()` in test/stdio/client.ts, through which every test reads its frames.
+ */
+import type { AgentEvent, AgentResult, StopReason } from "../agent/types.ts";
+import { messageOf } from "../model/errors.ts";
+import type { RunEvent } from "../model/report.ts";
+import type { Block, ResultFrame, TurnFrame } from "./frames.ts";
+
+export type Outcome = Pick<AgentResult, "reason" | "message"> & Partial<AgentResult>;
+
+export interface TurnOptions {
+  send(frame: TurnFrame): void;
+  partialMessages: boolean;
+  /** For the `system` frame of a turn that fails before the agent starts. */
+  model: string;
+  tools: string[];
+}
+
+const SUBTYPES: Partial<Record<StopReason, ResultFrame["subtype"]>> = {
+  done: "success",
+  "max-turns": "error_max_turns",
+  "cost-budget": "error_max_budget_usd",
+};
+
+export async function playTurn(
+  run: (onEvent: (event: AgentEvent) => void) => Promise<Outcome>,
+  { send, partialMessages, ...planned }: TurnOptions,
+): Promise<void> {
+  const began = performance.now();
+  let opened = false;
+  const open = ({ model, tools } = planned): void => {
+    if (!opened) send({ type: "system", subtype: "init", model, tools, mcp_servers: [] });
+    opened = true;
+  };
+  let outcome: Outcome;
+  try {
+    outcome = await run((event) => {
+      if (event.type === "start") return open({ model: event.config.model, tools: event.tools });
+      const frame = frameOf(event, null);
+      if (!frame || (frame.type === "stream_event" && !partialMessages)) return;
+      open();
+      send(frame);
+    });
+  } catch (error) {
+    outcome = { reason: "error", message: messageOf(error) };
+  }
+  open();
+  send(resultOf(outcome, performance.now() - began));
+}
+
+function frameOf(event: AgentEvent | RunEvent, parent: string | null): TurnFrame | undefined {
+  switch (event.type) {
+    case "progress":
+      return frameOf(event.event, event.callId ?? parent);
+    case "text": {
+      const delta = { type: "text_delta", text: event.text } as const;
+      // A message's text is always its first block.
+      return {
+        type: "stream_event",
+        event: { type: "content_block_delta", index: 0, delta },
+        parent_tool_use_id: parent,
+      };
+    }
+    case "assistant": {
+      const content = event.toolCalls.map(
+        // Arguments that are not a JSON object come as text, and clients expect an object.
+        ({ id, name, input }): Block => ({ type: "tool_use", id, name, input: typeof input === "string" ? {} : input }),
+      );
+      if (event.text || content.length === 0) content.unshift({ type: "text", text: event.text });
+      return {
+        type: "assistant",
+        message: { role: "assistant", model: event.model, content },
+        parent_tool_use_id: parent,
+      };
+    }
+    case "tool-result": {
+      const block: Block = {
+        type: "tool_result",
+        tool_use_id: event.callId,
+        content: event.text,
+        is_error: event.isError,
+      };
+      return { type: "user", message: { role: "user", content: [block] }, parent_tool_use_id: parent };
+    }
+    default:
+      return undefined;
+  }
+}
+
+function resultOf(outcome: Outcome, durationMs: number): ResultFrame {
+  const { message, text = "", turnCount = 0, modelMs = 0, inputTokens = 0, outputTokens = 0, costUsd } = outcome;
+  const reason = outcome.reason ?? "error";
+  const done = reason === "done";
+  return {
+    type: "result",
+    subtype: SUBTYPES[reason] ?? "error_during_execution",
+    is_error: !done,
+    result: done ? text : message,
+    errors: done ? undefined : [message],
+    num_turns: turnCount,
+    duration_ms: Math.round(durationMs),
+    duration_api_ms: Math.round(modelMs),
+    total_cost_usd: costUsd ?? 0,
+    cost_known: costUsd !== null,
+    usage: { input_tokens: inputTokens, output_tokens: outputTokens },
+    stop_reason: done ? "end_turn" : reason,
+  };
+}
