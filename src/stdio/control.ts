@@ -13,7 +13,7 @@ const requestSchema = z.discriminatedUnion(
   [
     z.object({
       subtype: z.literal("initialize"),
-      session_id: z.string().max(200).nullish(),
+      session_id: z.string().nullish(),
       systemPrompt: prompt,
       appendSystemPrompt: prompt,
       agent_definition: definitionSchema.nullish(),
@@ -55,7 +55,7 @@ export async function answerControl(given: unknown, conversation: Conversation, 
     case "set_permission_mode": {
       const mode = request.mode || request.permission_mode;
       if (!mode) throw new EsgError("bad-request", 'set_permission_mode needs a mode, such as "default" or "plan".');
-      conversation.permissionMode = mode;
+      conversation.setPermissionMode(mode);
       return {};
     }
   }

@@ -1,8 +1,11 @@
 /** What the protocol calls a session: one agent, on one workspace that is opened by the first turn. */
 import { randomUUID } from "node:crypto";
-import { listConversations } from "../agent/checkpoints.ts";
 import { AgentHarness } from "../agent/harness.ts";
-import type { AgentOptions, AgentRunOptions, Stage } from "../agent/types.ts";
+import { readHeader } from "../agent/log.ts";
+import { createModel } from "../agent/models/create.ts";
+import { checkConversationId } from "../agent/options.ts";
+import { workspaceTools } from "../agent/tools/workspace-tools.ts";
+import type { AgentOptions, AgentResult, AgentRunOptions, AgentSummary, Stage } from "../agent/types.ts";
 import { EsgError } from "../model/errors.ts";
 import { redact } from "../store/location.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
@@ -19,7 +22,7 @@ export interface Settings {
   model?: string;
   instructions: string[];
   permissionMode?: string;
-  maxTurns?: number;
+  maxTurns: number;
   /** For all the turns of this process together. */
   maxBudgetUsd?: number;
 }
@@ -33,24 +36,31 @@ export interface Setup {
   earlier: { role: string; content: string }[];
 }
 
+const LOOKING_TOOLS = workspaceTools.filter(({ readOnly }) => readOnly);
+
 export class Conversation {
-  permissionMode: string | undefined;
   readonly #settings: Settings;
   #id: string;
-  #setup: Setup = { team: NO_TEAM, instructions: [], earlier: [] };
-  #chosenModel: string | undefined;
-  #spentUsd = 0;
-  /** The client has seen the id in a frame, or is about to. */
+  /** Whether the command line or a turn has settled the id. */
   #idFixed: boolean;
+  #setup: Setup = { team: NO_TEAM, instructions: [], earlier: [] };
+  #permissionMode: string | undefined;
+  #chosenModel: string | undefined;
+  #resumedModel: string | undefined;
+  /** Null once a reply had no price. */
+  #spentUsd: number | null = 0;
+  /** The harness counts by task. Where this turn goes on with one, these are its figures so far. */
+  #carried: AgentSummary | undefined;
   #workspace: Workspace | undefined;
   #harness: AgentHarness | undefined;
 
   constructor(settings: Settings) {
-    this.#settings = settings;
     const given = settings.resume ?? settings.sessionId;
+    if (given !== undefined) checkConversationId(given);
+    this.#settings = settings;
     this.#id = given ?? randomUUID();
     this.#idFixed = given !== undefined;
-    this.permissionMode = settings.permissionMode;
+    this.#permissionMode = settings.permissionMode;
   }
 
   get id(): string {
@@ -63,62 +73,60 @@ export class Conversation {
   }
 
   /** The model and tools that the next turn would have. */
-  get plan(): { model: string; tools: string[] } {
-    const tools = this.#setup.team.tools({}).map(({ name }) => name);
-    return { model: this.#model ?? process.env.ESG_MODEL ?? "", tools };
+  get outlook(): { model: string; tools: string[] } {
+    return { model: this.#model ?? "", tools: this.#agentOptions().tools?.map(({ name }) => name) ?? [] };
   }
 
   initialize(setup: Setup): void {
-    if (this.#idFixed && setup.id !== undefined && setup.id !== this.#id) {
+    const { id = this.#id } = setup;
+    checkConversationId(id);
+    if (this.#idFixed && id !== this.#id) {
       throw new EsgError("bad-request", `This process serves the session ${this.#id}. Start another for a second.`);
     }
-    this.#id = setup.id ?? this.#id;
+    this.#id = id;
     this.#setup = setup;
-    this.#harness?.configure(this.#agentOptions());
   }
 
   /** Without a model, goes back to the one that the process began with. */
   setModel(model: string | undefined): void {
+    // Throws for one that cannot be used, so that the request fails and not the turn.
+    if (model !== undefined) createModel(model);
     this.#chosenModel = model;
+    this.#harness?.configure(this.#agentOptions());
+  }
+
+  setPermissionMode(mode: string): void {
+    this.#permissionMode = mode;
     this.#harness?.configure(this.#agentOptions());
   }
 
   /** An empty text goes on with the last task. */
   async ask(text: string, { signal, onEvent }: AgentRunOptions): Promise<Outcome> {
     this.#idFixed = true;
-    const { maxBudgetUsd = Infinity, resume, workspace: options } = this.#settings;
     if (signal?.aborted) return { reason: "interrupted", message: "The turn was interrupted before it began." };
-    if (this.#spentUsd >= maxBudgetUsd) {
-      const message = `The budget of $${maxBudgetUsd} is spent. Start again with --resume ${this.#id} to go on.`;
-      return { reason: "cost-budget", message };
-    }
-    this.#workspace ??= await Workspace.open(this.workspaceOptions);
-    const known = (await listConversations(this.#workspace)).find(({ id }) => id === this.#id);
-    if (!known && resume !== undefined) {
-      const where = redact(options.store);
-      throw new EsgError("unknown-session", `There is no session ${resume} in ${where}. Check --store and --cwd.`);
-    }
-    const prompt = (known ? text : withEarlier(this.#setup.earlier, text)).trim() || undefined;
-    if (!known && !prompt) throw new EsgError("bad-request", "The message is empty, and there is no task to go on with.");
+    const overBudget = this.#findBudgetProblem();
+    if (overBudget) return { reason: "cost-budget", message: overBudget };
 
-    // The harness counts by task, and a task that goes on has its earlier figures.
-    const before = prompt ? undefined : known;
-    const agent = this.#agentOptions(before);
-    this.#harness ??= new AgentHarness({ ...agent, workspace: this.#workspace, id: this.#id });
-    this.#harness.configure(agent);
-    const result = await this.#harness.run(prompt, { signal, onEvent });
-    const costUsd = result.costUsd === null ? null : result.costUsd - (before?.costUsd ?? 0);
-    this.#spentUsd += costUsd ?? 0;
-    const since = (figure: "turnCount" | "modelMs" | "inputTokens" | "outputTokens"): number =>
-      result[figure] - (before?.[figure] ?? 0);
-    return {
-      ...result,
-      costUsd,
-      turnCount: since("turnCount"),
-      modelMs: since("modelMs"),
-      inputTokens: since("inputTokens"),
-      outputTokens: since("outputTokens"),
-    };
+    this.#workspace ??= await Workspace.open(this.workspaceOptions);
+    const stored = (await readHeader(this.#workspace, this.#id))?.summary;
+    if (!stored && this.#settings.resume !== undefined) {
+      const where = redact(this.#settings.workspace.store);
+      throw new EsgError("unknown-session", `There is no session ${this.#id} in ${where}. Check --store and --cwd.`);
+    }
+    const message = stored?.task ? text : withEarlier(this.#setup.earlier, text);
+    const prompt = message.trim() ? message : undefined;
+    if (!prompt && !stored?.task) {
+      throw new EsgError("bad-request", "The message is empty, and there is no task to go on with.");
+    }
+    this.#carried = prompt ? undefined : stored;
+    if (!this.#harness) {
+      this.#resumedModel = stored?.config.model;
+      this.#harness = new AgentHarness({ workspace: this.#workspace, id: this.#id });
+    }
+    this.#harness.configure(this.#agentOptions());
+    const outcome = since(this.#carried, await this.#harness.run(prompt, { signal, onEvent }));
+    this.#spentUsd = this.#spentUsd === null || outcome.costUsd === null ? null : this.#spentUsd + outcome.costUsd;
+    return outcome;
   }
 
   async close(): Promise<void> {
@@ -126,23 +134,58 @@ export class Conversation {
   }
 
   get #model(): string | undefined {
-    return this.#chosenModel ?? this.#settings.model ?? this.#setup.team.model;
+    const first = this.#settings.model ?? this.#setup.team.model ?? this.#resumedModel;
+    return this.#chosenModel ?? first ?? (process.env.ESG_MODEL || undefined);
+  }
+
+  #findBudgetProblem(): string | undefined {
+    const { maxBudgetUsd } = this.#settings;
+    if (maxBudgetUsd === undefined || (this.#spentUsd !== null && this.#spentUsd < maxBudgetUsd)) return undefined;
+    return this.#spentUsd === null
+      ? "The cost of a reply was not known, so --max-budget-usd cannot be kept. Use --max-turns instead."
+      : `The budget of $${maxBudgetUsd} is spent. Start again with --resume ${this.#id} to go on.`;
   }
 
   #agentOptions(): AgentOptions {
     const { maxTurns, maxBudgetUsd } = this.#settings;
     const { team, instructions } = this.#setup;
-    const maxCostUsd = maxBudgetUsd === undefined ? undefined : maxBudgetUsd - this.#spentUsd;
-    const shared = { model: this.#model, maxTurns, maxCostUsd, stages: [this.#planMode] };
-    const parts = [...this.#settings.instructions, ...instructions, team.instructions];
-    return { ...shared, tools: team.tools(shared), instructions: parts.filter(Boolean).join("\n\n") };
+    const planning = (): boolean => this.#permissionMode === "plan";
+    // A specialist that is already at work keeps its list of tools.
+    const guard: Stage = {
+      beforeTool: (call) =>
+        planning() && !LOOKING_TOOLS.some(({ name }) => name === call.name)
+          ? "The session is now in plan mode, where nothing may change."
+          : undefined,
+    };
+    const left = maxBudgetUsd === undefined ? undefined : Math.max(0, maxBudgetUsd - (this.#spentUsd ?? 0));
+    return {
+      model: this.#model,
+      instructions: [...this.#settings.instructions, ...instructions, team.instructions].filter(Boolean).join("\n\n"),
+      tools: planning() ? LOOKING_TOOLS : team.tools({ model: this.#model, maxTurns, stages: [guard] }),
+      maxTurns: maxTurns + (this.#carried?.turnCount ?? 0),
+      maxCostUsd: left === undefined ? undefined : left + (this.#carried?.costUsd ?? 0),
+    };
   }
 }
 
+function since(before: AgentSummary | undefined, result: AgentResult): AgentResult {
+  if (!before) return result;
+  return {
+    ...result,
+    turnCount: result.turnCount - before.turnCount,
+    modelMs: result.modelMs - before.modelMs,
+    inputTokens: result.inputTokens - before.inputTokens,
+    outputTokens: result.outputTokens - before.outputTokens,
+    costUsd: result.costUsd === null ? null : result.costUsd - (before.costUsd ?? 0),
+  };
+}
+
+/** The first message of a session. It is empty if the user has said nothing that waits for an answer. */
 function withEarlier(earlier: Setup["earlier"], text: string): string {
   const messages = text.trim() ? [...earlier, { role: "user", content: text }] : [...earlier];
-  const last = messages.at(-1)?.role === "user" ? messages.pop()?.content : "";
-  if (!last || messages.length === 0) return last ?? "";
+  const last = messages.pop();
+  if (last?.role !== "user") return "";
+  if (messages.length === 0) return last.content;
   const lines = messages.map((message) => JSON.stringify(message));
-  return `The conversation so far, one message a line:\n${lines.join("\n")}\n\nThe user now says:\n${last}`;
+  return `The conversation so far, one message a line:\n${lines.join("\n")}\n\nThe user now says:\n${last.content}`;
 }

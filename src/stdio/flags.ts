@@ -11,7 +11,7 @@ import type { Settings } from "./conversation.ts";
 export interface Flags extends CommonOptions {
   model?: string;
   cwd?: string;
-  maxTurns?: number;
+  maxTurns: number;
   maxBudgetUsd?: number;
   resume?: string;
   sessionId?: string;
@@ -24,8 +24,8 @@ export interface Flags extends CommonOptions {
 const MODULE = /\.[cm]?[jt]s$/i;
 
 function dollars(text: string): number {
-  if (Number(text) > 0 && Number.isFinite(Number(text))) return Number(text);
-  throw new InvalidArgumentError("Give an amount above 0, such as 2.50.");
+  if (Number(text) > 0 && Number(text) <= 100_000) return Number(text);
+  throw new InvalidArgumentError("Give an amount above 0 and up to 100000, such as 2.50.");
 }
 
 export function createCommand(): Command {
@@ -41,7 +41,7 @@ export function createCommand(): Command {
     .addOption(new Option("--verbose").hideHelp())
     .option("--model <model>", "provider:model (default: $ESG_MODEL)")
     .option("--cwd <folder>", "where paths, packages and the default store are found")
-    .option("--max-turns <n>", "model calls for one user message", wholeNumber())
+    .option("--max-turns <n>", "model calls for one user message", wholeNumber(1, 100_000), 50)
     .option("--max-budget-usd <amount>", "what this process may spend", dollars)
     .option("--resume <id>", "go on with a stored session")
     .option("--session-id <id>", "the id of the session, new or stored")

@@ -87,7 +87,7 @@ export class StdioServer {
           ? { reason: "error", message: prompt.problem }
           : conversation.ask(prompt.text, { signal, onEvent }),
       {
-        ...conversation.plan,
+        ...conversation.outlook,
         partialMessages,
         send: (frame) => send({ ...frame, session_id: conversation.id, uuid: randomUUID() }),
       },

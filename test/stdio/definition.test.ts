@@ -125,3 +125,15 @@ test("a bad definition is refused whole", async () => {
   const { system, result } = await esg.turn("Hi.");
   expect([system.tools.length, result.result]).toEqual([9, "Fine."]);
 });
+
+test("plan mode also binds a specialist that is already at work", async () => {
+  const held = Promise.withResolvers();
+  const esg = await start([calling("delegate_to_tax_expert", { task: "Go." }), () => held.promise, "No.", "No."]);
+  await initialize(esg, TEAM);
+  esg.send(userFrame("Go."));
+  await until(() => expect(esg.model.requests).toHaveLength(2));
+  await esg.control({ subtype: "set_permission_mode", mode: "plan" });
+  held.resolve(calling("rate", {}));
+  const [refused] = toolResults((await esg.turn()).all);
+  expect(refused).toMatchObject({ is_error: true, content: expect.stringContaining("plan mode") });
+});

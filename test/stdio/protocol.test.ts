@@ -159,7 +159,7 @@ test("set_model without a model goes back, and plan mode lets nothing change", a
   await esg.control({ subtype: "set_model", model: "large" });
   expect((await esg.control({ subtype: "set_permission_mode", mode: "plan" })).subtype).toBe("success");
   expect(toolResults((await esg.turn("Plan.")).all)).toMatchObject([
-    { is_error: true, content: expect.stringContaining("plan") },
+    { is_error: true, content: expect.stringContaining("The tools are: inspect, status, diagnose") },
     { is_error: false, content: "The program has no steps." },
   ]);
   await esg.control({ subtype: "set_model", model: null });
@@ -257,4 +257,10 @@ test.each([
 ])("$args is bad usage", ({ args, message }) => {
   const run = spawnSync(process.execPath, [EXECUTABLE, ...args], { cwd: folderWith(), env: {}, encoding: "utf8" });
   expect(run).toMatchObject({ status: 2, stdout: "", stderr: expect.stringMatching(message) });
+});
+
+test("a budget is not taken for kept when a price is unknown", async () => {
+  const esg = await start(["One."], ["--max-budget-usd", "1"]);
+  expect((await esg.turn("a")).result).toMatchObject({ subtype: "success", total_cost_usd: 0, cost_known: false });
+  expect((await esg.turn("b")).result).toMatchObject(failure(/cannot be kept/, "error_max_budget_usd"));
 });
