@@ -22,6 +22,8 @@ await build({
     index: "src/index.ts",
     agent: "src/agent/index.ts",
     cluster: "src/cluster/index.ts",
+    esg: "src/cli/main.ts",
+    "esg-stdio": "src/stdio/main.ts",
     sandbox: "src/executor/sandbox/main.ts",
   },
   outdir: dist,

@@ -13,7 +13,9 @@ import type { Workspaces } from "./workspaces.ts";
 const LISTED_WORKSPACES = 200;
 
 // A name of dots alone would be lost from a resource's URI.
-const newName = z.string().regex(/^(?!\.\.?$)[^\x00-\x1f]{1,200}$/, "Expected a name of 1 to 200 characters, not . or ..");
+const newName = z
+  .string()
+  .regex(/^(?!\.\.?$)[^\x00-\x1f]{1,200}$/, "Expected a name of 1 to 200 characters, not . or ..");
 const workspaceName = z.string().max(4096).nullish().describe("The default is the current workspace");
 
 export function createServer(workspaces: Workspaces, instructions: string, era: Era): McpServer {

@@ -31,7 +31,11 @@ const requestSchema = z.discriminatedUnion(
 );
 
 /** Gives the body of the reply. */
-export async function answerControl(given: unknown, conversation: Conversation, interrupt: () => void): Promise<object> {
+export async function answerControl(
+  given: unknown,
+  conversation: Conversation,
+  interrupt: () => void,
+): Promise<object> {
   const { data: request, error } = requestSchema.safeParse(given);
   if (error) throw new EsgError("bad-request", explain(error));
   switch (request.subtype) {

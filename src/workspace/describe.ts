@@ -2,7 +2,7 @@ import type { Session } from "./session.ts";
 
 const LISTED = 100;
 
-const RULES = `You write a program as a list of steps, in JavaScript or TypeScript.
+export const RULES = `You write a program as a list of steps, in JavaScript or TypeScript.
 - All steps share one namespace. A step sees what earlier steps did, and may declare a name again.
 - Top-level await works. The last expression is shown, and so is console output. A false console.assert fails the step.
 - A failed step leaves no trace. Steps that need a name that it would have written are blocked.

@@ -130,7 +130,8 @@ test.each([
   const child = spawn(process.execPath, [ESG, "mcp", "--tools=tools.mjs", "--timeout=600000"], { cwd, env: {} });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) child[name].on("data", (chunk) => (output[name] += chunk));
-  const send = (id, method, params) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\r\n`);
+  const send = (id, method, params) =>
+    child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\r\n`);
   const closed = once(child, "close");
   try {
     child.stdin.write("not json\n");

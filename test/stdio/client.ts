@@ -57,7 +57,10 @@ export async function start(script = [], args = [], { cwd = folderWith(), env = 
     /** Sends `content`, if any, and gives the next turn's frames. */
     async turn(content = undefined) {
       if (content !== undefined) send(userFrame(content));
-      const rest = () => frames().flatMap((frame) => (frame.type === "control_response" ? [] : frame)).slice(taken);
+      const rest = () =>
+        frames()
+          .flatMap((frame) => (frame.type === "control_response" ? [] : frame))
+          .slice(taken);
       const types = () => rest().map(({ type }) => type);
       await until(() => expect(types(), stderr).toContain("result"));
       const all = rest().slice(0, types().indexOf("result") + 1);

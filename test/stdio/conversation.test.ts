@@ -84,7 +84,10 @@ test("no message holds the store's password", async () => {
   const address = `ann:hunter2@127.0.0.1:${server.address().port}/esg`;
 
   const denied = await start([], [], { env: { DATABASE_URL: `postgres://${address}` } });
-  expect((await denied.turn("Hi.")).result).toMatchObject({ is_error: true, result: expect.stringContaining("ann:***") });
+  expect((await denied.turn("Hi.")).result).toMatchObject({
+    is_error: true,
+    result: expect.stringContaining("ann:***"),
+  });
   const foreign = await start([], [], { env: { DATABASE_URL: `mysql://${address}` } });
   expect(await foreign.closed).toEqual([2, null]);
   expect(foreign.stderr()).toContain("is not a store");

@@ -28,7 +28,10 @@ test("scripts run in the sandbox, with the grants of the command line", async ()
     prompt: "You double things.",
     tool_definitions: [
       tool("double", "const double = async ({ a }: { a: number }) => ({ twice: a * 2 })", { input_schema }),
-      tool("note", 'import fs from "node:fs"\nfunction note({ text }) { fs.appendFileSync("notes.txt", text); return text }'),
+      tool(
+        "note",
+        'import fs from "node:fs"\nfunction note({ text }) { fs.appendFileSync("notes.txt", text); return text }',
+      ),
       tool(
         "peek",
         'function peek({ path }) { if (path) return require("fs").readFileSync(path, "utf8"); console.log(process.env.OPENAI_API_KEY) }',
@@ -47,7 +50,10 @@ test("scripts run in the sandbox, with the grants of the command line", async ()
 });
 
 const TEAM = {
-  tool_definitions: [tool("rate", "function rate() { return 0.2 }"), tool("spin", "async function spin() { await tools.mark(); for (;;); }")],
+  tool_definitions: [
+    tool("rate", "function rate() { return 0.2 }"),
+    tool("spin", "async function spin() { await tools.mark(); for (;;); }"),
+  ],
   nodes: [
     {
       id: "tax",
@@ -75,7 +81,14 @@ test("a specialist works on the same program, under its parent's call, and its c
   ]);
   await initialize(esg, TEAM);
   const { between, result } = await esg.turn("What is the tax?");
-  expect(between.map((frame) => frame.parent_tool_use_id)).toEqual([null, ...Array(5).fill("call_tax"), null, null, null, null]);
+  expect(between.map((frame) => frame.parent_tool_use_id)).toEqual([
+    null,
+    ...Array(5).fill("call_tax"),
+    null,
+    null,
+    null,
+    null,
+  ]);
   expect(toolResults(between).map(({ content }) => content)).toEqual([
     "0.2",
     expect.stringContaining("tax = 20"),
@@ -120,7 +133,10 @@ test("a bad definition is refused whole", async () => {
     [{ nodes: [{ type: "orchestrator" }, { type: "orchestrator" }] }, /Only one/],
     [{ nodes: [{ type: "specialist" }] }, /needs an id/],
   ]) {
-    expect(await initialize(esg, definition)).toMatchObject({ subtype: "error", error: expect.stringMatching(message) });
+    expect(await initialize(esg, definition)).toMatchObject({
+      subtype: "error",
+      error: expect.stringMatching(message),
+    });
   }
   const { system, result } = await esg.turn("Hi.");
   expect([system.tools.length, result.result]).toEqual([9, "Fine."]);

@@ -116,7 +116,14 @@ test("a line that is no frame is skipped with a note, and a bad request is answe
     expect(await esg.control(request)).toMatchObject({ subtype: "error", error: expect.stringMatching(message) });
   }
   expect(esg.frames()).toHaveLength(5);
-  await until(() => expect(esg.stderr().match(/(?<=Skipped line )\d+/g)?.join()).toBe("1,2,3,4,5,6,7"));
+  await until(() =>
+    expect(
+      esg
+        .stderr()
+        .match(/(?<=Skipped line )\d+/g)
+        ?.join(),
+    ).toBe("1,2,3,4,5,6,7"),
+  );
   expect(esg.stderr()).toContain("limit of 16 MB");
   expect(esg.stderr()).not.toContain("hunter2");
 
@@ -148,7 +155,10 @@ test("in mid-turn a control request is answered and a message waits; closing the
   held.resolve(calling("status", {}));
   expect(await closed).toEqual([0, null]);
   expect((await esg.turn()).result.result).toBe("One.");
-  expect(await esg.turn()).toMatchObject({ system: { model: expect.stringContaining("large") }, result: { result: "Two." } });
+  expect(await esg.turn()).toMatchObject({
+    system: { model: expect.stringContaining("large") },
+    result: { result: "Two." },
+  });
   expect(esg.model.requests.map(({ body }) => body.model)).toEqual(["scripted", "large", "large"]);
   expect(esg.model.requests[1].prompt).not.toContain("second");
 });
