@@ -15,7 +15,10 @@ const LISTED_WORKSPACES = 200;
 // A name of dots alone would be lost from a resource's URI.
 const newName = z
   .string()
-  .regex(/^(?!\.\.?$)[^\x00-\x1f]{1,200}$/, "Expected a name of 1 to 200 characters, not . or ..");
+  .refine(
+    (name) => /^(?!\.\.?$)[^\p{Cc}\p{Cs}]{1,200}$/u.test(name),
+    "Expected 1 to 200 characters of text, not . or ..",
+  );
 const workspaceName = z.string().max(4096).nullish().describe("The default is the current workspace");
 
 export function createServer(workspaces: Workspaces, instructions: string, era: Era): McpServer {

@@ -7,6 +7,7 @@ import { checkConversationId } from "../agent/options.ts";
 import { workspaceTools } from "../agent/tools/workspace-tools.ts";
 import type { AgentOptions, AgentResult, AgentRunOptions, AgentSummary, Stage } from "../agent/types.ts";
 import { EsgError } from "../model/errors.ts";
+import { DEFAULT_TOOL_MODEL } from "../models/settings.ts";
 import { redact } from "../store/location.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
 import { Workspace } from "../workspace/workspace.ts";
@@ -74,7 +75,7 @@ export class Conversation {
 
   /** The model and tools that the next turn would have. */
   get outlook(): { model: string; tools: string[] } {
-    return { model: this.#model ?? "", tools: this.#agentOptions().tools?.map(({ name }) => name) ?? [] };
+    return { model: this.#model, tools: this.#agentOptions().tools?.map(({ name }) => name) ?? [] };
   }
 
   initialize(setup: Setup): void {
@@ -133,9 +134,9 @@ export class Conversation {
     await this.#workspace?.close();
   }
 
-  get #model(): string | undefined {
+  get #model(): string {
     const first = this.#settings.model ?? this.#setup.team.model ?? this.#resumedModel;
-    return this.#chosenModel ?? first ?? (process.env.ESG_MODEL || undefined);
+    return this.#chosenModel ?? first ?? (process.env.ESG_MODEL || DEFAULT_TOOL_MODEL);
   }
 
   #findBudgetProblem(): string | undefined {

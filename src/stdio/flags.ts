@@ -5,7 +5,8 @@ import { addCommonOptions, type CommonOptions, wholeNumber } from "../cli/option
 import { note } from "../cli/output.ts";
 import { resolveOptions } from "../cli/target.ts";
 import { printableLine } from "../cli/text.ts";
-import { EsgError, messageOf } from "../model/errors.ts";
+import { EsgError } from "../model/errors.ts";
+import { redact } from "../store/location.ts";
 import type { Settings } from "./conversation.ts";
 
 export interface Flags extends CommonOptions {
@@ -36,6 +37,8 @@ export function createCommand(): Command {
     .allowUnknownOption()
     .allowExcessArguments()
     .exitOverride()
+    // A flag that lacks its value takes the next one for it, and that may be --store=URL.
+    .configureOutput({ outputError: (text) => note(`esg-stdio: ${printableLine(redact(text.trim()))}`) })
     .addOption(format("--input-format"))
     .addOption(format("--output-format"))
     .addOption(new Option("--verbose").hideHelp())
@@ -65,8 +68,10 @@ export async function readSettings(flags: Flags, unknown: string[]): Promise<Set
   if (ignored.length > 0) note(`esg-stdio: Ignored ${printableLine(ignored.join(", "))}.`);
   try {
     if (flags.cwd) process.chdir(flags.cwd);
-  } catch (error) {
-    throw new EsgError("bad-option", `--cwd must be a folder that exists. ${messageOf(error)}`);
+  } catch (cause) {
+    throw new EsgError("bad-option", `--cwd must be a folder that can be entered, not ${redact(flags.cwd)}.`, {
+      cause,
+    });
   }
   const store = flags.store ?? (process.env.ESG_STORE || process.env.DATABASE_URL || undefined);
   return {

@@ -28,7 +28,7 @@ describe.each([
     await ok("execute_code", { id: "total", code: "const total = rows.reduce((a, b) => a + b)" });
     const broken = await call("edit_step", { id: "load", code: "const rows = null" });
     expect(broken).toEqual({ isError: true, text: expect.stringContaining("Step total fails: TypeError") });
-    expect(await ok("status")).toContain("total is failed");
+    expect(await ok("status")).toMatch(/total.*failed.*TypeError/);
     expect(await ok("diagnose")).toContain("TypeError");
 
     const progress = [];

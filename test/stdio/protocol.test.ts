@@ -111,11 +111,12 @@ test("a line that is no frame is skipped with a note, and a bad request is answe
     [undefined, /Expected a request/],
     [{ subtype: "set_model", model: 4 }, /^model: .*string/],
     [{ subtype: "set_permission_mode" }, /needs a mode/],
+    [{ subtype: "initialize", session_id: "a/b" }, /id must be/],
     [{ subtype: "initialize", input_payload: { messages: [{ role: "user" }] } }, /messages\[0\]\.content/],
   ]) {
     expect(await esg.control(request)).toMatchObject({ subtype: "error", error: expect.stringMatching(message) });
   }
-  expect(esg.frames()).toHaveLength(5);
+  expect(esg.frames()).toHaveLength(6);
   await until(() =>
     expect(
       esg
@@ -225,9 +226,10 @@ test("--max-budget-usd holds for all turns together", async () => {
   expect(esg.model.requests).toHaveLength(3);
 });
 
-test("without a model a turn fails, until one is set", async () => {
-  const esg = await start(["Hello."], [], { env: { ESG_MODEL: "" } });
-  expect((await esg.turn("Hi.")).result).toMatchObject(failure(/ESG_MODEL/));
+test("with a model that cannot be used a turn fails, until another is set", async () => {
+  const esg = await start(["Hello."], ["--model", "openai:"]);
+  expect((await esg.turn("Hi.")).result).toMatchObject(failure(/Name a model/));
+  expect((await esg.control({ subtype: "set_model", model: "openai: " })).error).toContain("Name a model");
   await esg.control({ subtype: "set_model", model: "small" });
   expect((await esg.turn("Hi.")).result.result).toBe("Hello.");
 });
@@ -260,7 +262,7 @@ test("it stops paying for turns when its client has gone", async () => {
 });
 
 test.each([
-  { args: ["--max-turns", "many"], message: /--max-turns.*whole number/ },
+  { args: ["--max-turns", "--store=postgres://ann:hunter2@db/x"], message: /--max-turns.*ann:\*\*\*@.*whole number/ },
   { args: ["--max-budget-usd=-1"], message: /above 0/ },
   { args: ["--output-format", "text"], message: /stream-json/ },
   { args: ["--cwd", "nowhere"], message: /--cwd must be a folder/ },
