@@ -22,7 +22,6 @@ await build({
     index: "src/index.ts",
     agent: "src/agent/index.ts",
     cluster: "src/cluster/index.ts",
-    esg: "src/cli/main.ts",
     "esg-stdio": "src/stdio/main.ts",
     sandbox: "src/executor/sandbox/main.ts",
   },
