@@ -39,8 +39,9 @@ export async function buildCli(root: string, dist: string): Promise<void> {
     entryPoints: ["src/cli/main.ts"],
     outfile: join(dist, "cli.cjs"),
     format: "cjs",
-    banner: { js: '"use strict";\nmodule.exports = (launcher) => {' },
-    footer: { js: "};" },
+    // The parentheses make V8 compile the function at once, and only what it has compiled is cached.
+    banner: { js: '"use strict";\nmodule.exports = (function (launcher) {' },
+    footer: { js: "});" },
     define: { "import.meta": "launcher.meta" },
     plugins: [packagesOnDemand],
     metafile: true,

@@ -1,8 +1,7 @@
 /** Reads a program from disk, and writes it back without ever losing someone else's edit. It may be a notebook. */
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
-import { accessSync, constants, readFileSync, realpathSync, statSync } from "node:fs";
-import { open, rename, rm } from "node:fs/promises";
+import fs, { accessSync, constants, readFileSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { EsgError, messageOf } from "../model/errors.ts";
 import { isNotebookPath } from "../notebook/format.ts";
@@ -53,7 +52,7 @@ export async function writeProgramFile(file: ProgramFile, text: string): Promise
 export async function createProgramFile(given: string, text: string): Promise<ProgramFile> {
   const bytes = await encode(given, text);
   try {
-    await using handle = await open(resolve(given), "wx");
+    await using handle = await fs.promises.open(resolve(given), "wx");
     await handle.writeFile(bytes);
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw unwritable(given, error);
@@ -83,7 +82,7 @@ async function replace(path: string, bytes: Buffer, check: () => void): Promise<
     accessSync(path, constants.W_OK);
     const { mode, uid, gid } = statSync(path);
     {
-      await using handle = await open(temporary, "wx", 0o600);
+      await using handle = await fs.promises.open(temporary, "wx", 0o600);
       await handle.writeFile(bytes);
       // Only a privileged user can give a file away.
       await handle.chown(uid, gid).catch(() => {});
@@ -91,9 +90,9 @@ async function replace(path: string, bytes: Buffer, check: () => void): Promise<
       await handle.sync();
     }
     check();
-    await rename(temporary, path);
+    await fs.promises.rename(temporary, path);
   } catch (error) {
-    await rm(temporary, { force: true });
+    await fs.promises.rm(temporary, { force: true });
     throw unwritable(path, error);
   }
 }
