@@ -169,7 +169,12 @@ test("a refused once names the flag, and the report warns of a write that is no 
 test("tools that name no resource share one, and write by default", async () => {
   let value;
   const session = await open({
-    tools: { put: (given) => void (value = given), get: { effect: "read", run: () => value } },
+    tools: {
+      put: (given) => {
+        value = given;
+      },
+      get: { effect: "read", run: () => value },
+    },
   });
   await session.run({ a: "await tools.put(1)", b: "await tools.get()" });
   expect(stepOf(await session.run({ a: "await tools.put(2)", b: "await tools.get()" }), "b").value).toBe("2");
@@ -264,7 +269,14 @@ test("the seed and the clock follow a step through edits, and a replay takes new
 describe("tools", () => {
   test("arguments and results keep their types", async () => {
     let given;
-    const session = await open({ tools: { echo: (args) => Object.assign({}, (given = args)) } });
+    const session = await open({
+      tools: {
+        echo: (args) => {
+          given = args;
+          return { ...args };
+        },
+      },
+    });
     await session.run({
       a: `class Point { x = 1 }
       const back = await tools.echo({ date: new Date(5), map: new Map([[1, new Set([2n])]]), none: undefined, nan: NaN,

@@ -82,8 +82,10 @@ export async function checkReplay({ runs, seed, store }: { runs: number; seed: n
       const target = steps[at];
       let run = () => workspace.run();
       if (edit.type === "insert") steps.splice(at || 0, 0, named(edit.step));
-      else if (edit.type === "file") writeFileSync(join(options.root, "in.txt"), (world.input = String(totals.runs)));
-      else if (edit.type === "price") {
+      else if (edit.type === "file") {
+        world.input = String(totals.runs);
+        writeFileSync(join(options.root, "in.txt"), world.input);
+      } else if (edit.type === "price") {
         world.price++;
         await workspace.invalidate("prices");
       } else if (target) {
