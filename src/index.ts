@@ -7,8 +7,13 @@ export { EsgError } from "./model/errors.ts";
 export type { RunEvent, RunReport, StepError, StepReport } from "./model/report.ts";
 export type { Status, Variable } from "./model/trace.ts";
 export { type ExecutionResult, Executor } from "./workspace/executor.ts";
+export type { Explanation } from "./workspace/explain.ts";
+export type { Slice } from "./workspace/explain-slice.ts";
 export type { FixBounds, FixEvent, FixOptions, FixReport, PatchAttempt } from "./workspace/fix/types.ts";
+export type { ForkOptions } from "./workspace/fork.ts";
 export { type GeneratedPatch, generatePatch, type PatchRequest } from "./workspace/generate-patch.ts";
+export type { ProgramDiff, Restored } from "./workspace/history.ts";
+export type { Revision } from "./workspace/revisions.ts";
 export type {
   ExecOptions,
   Limits,

@@ -60,7 +60,7 @@ async function confirm(
   return /^y(es)?$/i.test(answer.trim());
 }
 
-function show(event: FixEvent, progress: Progress): void {
+export function show(event: FixEvent, progress: Progress): void {
   const begin = (id: string, reason: string): void => progress.follow({ type: "step-start", id, reason });
   if (event.type === "request") begin(event.model, `asked about ${event.stepId}`);
   else if (event.type === "trial") begin(event.stepId, "trying a patch");
@@ -97,7 +97,7 @@ function printPrompt({ messages, tokens, steps }: NonNullable<FixReport["prompt"
 }
 
 /** `saved` is where kept patches went. */
-function printEnding({ ok, attempts, stuck, usage }: FixReport, saved: string | undefined): void {
+export function printEnding({ ok, attempts, stuck, usage }: FixReport, saved: string | undefined): void {
   for (const { stepId, code, message } of stuck) {
     if (code !== "error" && code !== "no-api-key") print(printableLine(`${stepId} is not mended. ${message}`));
   }

@@ -107,6 +107,12 @@ export class Results {
     };
   }
 
+  /** Takes over a fork's records and heads, once they are in this store. */
+  absorb(fork: Results): void {
+    for (const slot of fork.#slots.values()) if (!this.#slots.has(slot.id)) this.#shelve({ ...slot }).index = undefined;
+    for (const [key, id] of fork.#heads) this.#heads.set(key, id);
+  }
+
   forget(id: string, batch: Batch): void {
     batch.delete(RECORDS, id);
     this.#size -= this.#slots.get(id)?.size ?? 0;

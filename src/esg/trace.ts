@@ -7,7 +7,7 @@ import { BUILTINS, DELETED, flagsOf, isHidden, type Version, WRITABLE } from "..
 import type { Origin, Status, StepState, StepTrace, Variable } from "../model/trace.ts";
 import type { Forecast } from "./forecast.ts";
 import { ExecutionStateGraph } from "./graph.ts";
-import type { Read } from "./record.ts";
+import type { Read, StepRecord } from "./record.ts";
 import { type Entry, findMakers, Timeline } from "./timeline.ts";
 
 const nameOf = (key: string): string => key.replace(/^\./, "");
@@ -59,6 +59,11 @@ export class Trace {
     return names
       .filter((name) => !isHidden(name) && (timeline.bound(name) || !isBuiltIn(name)))
       .map((name) => this.#originOf(name));
+  }
+
+  /** The step's result, or its last one if it is stale. */
+  recordOf(id: string): StepRecord | undefined {
+    return this.#forecast.entries[this.#depthOf(id)]?.record;
   }
 
   /** The names in force just after step `at`, or at the end. */

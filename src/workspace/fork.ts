@@ -19,6 +19,11 @@ export interface ForkOptions {
   approve?: (call: { stepId: string; description: string }) => boolean | Promise<boolean>;
 }
 
+/** It holds the key of the next `exec`, which a fork starts with and then changes by itself. */
+const SETTINGS = "workspace";
+/** The collections that a fork neither reads from its parent nor hands back. */
+const PRIVATE = [...HISTORY_COLLECTIONS, SETTINGS];
+
 /** Reads the parent's results and values, and keeps its own in memory. It starts with no history. */
 class ForkStore extends OverlayStore {
   readonly parent: Session;
@@ -33,14 +38,11 @@ class ForkStore extends OverlayStore {
 
   override async read(collection: string, keys: readonly string[]): Promise<Map<string, string>> {
     const own = this.changes.documents.get(collection);
-    return super.read(
-      collection,
-      HISTORY_COLLECTIONS.includes(collection) ? keys.filter((key) => own?.has(key)) : keys,
-    );
+    return super.read(collection, PRIVATE.includes(collection) ? keys.filter((key) => own?.has(key)) : keys);
   }
 
   override async list(collection: string, prefix = ""): Promise<Map<string, string>> {
-    if (!HISTORY_COLLECTIONS.includes(collection)) return super.list(collection, prefix);
+    if (!PRIVATE.includes(collection)) return super.list(collection, prefix);
     const keys = [...(this.changes.documents.get(collection)?.keys() ?? [])];
     return this.read(collection, keys.filter((key) => key.startsWith(prefix)).sort());
   }
@@ -48,6 +50,7 @@ class ForkStore extends OverlayStore {
   override async close(): Promise<void> {
     const family = families.get(this.parent);
     for (const member of family ?? []) if (member.store === (this as Store)) family?.delete(member);
+    this.parent.shared = family?.size !== 1;
     this.changes.documents.clear();
     this.changes.blobs.clear();
   }
@@ -56,12 +59,15 @@ class ForkStore extends OverlayStore {
 const families = new WeakMap<Session, Set<Session>>();
 
 export async function fork(parent: Session, { approve = () => true }: ForkOptions = {}): Promise<Session> {
-  const session = await Session.open(parent.options, new ForkStore(parent));
+  const store = new ForkStore(parent);
+  store.changes.documents.set(SETTINGS, await parent.store.list(SETTINGS));
+  const session = await Session.open(parent.options, store);
   await session.revisions.commit(parent.program, { type: "replace", note: "forked", undoesTo: -1 });
   const family = families.get(parent) ?? new Set([parent]);
   session.effects.join(parent.effects, approve);
   for (const member of [parent, session]) {
     families.set(member, family.add(member));
+    member.shared = true;
     member.effects.beforeOnce((step) => shareKey(step, member, family));
   }
   return session;
@@ -79,7 +85,8 @@ export async function adopt(parent: Session, session: Session): Promise<void> {
   }
   const batch = new Batch();
   for (const [collection, documents] of store.changes.documents) {
-    if (!HISTORY_COLLECTIONS.includes(collection)) batch.documents.set(collection, new Map(documents));
+    if (!PRIVATE.includes(collection))
+      batch.documents.set(collection, new Map(documents.entries().filter(([, text]) => text !== undefined)));
   }
   for (const [hash, bytes] of store.changes.blobs) batch.blobs.set(hash, bytes);
   await parent.revisions.commit(
@@ -87,6 +94,7 @@ export async function adopt(parent: Session, session: Session): Promise<void> {
     { type: "replace", note: "adopted a fork" },
     batch,
   );
+  parent.results.absorb(session.results);
   store.revision = parent.revisions.current;
 }
 

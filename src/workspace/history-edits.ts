@@ -13,6 +13,8 @@ export type Edit =
 /** A step of a related workspace, and the key that the same step had here. */
 export interface Claim extends Retired {
   readonly replaces?: string;
+  /** A step here has had the key, so it is no longer waiting for one. */
+  readonly taken?: boolean;
 }
 
 export interface StepChange {
@@ -88,7 +90,7 @@ export function succeeding(current: Program, program: Program): Program {
 }
 
 export function claimOf({ id, source, key }: Step, replaces: Step | undefined): Claim {
-  return { id, codeHash: hashOf(source), key, replaces: replaces?.key };
+  return { id, codeHash: hashOf(source), key, replaces: replaces?.key, taken: replaces && true };
 }
 
 export function applyClaims(program: Program, claims: readonly Claim[]): Program {
@@ -97,9 +99,10 @@ export function applyClaims(program: Program, claims: readonly Claim[]): Program
   const keys = [...json.keys];
   const places = new Map(keys.map((key, at) => [key, at]));
   const retired = new Map(json.retired.map((entry) => [entry.key, entry]));
-  for (const { replaces, ...claim } of claims) {
+  for (const { replaces, taken, ...claim } of claims) {
     if (places.has(claim.key)) continue;
     const at = places.get(replaces ?? "");
+    if (at === undefined && taken) continue;
     retired.delete(claim.key);
     if (at === undefined) retired.set(claim.key, claim);
     else {

@@ -5,8 +5,10 @@
  * Guarded by test/workspace/revisions.test.ts.
  */
 import { EsgError } from "../model/errors.ts";
+import { hashOf } from "../model/hash.ts";
 import type { Step } from "../model/step.ts";
 import { Program } from "../program/program.ts";
+import { toSource } from "../program/text.ts";
 import { Batch, type Store } from "../store/store.ts";
 import { applyClaims, applyEdit, type Claim, claimOf, type Edit, findEdit, summarize } from "./history-edits.ts";
 
@@ -103,7 +105,8 @@ export class Revisions {
     const last = this.#spans.at(-1);
     const fits = last && this.#weight < Math.max(last[1], LEAST_SPAN_WEIGHT);
     const edit = fits ? findEdit(old, program, change) : undefined;
-    const undoesTo = change.type === "replace" ? change.undoesTo : undefined;
+    // Undoing the first load would only empty the file.
+    const undoesTo = change.type === "replace" ? change.undoesTo : change.type === "load" && !last ? -1 : undefined;
     const entry: Entry = { revision, time: Date.now(), summary: summarize(old, program, change), undoesTo, edit };
     let spans = this.#spans;
     if (!edit) {
@@ -112,7 +115,9 @@ export class Revisions {
       spans = trim([...spans, [revision, json.length]], revision, KEPT, batch);
     }
     batch.put(ENTRIES, keyOf(edit && last ? last[0] : revision, revision), JSON.stringify(entry));
+    const claims = markTaken(this.#claims, change.type === "set" ? [program.step(change.id)] : program.steps, batch);
     await this.#store.commit(batch);
+    this.#claims = claims;
     this.#program = program;
     this.#spans = spans;
     this.#current = revision;
@@ -170,6 +175,15 @@ export class Revisions {
     this.#program = applyClaims(this.#program, [claim]);
   }
 
+  /** The claimed key that is waiting for a new step with this id, or else this code. */
+  findClaimed(id: string, code: string): string | undefined {
+    const waiting = this.#claims.filter(({ taken }) => !taken);
+    if (waiting.length === 0) return undefined;
+    const codeHash = hashOf(toSource(String(code)));
+    return (waiting.findLast((claim) => claim.id === id) ?? waiting.findLast((claim) => claim.codeHash === codeHash))
+      ?.key;
+  }
+
   async #rebuild(start: number, last: number): Promise<{ program: Program; entries: Entry[] }> {
     const [json, all] = await Promise.all([this.#programAt(start), this.#entries(start)]);
     const entries = all.filter(({ revision }) => revision <= last);
@@ -187,6 +201,14 @@ export class Revisions {
   async #entries(start: number): Promise<Entry[]> {
     return [...(await this.#store.list(ENTRIES, `${numbered(start)}/`)).values()].map((text) => JSON.parse(text));
   }
+}
+
+function markTaken(claims: readonly Claim[], steps: readonly Step[], batch: Batch): readonly Claim[] {
+  const isTaken = ({ key, taken }: Claim): boolean => !taken && steps.some((step) => step.key === key);
+  if (!claims.some(isTaken)) return claims;
+  const marked = claims.map((claim) => (isTaken(claim) ? { ...claim, taken: true } : claim));
+  batch.put(HEAD, "claims", JSON.stringify(marked));
+  return marked;
 }
 
 function weightOf(edit: Edit): number {

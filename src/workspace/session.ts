@@ -62,6 +62,8 @@ export class Session {
   readonly options: WorkspaceOptions;
   readonly modules: Modules;
   readonly revisions: Revisions;
+  /** Set while it shares its journal and stored values with forks, when nothing may be collected. */
+  shared = false;
   readonly #engine: Engine;
   readonly #newRunner: () => Runner;
 
@@ -106,6 +108,10 @@ export class Session {
     return this.#engine.store;
   }
 
+  get results(): Results {
+    return this.#engine.results;
+  }
+
   get effects(): Effects {
     return this.#engine.effects;
   }
@@ -138,10 +144,13 @@ export class Session {
       );
     const [collection, name] = NEXT_EXEC;
     let key = await this.#nextExecKey();
-    if (key === undefined) {
+    // A step that came from a fork may hold it.
+    if (key === undefined || this.program.steps.some((step) => step.key === key)) {
       key = newKey();
       await this.store.commit(new Batch().put(collection, name, key));
     }
+    const claimed = this.revisions.findClaimed(id, source);
+    if (claimed !== undefined && !(await this.effects.hasOnceCalls(key))) key = claimed;
     const program = this.program.set(id, source, { key });
     const { walk, warnings } = await this.#walk({
       signal,
@@ -280,7 +289,7 @@ export class Session {
   }
 
   async #tidy(): Promise<void> {
-    if (isOvergrown(this.#engine.results, this.program.steps)) await this.#collect(DEFAULT_RETENTION);
+    if (!this.shared && isOvergrown(this.#engine.results, this.program.steps)) await this.#collect(DEFAULT_RETENTION);
   }
 
   async #collect(retention: Retention): Promise<Collected> {

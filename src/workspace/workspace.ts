@@ -5,8 +5,11 @@ import type { RunReport, StepReport } from "../model/report.ts";
 import type { Status, Variable } from "../model/trace.ts";
 import type { Placement, Program } from "../program/program.ts";
 import type { FixOptions, FixReport } from "./fix/types.ts";
+import type { Explanation } from "./explain.ts";
+import type { Slice } from "./explain-slice.ts";
 import type { ForkOptions } from "./fork.ts";
-import type { Change } from "./revisions.ts";
+import type { ProgramDiff, Restored } from "./history.ts";
+import type { Change, Revision } from "./revisions.ts";
 import { Session } from "./session.ts";
 import type {
   Collected,
@@ -162,6 +165,36 @@ export class Workspace implements AsyncDisposable {
       if (!this.#parent && this.#forks.size === 0) return session.gc();
       throw new EsgError("forks-open", "Forks share stored values. Close them, then call gc() on their parent.");
     });
+  }
+
+  /** Why a step last ran, and which steps made and changed a variable. Nothing is run. */
+  why(stepOrName: string): Promise<Explanation> {
+    return this.#inTurn(async (session) => (await import("./explain.ts")).why(await session.trace(), stepOrName));
+  }
+
+  /** A script for plain Node, of just the steps that make a variable. */
+  slice(name: string, options?: { signal?: AbortSignal }): Promise<Slice> {
+    return this.#inTurn(async (session) => (await import("./explain-slice.ts")).slice(session, name, options));
+  }
+
+  /** The program's revisions, newest first. */
+  log(options?: { limit?: number }): Promise<Revision[]> {
+    return this.#inTurn(async ({ revisions }) => (await import("./history.ts")).log(revisions, options));
+  }
+
+  /** Compares two revisions. `to` defaults to the latest, and `from` to the one before it. */
+  diff(from?: number, to?: number): Promise<ProgramDiff> {
+    return this.#inTurn(async ({ revisions }) => (await import("./history.ts")).diff(revisions, from, to));
+  }
+
+  /** Takes back the latest change to the program that has not been undone. */
+  undo(): Promise<Restored> {
+    return this.#inTurn(async ({ revisions }) => (await import("./history.ts")).undo(revisions));
+  }
+
+  /** Goes back to a revision. Its steps have their results and recorded calls again. */
+  checkout(revision: number): Promise<Restored> {
+    return this.#inTurn(async ({ revisions }) => (await import("./history.ts")).checkout(revisions, revision));
   }
 
   /** A copy that shares the stored values and the journal. Its own results stay in memory, and it writes no file. */
