@@ -1,8 +1,20 @@
 /** Walks from a symptom to the step where it first appears. Each function gives suspects, likeliest first, or none. */
 import { analyze } from "../analyzer/analyze.ts";
-import { child, contains, isMember } from "./code.ts";
+import { child, contains, isMember, isParameter, keyOf } from "./code.ts";
 import type { Evidence, Input, Miss } from "./evidence.ts";
-import { type Link, lineageOf, linksOf, type Source, sourceOf, sourceOfLink, suspectOf } from "./lineage.ts";
+import {
+  after,
+  dataOf,
+  isComputed,
+  isRebinding,
+  type Link,
+  lineageOf,
+  linksOf,
+  type Source,
+  sourceOf,
+  sourceOfLink,
+  suspectOf,
+} from "./lineage.ts";
 import type { Flaw, Observation } from "./observer.ts";
 import { isNear } from "./spelling.ts";
 import type { Suspect } from "./types.ts";
@@ -11,14 +23,10 @@ type Found = Observation["flaws"][number];
 
 const BUILT_IN_TYPE = /^(?:Array|Map|Set|Date|RegExp|string|number|boolean|bigint|function)$/;
 
-const dataOf = (evidence: Evidence, { inputs }: Source): Input[] =>
-  inputs.filter((input) => !evidence.functionOf(input));
 const typesOf = (value: Observation | undefined, key: string): string[] | undefined =>
   value?.fields.find(([field]) => field === key)?.[1];
-const after = (evidence: Evidence, { name, stepId }: Link): Promise<Observation | undefined> =>
-  evidence.observe(name, { at: stepId });
 
-export function describeFlaw({ flaw, field, depth }: Found): string {
+function describeFlaw({ flaw, field, depth }: Found): string {
   const what = flaw === "promise" ? "a promise" : flaw;
   return depth === 0 ? `is ${what}` : field ? `has ${what} in ${field}` : `holds ${what}`;
 }
@@ -168,29 +176,31 @@ export async function blameMiss(evidence: Evidence, stepId: string, miss: Miss):
     return isUsedElsewhere ? [other, reader] : [reader, other];
   }
 
+  const [holder] = dataOf(evidence, source);
+  const isPartial = ({ shape }: Observation): boolean => shape.includes(` ${key}?:`);
+  const whole = holder && (await evidence.observe(holder.name, { before: stepId }));
+  const spoiler = holder && whole && isPartial(whole) ? await findOnset(evidence, holder, isPartial) : undefined;
+  if (spoiler?.role === "changed") return [suspectOf(spoiler, `, and left an item without ${key}`), reader];
+
   const loss = await findLoss(evidence, lineage, key);
   if (loss) return [...loss, reader];
   if (BUILT_IN_TYPE.test(owner.type) || key in Array.prototype || key in Map.prototype) {
     const holder = isMember(path) ? child(path, "object") : path;
-    return [
-      ...(await blameType(
-        evidence,
-        source,
-        owner.type,
-        isMember(holder) ? code.text(child(holder, "property")) : undefined,
-      )),
-      reader,
-    ];
+    const typers = await blameType(evidence, source, owner.type, isMember(holder) ? keyOf(holder) : undefined);
+    const caller = isParameter(holder)
+      ? [{ stepId, reason: `passes ${code.text(holder)}, of type ${owner.type}` }]
+      : [];
+    return [...typers, ...caller, reader];
   }
-  const [likeliest] = owner.keys
-    .map(writerOf)
-    .filter((link) => link !== undefined)
-    .sort((a, b) => lineage.indexOf(a) - lineage.indexOf(b));
-  const maker = (miss.hits > 0 ? lineage.find(({ role }) => role === "changed") : undefined) ?? likeliest ?? lineage[0];
+  const author = lineage.find(({ stepId }) =>
+    owner.keys.slice(0, 20).some((each) => evidence.code(stepId).writesOfKey(each).length > 0),
+  );
+  const maker = (miss.hits > 0 ? lineage.find(({ role }) => role === "changed") : undefined) ?? author ?? lineage[0];
   if (!maker) return [reader];
   const other = suspectOf(maker, `, without ${key}`);
-  const isGiven = maker.role === "made" && sourceOfLink(evidence, maker).inputs.length === 0;
-  return isGiven && miss.hits === 0 && readersOf(key, code.id) === 0 ? [reader, other] : [other, reader];
+  // Data that came from outside, or was typed in, is as it is, unless other steps agree with the reader.
+  const isGiven = !author || (miss.hits === 0 && !isComputed(evidence, maker) && readersOf(key, code.id) === 0);
+  return isGiven && maker.role !== "changed" ? [reader, other] : [other, reader];
 }
 
 /** The step that was given data with the key, and passed it on without. */
@@ -230,9 +240,25 @@ export async function blameType(evidence: Evidence, source: Source, type: string
     const value = await evidence.observe(input.name, { before: source.stepId });
     const link = linksOf(evidence, input).find(({ role }) => role === "made");
     if (!link || !value?.shape.includes(type === "Object" ? "{" : type)) continue;
+    if (isRebinding(evidence, link)) return [suspectOf(link, ` anew, with the type ${value.type}`)];
+    // A type is no accident if it was asked for by name, or if other steps use it without trouble.
+    const { inputs, through } = sourceOfLink(evidence, link);
+    const isChosen = through[0]?.isNewExpression() || (inputs.length === 0 && type !== "string");
+    const isAccepted = evidence.view.steps.some(
+      ({ id, source: text, state }) =>
+        state === "fresh" &&
+        id !== link.stepId &&
+        text.includes(input.name) &&
+        evidence
+          .code(id)
+          .references(input.name)
+          .some(({ key }) => key === "object") &&
+        evidence.inputsOf(id, [input.name])[0]?.madeBy === link.stepId,
+    );
+    if (value.type === type && (isChosen || isAccepted)) return [];
     const helpers = lineageOf(
       evidence,
-      sourceOfLink(evidence, link).inputs.filter((each) => evidence.functionOf(each)),
+      inputs.filter((each) => evidence.functionOf(each)),
     );
     return [
       ...helpers.map((helper) => suspectOf(helper, `, which gave ${input.name} its type`)),
@@ -240,33 +266,4 @@ export async function blameType(evidence: Evidence, source: Source, type: string
     ];
   }
   return [];
-}
-
-/** Nothing looks wrong with the value but that it is not the expected one. */
-export function blameResult(evidence: Evidence, source: Source): Suspect[] {
-  const lineage = lineageOf(evidence, source.inputs);
-  const tested = source.inputs.filter((input) => evidence.functionOf(input)).map(({ name }) => name);
-  const rankOf = (link: Link): number => {
-    if (link.role === "defines") return tested.includes(link.name) ? 1 : 2;
-    if (link.role === "changed" && isSideEffect(evidence, link)) return 0;
-    return sourceOfLink(evidence, link).inputs.length > 0 ? 3 : 4;
-  };
-  return lineage
-    .map((link) => ({ link, rank: rankOf(link) }))
-    .sort((a, b) => a.rank - b.rank)
-    .map(({ link, rank }) =>
-      suspectOf(link, rank === 0 ? ", perhaps by accident" : rank === 1 ? ", the function under test" : ""),
-    );
-}
-
-/** A step that computes something else, and changes this value on the way. */
-function isSideEffect(evidence: Evidence, { stepId, name }: Link): boolean {
-  const code = evidence.code(stepId);
-  const isMeant = code.references(name).some((use) => {
-    const statement = use.getStatementParent();
-    return (
-      statement?.isForXStatement() || (statement?.isExpressionStatement() && code.text(statement).startsWith(name))
-    );
-  });
-  return !isMeant && evidence.step(stepId).binds.length > 0;
 }

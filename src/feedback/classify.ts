@@ -16,14 +16,14 @@ const KIND_BY_CODE = new Map<string | undefined, FailureKind>([
   ["ERR_ASSERTION", "assertion"],
 ]);
 
-export function kindOf(error: StepError): FailureKind {
+export function kindOf(error: StepError, place: Place | undefined): FailureKind {
   const { name, message, code } = error;
   const known = KIND_BY_CODE.get(code);
   if (known) return known;
   if (name.startsWith("AssertionError") || message.startsWith("Assertion failed")) return "assertion";
   if (name === "SyntaxError" && /^The module .* has no export/.test(message)) return "missing-module";
-  // A step that does not parse has run nothing, unlike one in which `JSON.parse` threw.
-  if (name === "SyntaxError" && !/^ {4}at /m.test(error.stack) && !message.includes("JSON")) return "syntax";
+  const isOfData = /JSON|BigInt/.test(message) || /\b(?:RegExp|eval|Function|SyntaxError)\(/.test(place?.code ?? "");
+  if (name === "SyntaxError" && !isOfData) return "syntax";
   if (unknownNameOf(error) !== undefined) return "unknown-name";
   if (name !== "TypeError") return "other";
   if (message.startsWith("Assignment to constant variable")) return "const-assignment";

@@ -158,3 +158,12 @@ export function expressionsAround(path: NodePath): NodePath[] {
   if (guard && guard.type === "IfStatement") parts.unshift(child(guard, "test"));
   return parts.filter((part) => part.node && part.isExpression());
 }
+
+/** Whether this is a parameter of a named function that does not call itself, so that another step chose its value. */
+export function isParameter(path: NodePath): boolean {
+  const binding = path.scope.getBinding(nameOf(path) ?? "");
+  const owner = binding?.kind === "param" && binding.constant ? binding.scope.path : undefined;
+  if (!owner || owner.listKey === "arguments") return false;
+  const name = nameOf(child(owner.key === "init" ? (owner.parentPath as NodePath) : owner, "id"));
+  return !path.scope.getBinding(name ?? "")?.referencePaths.some((use) => owner.isAncestor(use));
+}

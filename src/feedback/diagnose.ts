@@ -24,7 +24,8 @@ export function diagnose(result: { stepId: string; error?: StepError }, graph: E
   const known = new Set(ids);
   const sourceOf = (id: string): string | undefined =>
     known.has(id) ? graph.sourceOf(id) : id === stepId ? "" : undefined;
-  const failure = { stepId, error, kind: kindOf(error), frames: framesOf(error, stepId, sourceOf) };
+  const frames = framesOf(error, stepId, sourceOf);
+  const failure = { stepId, error, kind: kindOf(error, frames[0]), frames };
 
   const outputs = new Map<string, Output>();
   for (const madeBy of known.has(stepId) ? ids.slice(0, ids.indexOf(stepId)) : ids)

@@ -99,7 +99,16 @@ export class Evidence {
     if (!report || isCostly || Math.max(report.durationMs, report.savedMs) > MAX_REPLAY_MS || step.paths.length === 0)
       return undefined;
     const inputs = this.inputsOf(id);
-    const functions = inputs.flatMap((input) => {
+    // A method can run without its class being read by name.
+    const running = this.variablesBefore(id).filter(
+      (input) =>
+        !inputs.some(({ name }) => name === input.name) &&
+        sites.some(
+          ({ code, expressions: [first] }) =>
+            code.id === input.madeBy && first && this.functionOf(input)?.path.isAncestor(first),
+        ),
+    );
+    const functions = [...inputs, ...running].flatMap((input) => {
       const spot = this.functionOf(input);
       return spot && input.changedBy.length === 0 ? [{ ...spot, name: input.name }] : [];
     });

@@ -51,7 +51,10 @@ export function conclude(
     ...leads,
     ...frames
       .filter((frame) => frame.stepId !== stepId)
-      .map((frame) => ({ stepId: frame.stepId, reason: "defines a function that was running" })),
+      .map((frame) => ({
+        stepId: frame.stepId,
+        reason: frame === place ? "defines the function that threw" : "defines a function that was running",
+      })),
     own,
     ...others,
     ...ancestors.toReversed().map((id) => ({ stepId: id, reason: `feeds ${stepId}` })),
@@ -61,20 +64,18 @@ export function conclude(
     .filter((suspect, at) => at < MAX_SUSPECTS || suspect.stepId === stepId);
 
   const [first = own] = suspects;
-  const summary =
-    findings.summary ?? (assertion && kind === "assertion" ? compare(assertion) : `${error.name}: ${error.message}`);
+  const stated =
+    error.name === "Error" || kind === "assertion" || kind === "timeout"
+      ? error.message
+      : `${error.name}: ${error.message}`;
+  const summary = oneLine(findings.summary ?? (assertion && kind === "assertion" ? compare(assertion) : stated), 300);
   const blame = first.stepId === stepId ? "" : ` Step ${first.stepId} ${first.reason}.`;
   const dependents = new Set([...(isKnown ? graph.getDescendants(stepId) : []), ...blockedSteps]);
   const used = new Set([...ancestors, ...frames.map((frame) => frame.stepId)]);
   return {
     stepId,
     kind,
-    issue: oneLine(
-      `${oneLine(summary, 300)
-        .replace(/\.$|(?<![?!…])$/, ".")
-        .replace(/\.\.$/, ".")}${blame}`,
-      500,
-    ),
+    issue: oneLine(`${summary}${/[.?!…]$/.test(summary) ? "" : "."}${blame}`, 500),
     error,
     ...(place && { place }),
     values: values.slice(0, MAX_VALUES),

@@ -1,3 +1,4 @@
+import { analyze } from "../analyzer/analyze.ts";
 import type { StepError } from "../model/report.ts";
 import { framesOf, kindOf } from "./classify.ts";
 import { Evidence } from "./evidence.ts";
@@ -6,10 +7,12 @@ import { explainConstAssignment, explainRunaway, explainUnknownName } from "./na
 import type { Diagnosis, ProgramView } from "./types.ts";
 import { explainValues } from "./values.ts";
 
-export function failureOf(evidence: Evidence, stepId: string, error: StepError): Failure {
+function failureOf(evidence: Evidence, stepId: string, error: StepError): Failure {
   const sourceOf = (id: string): string | undefined =>
     evidence.positionOf(id) < 0 ? undefined : evidence.step(id).source;
-  return { stepId, error, kind: kindOf(error), frames: framesOf(error, stepId, sourceOf) };
+  const frames = framesOf(error, stepId, sourceOf);
+  const parses = error.name !== "SyntaxError" || !analyze(evidence.step(stepId).source).syntaxError;
+  return { stepId, error, kind: parses ? kindOf(error, frames[0]) : "syntax", frames };
 }
 
 export async function investigate(

@@ -3,6 +3,7 @@ import type { NodePath } from "@babel/traverse";
 import type { Evidence, Input } from "./evidence.ts";
 import { flowInto, writersOf } from "./flow.ts";
 import type { Site } from "./instrument.ts";
+import type { Observation } from "./observer.ts";
 import type { Suspect } from "./types.ts";
 
 const MAX_LINKS = 40;
@@ -71,4 +72,22 @@ export function lineageOf(evidence: Evidence, inputs: readonly Input[]): Link[] 
 
 export function suspectOf({ stepId, name, role }: Link, detail = ""): Suspect {
   return { stepId, reason: `${role} ${name}${role === "changed" ? " in place" : ""}${detail}` };
+}
+
+export function dataOf(evidence: Evidence, { inputs }: Source): Input[] {
+  return inputs.filter((input) => !evidence.functionOf(input));
+}
+
+export function after(evidence: Evidence, { name, stepId }: Link): Promise<Observation | undefined> {
+  return evidence.observe(name, { at: stepId });
+}
+
+/** As opposed to typed in, or fetched with nothing from earlier steps. */
+export function isComputed(evidence: Evidence, link: Link): boolean {
+  return link.role !== "made" || sourceOfLink(evidence, link).inputs.length > 0;
+}
+
+/** Whether the step took over a name that an earlier step had bound. */
+export function isRebinding(evidence: Evidence, { stepId, name, role }: Link): boolean {
+  return role !== "changed" && evidence.variablesBefore(stepId).some((variable) => variable.name === name);
 }

@@ -153,16 +153,18 @@ export function explainRunaway(evidence: Evidence, { stepId }: Failure): Finding
     const { reads } = analyze(called.code.source).functions.get(input.name) ?? {};
     for (const variable of variables) if (reads?.has(variable.name)) inputs.set(variable.name, variable);
   }
-  const leads = spots.flatMap(({ code, path, name }): Suspect[] => {
-    const loop = code.paths.find((each) => path.isAncestor(each) && mayNotEnd(each, name));
-    if (!loop) return [];
-    return [
-      {
+  const leads = spots
+    .flatMap(({ code, path, name }) =>
+      code.paths.filter((each) => path.isAncestor(each) && mayNotEnd(each, name)).map((loop) => ({ code, name, loop })),
+    )
+    // A loop that counts is the likeliest to end.
+    .sort((a, b) => Number(isCounted(a.loop)) - Number(isCounted(b.loop)))
+    .map(
+      ({ code, name, loop }): Suspect => ({
         stepId: code.id,
         reason: `${name ? `defines ${name}, which ` : ""}may never get past line ${code.placeOf(loop).line}`,
-      },
-    ];
-  });
+      }),
+    );
   return { leads, others: lineageOf(evidence, [...inputs.values()]).map((link) => suspectOf(link)) };
 }
 
@@ -170,4 +172,8 @@ function mayNotEnd(path: NodePath, functionName: string | undefined): boolean {
   if (path.isWhile() || path.isForStatement()) return true;
   const callee = path.key === "callee" ? nameOf(path) : undefined;
   return callee !== undefined && [functionName, "setInterval", "Promise"].includes(callee);
+}
+
+function isCounted({ node }: NodePath): boolean {
+  return node.type === "ForStatement" && node.update?.type === "UpdateExpression";
 }

@@ -27,7 +27,7 @@ export function reorder({ stepId, missing }: Diagnosis, evidence: Evidence): Pat
     (reachesOut(a) && reachesOut(b));
 
   // If other steps fill in what the definer only starts, nothing says which of those states the reader wants.
-  const needed = writesOf(definer).intersection(readsOf(reader));
+  const needed = writesOf(definer);
   if (steps.some((step) => step !== definer && step !== reader && meets(writesOf(step), needed))) return undefined;
   if (meets(writesOf(reader), readsOf(definer))) return undefined;
 

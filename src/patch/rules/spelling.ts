@@ -1,3 +1,5 @@
+import { isBuiltIn } from "../../analyzer/built-ins.ts";
+import { nearKeysOf } from "../../feedback/blame.ts";
 import { child, contains, isMember, isTarget, startOf } from "../../feedback/code.ts";
 import type { Evidence, Miss } from "../../feedback/evidence.ts";
 import type { Spot } from "../../feedback/instrument.ts";
@@ -22,6 +24,12 @@ export function respellName({ stepId, missing, place, suspects }: Diagnosis, evi
     uses.flatMap((use) => namesInScope(evidence, stepId, use).filter((other) => isNear(name, other))),
   );
   if (meant === undefined || rivals.length > 0 || !isSlip(name, meant)) return undefined;
+  // `date` is a variable that is missing, not `Date`. `json.parse(…)` can only be the built-in.
+  const isCalled = uses.every(
+    ({ key, parentPath }) => key === "callee" || (key === "object" && parentPath?.key === "callee"),
+  );
+  if (/^\p{Ll}/u.test(name) && /^\p{Lu}/u.test(meant) && (isBuiltIn(meant) || /\p{Ll}/u.test(meant)) && !isCalled)
+    return undefined;
   const isUsable = uses.every((use) => {
     const declaration = use.scope.getBinding(meant)?.path;
     if (!declaration) return namesInScope(evidence, stepId).includes(meant);
@@ -69,21 +77,22 @@ export async function respellProperty(
 ): Promise<Patch | undefined> {
   if (!["missing-property", "not-callable", "assertion", "tool-error", "other"].includes(kind)) return undefined;
   const misses: Miss[] = [];
-  for (const id of new Set([stepId, ...suspects.slice(0, MAX_REPLAYS - 1).map((suspect) => suspect.stepId)]))
-    misses.push(...((await evidence.replay(id))?.misses ?? []));
-  const slips = misses.filter((miss) => miss.code.id === suspects[0]?.stepId && candidatesOf(miss).length > 0);
+  const ids = new Set([stepId, ...suspects.slice(0, MAX_REPLAYS - 1).map((suspect) => suspect.stepId)]);
+  for (const id of ids) misses.push(...((await evidence.replay(id))?.misses ?? []));
+  const slips = misses.filter((miss) => miss.code.id === suspects[0]?.stepId && nearKeysOf(miss).length > 0);
 
   const changes: Change[] = [];
   const descriptions: string[] = [];
   for (const [key, found] of Map.groupBy(slips, (miss) => miss.key)) {
-    const [meant, ...rivals] = new Set(found.flatMap(candidatesOf));
+    const [meant, ...rivals] = new Set(found.flatMap(nearKeysOf));
     const isCertain = (miss: Miss): boolean =>
       miss.hits === 0 && (isSlip(key, meant ?? "") || isMisnamedMethod(miss, meant ?? ""));
     if (meant === undefined || rivals.length > 0 || !IDENTIFIER.test(meant) || !found.every(isCertain))
       return undefined;
     const codes = evidence.codesMentioning(key);
-    // A key that the program writes is real, and only absent here.
-    if (codes.some((code) => code.writesOfKey(key).length > 0)) return undefined;
+    // A key that the program writes, or that other objects have, is real, and only absent here.
+    if (codes.some((code) => code.writesOfKey(key).length > 0) || (await isInData(evidence, ids, key)))
+      return undefined;
     const reads = codes.flatMap((code) => code.readsOfKey(key).map((path): Spot => ({ code, path })));
     // A read that was not seen to miss may be of another object, and one that is left would be `undefined` in silence.
     const isSameRead = (read: Spot): boolean =>
@@ -95,8 +104,14 @@ export async function respellProperty(
   return changes.length > 0 ? patchOf(`Read ${descriptions.join(", and ")}`, changes) : undefined;
 }
 
-function candidatesOf({ key, owner }: Miss): string[] {
-  return [...new Set([...owner.keys, ...owner.inherited])].filter((other) => isNear(key, other));
+async function isInData(evidence: Evidence, ids: Iterable<string>, key: string): Promise<boolean> {
+  for (const id of ids) {
+    for (const { name } of evidence.inputsOf(id)) {
+      const value = await evidence.observe(name, { before: id });
+      if (!value || value.fields.some(([field]) => field === key)) return true;
+    }
+  }
+  return false;
 }
 
 /** `list.include(x)`: a built-in's methods are a closed set, so a missing plural is no other method. */
