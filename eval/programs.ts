@@ -31,3 +31,25 @@ export function readPrograms(part: Part): BrokenProgram[] {
     };
   });
 }
+
+/** 100 steps: 20 analyses of 5 steps each, interleaved. The last step fails through a fault in its own chain. */
+export function longProgram(): BrokenProgram {
+  const stages: Record<string, (n: number, sales: string) => string> = {
+    load: (n) => `const raw${n} = ["north,${n + 3}", "south,${n + 8}"]`,
+    parse: (n, sales) =>
+      `const rows${n} = raw${n}.map((line) => line.split(",")).map(([region, sales]) => ({ region, sales: ${sales} }))`,
+    rank: (n) => `const ranked${n} = rows${n}.toSorted((a, b) => b.sales - a.sales)`,
+    best: (n) => `const best${n} = ranked${n}[0]`,
+    report: (n) => `console.log(best${n}.region, best${n}.sales.toFixed(1))`,
+  };
+  const write = (lastSales: string): string =>
+    Object.entries(stages)
+      .flatMap(([stage, code]) =>
+        Array.from(
+          { length: 20 },
+          (_, n) => `// %% ${stage}${n}\n${code(n, n === 19 ? lastSales : "Number(sales)")}\n`,
+        ),
+      )
+      .join("");
+  return { name: "long", fault: "parse19", fails: "report19", broken: write("sales"), correct: write("Number(sales)") };
+}

@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { hasModel, resolveSettings } from "../src/models/settings.ts";
 import { type Measured, measure, type Verdict } from "./measure.ts";
-import { PARTS, readPrograms } from "./programs.ts";
+import { longProgram, PARTS, readPrograms } from "./programs.ts";
 
 const { values: flags } = parseArgs({
   allowNegative: true,
@@ -74,4 +74,9 @@ for (const [part, rows] of results) {
   for (const [figure, value] of Object.entries(summarise(rows))) table[figure] = { ...table[figure], [part]: value };
 }
 console.table(table);
+if (!flags.part && !flags.only) {
+  const { promptChars, wholeChars } = await measure(longProgram());
+  const sizes = `${promptChars} characters against ${wholeChars} (${percent(promptChars, wholeChars)})`;
+  console.log(`In 100 steps, the prompt for a failure that depends on 5: ${sizes}.`);
+}
 if (!withModel) console.log("No model was asked. Set OPENAI_API_KEY or OPENAI_BASE_URL to measure one.");
