@@ -4,7 +4,7 @@ import { hashOf } from "../model/hash.ts";
 import { distPath } from "./dist.ts";
 
 export interface Environment {
-  /** All that the sandbox process sees of the host's environment. */
+  /** What the sandbox process is given of the host's environment. */
   readonly variables: Readonly<Record<string, string>>;
   readonly fingerprint: string;
 }

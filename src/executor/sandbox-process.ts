@@ -1,6 +1,8 @@
 /** The host's end of the sandbox process. */
 import { type ChildProcess, fork } from "node:child_process";
 import type { Socket } from "node:net";
+import { join } from "node:path";
+import { cacheFolder } from "../files/user-folders.ts";
 import { EsgError } from "../model/errors.ts";
 import { distPath } from "./dist.ts";
 import type { FromSandbox, ToSandbox } from "./protocol.ts";
@@ -23,7 +25,7 @@ export class SandboxProcess {
     // In a group of its own, so that Ctrl-C is the host's to handle. It ends by itself when the channel closes.
     this.#child = fork(distPath("sandbox.js"), {
       execArgv: ["--no-node-snapshot", "--no-warnings"],
-      env,
+      env: { ...env, NODE_COMPILE_CACHE: join(cacheFolder(), "compiled") },
       serialization: "advanced",
       stdio: ["ignore", "ignore", "pipe", "ipc"],
       detached: true,

@@ -143,7 +143,7 @@ export class Session {
         `There is already a step "${id}". Use set() to edit it, or give another id.`,
       );
     const [collection, name] = NEXT_EXEC;
-    let key = await this.#nextExecKey();
+    let key = await this.nextExecKey();
     // A step that came from a fork may hold it.
     if (key === undefined || this.program.steps.some((step) => step.key === key)) {
       key = newKey();
@@ -283,7 +283,8 @@ export class Session {
     return forecast(steps, { results, conditions, timeline: new Timeline(), pass: effects.pass({ trial: {} }) });
   }
 
-  async #nextExecKey(): Promise<string | undefined> {
+  /** The identity that the next `exec` will have, and that the last one had if it failed. */
+  async nextExecKey(): Promise<string | undefined> {
     const [collection, name] = NEXT_EXEC;
     return (await this.store.read(collection, [name])).get(name);
   }
@@ -295,6 +296,6 @@ export class Session {
   async #collect(retention: Retention): Promise<Collected> {
     const batch = new Batch();
     const keys = await this.revisions.prune(batch);
-    return collect(this.#engine, this.program.steps, keys.add((await this.#nextExecKey()) ?? ""), retention, batch);
+    return collect(this.#engine, this.program.steps, keys.add((await this.nextExecKey()) ?? ""), retention, batch);
   }
 }

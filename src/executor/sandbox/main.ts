@@ -1,4 +1,5 @@
 /** The sandbox process. Running out of memory can abort it, so it holds nothing that the host cannot make again. */
+import { flushCompileCache } from "node:module";
 import { messageOf } from "../../model/errors.ts";
 import type { Unit } from "../code.ts";
 import { Compiler } from "../compiler/compiler.ts";
@@ -7,7 +8,6 @@ import type { Compiled, FromSandbox, Question, Request, StartRequest, ToSandbox,
 import { siteToken } from "../sites.ts";
 import { Guest } from "./guest.ts";
 import { RandomStreams } from "./random.ts";
-import { compute } from "./services.ts";
 
 /** Compiled code is never unloaded, so after this many units the host is asked to start afresh. */
 const MAX_UNITS = 20_000;
@@ -40,7 +40,7 @@ function answer(question: Question): unknown {
     case "locate":
       return question.frames.map(([script, position]) => compiler.locate(script, position));
     case "compute":
-      return { answer: compute(question.service, question.payload) };
+      return import("./services.ts").then(({ compute }) => ({ answer: compute(question.service, question.payload) }));
     case "random":
       return random.hex(question.stream, question.count);
     case "output":
@@ -137,3 +137,5 @@ process.on("message", async (message: ToSandbox) => {
 // An ordinary exit would wait for a step that is still running.
 process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
 send({ type: "ready" });
+// The process is always killed, so the cache would not be written at exit.
+flushCompileCache();

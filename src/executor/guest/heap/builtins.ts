@@ -6,6 +6,7 @@ import { isMember } from "./encode.ts";
 import { factsOf } from "./facts.ts";
 import { readSlots } from "./read.ts";
 import { live, type Member, numberOf, register, Segment } from "./segments.ts";
+import { Watchlist } from "./watchlist.ts";
 
 let builtinCount = 0;
 
@@ -26,6 +27,7 @@ export function adoptBuiltins(): void {
   }
   builtinCount = members.length;
   learnBuiltinPrototypes(members);
+  segment.watchlist = new Watchlist(segment);
   live.set(BUILTINS, segment);
 }
 

@@ -107,6 +107,7 @@ function readMembers(segment: Segment, watched: { upTo: number }): boolean {
 
 async function grow(segment: Segment, name: string, edits: readonly Edit[]): Promise<SegmentDelta> {
   const first = segment.shadows.length;
+  segment.watchlist = undefined;
   for (const { slots, start, end } of edits) claimAll(segment, slots, start, end);
   for (const watched = { upTo: 0 }; !readMembers(segment, watched); ) await undefined;
   if (segment.opaque) {

@@ -10,6 +10,7 @@ import { KINDS, type Kind } from "./kinds.ts";
 import { hasOnlyElements, keysOf, readPrivates, readStack } from "./read.ts";
 import { type Member, redefined, type Segment } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, sameSlot, type Tag } from "./slots.ts";
+import { Watchlist } from "./watchlist.ts";
 
 type Properties = Record<PropertyKey, unknown>;
 const { getOwnPropertySymbols, is } = Object;
@@ -75,12 +76,20 @@ function otherHolds(member: Member, slots: Slots): boolean {
   return inner.length === slots.length - at && inner.every((value, index) => sameSlot(value, slots[at + index]));
 }
 
+/** Making a watchlist costs about one comparison, and pays only where there are many members for it to cover. */
+const WATCHLIST_FROM = 64;
+
 /** The indexes of the members that may differ from their shadows. */
-export function findSuspects({ members, shadows }: Segment): number[] {
+export function findSuspects(segment: Segment): number[] {
+  const { members, shadows, watchlist } = segment;
+  const chosen = watchlist?.holds() ? watchlist.others : undefined;
+  const count = chosen ? chosen.length : shadows.length;
   const suspects: number[] = [];
   const isPlain = Object.keys(objectPrototype).length === 0;
   const anyRedefined = redefined.size > 0;
-  for (let index = 0; index < shadows.length; index++) {
+  let slow = 0;
+  for (let at = 0; at < count; at++) {
+    const index = chosen ? (chosen[at] as number) : at;
     const member = members[index] as Member;
     const slots = shadows[index] as Slots;
     const first = slots[0];
@@ -89,8 +98,12 @@ export function findSuspects({ members, shadows }: Segment): number[] {
     else if (first instanceof Shape)
       holds = recordHolds(member as Properties, slots, first, isPlain && first.prototype === objectPrototype);
     else if (first === DENSE) holds = denseHolds(member as unknown[], slots);
-    else holds = otherHolds(member, slots);
+    else {
+      holds = otherHolds(member, slots);
+      if (typeof member === "function") slow++;
+    }
     if (!holds) suspects.push(index);
   }
+  if (!watchlist && suspects.length === 0 && slow >= WATCHLIST_FROM) segment.watchlist = new Watchlist(segment);
   return suspects;
 }

@@ -122,6 +122,7 @@ export function loadSegments(wanted: readonly { id: string; chunks: Chunk[] }[])
   const loads = wanted.map(({ id, chunks }) => {
     const segment = live.get(id) as Segment;
     const first = segment.members.length;
+    segment.watchlist = undefined;
     const edited = new Set<number>();
     for (const chunk of chunks.splice(0)) decodeChunk(segment, chunk, codes, edited);
     // Filled in order, so that making a member early leaves no gap in the list.

@@ -1,6 +1,7 @@
 /** The live segments, and the address of each of their members. */
 import type { SegmentRef } from "../../protocol.ts";
 import type { Slots } from "./slots.ts";
+import type { Watchlist } from "./watchlist.ts";
 
 export type Member = object | symbol;
 
@@ -10,6 +11,8 @@ export class Segment {
   /** Each member as it was when this version was made. Not kept up once the segment is opaque. */
   readonly shadows: Slots[] = [];
   opaque: string | undefined;
+  /** Made from the shadows, and dropped whenever they change. */
+  watchlist: Watchlist | undefined;
 
   constructor(ref: SegmentRef) {
     this.ref = ref;
