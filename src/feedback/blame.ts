@@ -2,6 +2,7 @@
 import { analyze } from "../analyzer/analyze.ts";
 import { child, contains, isMember, isParameter, keyOf } from "./code.ts";
 import type { Evidence, Input, Miss } from "./evidence.ts";
+import type { Lead } from "./findings.ts";
 import {
   after,
   dataOf,
@@ -53,7 +54,7 @@ export async function blameFlaw(
   source: Source,
   flaws: readonly Flaw[],
   field?: string,
-): Promise<Suspect[]> {
+): Promise<Lead[]> {
   const texts = [
     source.stepId,
     ...source.inputs.filter((each) => evidence.functionOf(each)).map((each) => each.madeBy),
@@ -78,14 +79,15 @@ export async function blameFlaw(
       ? { stepId: idle, reason: `should have changed ${input.name}, which ${describeFlaw(found)}` }
       : suspectOf(link, `, which ${describeFlaw(found)}`);
     const upstream = sourceOfLink(evidence, link);
-    if (found.flaw === "promise") return [...(await blameFlaw(evidence, upstream, ["promise"])), own];
+    if (found.flaw === "promise")
+      return [...(await blameFlaw(evidence, upstream, ["promise"])), { ...own, lacksAwait: true }];
     return [...(await blameSource(evidence, upstream, found.field)), own];
   }
   return [];
 }
 
 /** What made a step compute a bad value, other than its own code. */
-async function blameSource(evidence: Evidence, source: Source, field: string): Promise<Suspect[]> {
+async function blameSource(evidence: Evidence, source: Source, field: string): Promise<Lead[]> {
   const flawed = await blameFlaw(evidence, source, ["promise", "undefined", "NaN", "empty"], field);
   if (flawed.length > 0) return flawed;
   const miss = findTellingMiss((await evidence.replay(source.stepId))?.misses ?? [], source);
@@ -155,11 +157,14 @@ export function sourceOfOwner(evidence: Evidence, stepId: string, { code, path, 
 }
 
 /** Either the reader asks for the wrong property, or a step before it gave the object the wrong form. */
-export async function blameMiss(evidence: Evidence, stepId: string, miss: Miss): Promise<Suspect[]> {
+export async function blameMiss(evidence: Evidence, stepId: string, miss: Miss): Promise<Lead[]> {
   const { key, owner, code, path } = miss;
   const reader: Suspect = { stepId: code.id, reason: `reads ${key}, which is not there` };
   const source = sourceOfOwner(evidence, stepId, miss);
-  if (owner.type === "Promise") return blameFlaw(evidence, source, ["promise"]);
+  if (owner.type === "Promise") {
+    const user: Lead = { stepId: code.id, reason: `reads ${key} from a promise`, lacksAwait: true };
+    return [...(await blameFlaw(evidence, source, ["promise"])), user];
+  }
   const lineage = lineageOf(evidence, source.inputs);
   const readersOf = (wanted: string, ...except: string[]): number =>
     evidence.codesMentioning(wanted).filter((each) => !except.includes(each.id) && each.readsOfKey(wanted).length > 0)
@@ -230,7 +235,7 @@ async function findLoss(evidence: Evidence, lineage: readonly Link[], key: strin
 }
 
 /** The step that gave a name, or a field of it, a type that the reader cannot use. */
-export async function blameType(evidence: Evidence, source: Source, type: string, field?: string): Promise<Suspect[]> {
+export async function blameType(evidence: Evidence, source: Source, type: string, field?: string): Promise<Lead[]> {
   const lineage = lineageOf(evidence, source.inputs);
   const writer =
     field === undefined ? undefined : lineage.find(({ stepId }) => evidence.code(stepId).writesOfKey(field).length > 0);

@@ -2,13 +2,16 @@
 import type { NodePath } from "@babel/traverse";
 import { analyze } from "../analyzer/analyze.ts";
 import type { Origin, StepTrace } from "../model/trace.ts";
+import { toObservation, toRecording } from "./answers.ts";
 import { keyOf, StepCode } from "./code.ts";
 import { instrument, type Site, type Spot } from "./instrument.ts";
 import { createObserver, type Observation } from "./observer.ts";
-import type { Recording, Seen } from "./recorder.ts";
+import type { Seen } from "./recorder.ts";
 import type { Probe, ProgramView } from "./types.ts";
 
 const MAX_PROBES = 60;
+/** No probe is started after this long. */
+const MAX_PROBING_MS = 20_000;
 /** A step that took longer is not run again. */
 const MAX_REPLAY_MS = 5000;
 const NAME = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
@@ -32,6 +35,7 @@ export type Input = Origin & { madeBy: string };
 export class Evidence {
   readonly view: ProgramView;
   readonly #positions: Map<string, number>;
+  readonly #deadline = performance.now() + MAX_PROBING_MS;
   readonly #codes = new Map<string, StepCode>();
   readonly #answers = new Map<string, Promise<unknown>>();
 
@@ -87,7 +91,7 @@ export class Evidence {
   }
 
   async observe(name: string, where: { at: string } | { before: string }): Promise<Observation | undefined> {
-    return (await this.probe(`(${createObserver})().observe(${name})`, where)) as Observation | undefined;
+    return toObservation(await this.probe(`(${createObserver})().observe(${name})`, where));
   }
 
   /** Runs a copy of the step in the state before it, on its recorded calls. */
@@ -114,7 +118,7 @@ export class Evidence {
     });
     const names = [...new Set([...inputs.map(({ name }) => name), ...binds, ...analyze(text).declares])];
     const { source, spots } = instrument({ step, functions, sites, names: names.filter((name) => NAME.test(name)) });
-    const recording = (await this.probe(source, { before: id, asStep: true })) as Recording | undefined;
+    const recording = toRecording(await this.probe(source, { before: id, asStep: true }), spots.length);
     if (!recording) return undefined;
     return {
       threw: recording.threw !== undefined,
@@ -128,7 +132,7 @@ export class Evidence {
 
   readonly probe: Probe = (source, where) => {
     const key = JSON.stringify(where) + source;
-    if (!this.#answers.has(key) && this.#answers.size < MAX_PROBES)
+    if (!this.#answers.has(key) && this.#answers.size < MAX_PROBES && performance.now() < this.#deadline)
       this.#answers.set(key, this.view.probe(source, where));
     return this.#answers.get(key) ?? Promise.resolve(undefined);
   };

@@ -16,6 +16,9 @@ export interface Failure {
   frames: Place[];
 }
 
+/** `lacksAwait` marks a step in which a promise was taken for its result. */
+export type Lead = Suspect & { lacksAwait?: true };
+
 export interface Findings {
   /** Where the values say more than the error did. */
   kind?: FailureKind;
@@ -60,12 +63,12 @@ export function conclude(
     ...ancestors.toReversed().map((id) => ({ stepId: id, reason: `feeds ${stepId}` })),
   ];
   const suspects = [...Map.groupBy(ranked, (suspect) => suspect.stepId).values()]
-    .map(([first]) => first as Suspect)
+    .map(([first = own]) => ({ stepId: first.stepId, reason: first.reason }))
     .filter((suspect, at) => at < MAX_SUSPECTS || suspect.stepId === stepId);
 
   const [first = own] = suspects;
   const stated =
-    error.name === "Error" || kind === "assertion" || kind === "timeout"
+    (error.name === "Error" && error.code) || kind === "assertion" || kind === "timeout"
       ? error.message
       : `${error.name}: ${error.message}`;
   const summary = oneLine(findings.summary ?? (assertion && kind === "assertion" ? compare(assertion) : stated), 300);

@@ -16,8 +16,8 @@ export function flowInto(code: StepCode, starts: readonly NodePath[]): Flow {
   for (const part of through) {
     for (const path of code.paths) {
       const name = nameOf(path);
-      if (name === undefined || !path.isReferencedIdentifier() || !contains(part, path)) continue;
-      const binding = (path as NodePath).scope.getBinding(name);
+      if (name === undefined || !contains(part, path) || !isRead(path)) continue;
+      const binding = path.scope.getBinding(name);
       // `const rows = rows.filter(f)` reads the earlier `rows`.
       if (!binding || (binding.scope.block.type === "Program" && contains(binding.path, path))) names.add(name);
       if (!binding || followed.has(binding)) continue;
@@ -34,6 +34,12 @@ export function writersOf(code: StepCode, name: string): NodePath[] {
   const found = [...(declaration ? sourcesOf(code, declaration) : []), ...changesOf(code, name)];
   // A change through an alias names nothing.
   return found.length > 0 ? found : code.statements;
+}
+
+/** `total += n` reads `total` too. */
+function isRead(path: NodePath): boolean {
+  const { parent } = path;
+  return (parent.type === "AssignmentExpression" && parent.operator !== "=") || path.isReferencedIdentifier();
 }
 
 function sourcesOf(code: StepCode, declaration: NodePath): NodePath[] {

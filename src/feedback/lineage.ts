@@ -89,5 +89,6 @@ export function isComputed(evidence: Evidence, link: Link): boolean {
 
 /** Whether the step took over a name that an earlier step had bound. */
 export function isRebinding(evidence: Evidence, { stepId, name, role }: Link): boolean {
-  return role !== "changed" && evidence.variablesBefore(stepId).some((variable) => variable.name === name);
+  const declares = role !== "changed" && evidence.code(stepId).declarationOf(name) !== undefined;
+  return declares && evidence.variablesBefore(stepId).some((variable) => variable.name === name);
 }

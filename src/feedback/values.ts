@@ -3,14 +3,14 @@ import { blameFlaw, blameMiss, blameType, nearKeysOf, sourceOfOwner } from "./bl
 import { oneLine } from "./classify.ts";
 import { child, isMember, isParameter, keyOf, nameOf } from "./code.ts";
 import type { Evidence, Input, Miss } from "./evidence.ts";
-import { type Failure, type Findings, listOf } from "./findings.ts";
+import { type Failure, type Findings, type Lead, listOf } from "./findings.ts";
 import { lineageOf, suspectOf } from "./lineage.ts";
 import type { Flaw, Observation } from "./observer.ts";
 import { blameArguments, blameLookup, blameResult } from "./odds.ts";
 import type { Seen } from "./recorder.ts";
 import { findPromise, isNullish, revisit, type Scene, type Sighting, textOf } from "./scene.ts";
 import { byNearness } from "./spelling.ts";
-import type { InvolvedValue, Missing, Suspect } from "./types.ts";
+import type { InvolvedValue, Missing } from "./types.ts";
 
 const MAX_INPUTS_SHOWN = 4;
 
@@ -54,11 +54,12 @@ export async function explainValues(evidence: Evidence, failure: Failure): Promi
     };
   }
   const summary = culprit && summarizeCulprit(culprit, error.message);
-  return { ...findings, summary, leads: await findLeads(evidence, failure, scene) };
+  const leads = await findLeads(evidence, failure, scene);
+  return { ...findings, kind: leads[0]?.lacksAwait ? "missing-await" : kind, summary, leads };
 }
 
 /** What was seen to be wrong comes first. Only then do the odds decide. */
-async function findLeads(evidence: Evidence, failure: Failure, scene: Scene): Promise<Suspect[]> {
+async function findLeads(evidence: Evidence, failure: Failure, scene: Scene): Promise<Lead[]> {
   const { culprit, source, sightings, sites } = scene;
   const field = culprit && isMember(culprit.path) ? keyOf(culprit.path) : undefined;
   const flaws: Flaw[] = ["undefined", "NaN", "empty"];
@@ -107,7 +108,10 @@ function summarizeMiss(miss: Miss, { name, owner, available, partial }: Missing,
   const { path, type, keys } = miss.owner;
   const subject = path ?? owner ?? "the object";
   const [near] = nearKeysOf(miss);
-  const isData = keys.length > 0 && type !== "function" && available.length > 0;
+  const isData =
+    keys.length > 0 &&
+    available.length > 0 &&
+    (type === "Object" || (type !== "function" && miss.path.key !== "callee"));
   const has = isData
     ? `${subject} has ${listOf(available)}${partial ? `, though others have ${name}` : ""}`
     : `${subject} is of type ${type}`;

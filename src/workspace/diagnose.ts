@@ -10,7 +10,7 @@ const PROBE_TIMEOUT_MS = 10_000;
 /** Diagnoses a step, or the first that fails. Stale steps up to it are first run as a trial. */
 export async function diagnose(session: Session, stepId?: string, signal?: AbortSignal): Promise<Diagnosis> {
   await session.catchUp({ at: stepId, signal });
-  signal?.throwIfAborted();
+  checkNotAborted(signal);
   const view = await viewOf(session, session.program, signal);
   const id = stepId ?? view.steps.find(({ state }) => state === "failed")?.id;
   if (id === undefined) throw new EsgError("no-failure", "No step fails, so there is nothing to diagnose.");
@@ -31,7 +31,7 @@ export async function viewOf(
   const trace = await session.trace(program);
   const timeoutMs = Math.min(PROBE_TIMEOUT_MS, session.options.limits?.timeoutMs ?? PROBE_TIMEOUT_MS);
   const probe: Probe = async (source, where) => {
-    signal?.throwIfAborted();
+    checkNotAborted(signal);
     return (await session.peek(source, { ...where, program, timeoutMs, signal, clone: true })).clone?.[0];
   };
   return {
@@ -65,4 +65,8 @@ function findRootFailures(steps: readonly StepTrace[]): Map<string, string> {
     if (state === "blocked") roots.set(id, roots.get(blocker) ?? blocker);
   }
   return roots;
+}
+
+function checkNotAborted(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) throw new EsgError("interrupted", "The diagnosis was interrupted.");
 }

@@ -68,6 +68,9 @@ describe("kind and first suspect", () => {
     ["an empty result", "missing-property", "b", { a: ROWS, b: "const dear = rows.filter((r) => r.price > 50)", c: "const best = dear[0]", d: "best.id" }],
     ["an index past the end", "missing-property", "b", { a: ROWS, b: "for (let i = 0; i <= rows.length; i++) rows[i].id" }],
     ["an index built on the wrong key", "missing-property", "c", { a: ROWS, b: "const wanted = [1, 2]", c: "const byId = new Map(rows.map((r) => [String(r.id), r]))", d: "wanted.map((id) => byId.get(id).price)" }],
+    ["a sum that never started", "assertion", "a", { a: "let sum", b: "for (const n of [1]) sum += n", c: "console.assert(sum === 1)" }],
+    ["an await missing inside a function above", "missing-await", "a", { a: "async function load() { const u = tools.user({ id: 1 }); return u.name }", b: "const name = await load()", c: "name.trim()" }],
+    ["built-ins that spoil the probes", "missing-property", "b", { a: "Array.from = () => 5; const o = {}", b: "Array.from; o.x.y" }],
     ["a thrown string", "other", "a", { a: "throw 'no'" }],
     ["an error in a timer", "missing-property", "b", { a: ROWS, b: "setTimeout(() => rows[5].id)" }],
   ])("%s", async (_, kind, first, steps) => {
