@@ -1,0 +1,67 @@
+/** What the sandbox and the compiler cost code that only computes. Start-up is left out for every system. */
+import { readFileSync } from "node:fs";
+import { Workspace } from "esg";
+import { QuickJS } from "quickjs-wasi";
+import { compare, ms, node, ROUNDS, type Row, timed, times } from "./measure.ts";
+
+const WORKS = {
+  "object loops": `{
+    const points = Array.from({ length: 2000 }, (_, i) => ({ x: i % 97, y: i % 89, hits: 0 }));
+    for (let round = 0; round < 12; round++) for (const a of points) for (const b of points) if (a.x + round === b.y) a.hits++;
+    points.reduce((sum, point) => sum + point.hits, 0);
+  }`,
+  "typed arrays": `{
+    const sieve = new Uint8Array(2e6);
+    let primes = 0;
+    for (let round = 0; round < 14; round++) {
+      sieve.fill(0);
+      for (let i = 2; i < sieve.length; i++) if (!sieve[i]) { primes++; for (let j = i * 2; j < sieve.length; j += i) sieve[j] = 1; }
+    }
+    primes;
+  }`,
+  closures: `{
+    const counter = (start) => { let count = start; return (by) => (count = (count + by) % 1009); };
+    const compose = (f, g) => (x) => g(f(x));
+    const kept = new Array(64);
+    let sum = 0;
+    for (let i = 0; i < 5e6; i++) sum += (kept[i & 63] = compose(counter(i), (x) => x + i % 3))(i & 7);
+    sum;
+  }`,
+};
+const COUNTER = "let counter = 0;\nfor (let i = 0; i < 6e7; i++) counter = (counter + i) % 1000003;\ncounter";
+
+export async function compute(): Promise<Row[]> {
+  const wasm = await WebAssembly.compile(readFileSync(new URL(import.meta.resolve("quickjs-wasi/quickjs.wasm"))));
+  const asFunction = (block: string): string => `(() => ${block.replace(/[^\n]*\n\s*\}$/, "return $&")})()`;
+  const sources = [
+    ...Object.entries(WORKS).map(([name, block]) => [name, asFunction(block)] as const),
+    ["a top-level counter", COUNTER] as const,
+  ];
+  const rows: Row[] = [];
+  for (const [name, source] of sources) {
+    const script = `const began = performance.now(), answer = vm.runInThisContext(${JSON.stringify(source)}); console.log(JSON.stringify([performance.now() - began, answer]))`;
+    const plain = async (): Promise<[number, unknown]> => JSON.parse(await node(["-e", script]));
+    const [, expected] = await plain();
+    const esg = async (): Promise<[number, unknown]> => {
+      await using workspace = await Workspace.open();
+      await workspace.exec("0");
+      return await timed(async () => (await workspace.exec(source)).value);
+    };
+    const quickjs = async (): Promise<[number, unknown]> => {
+      using vm = await QuickJS.create({ wasm });
+      return await timed(() => vm.evalCode(source).consume((handle) => handle.toNumber()));
+    };
+    const near = await compare({ esg, V8: plain }, () => expected);
+    const far = await compare({ QuickJS: quickjs }, () => expected, Math.min(ROUNDS, 3));
+    const [slower, faster] = [near.time.esg / near.time.V8, far.time.QuickJS / near.time.esg];
+    rows.push({
+      work: `Computing: ${name}`,
+      figures: `esg ${ms(near.time.esg)}, V8 ${ms(near.time.V8)}, QuickJS ${ms(far.time.QuickJS)}`,
+      result: `${times(slower)} V8's time, ${times(faster)} faster than QuickJS`,
+      target: "at most 1.2×; 8×",
+      met: slower <= 1.2 && faster >= 8,
+      wrong: [...near.wrong, ...far.wrong],
+    });
+  }
+  return rows;
+}

@@ -1,0 +1,39 @@
+/** Prints a Markdown table of esg beside its peers. Arguments choose among the benchmarks. */
+import { cpus, totalmem } from "node:os";
+import { compute } from "./compute.ts";
+import { edits, firstRun } from "./data-program.ts";
+import type { Row } from "./measure.ts";
+import { idleRun, leafEdit, readRows, tinySteps } from "./overhead.ts";
+import { scale, storeGrowth } from "./scale.ts";
+
+const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
+  edits,
+  first: firstRun,
+  compute,
+  tiny: tinySteps,
+  rows: readRows,
+  leaf: leafEdit,
+  idle: idleRun,
+  scale,
+  growth: storeGrowth,
+};
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+const unknown = chosen.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown) {
+  console.error(`There is no benchmark "${unknown}". They are: ${Object.keys(BENCHMARKS).join(", ")}.`);
+  process.exit(2);
+}
+
+console.log(
+  `Node ${process.versions.node}, ${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GB\n`,
+);
+console.log("| Work | Measured | Result | Target | Met |\n| --- | --- | --- | --- | --- |");
+for (const name of chosen) {
+  for (const { work, figures, result, target, met, wrong } of await (BENCHMARKS[name] as () => Promise<Row[]>)()) {
+    const verdict =
+      wrong.length > 0 ? `WRONG ANSWER from ${wrong.join(", ")}` : met === undefined ? "" : met ? "yes" : "no";
+    console.log(`| ${work} | ${figures} | ${result} | ${target} | ${verdict} |`);
+    if (wrong.some((system) => system.startsWith("esg"))) process.exitCode = 1;
+  }
+}

@@ -1,0 +1,79 @@
+/** Whether the cost grows faster than the program does. Memory is the sum of the host's and the sandbox's peaks. */
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { Workspace } from "esg";
+import { median, ms, node, ROUNDS, type Row, scratch, times } from "./measure.ts";
+
+async function measure(
+  shape: string,
+  size: number,
+  system: string,
+): Promise<{ time: number; megabytes: number; wrong: string[] }> {
+  const runs: { time: number; megabytes: number; answer: unknown }[] = [];
+  while (runs.length < Math.min(ROUNDS, 3))
+    runs.push(JSON.parse(await node([join(import.meta.dirname, "scale-run.ts"), shape, String(size), system])));
+  const wrong = runs.every(({ answer }) => Number(answer) === size) ? [] : [system];
+  return {
+    time: median(runs.map(({ time }) => time)),
+    megabytes: Math.round(median(runs.map(({ megabytes }) => megabytes))),
+    wrong,
+  };
+}
+
+export async function scale(): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (const [shape, size] of [
+    ["steps", 5_000],
+    ["pushes", 10_000],
+    ["rows", 1_000_000],
+  ] as const) {
+    const [small, large] = [await measure(shape, size / 10, "esg"), await measure(shape, size, "esg")];
+    const [time, memory] = [large.time / small.time, large.megabytes / small.megabytes];
+    rows.push({
+      work: `${size.toLocaleString("en-US")} ${shape}, against a tenth of them`,
+      figures: `${ms(large.time)} and ${large.megabytes} MB, against ${ms(small.time)} and ${small.megabytes} MB`,
+      result: `${times(time)} the time, ${times(memory)} the memory`,
+      target: "at most 12×",
+      met: time <= 12 && memory <= 12,
+      wrong: [...small.wrong, ...large.wrong],
+    });
+    if (shape !== "rows") continue;
+    const plain = await measure(shape, size, "node");
+    const ratio = large.megabytes / plain.megabytes;
+    rows.push({
+      work: "Peak memory on those rows",
+      figures: `Node ${plain.megabytes} MB`,
+      result: `${times(ratio)} Node's`,
+      target: "at most 4×",
+      met: ratio <= 4,
+      wrong: plain.wrong,
+    });
+  }
+  return rows;
+}
+
+export async function storeGrowth(): Promise<Row[]> {
+  const store = join(scratch(), "store.db");
+  const sizeAfter = async (source: string): Promise<[bytes: number, value: string | undefined]> => {
+    const workspace = await Workspace.open({ store });
+    const { value } = await workspace.exec(source);
+    await workspace.close();
+    return [statSync(store).size, value];
+  };
+  const [before] = await sizeAfter(
+    'const rows = Array.from({ length: 1e5 }, (_, id) => ({ id, name: "n" + id, region: id % 30, amount: id % 100, paid: id % 2 === 0 }))',
+  );
+  const [after] = await sizeAfter("rows[50000].amount = -1");
+  const [, answer] = await sizeAfter("rows.findIndex((row) => row.amount < 0)");
+  const growth = (after - before) / before;
+  return [
+    {
+      work: "Changing one field in 100,000 rows",
+      figures: `${before} bytes, then ${after}`,
+      result: `the store grows by ${(growth * 100).toFixed(2)}%`,
+      target: "under 1%",
+      met: growth < 0.01,
+      wrong: answer === "50000" ? [] : ["esg"],
+    },
+  ];
+}
