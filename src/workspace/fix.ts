@@ -20,13 +20,24 @@ import type { FixOptions, FixReport, Stuck, StuckCode } from "./fix/types.ts";
 import type { Session } from "./session.ts";
 
 /** After these, another failure may still be mended. */
-const LOCAL = new Set<string>(["no-rule", "no-api-key", "attempts", "repeated", "prompt-size", "approval", "cost"]);
+const LOCAL = new Set<string>([
+  "no-rule",
+  "no-api-key",
+  "attempts",
+  "repeated",
+  "prompt-size",
+  "approval",
+  "cost",
+  "grant",
+]);
 
 export interface FixSetting {
   /** The program's name in diffs. */
   label?: string;
   /** Called before a patch is kept. If it throws, the patch is not. */
   save?(text: string): Promise<void>;
+  /** In place of the model that the options name. */
+  asker?(): Promise<Asker>;
   /** For a dry run: what to repair in place of the workspace's program. */
   program?: Program;
   /** The caller's own. Its issue is told beside the one that is found here, with the values in hand. */
@@ -54,9 +65,10 @@ export async function fix(session: Session, options: FixOptions = {}, setting: F
   const stuck = new Map<string, Stuck>();
   let prompt: FixReport["prompt"];
   let error: unknown;
-  while (!prompt) {
+  for (;;) {
     const step = await findNextFailure(session, current, wanted, stuck);
     if (!step) break;
+    const { key } = current.program.step(step.id);
     try {
       context.signal.throwIfAborted();
       if (step.error?.code === "needs-approval") {
@@ -75,9 +87,13 @@ export async function fix(session: Session, options: FixOptions = {}, setting: F
       // The trial's results are reused. This run puts their files on disk.
       const report = context.keep ? await session.run({ retry: false, signal, onEvent }) : proven.report;
       current = { program: proven.program, report: withWork(withWork(report, proven), current, proven.program) };
+      signal?.throwIfAborted();
+      if (proven.report.steps.some(({ status }, at) => status === "ok" && report.steps[at]?.status !== "ok")) {
+        throw new EsgError("unstable", 'The patch passed its trial, but not the run after it. "esg run" shows why.');
+      }
     } catch (thrown) {
       const { code, message } = explain(thrown, context);
-      stuck.set(current.program.step(step.id).key, { stepId: step.id, code, message });
+      stuck.set(key, { stepId: step.id, code, message });
       if (code === "no-api-key" || code === "error") error = thrown;
       if (!LOCAL.has(code)) break;
     }
@@ -85,7 +101,8 @@ export async function fix(session: Session, options: FixOptions = {}, setting: F
 
   const { program, report } = current;
   const isOk = (key: string): boolean => resultOf(current, key)?.status === "ok";
-  const left = [...stuck].filter(([key]) => !isOk(key)).map(([, why]) => why);
+  // A patch for one failure may have mended another that was given up.
+  const left = [...stuck].filter(([key, { code }]) => !LOCAL.has(code) || !isOk(key)).map(([, why]) => why);
   const { attempts } = context;
   return {
     report: {
@@ -103,7 +120,8 @@ export async function fix(session: Session, options: FixOptions = {}, setting: F
   };
 }
 
-function createContext(session: Session, options: FixOptions, { label = "program", save }: FixSetting): Context {
+function createContext(session: Session, options: FixOptions, setting: FixSetting): Context {
+  const { label = "program", save } = setting;
   const { model, effort } = options;
   checkEffort(effort);
   if (![undefined, false].includes(model as undefined) && !["string", "function"].includes(typeof model)) {
@@ -123,7 +141,7 @@ function createContext(session: Session, options: FixOptions, { label = "program
     label,
     attempts: [],
     asker: () => {
-      asker ??= createAsker(model || undefined, effort);
+      asker ??= setting.asker?.() ?? createAsker(model || undefined, effort);
       return asker;
     },
     keep: options.dryRun || options.showPrompt ? undefined : keep,

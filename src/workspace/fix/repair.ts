@@ -63,10 +63,16 @@ export class Repair {
   }
 
   async run(): Promise<Outcome> {
-    const { session, options } = this.#context;
-    for (const patch of await proposeRulePatches(this.#diagnosis, await viewOf(session, this.#base.program))) {
+    const { session, options, signal } = this.#context;
+    const view = await viewOf(session, this.#base.program, signal);
+    for (const patch of await proposeRulePatches(this.#diagnosis, view)) {
       const { proven } = await this.#attempt("rule", (attempt) => this.#tryRule(attempt, patch));
       if (proven) return proven;
+    }
+    const isUngranted = Object.values(session.options.allow ?? {}).every((grants) => !grants?.length);
+    if (isUngranted && this.#diagnosis.error.code === "not-granted") {
+      // A model could pass this trial only by making the data up.
+      throw new EsgError("grant", "It needs a grant, not a patch: give --allow-read, --allow-write or --allow-net.");
     }
     if (options.model === false) throw new EsgError("no-rule", "No rule mends it, and no model may be asked.");
     return this.#askModel();

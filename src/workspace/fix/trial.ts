@@ -40,19 +40,25 @@ export async function tryCandidate(
   { approve, signal }: Pick<FixOptions, "approve"> & { signal: AbortSignal },
 ): Promise<Trial> {
   const made: string[] = [];
-  const durations = new Map<string, StepReport>();
+  const executed = new Map<string, StepReport>();
   const run = async (decide: FixOptions["approve"]): Promise<Trial> => {
     let refused: { stepId: string; description: string } | undefined;
+    let isOver = false;
     const ask: FixOptions["approve"] = async (call) => {
-      const approved = !refused && (await decide?.(call)) === true;
-      if (approved) made.push(call.description);
-      else refused ??= call;
-      return approved;
+      if (refused) return false;
+      // It counts as refused until the answer comes, which may be after the trial has been stopped.
+      refused = call;
+      if (!(await decide?.(call)) || isOver) return false;
+      refused = undefined;
+      made.push(call.description);
+      return true;
     };
-    const report = await session.run({ program, trial: { approve: ask }, retry: false, signal });
+    const report = await session.run({ program, trial: { approve: ask }, retry: false, signal }).finally(() => {
+      isOver = true;
+    });
     signal.throwIfAborted();
-    for (const step of report.steps) if (step.ran) durations.set(step.id, step);
-    const trial = { program, report: { ...report, steps: report.steps.map((step) => durations.get(step.id) ?? step) } };
+    for (const step of report.steps) if (step.ran) executed.set(step.id, step);
+    const trial = { program, report: { ...report, steps: report.steps.map((step) => executed.get(step.id) ?? step) } };
     // From the refused call on, a failure may be the refusal's doing.
     const objection = judge(base, key, trial, refused ? program.indexOf(refused.stepId) : program.steps.length);
     if (objection || !refused) return { ...trial, objection };
@@ -73,7 +79,7 @@ function errorOf({ error, reason }: StepReport): string {
   return error ? `${error.name}: ${error.message}` : reason;
 }
 
-/** The contract's rule, applied to the first `settled` steps of the candidate. */
+/** The failing step must be ok, with every new step and every one that was. Only the first `settled` are looked at. */
 function judge(base: Outcome, key: string, trial: Outcome, settled: number): Objection | undefined {
   const before = new Map(base.program.steps.map((step, at) => [step.key, base.report.steps[at]?.status]));
   const results = trial.report.steps.slice(0, settled).map((step, at) => ({ step, key: trial.program.steps[at]?.key }));
@@ -99,14 +105,17 @@ function findLostName(base: Program, key: string, { program, report }: Outcome):
     analyze(program.steps[at]?.source ?? "").writes.has(name) ||
     (report.steps[at]?.writes.some((write) => write.name === name) ?? false);
 
+  // In a split script, the statements that replace the failing one may all be new steps.
+  const heir = program.steps.find((step) => step.key === key) ?? program.steps.findLast((step) => !old.has(step.key));
+
   for (const [index, step] of program.steps.entries()) {
-    const source = old.get(step.key);
+    const source = old.get(step === heir ? key : step.key);
     if (source === undefined || source === step.source) continue;
     const dropped = new Set([...analyze(source).writes].filter((name) => !writes(index, name)));
     for (const name of findNeeded(program, index, dropped)) {
       const reader = program.steps.findIndex((later, at) => at > index && analyze(later.source).inputs.has(name));
       const isTakenOver = program.steps.slice(0, reader).some((other, at) => {
-        return writes(at, name) && (step.key !== key || !analyze(old.get(other.key) ?? "").writes.has(name));
+        return writes(at, name) && (step !== heir || !analyze(old.get(other.key) ?? "").writes.has(name));
       });
       if (!isTakenOver) return { reason: `"${step.id}" no longer writes ${name}, which a later step needs` };
     }

@@ -76,6 +76,7 @@ export type StuckCode =
   | "repeated"
   | "prompt-size"
   | "approval"
+  | "grant"
   | "time"
   | "cost"
   | "interrupted";

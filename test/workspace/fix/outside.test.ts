@@ -69,3 +69,23 @@ test("a failure that has passed by itself gets no patch", async () => {
   const { fix } = await setUp({ ask: "const n = await tools.flaky()" }, [], { tools: { flaky } });
   expect(await fix()).toMatchObject({ ok: true, attempts: [], diff: "" });
 });
+
+test("an approval that comes after the repair was stopped makes no call", async () => {
+  const { workspace, sent, fix } = await withTool({ ...SHOP, bill: "await tools.send(total)" }, [fenced(MENDED)]);
+  const controller = new AbortController();
+  const answer = Promise.withResolvers();
+  const approve = () => {
+    controller.abort();
+    return answer.promise;
+  };
+  expect((await fix({ approve, signal: controller.signal })).stuck).toMatchObject([{ code: "interrupted" }]);
+  answer.resolve(true);
+  await workspace.run();
+  expect(sent).toEqual([]);
+});
+
+test("a program that has been granted nothing is told so, and no model is asked", async () => {
+  const { server, fix } = await setUp({ load: 'const text = require("node:fs").readFileSync("data.csv", "utf8")' });
+  expect((await fix()).stuck).toMatchObject([{ code: "grant" }]);
+  expect(server.requests).toEqual([]);
+});
