@@ -71,6 +71,15 @@ for (const [name, banner] of [
 const engine = globSync("src/executor/{guest,compiler}/**/*.ts", { cwd: root }).sort();
 writeFileSync(join(dist, "fingerprint"), hash("sha256", engine.map((path) => readFileSync(join(root, path))).join("")));
 
+// These go inside each report.
+await build({
+  absWorkingDir: root,
+  entryPoints: ["src/report/browser/page.js", "src/report/browser/style.css"],
+  outdir: join(dist, "report"),
+  bundle: true,
+  minify: true,
+});
+
 await buildLibrary(root, join(dist, "library"));
 
 if (process.argv.includes("--types")) {

@@ -5,14 +5,17 @@
  */
 
 import { register as agent } from "./commands/agent.ts";
+import { register as convert } from "./commands/convert.ts";
 import { register as copy } from "./commands/copy.ts";
 import { register as diagnose } from "./commands/diagnose.ts";
 import { register as explain } from "./commands/explain.ts";
 import { register as fix } from "./commands/fix.ts";
 import { register as history } from "./commands/history.ts";
 import { register as inspect } from "./commands/inspect.ts";
+import { register as kernel } from "./commands/kernel.ts";
 import { register as mcp } from "./commands/mcp.ts";
 import { register as repl } from "./commands/repl.ts";
+import { register as report } from "./commands/report.ts";
 import { register as run } from "./commands/run.ts";
 import { register as submit } from "./commands/submit.ts";
 import { register as upkeep } from "./commands/upkeep.ts";
@@ -25,6 +28,9 @@ inspect(program);
 explain(program);
 history(program);
 repl(program);
+report(program);
+convert(program);
+kernel(program);
 diagnose(program);
 fix(program);
 agent(program);

@@ -11,6 +11,11 @@ export interface CellCode {
   offset: number;
 }
 
+/** Such as `%steps`. No JavaScript starts with a percent sign. */
+export function isCommand(text: string): boolean {
+  return /^\s*%/.test(text);
+}
+
 /** `where` names the cell in messages. */
 export function readCell(text: string, where: string): CellCode {
   const code = toSource(text);

@@ -9,7 +9,7 @@ import { EsgError } from "../model/errors.ts";
 import type { RunReport } from "../model/report.ts";
 import { type Cell, Program } from "../program/program.ts";
 import { fromComments, LINE_END, prefaceOf, toComments } from "../program/text.ts";
-import { readCell } from "./cell.ts";
+import { isCommand, readCell } from "./cell.ts";
 import {
   CELL_ID,
   KERNEL_NAME,
@@ -83,7 +83,7 @@ export function programToNotebook(program: Program | string, { base, report, dis
     if (stepId === undefined) {
       return {
         ...original?.cell,
-        cell_type: type,
+        cell_type: original?.cell.cell_type ?? type,
         id,
         metadata,
         source: isUnchanged ? original.cell.source : toLines(source),
@@ -118,8 +118,10 @@ function readEntries({ cells }: Notebook): Original[] {
     // Jupyter itself gives a new id to a cell whose id is taken, as after a careless merge.
     const cellId = typeof cell.id === "string" && CELL_ID.test(cell.id) && !cellIds.has(cell.id) ? cell.id : undefined;
     if (cellId) cellIds.add(cellId);
-    if (cell.cell_type !== "code") {
-      return { cell, cellId, type: cell.cell_type, source: fromComments(toComments(textOf(cell))) };
+    // A command to the kernel is no step, and is carried along as it is.
+    const type = cell.cell_type === "code" && isCommand(textOf(cell)) ? "raw" : cell.cell_type;
+    if (type !== "code") {
+      return { cell, cellId, type, source: fromComments(toComments(textOf(cell))) };
     }
     const { name, source } = readCell(textOf(cell), `cell ${at + 1}`);
     const stepId = name ?? cellId ?? `step_${numbers.size + 1}`;

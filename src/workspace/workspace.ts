@@ -4,6 +4,7 @@ import { EsgError } from "../model/errors.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
 import type { Status, Variable } from "../model/trace.ts";
 import type { Placement, Program } from "../program/program.ts";
+import type { ReportOptions } from "../report/types.ts";
 import type { FixOptions, FixReport } from "./fix/types.ts";
 import type { Explanation } from "./explain.ts";
 import type { Slice } from "./explain-slice.ts";
@@ -147,6 +148,11 @@ export class Workspace implements AsyncDisposable {
       if (error) throw error;
       return report;
     });
+  }
+
+  /** One self-contained HTML page: the graph, and each step's code and stored results. */
+  report(options?: ReportOptions): Promise<string> {
+    return this.#inTurn(async (session) => (await import("../report/report.ts")).report(session, options));
   }
 
   /** Prompt text: the rules, typed tool signatures, grants and variables. */

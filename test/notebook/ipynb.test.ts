@@ -117,3 +117,9 @@ test("any program comes back with the same steps and prose", async () => {
     { seed: 1, numRuns: 200 },
   );
 });
+
+test("a command to the kernel is no step, and stays a code cell", () => {
+  const base = notebook([code("a", "1"), code("b", "%steps")]);
+  expect(Program.empty.load(notebookToProgram(base)).steps).toHaveLength(1);
+  expect(programToNotebook(notebookToProgram(base), { base })).toBe(base);
+});

@@ -1,0 +1,32 @@
+/** Markup in which every value is text, unless it is itself markup that was made here. */
+export class Markup {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
+export type Content = Markup | string | number | false | undefined | readonly Content[];
+
+const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
+/** These would be invisible, or reorder the text around them. */
+const UNPRINTABLE = /(?![\n\t\r])[\p{Cc}\p{Bidi_Control}]/gu;
+
+/** Attribute values must be in double quotes. */
+export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
+  return new Markup(parts.reduce((text, part, at) => text + toText(values[at - 1]) + part));
+}
+
+export function clip(text: string, width: number): string {
+  return text.length > width ? `${text.slice(0, width - 1).toWellFormed()}…` : text;
+}
+
+function toText(content: Content): string {
+  if (content === undefined || content === false) return "";
+  if (content instanceof Markup) return content.text;
+  if (typeof content === "object") return content.map(toText).join("");
+  return String(content)
+    .replace(UNPRINTABLE, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`)
+    .replace(/[&<>"']/g, (found) => ENTITIES[found] as string);
+}
