@@ -87,11 +87,14 @@ const PROBE = `(value, keys, prefix, isProxy) => {
   };
   const lookUp = (value, key) => chainOf(value).map((link) => Reflect.getOwnPropertyDescriptor(link, key)).find((found) => found);
   for (const key of keys) value = lookUp(value, key)?.value;
-  return chainOf(value).flatMap((link) => {
+  const found = chainOf(value).map((link) => {
     if (Reflect.getOwnPropertyDescriptor(link, 10000) && (Array.isArray(link) || ArrayBuffer.isView(link) || typeof value === "string")) {
       return ["length"];
     }
     const fits = (key) => typeof key === "string" && key.startsWith(prefix) && (prefix !== "" || !key.startsWith("__"));
     return Reflect.ownKeys(link).filter(fits).slice(0, ${MAX_MATCHES * 20}).sort();
   });
+  // What every object inherits would only crowd out the rest.
+  const particular = (chainOf(value).indexOf(Reflect.getPrototypeOf({})) > 0 ? found.slice(0, -1) : found).flat();
+  return particular.length > 0 ? particular : found.flat();
 }`;

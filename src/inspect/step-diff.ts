@@ -9,6 +9,8 @@ export interface ValueChange {
   path: string;
   before?: string;
   after?: string;
+  /** How many more were left out whose paths differ only in their indexes. */
+  alike?: number;
 }
 
 export interface StepDiff {
@@ -21,6 +23,7 @@ export interface StepDiff {
 }
 
 const MAX_CHANGES = 40;
+const MAX_ALIKE = 5;
 const MAX_ALIGNED_EDITS = 1_000;
 const PREVIEW_ENTRIES = 5;
 
@@ -35,9 +38,7 @@ export async function diffStep(session: Session, given: string, signal?: AbortSi
   const previous = trace.steps[index - 1];
   const earlier = new Map((previous ? trace.variables(previous.id) : []).map((each) => [each.name, each]));
   const later = new Map(trace.variables(id).map((each) => [each.name, each]));
-  const reached = [...later.values()].filter(({ changedBy }) => changedBy.includes(id)).map(({ name }) => name);
-  // A value that several names reach is reported under the name that the step used.
-  const names = [...new Set([...step.binds, ...step.mutates, ...reached])];
+  const names = [...new Set([...step.binds, ...step.mutates])];
   const kept = names.filter((name) => earlier.has(name) && later.has(name) && !earlier.get(name)?.blockedBy);
   const before = await takeSnapshot(
     session,
@@ -54,11 +55,11 @@ export async function diffStep(session: Session, given: string, signal?: AbortSi
   for (const name of names) {
     const at = kept.indexOf(name);
     if (at >= 0) comparison.compare(name, before.roots[at] as Slot, after.roots[at] as Slot);
-    else if (later.has(name)) comparison.add({ path: name, after: later.get(name)?.preview });
-    else if (earlier.has(name)) comparison.add({ path: name, before: earlier.get(name)?.preview });
+    else if (later.has(name)) comparison.add(name, () => ({ after: later.get(name)?.preview }));
+    else if (earlier.has(name)) comparison.add(name, () => ({ before: earlier.get(name)?.preview }));
   }
   const partial = before.partial || after.partial;
-  if (comparison.foundInside === 0 && !partial) for (const path of step.mutates) comparison.add({ path });
+  if (comparison.foundInside === 0 && !partial) for (const path of step.mutates) comparison.add(path, () => ({}));
   return { step: id, changes: comparison.changes, omitted: comparison.omitted, partial };
 }
 
@@ -70,15 +71,25 @@ class Comparison {
   readonly #after: Snapshot;
   /** Each object is compared once, under the shortest path to it. */
   readonly #seen = new Set<string>();
+  readonly #alike = new Map<string, ValueChange[]>();
 
   constructor(before: Snapshot, after: Snapshot) {
     this.#before = before;
     this.#after = after;
   }
 
-  add(change: ValueChange): void {
-    if (this.changes.length < MAX_CHANGES) this.changes.push(change);
-    else this.omitted++;
+  /** `describe` is called only for a change that is listed. */
+  add(path: string, describe: () => Omit<ValueChange, "path">): void {
+    const pattern = path.replace(/\[\d+\]/g, "[]");
+    const group = this.#alike.get(pattern) ?? [];
+    const last = group[MAX_ALIKE - 1];
+    if (last) last.alike = (last.alike ?? 0) + 1;
+    else if (this.changes.length >= MAX_CHANGES) this.omitted++;
+    else {
+      const change = { path, ...describe() };
+      this.changes.push(change);
+      this.#alike.set(pattern, [...group, change]);
+    }
   }
 
   compare(name: string, first: Slot, second: Slot): void {
@@ -90,8 +101,7 @@ class Comparison {
       if (!old || !now || old.label !== now.label) {
         if (!old && a === b) continue;
         if (path !== name) this.foundInside++;
-        if (this.changes.length >= MAX_CHANGES) this.omitted++;
-        else this.add({ path, before: preview(this.#before, a), after: preview(this.#after, b) });
+        this.add(path, () => ({ before: preview(this.#before, a), after: preview(this.#after, b) }));
       } else if (this.#seen.size < this.#seen.add(`${a} ${b}`).size) {
         for (const [key, x, y] of this.#pair(a as number, b as number)) {
           if (typeof x === "number" || x !== y) pending.push([path + key, x, y]);

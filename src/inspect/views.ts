@@ -7,6 +7,19 @@ import type { StepChange } from "../workspace/history-edits.ts";
 import type { Revision } from "../workspace/revisions.ts";
 
 const LISTED_CHANGES = 10;
+const SHOWN_LINES = 12;
+const LEAST_WIDTH = 24;
+
+/** A value on one line, cut to its share of what `taken` columns leave of the terminal. */
+export function fit(text: string, taken: number, shares = 1): string {
+  return printableLine(text, Math.max(LEAST_WIDTH, Math.floor(((process.stdout.columns || 200) - taken - 1) / shares)));
+}
+
+export function head(text: string): string {
+  const lines = text.split("\n");
+  if (lines.length <= SHOWN_LINES + 1) return text;
+  return [...lines.slice(0, SHOWN_LINES), `… ${lines.length - SHOWN_LINES} more lines`].join("\n");
+}
 
 /** In the local time zone. */
 function formatTime(time: number): string {
@@ -45,14 +58,16 @@ function formatNameExplanation({ kind, name, preview, blockedBy, history }: Name
   const width = idWidth(history.map(({ step }) => ({ id: step })));
   const lines = history.map(({ step, action, state, preview, reads }) => {
     const notes = [reads.length > 0 && `read ${reads.join(", ")}`, state !== "fresh" && state].filter(Boolean);
-    const comment = notes.length > 0 ? paint("dim", `  // ${printableLine(notes.join("; "))}`) : "";
-    return `  ${action.padStart(7)} by ${printableLine(step).padEnd(width)}  ${printableLine(preview ?? "", 80)}${comment}`.trimEnd();
+    const comment = notes.length > 0 ? `  // ${fit(notes.join("; "), width + 19, 2)}` : "";
+    const start = `  ${action.padStart(7)} by ${printableLine(step).padEnd(width)}  `;
+    return `${start}${fit(preview ?? "", start.length + comment.length)}${comment && paint("dim", comment)}`.trimEnd();
   });
   if (blockedBy)
     lines.push(paint("yellow", printableLine(`Later steps cannot use it, because ${blockedBy} did not succeed.`)));
-  return [`${paint("dim", kind)} ${paint("bold", printableLine(name))} = ${printableLine(preview)}`, ...lines].join(
-    "\n",
-  );
+  return [
+    `${paint("dim", kind)} ${paint("bold", printableLine(name))} = ${fit(preview, kind.length + name.length + 4)}`,
+    ...lines,
+  ].join("\n");
 }
 
 export function formatLog(revisions: readonly Revision[]): string {

@@ -1,9 +1,10 @@
 /** Every command, in the order of `.help`, and those that only look. */
+import stringWidth from "string-width";
 import { idWidth } from "../cli/report.ts";
 import { paint, printableLine, type Style } from "../cli/text.ts";
 import { formatVariables } from "../cli/views.ts";
 import { formatGraph, type GraphFormat } from "../esg/graph-formats.ts";
-import { formatExplanation, formatLog } from "../inspect/views.ts";
+import { fit, formatExplanation, formatLog } from "../inspect/views.ts";
 import { EsgError } from "../model/errors.ts";
 import type { StepState } from "../model/trace.ts";
 import type { Arguments } from "./arguments.ts";
@@ -111,7 +112,11 @@ async function steps(repl: Repl, args: Arguments): Promise<void> {
 async function vars(repl: Repl, args: Arguments): Promise<void> {
   args.end();
   const variables = await repl.workspace.show(undefined, { at: repl.at, signal: repl.signal });
-  repl.say(formatVariables(variables), variables);
+  const fitted = variables.map((variable) => {
+    const taken = stringWidth(formatVariables([{ ...variable, preview: "" }]));
+    return { ...variable, preview: fit(variable.preview, taken) };
+  });
+  repl.say(formatVariables(fitted), variables);
 }
 
 async function why(repl: Repl, args: Arguments): Promise<void> {

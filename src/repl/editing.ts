@@ -15,7 +15,7 @@ import type { Arguments } from "./arguments.ts";
 import type { Repl } from "./repl.ts";
 
 function needStep(id: string | undefined, example: string): string {
-  if (id === undefined) throw new EsgError("bad-usage", `Name a step: ${example}. .steps lists them.`);
+  if (id === undefined) throw new EsgError("bad-usage", `Name a step, as in "${example}".`);
   return id;
 }
 
@@ -82,18 +82,18 @@ async function goBack(repl: Repl, { restored, previous, steps }: Restored): Prom
   await repl.run();
 }
 
-/** A failed entry joins the program to be repaired, and leaves it again if it is not. */
+/** A failed entry is repaired on a fork, so one that cannot be leaves no trace and keeps its recorded calls. */
 export async function fix(repl: Repl, args: Arguments): Promise<void> {
-  const { workspace, signal, flags, input } = repl;
+  const { signal, flags, input, dropped } = repl;
   const given = args.step();
   args.end();
-  const entry = given === undefined || given === repl.dropped?.id ? repl.dropped : undefined;
-  if (entry) await workspace.exec(entry.source, { id: entry.id, keepFailed: true, signal });
+  const entry = dropped && (given === undefined ? !dropped.blocked : given === dropped.id) ? dropped : undefined;
+  await using fork = entry && (await repl.workspace.fork());
+  if (entry) await fork?.exec(entry.source, { id: entry.id, keepFailed: true, signal });
   const { printEnding, show } = await import("../cli/fixing.ts");
   const progress = new Progress();
-  let ok = false;
   try {
-    const report = await workspace.fix({
+    const report = await (fork ?? repl.workspace).fix({
       step: entry?.id ?? given,
       model: flags.model,
       signal,
@@ -105,15 +105,18 @@ export async function fix(repl: Repl, args: Arguments): Promise<void> {
         );
       },
     });
-    ({ ok } = report);
-    repl.failed ||= !ok;
+    repl.failed ||= !report.ok;
+    if (fork && report.ok) {
+      await repl.workspace.adopt(fork);
+      // A fork writes no file.
+      await repl.workspace.run({ signal });
+      repl.dropped = undefined;
+    }
     if (flags.json) return repl.say("", report);
     if (report.diff) repl.say(await repl.formatRun(report.report));
-    printEnding(report, "the program");
+    printEnding(report, fork && !report.ok ? undefined : "the program");
   } finally {
     progress.stop();
-    if (entry && !ok) await workspace.remove(entry.id);
-    else if (entry) repl.dropped = undefined;
   }
 }
 

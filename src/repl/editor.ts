@@ -145,7 +145,7 @@ export class Editor implements Input {
       this.#screen.leave(prompt, draft.text);
       this.lend(() => process.kill(0, "SIGTSTP"));
     } else if (name === "ctrl-c") {
-      this.#screen.leave(prompt, draft.text, draft.text === "" ? paint("dim", "(Ctrl-D or .exit leaves)") : "");
+      this.#screen.leave(prompt, draft.text, paint("dim", draft.text === "" ? "(Ctrl-D or .exit leaves)" : "^C"));
       draft.set("");
     }
   }

@@ -20,6 +20,7 @@ export interface Input {
 
 /** How long a whole entry waits for a line that continues it. A script's next line is there already. */
 const CONTINUATION_MS = 25;
+const LEAVES_OPEN = /^(?!.*\/\/).*[,{[(]\s*$/;
 const CONTINUES = /^\s*(?:\??\.[\w$]+\s*[(.<]|(?:else|catch|finally)\b|[?:|&*]|\+\s)|^\s+\.[\w$]/;
 
 /** Also serves a terminal that cannot move its cursor. */
@@ -47,6 +48,8 @@ export class PipedInput implements Input {
       const line = await this.#take();
       if (line === undefined) break;
       if (lines.length > 0 || line.trim() !== "") lines.push(line.replace(/^\uFEFF/, ""));
+      // Parsing after each line of a long literal would take time with the square of its length.
+      if (LEAVES_OPEN.test(line) && !lines[0]?.trimStart().startsWith(".")) continue;
       const entry = lines.join("\n");
       // A comment belongs to the code below it.
       if (!hasCode(entry) || !this.#isWhole(entry)) continue;

@@ -6,6 +6,7 @@ import { Progress } from "../cli/progress.ts";
 import { formatError, formatStep, formatSummary, idWidth, printWarnings } from "../cli/report.ts";
 import { indent, paint, printable, printableLine } from "../cli/text.ts";
 import type { ProgramFile } from "../files/program-file.ts";
+import { head } from "../inspect/views.ts";
 import type { RunEvent, RunReport, StepError, StepReport } from "../model/report.ts";
 import type { Program } from "../program/program.ts";
 import type { Shown } from "../workspace/types.ts";
@@ -24,7 +25,7 @@ export class Repl {
   /** The step just after which entries are evaluated, while stepping. */
   at: string | undefined;
   /** The latest entry, if it failed and so is not in the program. */
-  dropped: { id: string; source: string } | undefined;
+  dropped: { id: string; source: string; blocked: boolean } | undefined;
   /** Where `.save` writes: the file that was last loaded or saved. */
   file: ProgramFile | undefined;
   /** Aborts at Ctrl-C. */
@@ -80,7 +81,7 @@ export class Repl {
     const options = { id, signal, force: flags.force, onEvent: flags.json ? undefined : onEvent };
     const report = await this.workspace.exec(source, options).finally(() => progress.stop());
     const ok = report.status === "ok";
-    this.dropped = ok ? undefined : { id, source };
+    this.dropped = ok ? undefined : { id, source, blocked: report.status === "blocked" };
     this.failed ||= !ok;
     if (flags.json) printJson(report);
     else {
@@ -113,7 +114,9 @@ export class Repl {
     const onEvent = (event: RunEvent): void => {
       progress.follow(event);
       if (event.type !== "step-end") return;
-      if (all || event.report.ran || event.report.status !== "ok") print(formatStep(event.report, context, width));
+      const { ran, status, value } = event.report;
+      if (all || ran || status !== "ok")
+        print(formatStep({ ...event.report, value: value && head(value) }, context, width));
     };
     const options = { signal, force: flags.force, onEvent: flags.json ? undefined : onEvent };
     const running = replay === undefined ? workspace.run(options) : workspace.replay(replay, options);
@@ -144,7 +147,10 @@ export class Repl {
   async #printFailure({ id }: StepReport, error: StepError, source: string): Promise<void> {
     print(formatError(error));
     const program = await this.opened.program();
-    const frame = source.includes("\n") && !program.split && codeFrame(program.set(id, source), id, error);
+    const frame =
+      (source.includes("\n") || error.name === "SyntaxError") &&
+      !program.split &&
+      codeFrame(program.set(id, source), id, error);
     if (frame) print(indent(frame));
     // Where the error came from another step's function, the stack says which.
     const frames = error.stack.split("\n").filter((line) => /^\s+at /.test(line));

@@ -2,14 +2,12 @@
 import { formatError } from "../cli/report.ts";
 import { indent, paint, printable, printableLine } from "../cli/text.ts";
 import { diffStep, type ValueChange } from "../inspect/step-diff.ts";
+import { fit, head } from "../inspect/views.ts";
 import { EsgError } from "../model/errors.ts";
 import { withSession } from "../workspace/workspace.ts";
 import type { Arguments } from "./arguments.ts";
 import { highlight } from "./highlight.ts";
 import type { Repl } from "./repl.ts";
-
-const SHOWN_LINES = 12;
-const VALUE_WIDTH = 100;
 
 export async function at(repl: Repl, args: Arguments): Promise<void> {
   const given = args.step();
@@ -47,25 +45,24 @@ async function goTo(repl: Repl, id: string | undefined): Promise<void> {
   repl.say(parts.filter(Boolean).join("\n"), { at: id, source, state, report });
 }
 
-function head(text: string): string {
-  const lines = text.split("\n");
-  if (lines.length <= SHOWN_LINES + 1) return text;
-  return [...lines.slice(0, SHOWN_LINES), paint("dim", `… ${lines.length - SHOWN_LINES} more lines`)].join("\n");
-}
-
 export async function diff(repl: Repl, args: Arguments): Promise<void> {
   const id = args.step() ?? repl.at ?? repl.workspace.steps().at(-1)?.id;
   args.end();
   if (id === undefined) throw new EsgError("no-steps", "There are no steps yet.");
   const found = await withSession(repl.workspace, (session) => diffStep(session, id, repl.signal));
-  const lines = found.changes.map(formatChange);
+  const lines = found.changes.flatMap((change) => [
+    formatChange(change),
+    ...(change.alike ? [paint("dim", `  … and ${change.alike} more like it`)] : []),
+  ]);
   if (found.omitted > 0) lines.push(paint("dim", `… and ${found.omitted} more`));
   if (found.partial) lines.push(paint("yellow", "The values are very large, so only their first part was compared."));
   repl.say(lines.join("\n") || printableLine(`${id} changed no variable.`), found);
 }
 
 function formatChange({ path, before, after }: ValueChange): string {
-  const [where, old, now] = [path, before, after].map((text) => text && printableLine(text, VALUE_WIDTH));
+  const where = printableLine(path, 200);
+  const both = before !== undefined && after !== undefined;
+  const [old, now] = [before, after].map((text) => text && fit(text, where.length + (after ? 7 : 14), both ? 2 : 1));
   if (old === undefined && now === undefined)
     return `${paint("yellow", "~")} ${where} changed out of sight, as in a closure or a private field`;
   if (old === undefined) return `${paint("green", "+")} ${where} = ${now}`;

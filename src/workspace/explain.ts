@@ -73,8 +73,11 @@ function explainStep(trace: Trace, step: StepTrace, steps: ReadonlyMap<string, S
 function explainName(trace: Trace, variable: Variable): NameExplanation {
   const { name, madeBy, changedBy } = variable;
   const changers = new Set(changedBy);
+  const made = trace.steps.findIndex(({ id }) => id === madeBy);
+  // Before the value was made, a step can only have changed something that it came to hold, such as a package.
   const writers = trace.steps.filter(
-    ({ id, binds, mutates }) => id === madeBy || changers.has(id) || binds.includes(name) || mutates.includes(name),
+    ({ id, binds, mutates }, at) =>
+      at === made || (at > made && changers.has(id)) || binds.includes(name) || mutates.includes(name),
   );
   const history = writers.map(({ id, state, binds }, at): NameExplanation["history"][number] => {
     const after = at >= writers.length - MAX_PREVIEWS ? trace.variables(id) : [];

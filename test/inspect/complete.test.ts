@@ -30,6 +30,8 @@ test.each([
   ["globalThis.cart.tot", ["total"]],
   ["many.le", ["length"]],
   ["tools.", ["spy"]],
+  ["rows[0].p", ["price", "priced"]],
+  ["rows[0].hasOwn", ["hasOwnProperty"]],
   ["lazy.vali", ["valid"]],
   ["lazy.value.r", []],
   ["live.r", []],
@@ -54,19 +56,47 @@ test("completion runs no stale step", async () => {
 });
 
 test.each([
-  ["const high = rows[3]; high.price = 9", [{ path: "high", after: "{ id: 3, price: 9 }" }, { path: "rows[3].price", before: "3", after: "9" }]],
+  [
+    "const high = rows[3]; high.price = 9",
+    [
+      { path: "high", after: "{ id: 3, price: 9 }" },
+      { path: "rows[3].price", before: "3", after: "9" },
+    ],
+  ],
   ["rows.splice(1, 1)", [{ path: "rows[1]", before: "{ id: 1, price: 1 }" }]],
-  ["delete rows[0].id; rows[0]['a b'] = [1]", [{ path: "rows[0].id", before: "0" }, { path: 'rows[0]["a b"]', after: "[ 1 ]" }]],
-  ["index.get('k').add(2); index.set('d', new Date(0))", [{ path: 'index.get("d")', after: "1970-01-01T00:00:00.000Z" }, { path: 'index.get("k")[1]', after: "2" }]],
+  [
+    "delete rows[0].id; rows[0]['a b'] = [1]",
+    [
+      { path: "rows[0].id", before: "0" },
+      { path: 'rows[0]["a b"]', after: "[ 1 ]" },
+    ],
+  ],
+  [
+    "index.get('k').add(2); index.set('d', new Date(0))",
+    [
+      { path: 'index.get("d")', after: "1970-01-01T00:00:00.000Z" },
+      { path: 'index.get("k")[1]', after: "2" },
+    ],
+  ],
   ["n = -0", [{ path: "n", before: "0", after: "-0" }]],
-  ["const Map = 1; loop.self.x = 'y'", [{ path: "Map", after: "1" }, { path: "loop.x", after: '"y"' }]],
+  [
+    "const Map = 1; loop.self.x = 'y'",
+    [
+      { path: "Map", after: "1" },
+      { path: "loop.x", after: '"y"' },
+    ],
+  ],
+  [
+    "long.fill(1)",
+    [0, 1, 2, 3, 4].map((at) => ({ path: `long[${at}]`, before: "0", after: "1", alike: at === 4 ? 95 : undefined })),
+  ],
   ["next()", [{ path: "next" }]],
   ["rows.length", []],
 ])("what %j changed", async (source, changes) => {
   await workspace.set(
     "data",
     `const rows = [0, 1, 2, 3].map((id) => ({ id, price: id })), index = new Map([["k", new Set([1])]])
-    const next = ((k) => () => ++k)(0), loop = { get spy() { return tools.spy() } }; loop.self = loop; var n = 0`,
+    const next = ((k) => () => ++k)(0), loop = { get spy() { return tools.spy() } }; loop.self = loop; var n = 0, long = Array(100).fill(0)`,
   );
   await workspace.set("change", source);
   expect((await withSession(workspace, (session) => diffStep(session, "change"))).changes).toEqual(changes);

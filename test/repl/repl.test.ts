@@ -22,7 +22,9 @@ test("entries are numbered, coloured, completed and remembered", async () => {
   const folder = makeFolder();
   const repl = await open(folder);
   const row = repl.cursorRow();
-  expect(await repl.enter("const rows = [{ price: 1, priced: true }]")).toBe("In [1]: const rows = [{ price: 1, priced: true }]");
+  expect(await repl.enter("const rows = [{ price: 1, priced: true }]")).toBe(
+    "In [1]: const rows = [{ price: 1, priced: true }]",
+  );
   const colours = [8, 14].map((column) => repl.terminal.buffer.active.getLine(row)?.getCell(column)?.getFgColor());
   expect(colours).toEqual([5, -1]);
 
@@ -37,7 +39,9 @@ test("entries are numbered, coloured, completed and remembered", async () => {
   await repl.type("}", "In [3]: function f() {\n   ...:   return 1\n   ...: }");
   await repl.type(`${KEYS.up}${ctrl("e")}0`, "return 10\n   ...: }");
   await repl.enter(KEYS.down);
-  expect(await repl.enter(pasted("if (f()) {\n\tconsole.log('a\\x1b[2J')\n}\nf()"))).toMatch(/\na\\u001b\[2J\nOut\[4\]: 10$/);
+  expect(await repl.enter(pasted("if (f()) {\n\tconsole.log('a\\x1b[2J')\n}\nf()"))).toMatch(
+    /\na\\u001b\[2J\nOut\[4\]: 10$/,
+  );
   repl.send(ctrl("d"));
   expect(await repl.ended).toBe(0);
   expect(repl.terminal.modes.bracketedPasteMode).toBe(false);
@@ -64,7 +68,9 @@ test("long, wide and tall entries are drawn in place", async () => {
   expect([repl.cursorRow(), repl.terminal.buffer.active.cursorX]).toEqual([top, 13]);
   await repl.type(`${ctrl("e")}${ctrl("u")}${pasted("1\n2\n3\n4\n5\n6\n7\n8")}`, "...: 8");
   await repl.enter("");
-  expect(repl.text(top)).toBe(`In [1]: 1\n${[2, 3, 4, 5, 6, 7, 8].map((n) => `   ...: ${n}\n`).join("")}Out[1]: 8\nIn [2]:`);
+  expect(repl.text(top)).toBe(
+    `In [1]: 1\n${[2, 3, 4, 5, 6, 7, 8].map((n) => `   ...: ${n}\n`).join("")}Out[1]: 8\nIn [2]:`,
+  );
 });
 
 test("a program is stepped through, edited, undone and saved", async () => {
@@ -101,18 +107,20 @@ test("a program is stepped through, edited, undone and saved", async () => {
   await repl.enter("1");
   repl.send(".exit\r");
   await repl.ended;
-  await expect.poll(repl.text).toMatch(/The changes are not in shop.js. "esg checkout \d+ --file shop.js"/);
+  await expect.poll(() => repl.text()).toMatch(/The changes are not in shop.js. "esg checkout \d+ --file shop.js"/);
 });
 
 test(".fix repairs the entry that failed, and drops one that it cannot", async () => {
-  const repl = await open();
+  const tools =
+    "export default { charge: { effect: 'once', run: () => (globalThis.paid = (globalThis.paid ?? 0) + 1) } }";
+  const repl = await open(makeFolder({ "tools.mjs": tools }), ["--tools", "tools.mjs"]);
   await repl.enter("const prices = [1, 2]");
   await repl.enter("const count = pricess.length");
   expect(await repl.enter(".fix")).toContain("+const count = prices.length");
   expect(await repl.enter("count")).toBe("In [3]: count\nOut[3]: 2");
-  await repl.enter("throw new Error('no rule for this')");
+  await repl.enter("await tools.charge(5); throw new Error('no rule for this')");
   expect(await repl.enter(".fix")).toContain("OPENAI_API_KEY");
-  expect(await repl.enter(".edit 4 count * 2")).toContain("Out[4]: 4");
+  expect(await repl.enter(".edit 4 await tools.charge(5)")).toContain("Out[4]: 1");
 });
 
 async function pipe(input: string, ...args: string[]) {
@@ -125,16 +133,35 @@ async function pipe(input: string, ...args: string[]) {
 }
 
 test("piped input is read as a script is written", async () => {
-  const script = ["\uFEFF// %% make", "const n = [1,", "", "2]", "  .map((x) => x * 2)", "if (!n) 1", "else console.log(n)", ".edit make const n = {", "}", "n"];
+  const script = [
+    "\uFEFF// %% make",
+    "const n = [1,",
+    "",
+    "2]",
+    "  .map((x) => x * 2)",
+    "if (!n) 1",
+    "else console.log(n)",
+    ".edit make const n = {",
+    "}",
+    "n",
+  ];
   const { stdout, ...rest } = await pipe(script.join("\r\n"));
   expect(stdout).toMatch(/^\[ 2, 4 \]\n✓ make .*edited\n✓ step_2 .*\n {4}\{\}\n2 ran.*\nOut\[3\]: \{\}\n$/);
   expect(rest).toEqual({ stderr: "", code: 0 });
 });
 
 test("a pipe goes on after a failure, and the status tells of it", async () => {
-  expect(await pipe("nope\n1\n[")).toMatchObject({ stdout: expect.stringMatching(/ReferenceError.*\nOut\[1\]: 1\nSyntaxError/), code: 1 });
+  expect(await pipe("nope\n1\n[")).toMatchObject({
+    stdout: expect.stringMatching(/ReferenceError.*\nOut\[1\]: 1\nSyntaxError/),
+    code: 1,
+  });
   const { stdout, code } = await pipe("1\n.stesp\n", "--json");
-  expect(stdout.trimEnd().split("\n").map((line) => JSON.parse(line))).toMatchObject([
+  expect(
+    stdout
+      .trimEnd()
+      .split("\n")
+      .map((line) => JSON.parse(line)),
+  ).toMatchObject([
     { id: "step_1", value: "1" },
     { error: { code: "unknown-command", message: expect.stringContaining("Did you mean .steps?") } },
   ]);

@@ -10,10 +10,19 @@ export const KEYS = { up: "\x1b[A", down: "\x1b[B", left: "\x1b[D", backspace: "
 export const ctrl = (letter: string) => String.fromCharCode(letter.charCodeAt(0) - 96);
 export const pasted = (text: string) => `\x1b[200~${text.replaceAll("\n", "\r")}\x1b[201~`;
 
-export function startTerminal(cwd: string, args: string[], env: Record<string, string>, { cols = 100, rows = 30 } = {}) {
+export function startTerminal(
+  cwd: string,
+  args: string[],
+  env: Record<string, string>,
+  { cols = 100, rows = 30 } = {},
+) {
   const command = `stty cols ${cols} rows ${rows}; exec ${[process.execPath, executable, "repl", ...args].map(quote).join(" ")}`;
-  const flags = process.platform === "linux" ? ["-qefc", command, "/dev/null"] : ["-q", "/dev/null", "sh", "-c", command];
-  const child = spawn("script", flags, { cwd, env: { PATH: process.env.PATH, SHELL: "/bin/sh", TERM: "xterm-256color", ...env } });
+  const flags =
+    process.platform === "linux" ? ["-qefc", command, "/dev/null"] : ["-q", "/dev/null", "sh", "-c", command];
+  const child = spawn("script", flags, {
+    cwd,
+    env: { PATH: process.env.PATH, SHELL: "/bin/sh", TERM: "xterm-256color", ...env },
+  });
   const terminal = new xterm.Terminal({ cols, rows, scrollback: 5_000, allowProposedApi: true });
   child.stdout.on("data", (bytes) => terminal.write(bytes));
   const ended = new Promise<number | null>((done) => child.on("close", done));
@@ -24,7 +33,7 @@ export function startTerminal(cwd: string, args: string[], env: Record<string, s
   const text = (from = 0) => lines(from).join("\n").trimEnd();
 
   async function until(check: () => boolean) {
-    for (const deadline = Date.now() + Number(process.env.WAIT ?? 120_000); !check(); await new Promise((tick) => setTimeout(tick, 10))) {
+    for (const deadline = Date.now() + 50_000; !check(); await new Promise((tick) => setTimeout(tick, 10))) {
       if (Date.now() > deadline || child.exitCode !== null) throw new Error(`The screen stayed as:\n${text()}`);
     }
   }
@@ -48,7 +57,9 @@ export function startTerminal(cwd: string, args: string[], env: Record<string, s
       const start = cursorRow();
       child.stdin.write(keys + last);
       await until(() => cursorRow() > start && isPrompt());
-      return lines(start).slice(0, cursorRow() - start).join("\n");
+      return lines(start)
+        .slice(0, cursorRow() - start)
+        .join("\n");
     },
     async kill() {
       child.kill("SIGKILL");

@@ -48,7 +48,9 @@ test("why follows a step's causes, and a name's writers", async () => {
 test("the commands print an explanation, and a script that runs", async () => {
   const { esg, root, read } = makeFolder({ "p.js": programOf(program) });
   await esg("run", "p.js");
-  expect((await esg("why", "total")).stdout).toContain("It read:\n  rows, from load, changed by bump\n\nconst total = 22\n");
+  expect((await esg("why", "total")).stdout).toContain(
+    "It read:\n  rows, from load, changed by bump\n\nconst total = 22\n",
+  );
   const { stdout } = await esg("slice", "total");
   expect(stdout.match(/(?<=%% )\w+/g)).toEqual(["load", "high", "bump", "total"]);
   expect(await runInNode(root, stdout, "slice.mjs")).toBe("22\n");
@@ -58,20 +60,76 @@ test("the commands print an explanation, and a script that runs", async () => {
 
 // Steps that start with "//-" must be left out.
 test.each<[string, string[]]>([
-  ["names declared again", ["const v = [1, 0, 2]", "//-\nconst w = 1", "const v = v.filter(Boolean)", "let u = 1", "let u; v.push(u)"]],
-  ["names bound late", ["const f = () => g()", "function g() { return 1 }", "const a = f()", "function g() { return 2 }", "const v = [a, f()]"]],
-  ["a function that is replaced", ["let n = 0; function f(k) { return k && f(k - 1) }", "const g = f; f = (k) => (n++, g(k)); f(3)", "const v = n"]],
+  [
+    "names declared again",
+    [
+      "const v = [1, 0, 2]",
+      "//-\nconst w = 1",
+      "const v = v.filter(Boolean)",
+      "let u = 1; v.push(u)",
+      "let u; v.push(u)",
+    ],
+  ],
+  [
+    "names bound late",
+    [
+      "const f = () => g()",
+      "function g() { return 1 }",
+      "const a = f()",
+      "function g() { return 2 }",
+      "const v = [a, f()]",
+    ],
+  ],
+  [
+    "a function that is replaced",
+    ["let n = 0; function f(k) { return k && f(k - 1) }", "const g = f; f = (k) => (n++, g(k)); f(3)", "const v = n"],
+  ],
   ["a name used before it exists", ["const a = typeof B", "class B { static x = 1 }", "const v = [a, B.x]"]],
-  ["sloppy code", ["x = Object.freeze({ a: 1 }); x.a = 2", "with (x) { var y = a + 010 }", "v = [x, y, globalThis.y, this.x.a]"]],
+  [
+    "sloppy code",
+    ["x = Object.freeze({ a: 1 }); x.a = 2", "with (x) { var y = a + 010 }", "v = [x, y, globalThis.y, this.x.a]"],
+  ],
   ["strict code", ["'use strict'; let v = 0; try { Object.freeze({}).a = 1 } catch { v = 1 }"]],
-  ["TypeScript and exports", ["export enum Side { L, R }", "export const v: Side[] = [Side.R]\nexport default 3", "{ a: v.push(2), b: 1 }"]],
+  [
+    "TypeScript and exports",
+    ["export enum Side { L, R }", "export const v: Side[] = [Side.R]\nexport default 3", "{ a: v.push(2), b: 1 }"],
+  ],
   ["no semicolons", ["const v = [1]\nv", "[2].forEach((n) => v.push(n)) // end"]],
-  ["late work", ["const v = []; setTimeout(() => v.push(1), 5)", "v.push(2); (async () => { await 0; await 0; v.push(3) })()", "v.push(4)"]],
-  ["built-ins", ["Array.prototype.last = function () { return this.at(-1) }", "const h = new URL('http://a.test').host", "const URL = 1, console = 2", "const v = [[h].last(), URL]"]],
+  [
+    "late work",
+    [
+      "const v = []; setTimeout(() => v.push(1), 5)",
+      "v.push(2); (async () => { await 0; await 0; v.push(3) })()",
+      "v.push(4)",
+    ],
+  ],
+  [
+    "built-ins",
+    [
+      "Array.prototype.last = function () { return this.at(-1) }",
+      "const h = new URL('http://a.test').host",
+      "const URL = 1, console = 2",
+      "const v = [[h].last(), URL]",
+    ],
+  ],
   ["closures", ["const next = ((n) => () => ++n)(0)", "next()", "const v = next()", "//-\nnext()"]],
-  ["a failed step", ["let v = 1", "//-\nconst f = () => v++; f(); throw 1", "v += 10"]],
-  ["chance and the clock", ["const a = [Math.random(), Math.random(), Date.now()]", "const v = [...a, Math.random(), new Date(), performance.now()]"]],
-  ["files", ["import fs, { writeFileSync } from 'node:fs'", "writeFileSync('a.txt', 'A')", "//-\nwriteFileSync('b.txt', 'B')", "const v = require('fs').readFileSync('a.txt', 'utf8') + typeof fs.rmSync"]],
+  ["a failed step", ["let v = 1", "//-\nconst w = v; throw 1", "v += 10"]],
+  [
+    "chance and the clock",
+    [
+      "const a = [Math.random(), Math.random(), Date.now()]",
+      "const v = [...a, Math.random(), new Date(), performance.now()]",
+    ],
+  ],
+  [
+    "files",
+    [
+      "import fs, { writeFileSync } from 'node:fs'",
+      "writeFileSync('a.txt', 'A')",
+      "//-\nwriteFileSync('b.txt', 'B')",
+      "const v = require('fs').readFileSync('a.txt', 'utf8') + typeof fs.rmSync",
+    ],
+  ],
 ])("a slice gives the same value in Node: %s", async (_, steps) => {
   const root = makeProject({});
   await using workspace = await Workspace.open({ root, allow: { read: ["."], write: ["."] } });
@@ -94,13 +152,19 @@ test("a slice carries recorded answers, and calls nothing again", async () => {
     fail: () => Promise.reject(new RangeError("no")),
   } as const;
   await using workspace = await Workspace.open({ tools, allow: { net: [host] } });
-  await workspace.exec("const v = []; await Promise.all([300, 1].map(async (ms) => v.push(`${[...await tools.wait(ms)]}`)))");
+  await workspace.exec(
+    "const v = []; await Promise.all([300, 1].map(async (ms) => v.push(`${[...await tools.wait(ms)]}`)))",
+  );
   await workspace.exec(`v.push(await (await fetch("http://${host}")).json(), await tools.fail().catch(String))`);
-  expect(await runInNode(makeProject({}), (await workspace.slice("v")).script)).toBe(`${inspect(await workspace.get("v"))}\n`);
+  expect(await runInNode(makeProject({}), (await workspace.slice("v")).script)).toBe(
+    `${inspect(await workspace.get("v"))}\n`,
+  );
   expect(calls).toBe(1);
 });
 
-test("a slice of the example pipeline uses its packages, and warns of the file that it writes", { timeout: 180_000 }, async () => {
+test("a slice of the example pipeline uses its packages, and warns of the file that it writes", {
+  timeout: 180_000,
+}, async () => {
   const example = (name: string) => readFileSync(join(import.meta.dirname, "../../examples/pipeline", name), "utf8");
   const root = makeProjectWithPackages({ "orders.csv": example("orders.csv") });
   await using workspace = await Workspace.open({ root, allow: { read: ["."], write: ["."] } });
@@ -109,5 +173,7 @@ test("a slice of the example pipeline uses its packages, and warns of the file t
   const { script, steps } = await workspace.slice("months");
   expect(steps).not.toContain("report");
   expect(await runInNode(root, script, "slice.mjs")).toContain(inspect(await workspace.get("months")));
-  expect((await workspace.slice("report")).warnings).toEqual(["Step report changes report.md, and so does the script."]);
+  expect((await workspace.slice("report")).warnings).toEqual([
+    "Step report changes report.md, and so does the script.",
+  ]);
 });

@@ -51,12 +51,20 @@ test("adopting takes the results, and only then are files written", async () => 
 });
 
 type Family = Workspace[];
-const each = (family: Family, task: (member: Workspace, at: number) => Promise<unknown>) => Promise.all(family.map(task));
+const each = (family: Family, task: (member: Workspace, at: number) => Promise<unknown>) =>
+  Promise.all(family.map(task));
 
 test.each<[string, (family: Family) => Promise<unknown>]>([
   ["exec", (family) => each(family, (member) => member.exec(PAY))],
-  ["exec, after other steps", (family) => each(family, async (member, at) => [await member.exec(`${at}`), await member.exec(`${PAY} + 0 * ${at}`)])],
-  ["set, then run", (family) => each(family, (member) => member.set("pay", PAY)).then(() => each(family, (member) => member.run()))],
+  [
+    "exec, after other steps",
+    (family) =>
+      each(family, async (member, at) => [await member.exec(`${at}`), await member.exec(`${PAY} + 0 * ${at}`)]),
+  ],
+  [
+    "set, then run",
+    (family) => each(family, (member) => member.set("pay", PAY)).then(() => each(family, (member) => member.run())),
+  ],
   ["other ids", (family) => each(family, (member, at) => member.set(`pay${at}`, PAY).then(() => member.run()))],
   [
     "a retry of a failed exec",

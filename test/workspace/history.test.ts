@@ -60,7 +60,9 @@ test("the commands rewrite the file, and keep an edit that was never run", async
   await esg("run", "p.js");
   write({ "p.js": saved(2) });
   const { stdout } = await esg("checkout", "1");
-  expect(stdout).toBe('p.js is back at revision 1: edited a.\nWhat it held is kept: "esg checkout 2" brings it back.\n');
+  expect(stdout).toBe(
+    'p.js is back at revision 1: edited a.\nWhat it held is kept: "esg checkout 2" brings it back.\n',
+  );
   expect(read("p.js")).toBe(saved(1));
   expect(await json("undo")).toMatchObject({ restored: 2 });
   expect(read("p.js")).toBe(saved(2));
