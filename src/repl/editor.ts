@@ -57,6 +57,8 @@ export class Editor implements Input {
   constructor(language: Language) {
     this.#language = language;
     this.#keyboard.onInterrupt = () => this.onInterrupt();
+    // Ctrl-C is a signal again while $EDITOR has the terminal.
+    process.on("SIGINT", () => this.onInterrupt());
     process.stdout.on("resize", () => this.#draw());
   }
 

@@ -74,7 +74,7 @@ test("long, wide and tall entries are drawn in place", async () => {
 });
 
 test("a program is stepped through, edited, undone and saved", async () => {
-  const folder = makeFolder({ "shop.js": SHOP, "edit.sh": `test -t 0 && echo 'rows[1].price *= 100' > "$1"` });
+  const folder = makeFolder({ "shop.js": SHOP, "edit.sh": `printf 'new code? '; read -r code; echo "$code" > "$1"` });
   const repl = await open(folder, ["shop.js"], { EDITOR: "sh edit.sh" });
   await repl.type(".at lo\t", ".at load");
   expect(await repl.enter("")).toContain("load (1 of 4)\n  │ const rows");
@@ -85,8 +85,9 @@ test("a program is stepped through, edited, undone and saved", async () => {
   expect(await repl.enter(".vars")).toMatch(/^.*\nconst rows = .*price: 2 .*from load$/);
   await repl.enter(".at");
 
-  const edited = await repl.enter(".edit tax");
-  expect(edited).toMatch(/tax +ran.*edited[^]*total +ran.*rows changed in tax\n +→ 201\n2 ran, 2 reused/);
+  await repl.type(".edit tax\r", "new code?");
+  const edited = await repl.enter("rows[1].price *= 100");
+  expect(edited).toMatch(/tax +ran.*edited.*total +ran.*rows changed in tax\n +→ 201\n2 ran, 2 reused/s);
   expect(await repl.enter(".why total")).toContain("rows changed in tax\n  ← tax ran: edited");
   expect(await repl.enter(".undo")).toContain("4 reused");
   expect(await repl.enter(".insert load as more rows.push({ price: 5 })")).toContain("→ 26");
