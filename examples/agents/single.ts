@@ -7,4 +7,4 @@ await using workspace = await Workspace.open();
 
 const result = await runAgent(createAgent({ maxTurns: 20 }), task, { workspace });
 
-console.log(`${result.status}: ${result.text || result.message}\n${workspace.source()}`);
+console.log(`${result.status}: ${result.status === "done" ? result.text : result.message}\n${workspace.source()}`);

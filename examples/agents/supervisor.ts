@@ -24,4 +24,4 @@ const watch: Stage = {
 
 const result = await runAgent(createAgent({ stages: [watch], maxTurns: 20 }), task, { workspace });
 
-console.log(`${result.reason}: ${result.text || result.message}\n${workspace.source()}`);
+console.log(`${result.reason}: ${result.status === "done" ? result.text : result.message}\n${workspace.source()}`);

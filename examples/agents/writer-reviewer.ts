@@ -22,4 +22,4 @@ const review: Stage = {
 
 const result = await runAgent(createAgent({ stages: [review], maxTurns: 20 }), task, { workspace });
 
-console.log(`${result.status}: ${result.text || result.message}\n${workspace.source()}`);
+console.log(`${result.status}: ${result.status === "done" ? result.text : result.message}\n${workspace.source()}`);

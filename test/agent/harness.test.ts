@@ -3,10 +3,20 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import {
-  AgentHarness, createAgent, defineTool, delegateTo, listCheckpoints, listConversations, readCheckpoint, runAgent, scriptedModel, workspaceTools,
+  AgentHarness,
+  createAgent,
+  defineTool,
+  delegateTo,
+  listCheckpoints,
+  listConversations,
+  readCheckpoint,
+  runAgent,
+  scriptedModel,
+  workspaceTools,
 } from "../../src/agent/index.ts";
 import { withSession } from "../../src/workspace/workspace.ts";
-import { add, makeFolder, ofType, open, resultsIn, use } from "./support/setup.ts";
+import { makeProject } from "../modules/project.ts";
+import { add, ofType, open, resultsIn, use } from "./support/setup.ts";
 
 async function setUp(script, options = {}) {
   const workspace = options.workspace ?? (await open());
@@ -30,7 +40,12 @@ describe("stops", () => {
       use("remove_step", { id: "b" }),
       "Now finished.",
     ]);
-    expect(await harness.run("Go.")).toMatchObject({ status: "done", reason: "done", turnCount: 6, text: "Now finished." });
+    expect(await harness.run("Go.")).toMatchObject({
+      status: "done",
+      reason: "done",
+      turnCount: 6,
+      text: "Now finished.",
+    });
     expect(model.requests[4].messages.at(-1).text).toMatch(/Step b fails: TypeError.*not done/s);
   });
 
@@ -109,7 +124,10 @@ describe("stops", () => {
     const onEvent = ({ event }) => event?.type === "step-start" && setTimeout(() => controller.abort(), 100);
     const result = await harness.run("Go.", { signal: controller.signal, onEvent });
     expect(result).toMatchObject({ status: "failed", reason: "interrupted" });
-    expect(resultsIn(result)).toEqual([expect.stringMatching(/interrupt/i), expect.stringContaining("Nothing was done")]);
+    expect(resultsIn(result)).toEqual([
+      expect.stringMatching(/interrupt/i),
+      expect.stringContaining("Nothing was done"),
+    ]);
     expect(workspace.steps()).toEqual([]);
     expect(await harness.run()).toMatchObject({ status: "done", turnCount: 2 });
   });
@@ -119,7 +137,9 @@ describe("stops", () => {
       harness.interrupt();
       return never();
     };
-    const { harness } = await setUp([use("hang")], { tools: [{ name: "hang", description: "", input: z.object({}), run }] });
+    const { harness } = await setUp([use("hang")], {
+      tools: [{ name: "hang", description: "", input: z.object({}), run }],
+    });
     const result = await harness.run("Go.");
     expect(result.reason).toBe("interrupted");
     expect(resultsIn(result)[0]).toContain("may have been done");
@@ -163,7 +183,9 @@ describe("stages and tools", () => {
         if (number === 3) stop("Enough.");
       },
     };
-    const { workspace, harness, model } = await setUp([use("add_markdown", { text: "x" }), "Done.", "Done!"], { stages: [stage] });
+    const { workspace, harness, model } = await setUp([use("add_markdown", { text: "x" }), "Done.", "Done!"], {
+      stages: [stage],
+    });
     const result = await harness.run("Go.");
     expect(result).toMatchObject({ status: "failed", reason: "stopped", message: "Enough." });
     expect(seen).toEqual(["before 1", "after 1", "before 2", "after 2", "before 3", "after 3"]);
@@ -201,7 +223,10 @@ describe("stages and tools", () => {
   test("a delegate works on the same program, and spends the same budget", async () => {
     const helper = createAgent({ model: scriptedModel([{ ...add("a", "const a = 1"), costUsd: 0.5 }, "Made a."]) });
     const tools = [...workspaceTools, delegateTo(helper, { name: "helper", description: "Writes steps" })];
-    const { workspace, harness } = await setUp([use("helper", { task: "Make a." }), add("b", "const b = a + 1"), "Done."], { tools });
+    const { workspace, harness } = await setUp(
+      [use("helper", { task: "Make a." }), add("b", "const b = a + 1"), "Done."],
+      { tools },
+    );
     const events = await Array.fromAsync(harness.runStream("Go."));
     const { result } = events.at(-1);
     expect(result).toMatchObject({ status: "done", turnCount: 3, costUsd: 0.5 });
@@ -210,8 +235,14 @@ describe("stages and tools", () => {
     expect(await workspace.get("b")).toBe(2);
 
     const spender = scriptedModel(counting({ costUsd: 1 }));
-    const middle = { model: scriptedModel([use("inner", { task: "Spend." })]), tools: [delegateTo({ model: spender }, { name: "inner", description: "" })] };
-    const outer = await setUp([use("middle", { task: "Go." })], { tools: [delegateTo(middle, { name: "middle", description: "" })], maxCostUsd: 2 });
+    const middle = {
+      model: scriptedModel([use("inner", { task: "Spend." })]),
+      tools: [delegateTo({ model: spender }, { name: "inner", description: "" })],
+    };
+    const outer = await setUp([use("middle", { task: "Go." })], {
+      tools: [delegateTo(middle, { name: "middle", description: "" })],
+      maxCostUsd: 2,
+    });
     expect(await outer.harness.run("Go.")).toMatchObject({ reason: "cost-budget", costUsd: 2 });
     expect(spender.requests).toHaveLength(2);
   });
@@ -228,17 +259,35 @@ describe("stages and tools", () => {
 
 describe("records", () => {
   test("the transcript file grows as things happen", async () => {
-    const transcriptFile = join(makeFolder(), "logs", "run.jsonl");
-    const read = () => readFileSync(transcriptFile, "utf8").trimEnd().split("\n").map((line) => JSON.parse(line));
-    const { harness } = await setUp([use("status"), () => read().map(({ type }) => type).join()], { transcriptFile });
+    const transcriptFile = join(makeProject(), "logs", "run.jsonl");
+    const read = () =>
+      readFileSync(transcriptFile, "utf8")
+        .trimEnd()
+        .split("\n")
+        .map((line) => JSON.parse(line));
+    const { harness } = await setUp(
+      [
+        use("status"),
+        () =>
+          read()
+            .map(({ type }) => type)
+            .join(),
+      ],
+      { transcriptFile },
+    );
     const result = await harness.run("Go.");
     expect(result.text).toBe("start,user,assistant,tool-result");
     expect(read()).toEqual(result.transcript);
   });
 
   test("checkpoints give the program and transcript of each turn, in another process's store", async () => {
-    const store = join(makeFolder(), "store.db");
-    const script = [add("a", "const a = 1"), add("b", "const b = '😀'"), use("edit_step", { id: "b", code: "const b = '😁'" }), "Done."];
+    const store = join(makeProject(), "store.db");
+    const script = [
+      add("a", "const a = 1"),
+      add("b", "const b = '😀'"),
+      use("edit_step", { id: "b", code: "const b = '😁'" }),
+      "Done.",
+    ];
     const programs = [];
     const stages = [{ afterTurn: ({ workspace }) => void programs.push(workspace.source()) }];
     const first = await setUp(script, { workspace: await open({ store }), id: "job-1", stages });
@@ -246,8 +295,15 @@ describe("records", () => {
     await first.workspace.close();
 
     const workspace = await open({ store });
-    expect(await listConversations(workspace)).toMatchObject([{ id: "job-1", task: "Go.", status: "done", turnCount: 4 }]);
-    expect((await listCheckpoints(workspace)).map(({ tools }) => tools)).toEqual([["execute_code"], ["execute_code"], ["edit_step"], []]);
+    expect(await listConversations(workspace)).toMatchObject([
+      { id: "job-1", task: "Go.", status: "done", turnCount: 4 },
+    ]);
+    expect((await listCheckpoints(workspace)).map(({ tools }) => tools)).toEqual([
+      ["execute_code"],
+      ["execute_code"],
+      ["edit_step"],
+      [],
+    ]);
     for (const turn of [1, 2, 3, 4]) {
       const { program, transcript } = await readCheckpoint(workspace, "job-1", turn);
       expect(program).toBe(programs[turn - 1]);
@@ -262,7 +318,9 @@ describe("records", () => {
 
   test("a late turn stores no more than an early one", async () => {
     let n = 0;
-    const { workspace, harness } = await setUp(() => use("add_markdown", { text: `${++n} `.repeat(300) }), { maxTurns: 60 });
+    const { workspace, harness } = await setUp(() => use("add_markdown", { text: `${++n} `.repeat(300) }), {
+      maxTurns: 60,
+    });
     const written = [];
     await withSession(workspace, ({ store }) => {
       const commit = store.commit.bind(store);
@@ -315,6 +373,8 @@ test("a run that cannot begin rejects, and stores nothing", async () => {
   await expect(harness.run()).rejects.toThrow("no task");
   await expect(Array.fromAsync(harness.runStream())).rejects.toThrow("no task");
   await expect((await setUp([], { workspace, resume: true })).harness.run()).rejects.toThrow("no conversation");
-  await expect((await setUp([], { workspace, transcriptFile: makeFolder() })).harness.run("Go.")).rejects.toThrow("transcript");
+  await expect((await setUp([], { workspace, transcriptFile: makeProject() })).harness.run("Go.")).rejects.toThrow(
+    "transcript",
+  );
   expect(await listConversations(workspace)).toEqual([]);
 });

@@ -1,6 +1,15 @@
 import { describe, expect, test, vi } from "vitest";
 import { AgentHarness, createModel } from "../../src/agent/index.ts";
-import { call, exec, findAnthropicFault, findOpenAIFault, providers, startAnthropic, startOpenAI, together } from "./support/providers.ts";
+import {
+  call,
+  exec,
+  findAnthropicFault,
+  findOpenAIFault,
+  providers,
+  startAnthropic,
+  startOpenAI,
+  together,
+} from "./support/providers.ts";
 import { ofType, open, resultsIn } from "./support/setup.ts";
 
 async function harnessOn(start, script, options = {}) {
@@ -51,7 +60,11 @@ describe.each(providers)("$name", ({ name, start }) => {
     ]);
     expect(resultsIn(result)[9]).toContain("gross is wrong");
     expect(result).toMatchObject({ status: "done", reason: "done", text: "The gross total is 500.", turnCount: 13 });
-    expect(result).toMatchObject({ inputTokens: 1300, outputTokens: 260, config: { model: server.model, maxTurns: 50 } });
+    expect(result).toMatchObject({
+      inputTokens: 1300,
+      outputTokens: 260,
+      config: { model: server.model, maxTurns: 50 },
+    });
     expect(result.costUsd).toBeCloseTo(name === "OpenAI" ? (1300 * 1.25 + 2600) / 1e6 : (1300 * 3 + 260 * 15) / 1e6, 8);
     expect(workspace.steps()).toHaveLength(10);
     expect(await workspace.get("report")).toBe("N+S with tax: 500");
@@ -129,7 +142,8 @@ describe.each(providers)("$name", ({ name, start }) => {
 
   const longTask = (turns: number) => {
     let made = 0;
-    return () => (made++ < turns ? exec(`s${made}`, `const v${made} = ${made}; console.log("x".repeat(2000))`) : "Done.");
+    return () =>
+      made++ < turns ? exec(`s${made}`, `const v${made} = ${made}; console.log("x".repeat(2000))`) : "Done.";
   };
 
   test("old turns give way to the program and its variables", async () => {
@@ -167,7 +181,10 @@ test("arguments that are not JSON are explained to the model", async () => {
 
 test("Anthropic gets its thinking back, and cached tokens count as input at their own price", async () => {
   const cached = { text: "Done.", usage: { input: 1000, cached: 900, output: 0 } };
-  const { server, harness } = await harnessOn(startAnthropic, [{ ...call("status"), usage: { input: 0, output: 0 } }, cached]);
+  const { server, harness } = await harnessOn(startAnthropic, [
+    { ...call("status"), usage: { input: 0, output: 0 } },
+    cached,
+  ]);
   const result = await harness.run("Go.");
   expect(server.requests[1].body.messages[1].content.map(({ type }) => type)).toEqual(["thinking", "tool_use"]);
   expect(result.inputTokens).toBe(1000);

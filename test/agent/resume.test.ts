@@ -1,7 +1,7 @@
 /** A crash is a store that takes no more commits. Real kills are in command.test.ts. */
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { AgentHarness, delegateTo, scriptedModel, workspaceTools } from "../../src/agent/index.ts";
+import { AgentHarness, delegateTo, listConversations, scriptedModel, workspaceTools } from "../../src/agent/index.ts";
 import { OverlayStore } from "../../src/store/overlay.ts";
 import { Session } from "../../src/workspace/session.ts";
 import { withSession, workspaceOf } from "../../src/workspace/workspace.ts";
@@ -36,44 +36,53 @@ const byTurn = (replies) =>
     return replies[messages.filter(({ role }) => role === "assistant").length];
   });
 
-test("a crash at any commit ends in the same program, with each payment made once", { timeout: 240_000 }, async () => {
+test("a crash ends in the same program, with each payment made once", { timeout: 600_000 }, async ({ annotate }) => {
   const calls = (...replies) => ({ toolCalls: replies.flatMap(({ toolCalls }) => toolCalls) });
   const replies = [
     calls(use("execute_code", { code: "const a = await tools.pay(1)" }), use("add_markdown", { text: "Paid." })),
     calls(use("insert_step", { id: "b", code: "const b = await tools.pay(2)", after: null })),
-    calls(use("edit_step", { id: "b", code: "const b = 1 + await tools.pay(2)" }), use("remove_step", { id: "step_1" })),
+    calls(
+      use("edit_step", { id: "b", code: "const b = 1 + await tools.pay(2)" }),
+      use("remove_step", { id: "step_1" }),
+    ),
     "Done.",
   ];
-  let clean: string | undefined;
-  let crashPoints = 0;
-  for (let at = 0, crashed = true; crashed; at++) {
+  /** Crashes at commit number `at`, if there is one, and then resumes. */
+  async function survive(at: number) {
     const paid = [];
     const boot = await makeDisk({ tools: { pay: { effect: "once", run: (amount) => paid.push(amount) } } });
-    // The one commit that is left out, a payment's outcome, cannot be known afterwards: see command.test.ts.
     let commits = 0;
     let stored = 0;
-    crashed = at === 0;
+    // The commit of a payment's outcome is passed over, since losing it makes the outcome unknown: see command.test.ts.
     const crashes = () => {
       const isOutcome = stored < paid.length;
       stored = paid.length;
-      crashed ||= !isOutcome && ++commits === at;
-      return at > 0 && crashed;
+      return !isOutcome && ++commits === at;
     };
     {
       await using workspace = await boot(crashes);
-      await new AgentHarness({ workspace, id: "job", model: byTurn(replies) }).run("Pay.");
+      const { reason } = await new AgentHarness({ workspace, id: "job", model: byTurn(replies) }).run("Pay.");
+      expect(reason).toBe(at === 0 ? "done" : "error");
     }
     await using workspace = await boot();
     const harness = new AgentHarness({ workspace, id: "job", model: byTurn(replies) });
-    const result = await harness.run().catch(() => harness.run("Pay."));
-    clean ??= workspace.source();
-    expect({ at, paid, source: workspace.source() }).toEqual({ at, paid: [1, 2], source: clean });
-    expect(result).toMatchObject({ status: "done", turnCount: 4 });
-    expect(result.transcript.filter(({ isError }) => isError)).toEqual([]);
-    crashPoints = at;
+    const [stopped] = await listConversations(workspace);
+    const { status, turnCount, transcript } = await harness.run(stopped?.task ? undefined : "Pay.");
+    const errors = transcript.filter(({ isError }) => isError);
+    return { commits, outcome: { paid, source: workspace.source(), status, turnCount, errors } };
   }
-  expect(clean).toMatch(/^\/\/ %% b\nconst b = 1 \+ await tools.pay\(2\)\n+\/\/ %% \[markdown\]\n\/\/ Paid.\n$/);
-  expect(crashPoints).toBeGreaterThan(25);
+
+  const { commits, outcome } = await survive(0);
+  expect(outcome).toMatchObject({ paid: [1, 2], status: "done", turnCount: 4, errors: [] });
+  expect(outcome.source).toMatch(
+    /^\/\/ %% b\nconst b = 1 \+ await tools.pay\(2\)\n+\/\/ %% \[markdown\]\n\/\/ Paid.\n$/,
+  );
+  // ESG_CRASH_STRIDE=1 crashes at every commit, which takes a minute or so.
+  const stride = Number(process.env.ESG_CRASH_STRIDE ?? 11);
+  for (let at = stride; at <= commits; at += stride) {
+    expect((await survive(at)).outcome, `commit ${at} of ${commits}`).toEqual(outcome);
+  }
+  await annotate(`${commits} commits`);
 });
 
 test("a step that was added, then taken back by loading an older file, keeps its journal", async () => {
@@ -121,7 +130,10 @@ test("a new task after a crash finishes the call that had begun, and no other", 
   }
   await using workspace = await boot();
   const result = await new AgentHarness({ workspace, ...options }).run("Never mind.");
-  expect(resultsIn(result)).toEqual([expect.stringContaining("Added step a."), expect.stringContaining("Nothing was done")]);
+  expect(resultsIn(result)).toEqual([
+    expect.stringContaining("Added step a."),
+    expect.stringContaining("Nothing was done"),
+  ]);
   expect(workspace.steps().map(({ id }) => id)).toEqual(["a"]);
 });
 

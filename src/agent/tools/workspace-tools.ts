@@ -10,6 +10,7 @@ import type { RunEvent, StepReport } from "../../model/report.ts";
 import type { Program } from "../../program/program.ts";
 import { type Workspace, withSession } from "../../workspace/workspace.ts";
 import { abridge, firstOf, oneLine } from "./abridge.ts";
+import { diagnoseForModel, lastDropped } from "./diagnose.ts";
 import { describeExec, describeRun, describeVariables, details, headline } from "./replies.ts";
 import {
   type AgentTool,
@@ -57,6 +58,9 @@ const executeCode = defineTool({
     };
     // Without a chosen id the workspace takes the next free one, which keeps calls made at the same time apart.
     const step = await workspace.exec(code, { id: (resumed ? id : chosen) || undefined, signal, onEvent });
+    if (step.status === "failed" && step.error?.code !== "interrupted")
+      lastDropped.set(workspace, { id: step.id, code });
+    else lastDropped.delete(workspace);
     const others = ran.filter((other) => other.id !== step.id);
     return describeExec(step, code, others);
   },
@@ -158,11 +162,13 @@ const status = defineTool({
 const diagnose = defineTool({
   name: "diagnose",
   description:
-    "Explains why a step of the program fails: the error, the values that it read, and the earlier steps that may be at fault.",
-  input: z.object({ id: stepId.nullish().describe("The default is the first step that fails") }),
+    "Explains why a step fails: the error, the values that it read, and the earlier steps that may be at fault.",
+  input: z.object({
+    id: stepId.nullish().describe("The default is the code that has just failed, or else the first step that fails"),
+  }),
   readOnly: true,
   resumable: true,
-  run: (_, { workspace }) => describeStatus(workspace),
+  run: ({ id }, { workspace, signal }) => diagnoseForModel(workspace, id || undefined, signal),
 });
 
 const addMarkdown = defineTool({

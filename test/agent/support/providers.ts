@@ -65,7 +65,8 @@ export function findAnthropicFault(body, signed = new Map()): string | undefined
   }
 }
 
-const prefixOf = ({ system, tools, messages }, length: number) => JSON.stringify([system, tools, messages.slice(0, length)]);
+const prefixOf = ({ system, tools, messages }, length: number) =>
+  JSON.stringify([system, tools, messages.slice(0, length)]);
 
 type Script = Scripted[] | Exclude<Scripted, string | Reply>;
 
@@ -107,7 +108,9 @@ export async function startAnthropic(script: Script) {
       return response.end(JSON.stringify({ type: "error", error: { type: "error", message: reply.error?.message } }));
     }
     signed.set(`signature_${number}`, prefixOf(body, body.messages.length));
-    const events = toEvents(reply, body, number).map((each) => `event: ${each.type}\ndata: ${JSON.stringify(each)}\n\n`);
+    const events = toEvents(reply, body, number).map(
+      (each) => `event: ${each.type}\ndata: ${JSON.stringify(each)}\n\n`,
+    );
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end((reply.drop ? events.slice(0, -3) : events).join(""));
   });
@@ -118,14 +121,23 @@ export async function startAnthropic(script: Script) {
   });
   const baseUrl = `http://127.0.0.1:${server.address().port}`;
   const env = { ANTHROPIC_BASE_URL: baseUrl, ANTHROPIC_API_KEY: "sk-scripted" };
-  return { model: "anthropic:claude-sonnet-4-6", credentials: { baseUrl, apiKey: "sk-scripted" }, env, requests, faults };
+  return {
+    model: "anthropic:claude-sonnet-4-6",
+    credentials: { baseUrl, apiKey: "sk-scripted" },
+    env,
+    requests,
+    faults,
+  };
 }
 
 function toEvents({ text, toolCalls = [], usage, finishReason }: Reply, body, number: number) {
   const { input = 100, cached = 0, output = 20 } = usage ?? {};
   const pieces = (whole: string) => whole.match(/.{1,16}/gsu) ?? [];
   const blocks = [
-    [{ type: "thinking", thinking: "", signature: "" }, [{ type: "signature_delta", signature: `signature_${number}` }]],
+    [
+      { type: "thinking", thinking: "", signature: "" },
+      [{ type: "signature_delta", signature: `signature_${number}` }],
+    ],
     ...(text ? [[{ type: "text", text: "" }, pieces(text).map((text) => ({ type: "text_delta", text }))]] : []),
     ...toolCalls.map(({ id, name, arguments: input }, index) => [
       { type: "tool_use", id: id ?? `toolu_${number}_${index}`, name, input: {} },
