@@ -56,7 +56,8 @@ export function findLimitStop({ summary, idleTurns }: Conversation, config: Agen
       `The limit of ${config.maxTurns} turns is reached. Resume with a higher one to go on.`,
     );
   }
-  return findCostStop(summary.costUsd, config);
+  const { maxDurationMs = Infinity } = config;
+  return summary.durationMs >= maxDurationMs ? outOfTime(maxDurationMs) : findCostStop(summary.costUsd, config);
 }
 
 /** Code that fails in the same way is nothing new, however it is written; so of an error only its first line counts. */

@@ -1,4 +1,5 @@
 /** Anthropic's Messages API, through its own SDK, which is an optional peer dependency. */
+import { setTimeout as sleep } from "node:timers/promises";
 import type {
   ContentBlockParam,
   MessageParam,
@@ -13,6 +14,7 @@ import type { AgentModel, Message, ModelReply, ModelRequest } from "./model.ts";
 /** The API needs a limit. This one is within that of every current model. */
 const MAX_OUTPUT_TOKENS = 32_000;
 const RETRIES = 2;
+const PAUSE_MS = 250;
 
 interface Endpoint {
   model: string;
@@ -67,6 +69,7 @@ export async function connect({ model, apiKey, authToken, baseUrl }: Endpoint): 
           const variables = { keyVariable: "ANTHROPIC_API_KEY", urlVariable: "ANTHROPIC_BASE_URL" };
           throw explainModelError(error, { model, baseUrl, apiKey: apiKey || authToken, ...variables });
         }
+        await sleep(PAUSE_MS * breaks, undefined, { signal: asked.signal });
         asked.onRestart();
       }
     }

@@ -67,7 +67,8 @@ export function describeExec(step: StepReport, source: string, others: readonly 
       : [
           step.status === "failed" && step.error ? headline(step.error) : `The code is ${step.reason}.`,
           "The step was not added, and changed no variable. If it is at fault, send it corrected to execute_code next: " +
-            "the calls that it made carry over. If an earlier step is at fault, use edit_step on that one first.",
+            "the calls that it made carry over. If an earlier step is at fault, use edit_step on that one first. " +
+            "To look around meanwhile, use inspect.",
         ];
   lines.push(...details(step, source, 8000));
   const earlier = others.map(({ id, reason, error }) =>
