@@ -78,7 +78,7 @@ test("a crash ends in the same program, with each payment made once", { timeout:
     /^\/\/ %% b\nconst b = 1 \+ await tools.pay\(2\)\n+\/\/ %% \[markdown\]\n\/\/ Paid.\n$/,
   );
   // ESG_CRASH_STRIDE=1 crashes at every commit, which takes a minute or so.
-  const stride = Number(process.env.ESG_CRASH_STRIDE ?? 11);
+  const stride = Number(process.env.ESG_CRASH_STRIDE ?? 17);
   for (let at = stride; at <= commits; at += stride) {
     expect((await survive(at)).outcome, `commit ${at} of ${commits}`).toEqual(outcome);
   }

@@ -140,3 +140,9 @@ test("calls made at the same time are served in order, each with its own report"
   ]);
   expect(replies.map(({ text }) => text.at(-1))).toEqual(["1", "2", "3"]);
 });
+
+test("a payment that dropped code leaves behind is warned of", async () => {
+  const { execute_code } = await setUp("", { tools: { pay: { effect: "once", run: () => 1 } } });
+  await execute_code({ code: "await tools.pay(5); nope" });
+  expect((await execute_code({ code: "const other = 1" })).text).toMatch(/Warning: .*tools\.pay\(5\)/);
+});

@@ -11,7 +11,7 @@ export async function diagnoseForModel(workspace: Workspace, id?: string, signal
     const diagnosis = await withSession(workspace, async (session) => {
       if (session.program.indexOf(dropped.id) >= 0) return undefined;
       // Its result is stored under the key that the next `exec` will inherit.
-      const key = (await session.store.read("workspace", ["next-exec"])).get("next-exec");
+      const key = await session.nextExecKey();
       const program = session.program.set(dropped.id, dropped.code, { key });
       await session.catchUp({ program, signal });
       signal?.throwIfAborted();
