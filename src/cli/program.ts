@@ -2,6 +2,7 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { EsgError, messageOf } from "../model/errors.ts";
+import { redact } from "../store/location.ts";
 import { flush, note, reserveStdout } from "./output.ts";
 import { paintError, printable, printableLine } from "./text.ts";
 
@@ -49,5 +50,5 @@ export function printError(error: unknown): void {
 }
 
 function complain(message: string): void {
-  note(`${paintError("red", "esg:")} ${printableLine(message.trim())}`);
+  note(`${paintError("red", "esg:")} ${printableLine(message.trim().replace(/postgres(?:ql)?:\/\/\S+/gi, redact))}`);
 }

@@ -45,7 +45,7 @@ export class Results {
   private constructor(documents: Map<string, string>, heads: Map<string, string>) {
     this.#heads = heads;
     for (const [id, document] of documents) {
-      const [, time, size] = document.slice(0, 64).split(" ");
+      const [time, size] = document.slice(0, 64).split(" ");
       this.#shelve({ id, time: Number(time) || 0, size: Number(size) || 0, document });
     }
   }
@@ -64,12 +64,10 @@ export class Results {
     return this.#size;
   }
 
-  /** Undefined if the record is gone or damaged. */
   get(id: string | undefined): StepRecord | undefined {
     const slot = id === undefined ? undefined : this.#slots.get(id);
     if (slot?.document !== undefined) {
-      const json = slot.document.slice(slot.document.indexOf("{"));
-      if (slot.document.startsWith(hashOf(json))) slot.record = JSON.parse(json);
+      slot.record = JSON.parse(slot.document.slice(slot.document.indexOf("{")));
       slot.document = undefined;
     }
     return slot?.record;
@@ -95,12 +93,12 @@ export class Results {
     });
   }
 
-  /** `batch` must be committed before anything else is done with the record. */
+  /** Returns what to call once `batch` is committed, which makes the record known. */
   write(record: StepRecord, batch: Batch): () => void {
     const { id, cause, changes } = record;
     const json = JSON.stringify(record);
     const size = changes.reduce((sum, change) => sum + (change.text ? 0 : change.size), json.length);
-    batch.put(RECORDS, id, `${hashOf(json)} ${cause.time} ${size} ${json}`);
+    batch.put(RECORDS, id, `${cause.time} ${size} ${json}`);
     return (): void => {
       const { index } = this.#shelve({ id, time: cause.time, size, record });
       if (index) addToIndex(index, record);

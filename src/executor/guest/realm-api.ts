@@ -89,8 +89,9 @@ export interface Realm {
   globals: Record<string, unknown>;
   /** Objects of esg's and of the language's that no global leads to. */
   hidden: Record<string, object>;
-  /** Native functions that steps see only through a wrapper. */
+  /** Native functions, as they were before any step or wrapper could replace them. */
   originals: {
+    arrayValues: AnyFunction;
     bind: AnyFunction;
     promiseThen: AnyFunction;
     captureStackTrace: AnyFunction;

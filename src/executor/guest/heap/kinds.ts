@@ -203,6 +203,10 @@ const kinds = {
       // In a sloppy function its elements are the parameters themselves, which closures may share.
       const isTied = !isStrict && (typeof callee?.value !== "function" || findCode(callee.value)?.code.arity !== 0);
       const isReal = !(Symbol.toStringTag in list) && Object.prototype.toString.call(list) === "[object Arguments]";
+      // V8 gives each realm that looks its own `values`, until the property has been set.
+      if (Reflect.getOwnPropertyDescriptor(list, Symbol.iterator)?.value === Array.prototype.values) {
+        Reflect.set(list, Symbol.iterator, realm.originals.arrayValues);
+      }
       return isReal && !isTied ? [isStrict] : fail("an arguments object");
     },
     holds: always,

@@ -79,7 +79,7 @@ export function install(kernel: Kernel): Realm {
     native,
     globals,
     hidden,
-    originals: { bind, promiseThen, captureStackTrace, intl },
+    originals: { arrayValues: native.Array.prototype.values, bind, promiseThen, captureStackTrace, intl },
     real: {
       get: (name) => realGlobal[name],
       set: (name, value) => void set(realGlobal, name, value),

@@ -1,0 +1,53 @@
+import { afterAll, expect, test } from "vitest";
+import { Workspace } from "../../src/index.ts";
+import { numbered, programOf } from "../workspace/support.ts";
+
+const workspace = await Workspace.open();
+afterAll(() => workspace.close());
+
+test.each([
+  [["x = 1", "x + globalThis.x"], "2"],
+  [['"use strict"; x = 1'], "ReferenceError: x is not defined"],
+  [["const c = 1", "c = 2"], "TypeError: Assignment to constant variable."],
+  [["const c = 1; const set = () => { c++ }", "set()"], "TypeError: Assignment to constant variable."],
+  [["const c = 1", "var c = c + 1; function d() {}", "class d {}; c"], "2"],
+  [["const f = () => later", "let later = 3", "f()"], "3"],
+  [["typeof early", "const early = 1"], undefined],
+  [['const URL = "mine"', "URL + typeof globalThis.URL"], "'minefunction'"],
+  [["let hidden = 1; var shown = 2", '["hidden" in globalThis, globalThis["sho" + "wn"]]'], "[ false, 2 ]"],
+  [["gone = 1", "delete gone", "typeof gone"], "'undefined'"],
+  [["const n = 4", 'eval("n * 2") + new Function("return n")()'], "12"],
+  [["const p = Promise.resolve(1)", "p"], "Promise { 1 }"],
+  [
+    [
+      "const order = []; setTimeout(() => order.push(2), 5); setTimeout(() => order.push(1)); queueMicrotask(() => order.push(0))",
+      "order",
+    ],
+    "[ 0, 1, 2 ]",
+  ],
+  [["let n = 0; const t = setInterval(() => ++n === 3 && clearInterval(t), 1)", "n"], "3"],
+  [["console.count(); console.group()", 'console.count(); console.groupEnd(); "done"'], "'done'"],
+  [["interface A { n: number }\nconst a = <A>{ n: 1 }", "a.n satisfies number"], "1"],
+  [["const { a, b: [c] = [2], ...rest } = { a: 1, z: 3 }", "[a, c, rest]"], "[ 1, 2, { z: 3 } ]"],
+  [["for (var i = 0; i < 2; i++); if (i) { function lifted() { return i } }", "lifted()"], "2"],
+  [["const x = (1"], "SyntaxError"],
+])("%j gives %s", async (steps, expected) => {
+  await workspace.load(programOf(numbered(steps)));
+  const report = await workspace.run();
+  const { value, error } = report.steps.at(-1);
+  expect(report.steps.slice(0, -1).map(({ error }) => error)).toEqual(steps.slice(1).map(() => undefined));
+  expect(error ? (error.name === "SyntaxError" ? error.name : `${error.name}: ${error.message}`) : value).toBe(
+    expected,
+  );
+});
+
+test("a stack follows its function when the function's step moves or is renamed", async () => {
+  const use = "// %% use\ntry { f() } catch (error) { console.log(error.stack) }\n";
+  await workspace.load(`// %% one\nfunction f() { throw new Error("e") }\n${use}`);
+  await workspace.run();
+  await workspace.load(`// %% two\n// a line above\nfunction f() { throw new Error("e") }\n${use}`);
+  expect((await workspace.run()).steps[1]).toMatchObject({
+    ran: false,
+    stdout: "Error: e\n    at f (two:2:22)\n    at use:1:7\n",
+  });
+});
