@@ -8,6 +8,7 @@
 import { EsgError } from "../model/errors.ts";
 import type { RunReport } from "../model/report.ts";
 import { type Cell, Program } from "../program/program.ts";
+import type { Split } from "../program/split-script.ts";
 import { fromComments, LINE_END, prefaceOf, toComments } from "../program/text.ts";
 import { isCommand, readCell } from "./cell.ts";
 import {
@@ -141,9 +142,12 @@ function toBlock({ type, source, stepId, cellId }: Entry): string {
   return source === "" ? marker : `${marker}${type === "code" ? source : toComments(source)}\n`;
 }
 
-function entriesOf({ text, cells, split }: Program): Entry[] {
+function entriesOf(program: Program): Entry[] {
+  const { text, cells } = program;
+  const { split } = program.toJSON();
+  if (split) return entriesOfScript(program, split.spans);
   const lines = text.slice(text.startsWith("\uFEFF") ? 1 : 0).split(LINE_END);
-  const markerOf = ({ line }: Cell): string => (!split && /^\s*\/\/\s*%%.*/.exec(lines[line - 2] ?? "")?.[0]) || "";
+  const markerOf = ({ line }: Cell): string => /^\s*\/\/\s*%%.*/.exec(lines[line - 2] ?? "")?.[0] ?? "";
   const entries = cells.map((cell): Entry => {
     const marker = markerOf(cell);
     const type = cell.kind === "code" ? "code" : /\[ ?raw ?\]/i.test(marker) ? "raw" : "markdown";
@@ -152,8 +156,23 @@ function entriesOf({ text, cells, split }: Program): Entry[] {
   // The comments that open a file belong to no step.
   const [first] = cells;
   const opening = first && markerOf(first) ? lines.slice(0, first.line - 2).join("\n") : "";
-  const prose = fromComments(opening.slice(prefaceOf(opening).length)).trim();
-  return prose ? [{ type: "markdown", source: prose }, ...entries] : entries;
+  return [...proseOf(opening), ...entries];
+}
+
+/** The comments between a script's statements belong to no step either. */
+function entriesOfScript({ text, steps }: Program, spans: Split["spans"]): Entry[] {
+  const inFile = spans.toSorted((a, b) => a.start - b.start);
+  const gaps = new Map(inFile.map((span, at) => [span, text.slice(inFile[at - 1]?.end ?? 0, span.start)]));
+  const entries = steps.flatMap(({ id, source }, at): Entry[] => [
+    ...proseOf(gaps.get(spans[at] as Split["spans"][number]) ?? ""),
+    { type: "code", source, stepId: id },
+  ]);
+  return [...entries, ...proseOf(text.slice(inFile.at(-1)?.end ?? 0))];
+}
+
+function proseOf(comments: string): Entry[] {
+  const source = fromComments(comments.slice(prefaceOf(comments).length)).trim();
+  return source ? [{ type: "markdown", source }] : [];
 }
 
 /** For each entry, the cell that it was: by step id, then cell id, then text. */

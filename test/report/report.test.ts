@@ -1,0 +1,36 @@
+import { expect, test } from "vitest";
+import { Workspace } from "../../src/index.ts";
+import { makeFolder, programOf } from "../cli/support.ts";
+
+test("a report shows each state, and makes no call and no change", async () => {
+  let calls = 0;
+  await using workspace = await Workspace.open({ tools: { send: () => ++calls } });
+  await workspace.load(
+    programOf({ ok: "1", bad: "await tools.send(); const x = nope", held: "x", a: "const a = 1", b: "a" }),
+  );
+  await workspace.run();
+  await workspace.set("a", "const a = await tools.send('<b>\u202e')");
+  const status = await workspace.status();
+
+  const page = await workspace.report({ title: "Mine" });
+  expect(page.match(/(?<=<g class="node )\w+/g)).toEqual(["fresh", "failed", "blocked", "stale", "maybe"]);
+  expect(page).toContain("<h1>Mine</h1>");
+  expect(page).toContain("&lt;b&gt;\\u202e");
+  expect([calls, await workspace.status()]).toEqual([1, status]);
+});
+
+test("a program that is too large to draw is still listed", async () => {
+  await using workspace = await Workspace.open();
+  await workspace.load("// %%\n1\n".repeat(1_001));
+  const page = await workspace.report();
+  expect(page).toContain("The graph is drawn for up to 1,000 steps");
+  expect(page.match(/data-details="/g)).toHaveLength(1_001);
+});
+
+test("the command writes a page, and never over the program", async () => {
+  const { esg, json, read } = makeFolder({ "a.js": "const a = 1" });
+  expect(await json("report", "--file", "a.js")).toMatchObject({ path: expect.stringMatching(/esg-report\.html$/) });
+  expect((await esg("report", "--file", "a.js", "-o", "-")).stdout).toBe(read("esg-report.html"));
+  expect(await esg("report", "--file", "a.js", "-o", "a.js")).toMatchObject({ code: 2 });
+  expect(read("a.js")).toBe("const a = 1");
+});
