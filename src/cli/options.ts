@@ -47,8 +47,11 @@ function commonOptions(): [Flag, Option][] {
     ["json", new Option("--json", "print one JSON document, and nothing else, on standard output")],
     ["store", text("--store <where>", "a SQLite file or postgres:// URL (default: $ESG_STORE, or .esg/)")],
     ["name", text("--name <name>", "which workspace in the store (default: named after the file)")],
-    ["timeout", new Option("--timeout <ms>", "time limit for one step").argParser(wholeNumber())],
-    ["memory", new Option("--memory <mb>", "memory limit for the sandbox").argParser(wholeNumber(8, 2 ** 20))],
+    ["timeout", new Option("--timeout <ms>", "time limit for one step (default: 60000)").argParser(wholeNumber())],
+    [
+      "memory",
+      new Option("--memory <mb>", "memory limit for the sandbox (default: 2048)").argParser(wholeNumber(32, 2 ** 20)),
+    ],
     ["split", new Option("--split", "treat each top-level statement as a step")],
     ["force", new Option("--force", 'let a "once" call, such as a payment, be made again')],
     ["allowRead", grant("--allow-read <path>", "a folder or file to read")],

@@ -1,5 +1,5 @@
 /** The root command, and how the process ends. */
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, Help } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { EsgError, messageOf } from "../model/errors.ts";
 import { redact } from "../store/location.ts";
@@ -16,6 +16,7 @@ Examples:
   esg show "rows.length" --at load     look at a value
   esg fix                              repair a failing step
 
+"esg help COMMAND" lists a command's options.
 Exit status: 0 all well, 1 a step failed, 2 bad usage or input.`;
 
 export function createProgram(): Command {
@@ -23,6 +24,7 @@ export function createProgram(): Command {
     .description(manifest.description)
     .version(manifest.version)
     .addHelpText("after", GUIDE)
+    .configureHelp({ subcommandTerm: (command) => new Help().subcommandTerm(command).replace(" [options]", "") })
     .exitOverride()
     .configureOutput({ outputError: (text) => complain(text.replace(/^error: /, "")) })
     .hook("preAction", (_, command) => {
