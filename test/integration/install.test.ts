@@ -38,7 +38,7 @@ beforeAll(async () => {
   await run(copy, "git", ...settings.flatMap((setting) => ["-c", setting]), "commit", "--quiet", "--message", "Copy");
 });
 
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+afterAll(() => rmSync(scratch, { recursive: true, force: true }), TIMEOUT_MS);
 
 async function pack() {
   await npm(copy, "ci", "--ignore-scripts");
