@@ -38,6 +38,14 @@ export async function runEntry(repl: Repl, entry: string): Promise<void> {
   }
   if (!hasCode(entry)) return;
   if (repl.at !== undefined) return repl.peek(entry, repl.at);
+  const program = await repl.opened.program();
+  const next = program.nextId();
+  const grown = program.split ? program.set(next, entry).steps : undefined;
+  // In a split script an entry can become several steps, or one that is hoisted.
+  if (grown && (grown.length !== program.steps.length + 1 || grown.at(-1)?.id !== next)) {
+    await repl.workspace.set(next, entry);
+    return repl.run();
+  }
   if (findMarkers(entry).length === 0) return void (await repl.exec(entry));
   // Cells pasted from a program become its steps, and replace those of the same names.
   for (const { id, source } of Program.empty.load(entry).steps) {

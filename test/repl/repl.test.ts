@@ -125,7 +125,7 @@ test(".fix repairs the entry that failed, and drops one that it cannot", async (
 });
 
 async function pipe(input: string, ...args: string[]) {
-  const { root, state } = makeFolder();
+  const { root, state } = makeFolder({ "script.js": "const n = 1\n" });
   const child = spawn(process.execPath, [executable, "repl", ...args], { cwd: root, env: { XDG_STATE_HOME: state } });
   child.stdin.end(input);
   const ended = new Promise((done) => child.on("close", done));
@@ -149,6 +149,16 @@ test("piped input is read as a script is written", async () => {
   const { stdout, ...rest } = await pipe(script.join("\r\n"));
   expect(stdout).toMatch(/^\[ 2, 4 \]\n✓ make .*edited\n✓ step_2 .*\n {4}\{\}\n2 ran.*\nOut\[3\]: \{\}\n$/);
   expect(rest).toEqual({ stderr: "", code: 0 });
+});
+
+test("in a split script, an entry may be several steps or a hoisted one", async () => {
+  const { stdout } = await pipe(
+    "function f() { return n }\nconst m = 2; console.log(f() + m)\nm",
+    "--split",
+    "script.js",
+  );
+  expect(stdout.match(/^ *3$/gm)).toHaveLength(1);
+  expect(stdout).toMatch(/Out\[5\]: 2\n$/);
 });
 
 test("a pipe goes on after a failure, and the status tells of it", async () => {
