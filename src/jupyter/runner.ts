@@ -155,16 +155,22 @@ export class CellRunner {
   async #show(result: StepReport, execution: Execution): Promise<Failure | undefined> {
     const { code, count, output } = execution;
     const { source, offset } = readCell(code, "this cell");
+    const key = this.#keyOf(result.id);
+    this.#displayIds.delete(key);
     if (result.status !== "ok") {
       const failure = failureOf(result, source, offset);
       if (failure.evalue.includes(" --allow-")) failure.traceback.push(HOW_TO_GRANT);
       return output.fail(failure);
     }
     if (result.value === undefined) return undefined;
-    const displayId = randomUUID();
-    this.#displayIds.set(this.#session.program.step(result.id).key, displayId);
     const data = await this.#formsOf(result, execution);
-    output.send("execute_result", { execution_count: count, data, metadata: {}, transient: { display_id: displayId } });
+    if (execution.cellId === undefined) output.send("execute_result", { execution_count: count, data, metadata: {} });
+    else {
+      // JupyterLab updates a display, but not a result.
+      const displayId = randomUUID();
+      this.#displayIds.set(key, displayId);
+      output.send("display_data", { data, metadata: {}, transient: { display_id: displayId } });
+    }
     return undefined;
   }
 
@@ -183,15 +189,9 @@ export class CellRunner {
     notes: string[],
   ): Promise<void> {
     const { output } = execution;
-    const changed = report.steps.filter((step) => {
-      const { key } = this.#session.program.step(step.id);
-      const outcome = JSON.stringify([outcomeOf(step), step.stdout, step.value, step.writes]);
-      const isNew = this.#outcomes.get(key) !== outcome;
-      this.#outcomes.set(key, outcome);
-      return step.id !== own && (step.ran || isNew);
-    });
+    const changed = (await this.#findChanged(report)).filter(({ id }) => id !== own);
     for (const step of changed) {
-      const displayId = this.#displayIds.get(this.#session.program.step(step.id).key);
+      const displayId = this.#displayIds.get(this.#keyOf(step.id));
       if (displayId === undefined) continue;
       const data = await this.#formsOf(step, execution);
       output.send("update_display_data", { data, metadata: {}, transient: { display_id: displayId } });
@@ -200,11 +200,30 @@ export class CellRunner {
       const label = this.#label(step.id);
       const why = step.ran ? step.reason : "an earlier result applies again";
       notes.push(step.status === "ok" ? `Updated ${label}: ${why}` : `${label} ${outcomeOf(step)}`);
-      if (step.stdout) notes.push(indent(clip(step.stdout.trimEnd(), MAX_QUOTED_CHARS), "  │ "));
+      const unshown = step.stdout + (this.#displayIds.has(this.#keyOf(step.id)) ? "" : (step.value ?? ""));
+      if (unshown) notes.push(indent(clip(unshown.trimEnd(), MAX_QUOTED_CHARS), "  │ "));
     }
     if (changed.length > MAX_NAMED) notes.push(`… and ${changed.length - MAX_NAMED} more. %steps lists them.`);
     if (notes.length > 0) output.note(notes.join("\n"));
     for (const warning of report.warnings) output.warn(warning);
+  }
+
+  /** An undone edit runs nothing, yet brings back older results. Their time tells them apart where their text would not. */
+  async #findChanged({ steps }: RunReport): Promise<StepReport[]> {
+    const traced = (await this.#session.trace()).steps;
+    return steps.filter((step, at) => {
+      const key = this.#keyOf(step.id);
+      const outcome = JSON.stringify([outcomeOf(step), step.stdout, step.value, traced[at]?.cause?.time]);
+      const isNew = this.#outcomes.get(key) !== outcome;
+      this.#outcomes.set(key, outcome);
+      return step.ran || isNew;
+    });
+  }
+
+  /** A step that was dropped has none. */
+  #keyOf(stepId: string): string {
+    const { program } = this.#session;
+    return program.steps[program.indexOf(stepId)]?.key ?? "";
   }
 
   async #listSteps(): Promise<string> {

@@ -58,13 +58,14 @@ export async function startKernel({
       of("stream")
         .flatMap((message) => (message.name === name ? message.text : []))
         .join("");
+    const result = of("execute_result")[0] ?? of("display_data").find(({ transient }) => transient);
     return {
       reply: replyOf(),
       stdout: stream("stdout"),
       stderr: stream("stderr"),
-      result: of("execute_result")[0],
-      value: of("execute_result")[0]?.data["text/plain"],
-      note: of("display_data")[0]?.data["text/plain"],
+      result,
+      value: result?.data["text/plain"],
+      note: of("display_data").find(({ transient }) => !transient)?.data["text/plain"],
       updates: of("update_display_data"),
     };
   }

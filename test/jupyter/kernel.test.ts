@@ -9,6 +9,7 @@ test("an edited cell replaces its step, and its dependants are updated and named
   await run("rate", "const rate = 2");
   const first = await run(opaque, "console.log('rate', rate)\nrate * 10");
   await run("other", "const other = 1");
+  expect(first.result.type).toBe("display_data");
   expect(first).toMatchObject({ stdout: "rate 2\n", value: "20", note: undefined });
 
   const edited = await run("rate", "const rate = 3");
@@ -36,6 +37,9 @@ test("running a cell twice changes a value once, and a deleted cell's effects va
   await run("add", "xs.push(1)");
   expect((await run("look", "xs")).value).toBe("[ 1 ]");
   expect(await run("look", "xs", ["add", "never-run"])).toMatchObject({ value: "[]", note: "Removed add" });
+  await run("rich", "const n = xs.length; ({ [Symbol.for('Jupyter.display')]: () => ({ 'text/plain': 'n=' + n }) })");
+  const lastShown = async (code) => (await run("make", code)).updates.at(-1).data["text/plain"];
+  expect([await lastShown("const xs = [1]"), await lastShown("const xs = []")]).toEqual(["n=1", "n=0"]);
   expect((await run("c", "%remove make")).note).toMatch(/Removed make\nlook failed: ReferenceError/);
 });
 
