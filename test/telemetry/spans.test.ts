@@ -91,6 +91,6 @@ test("esg run loads none of OpenTelemetry, BullMQ and pg", async () => {
   });
   const env = { NODE_OPTIONS: "--import ./log.mjs" };
   const { code, stderr } = await folder.start(["run", "steps.js", "--tools", "tools.mjs"], { env }).ended;
-  expect([code, stderr]).toEqual([0, expect.stringContaining("node_modules/commander")]);
+  expect([code, stderr]).toEqual([0, expect.stringContaining("tools.mjs")]);
   expect(stderr).not.toMatch(/node_modules\/(@opentelemetry|bullmq|pg)\b/);
 });
