@@ -40,7 +40,7 @@ export async function repair(session: Session, request: FixRequest, delivery: De
     delivery.onEvent(event);
   };
   const asker = async (): Promise<Asker> => {
-    const real = await createAsker(model, effort);
+    const real = await createAsker(model || undefined, effort);
     const ask: Asker["ask"] = async (messages, signal) => {
       const answers = progress.answers[failure.key] ?? [];
       const known = answers[failure.asked++];
@@ -54,10 +54,14 @@ export async function repair(session: Session, request: FixRequest, delivery: De
   };
 
   const spent = earlier.reduce((sum, { usage }) => sum + (usage.costUsd ?? 0), 0);
-  const bounds = { costUsd: Math.max(maxCostUsd - spent, Number.MIN_VALUE), timeMs: maxDurationMs };
+  const bounds = {
+    costUsd: Math.max(maxCostUsd - spent, Number.MIN_VALUE),
+    timeMs: maxDurationMs,
+    attempts: request.maxAttempts,
+  };
   const approve = yes ? (): boolean => true : undefined;
   const setting = { label: "program", asker };
-  const options = { step, model, effort, bounds, approve, signal, onEvent };
+  const options = { step, model, samples: request.samples, bounds, approve, signal, onEvent };
   const { report, program, error } = await fix(session, options, setting);
   if (error) throw error;
   const attempts = [...earlier, ...report.attempts];

@@ -30,9 +30,15 @@ export interface ReplayRequest extends CommonRequest {
   force?: boolean;
 }
 
-export interface FixRequest extends CommonRequest, ModelRequest {
+export interface FixRequest extends CommonRequest, Omit<ModelRequest, "model"> {
   type: "fix";
   step?: string;
+  /** With false, the rules alone are used. */
+  model?: string | false;
+  /** With false, the prompt holds no sample of a value and no error message. */
+  samples?: boolean;
+  /** Requests to the model for one failure. */
+  maxAttempts?: number;
   /** Lets a trial make `write` and `once` calls, which are otherwise refused, as there is nobody to ask. */
   yes?: boolean;
 }
@@ -64,6 +70,9 @@ const schema = z.discriminatedUnion("type", [
     ...common,
     ...model,
     step: words(200).optional(),
+    model: model.model.or(z.literal(false)),
+    samples: z.boolean().optional(),
+    maxAttempts: z.int32().positive().optional(),
     yes: z.boolean().optional(),
   }),
   z.strictObject({

@@ -1,8 +1,12 @@
+import { trace } from "@opentelemetry/api";
+import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { JobClient, startWorker } from "../../src/cluster/index.ts";
 import { openBackend } from "../../src/cluster/queue.ts";
 import { Workspace } from "../../src/index.ts";
+import { inSpan } from "../../src/telemetry/spans.ts";
 import { programOf, ranIn } from "../cli/support.ts";
+import { fenced, startModelServer } from "../support/model-server.ts";
 import { eventually, makeCluster } from "./support/cluster.ts";
 import { type Postgres, sql, startPostgres } from "./support/postgres.ts";
 
@@ -162,6 +166,46 @@ test("workers and clients that start together set a new database up, and keep to
     const job = await client.submit({ type: "run", name: queues[index], program: "await tools.which()" });
     expect((await job.result()).steps[0].value).toBe(`'${queues[index]}'`);
   }
+});
+
+test("a job's spans are children of the span that submitted it", async () => {
+  const exporter = new InMemorySpanExporter();
+  new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).register();
+  onTestFinished(() => trace.disable());
+  const store = await postgres.createDatabase();
+  await using _worker = await startWorker({ store });
+  await using client = await JobClient.connect({ store });
+  const job = await inSpan("request", {}, () => client.submit({ type: "run", name: "w", program: "1" }));
+  await job.result();
+  const spans = exporter.getFinishedSpans();
+  const parentOf = ({ parentSpanContext }) =>
+    spans.find((span) => span.spanContext().spanId === parentSpanContext?.spanId);
+  expect(Object.fromEntries(spans.map((span) => [span.name, parentOf(span)?.name]))).toEqual({
+    request: undefined,
+    "esg.job": "request",
+    "esg.run": "esg.job",
+    "esg.step": "esg.run",
+  });
+});
+
+test("esg submit has a program mended, and a task done", async () => {
+  await using model = await startModelServer([fenced("const a = 1"), "Nothing to add."]);
+  const { folder, store, startWorker } = await makeCluster(postgres, { "steps.js": "const a = JSON.parse('{')\n" });
+  await startWorker({ env: model.env, args: ["--model", "scripted"] });
+  const esg = (...args) => folder.esg("submit", ...args, "--name", "w", "--store", store);
+  expect(await esg("fix", "--file", "steps.js", "--no-model")).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("not mended"),
+  });
+  expect(await esg("fix", "--max-cost", "0.5")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("+const a = 1"),
+  });
+  expect(await esg("agent", "Check it", "--max-turns", "2")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Nothing to add."),
+  });
+  expect(model.requests.map(({ body }) => body.model)).toEqual(["scripted", "scripted"]);
 });
 
 test("closing a client, or a signal, ends the waiting and not the job", async () => {

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
+import pg from "pg";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Batch } from "../../src/store/store.ts";
 import { inChild, open } from "../store/support.ts";
@@ -80,6 +81,34 @@ test.each([
     await successor.commit(put("new"));
   }
   expect(await keysOf(successor ?? (await open(url)))).toEqual(keys);
+});
+
+test("a writer that is paused while the answer to a write's record is on its way does not go on to the write", async () => {
+  const url = await postgres.createDatabase();
+  const paused = inChild(
+    url,
+    `const store = await openStore(location, { leaseMs: 1000 });
+     console.log("held");
+     (await import("node:fs")).readFileSync(0);
+     const batch = Object.assign(new Batch().put("c", "intent", ""), { durable: true });
+     console.log(await store.commit(batch).then(() => "written", (error) => error.code));`,
+  );
+  await paused.line();
+  // The commit waits for this lock, so the writer can be stopped between its request and the answer.
+  const lock = new pg.Client(url);
+  await lock.connect();
+  await lock.query("BEGIN; LOCK esg.documents");
+  paused.child.stdin.end();
+  await expect
+    .poll(() => sql(url, "SELECT FROM pg_locks WHERE NOT granted AND relation = 'esg.documents'::regclass"), {
+      timeout: 30_000,
+    })
+    .toHaveLength(1);
+  paused.child.kill("SIGSTOP");
+  await lock.end();
+  expect(await keysOf(await open(url, { waitMs: 30_000 }))).toEqual(["intent"]);
+  paused.child.kill("SIGCONT");
+  expect(await paused.line()).toBe("lease-lost");
 });
 
 test.each([{ crash: false }, { crash: true }])("commits go on through a restart with %j", async ({ crash }) => {

@@ -14,7 +14,10 @@ interface Flags extends QueueFlags {
   detach?: boolean;
   force?: boolean;
   yes?: boolean;
-  model?: string;
+  model?: string | false;
+  samples?: boolean;
+  maxAttempts?: number;
+  maxDuration?: number;
   effort?: string;
   maxCost?: number;
   maxTime?: number;
@@ -37,20 +40,19 @@ export function register(program: Command): void {
     command
       .option("--model <name>", "the model (default: the worker's)")
       .addOption(new Option("--effort <level>", "how hard the model thinks").choices(EFFORTS))
-      .option("--max-cost <usd>", "stop once this much is spent", dollars)
-      .option("--max-time <ms>", "stop after this long", wholeNumber());
-  const modelFields = ({ model, effort, maxCost, maxTime }: Flags): object => ({
+      .option("--max-cost <usd>", "stop once this much is spent", dollars);
+  const modelFields = ({ model, effort, maxCost, maxTime, maxDuration }: Flags): object => ({
     model,
     effort,
     maxCostUsd: maxCost,
-    maxDurationMs: maxTime,
+    maxDurationMs: maxTime ?? maxDuration,
   });
 
   job("run", "bring a workspace's program up to date")
     .argument("[file]", "a program to send")
     .option(...FORCE)
     .action((file: string | undefined, flags: Flags) =>
-      submit({ file, ...flags }, { type: "run", force: flags.force }),
+      submit({ ...flags, file: flags.file ?? file }, { type: "run", force: flags.force }),
     );
   job("replay", "run a step again for real, then what this makes stale")
     .argument("<step>")
@@ -58,13 +60,19 @@ export function register(program: Command): void {
     .action((step: string, flags: Flags) => submit(flags, { type: "replay", step, force: flags.force }));
   withModel(job("fix", "repair the stored program; no file is rewritten"))
     .argument("[step]")
-    .option("--yes", 'let a trial make "write" and "once" calls')
-    .action((step: string | undefined, flags: Flags) =>
-      submit(flags, { type: "fix", step, yes: flags.yes, ...modelFields(flags) }),
-    );
+    .option("-y, --yes", "let trials make outside writes")
+    .option("--no-model", "use the rules alone")
+    .option("--no-samples", "send no sample of a value and no error message")
+    .option("--max-attempts <count>", "requests to the model for one failure", wholeNumber())
+    .option("--max-time <ms>", "time for all requests and trials", wholeNumber())
+    .action((step: string | undefined, flags: Flags) => {
+      const { yes, samples, maxAttempts } = flags;
+      return submit(flags, { type: "fix", step, yes, samples, maxAttempts, ...modelFields(flags) });
+    });
   withModel(job("agent", "have an agent do a task in a workspace"))
     .argument("<task>")
-    .option("--max-turns <n>", "stop after this many turns", wholeNumber())
+    .option("--max-duration <ms>", "stop after this long", wholeNumber())
+    .option("--max-turns <count>", "stop after this many turns", wholeNumber())
     .option("--instructions <text>", "added to the system prompt")
     .action((task: string, flags: Flags) => {
       const { maxTurns, instructions } = flags;
