@@ -85,7 +85,7 @@ function refine(graph: Graph, direction: Layout["direction"], nodes: readonly Si
     const edge: EdgeLabel | undefined = graph.edge(String(from), String(to));
     if (!edge) return undefined;
     const isLabel = ({ x, y }: Point): boolean => x === edge.x && y === edge.y;
-    const points = edge.points?.slice(1, -1) ?? [];
+    const points: Point[] = edge.points?.slice(1, -1) ?? [];
     const bends = points.map((point) => itemAt(point, (isLabel(point) ? label[breadth] : 0) + EDGE_GAP));
     // Where many links fan out or in, a label says most at the end where they are apart.
     const bias = fanOut(from) > FAN ? 1 : fanIn(to) > FAN ? 0 : 0.65;
