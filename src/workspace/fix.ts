@@ -181,7 +181,7 @@ function withWork(report: RunReport, earlier: Outcome, program: Program = earlie
 
 function explain(thrown: unknown, { signal, options, bounds }: Context): { code: StuckCode; message: string } {
   if (options.signal?.aborted) return { code: "interrupted", message: "The repair was interrupted." };
-  if (signal.aborted && thrown === signal.reason) {
+  if (signal.aborted && (thrown === signal.reason || (thrown instanceof EsgError && thrown.code === "interrupted"))) {
     return { code: "time", message: `The time bound of ${bounds.timeMs} ms has passed. --max-time raises it.` };
   }
   const code = thrown instanceof EsgError && LOCAL.has(thrown.code) ? (thrown.code as StuckCode) : "error";
