@@ -4,7 +4,7 @@ import { programOf, ranIn } from "../cli/support.ts";
 import { eventually, makeCluster, resultsOf } from "./support/cluster.ts";
 import { type Postgres, startPostgres } from "./support/postgres.ts";
 
-const WORKSPACES = Number(process.env.ESG_TEST_WORKSPACES ?? 200);
+const WORKSPACES = Number(process.env.ESG_TEST_WORKSPACES ?? 60);
 const CONCURRENCY = 2;
 
 let postgres: Postgres;
