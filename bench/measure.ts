@@ -57,6 +57,7 @@ process.on("exit", () => rmSync(scratchRoot, { recursive: true, force: true }));
 export const scratch = (): string => mkdtempSync(join(scratchRoot, "work-"));
 
 export async function node(args: string[], cwd?: string): Promise<string> {
-  const env = { ...process.env, XDG_STATE_HOME: scratchRoot };
+  // Extra certificates slow every start of Node, which would flatter a ratio.
+  const env = { ...process.env, XDG_STATE_HOME: scratchRoot, NODE_EXTRA_CA_CERTS: undefined };
   return (await promisify(execFile)(process.execPath, args, { cwd, env, maxBuffer: 2 ** 28 })).stdout;
 }

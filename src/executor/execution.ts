@@ -33,6 +33,8 @@ export interface Job {
   timeoutMs: number;
   /** Timers are not really waited for. */
   instant?: boolean;
+  /** Starting a call may wait for a person, which is not the step's time. */
+  asksApproval?: boolean;
   signal?: AbortSignal;
   onOutput?(text: string): void;
 }
@@ -49,6 +51,8 @@ export interface Executed extends Observed {
 
 /** isolated-vm's own timeout is given this long to act, as it leaves the process alive and the output whole. */
 const GRACE_MS = 500;
+/** A sandbox that is silent for this long after the deadline is stuck. */
+const STORING_MS = 300_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Restoring values is esg's work, so a step is given this much more time for it. */
@@ -107,7 +111,7 @@ export class Execution {
     if (event.type === "question") this.#process.send({ type: "answer", answer: await this.#answer(event.question) });
     else if (event.type === "turn") await this.#takeTurn(event);
     else if (event.type === "output") this.#print(event.text);
-    else if (event.type === "ended") clearTimeout(this.#watchdog);
+    else if (event.type === "overdue") this.#abandon({ status: "timeout" });
     else if (event.type === "out-of-memory") this.#abandon({ status: "memory" });
     else if (event.type === "died") this.#abandon({ status: "crashed", detail: event.detail });
   }
@@ -143,7 +147,7 @@ export class Execution {
       case "call": {
         this.#clock = question.clock ?? this.#clock;
         const starting = effects.call(question.call, this.#clock);
-        const started = await (question.call.kind === "module-load" ? this.#offTheClock(starting) : starting);
+        const started = await (question.call.kind === "module-load" || (question.awaited && this.#job.asksApproval) ? this.#offTheClock(starting) : starting);
         if (question.awaited) return this.#schedule.add(started);
         return "answer" in started ? started.answer : started.pending;
       }
@@ -163,7 +167,11 @@ export class Execution {
     clearTimeout(this.#watchdog);
     if (this.#done) return;
     const delay = Math.min(MAX_TIMER_MS, this.#deadline + GRACE_MS - performance.now());
-    this.#watchdog = setTimeout(() => this.#abandon({ status: "timeout" }), Math.max(0, delay));
+    const expire = (): void => {
+      this.#process.send({ type: "deadline" });
+      this.#watchdog = setTimeout(() => this.#abandon({ status: "timeout" }), STORING_MS);
+    };
+    this.#watchdog = setTimeout(expire, Math.max(0, delay));
   }
 
   #print(text: string): void {

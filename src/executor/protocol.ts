@@ -139,7 +139,11 @@ export type FromSandbox =
   | { type: "out-of-memory" }
   | { type: "question"; question: Question<keyof HostQuestions> }
   | { type: "output"; text: string }
-  | { type: "ended" }
+  | { type: "overdue" }
   | { type: "turn"; turn: Turn; compiled?: Compiled; usedSeed: boolean; crowded: boolean; worn: boolean };
 
-export type ToSandbox = { type: "request"; request: Request } | { type: "answer"; answer: unknown };
+export type ToSandbox =
+  | { type: "request"; request: Request }
+  | { type: "answer"; answer: unknown }
+  /** Answered with "overdue" if the step's own code has not ended. Storing its values may take as long as it needs. */
+  | { type: "deadline" };

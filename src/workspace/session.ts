@@ -11,6 +11,7 @@ import type { Trace } from "../esg/trace.ts";
 import { readEnvironment } from "../executor/environment.ts";
 import { EsgError } from "../model/errors.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
+import type { Step } from "../model/step.ts";
 import type { Variable } from "../model/trace.ts";
 import { Modules } from "../modules/modules.ts";
 import { newKey } from "../program/identity.ts";
@@ -23,7 +24,7 @@ import { Batch, type Store } from "../store/store.ts";
 import { inSpan } from "../telemetry/spans.ts";
 import { checkOptions } from "./options.ts";
 import { errorOf } from "./recording.ts";
-import { reportOf, showOf } from "./reports.ts";
+import { joinReports, reportOf, showOf } from "./reports.ts";
 import { collect, DEFAULT_RETENTION, isOvergrown, type Retention } from "./retention.ts";
 import { Revisions } from "./revisions.ts";
 import { Runner } from "./runner.ts";
@@ -152,14 +153,11 @@ export class Session {
     const claimed = this.revisions.findClaimed(id, source);
     if (claimed !== undefined && !(await this.effects.hasOnceCalls(key))) key = claimed;
     const program = this.program.set(id, source, { key });
-    const { walk, warnings } = await this.#walk({
-      signal,
-      onEvent,
-      force,
-      steps: program.steps,
-      retries: (step) => step.id === id,
-    });
-    const report = walk.lastReport();
+    // In a split script the code may become several steps, and a function among them is hoisted.
+    const known = program.split ? new Set(this.program.steps.map((step) => step.key)) : undefined;
+    const isNew = (step: Step): boolean => (known ? !known.has(step.key) : step.id === id);
+    const { walk, warnings } = await this.#walk({ signal, onEvent, force, steps: program.steps, retries: isNew });
+    const report = known ? joinReports(id, walk.report([]).steps.filter((_, at) => isNew(program.steps[at] as Step))) : walk.lastReport();
     if (report.status === "ok" || keepFailed)
       await this.revisions.commit(program, { type: "set", id }, new Batch().put(collection, name, newKey()));
     await this.#tidy();

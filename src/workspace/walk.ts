@@ -204,6 +204,7 @@ export class Walk {
       const { executed, effects, durationMs } = await runner.execute({
         source: step.source,
         mode: "step",
+        asksApproval: !!trial?.approve,
         signal,
         onOutput: owner ? undefined : (text): void => onEvent?.({ type: "output", id: step.id, text }),
         startEffects: async () =>

@@ -46,7 +46,7 @@ test.each(["cli", "sandbox"])(
   async (victim) => {
     const spans = { run: (await interrupt("run")).duration, fix: (await interrupt("fix")).duration };
     const tally = { hits: 0, kept: 0, unknown: 0 };
-    for (const [at, share] of fc.sample(fc.noBias(fc.nat(1000)), { seed: victim.length, numRuns: KILLS }).entries()) {
+    for (const [at, share] of [...fc.sample(fc.noBias(fc.nat(1000)), { seed: victim.length, numRuns: KILLS })].entries()) {
       const command = at % 2 === 0 ? "run" : "fix";
       const { folder, stdout, code, hit, sandboxes } = await interrupt(
         command,
@@ -79,9 +79,9 @@ test.each(["cli", "sandbox"])(
 );
 
 test("a sandbox that is busy for ever ends with its parent", async () => {
-  const folder = makeFolder({ "steps.js": 'console.log("busy"); for (;;) await 0' });
+  const folder = makeFolder({ "steps.js": programOf({ warm: "1", busy: "for (;;) await 0" }) });
   const { child, seen } = folder.start(["run", "steps.js"]);
-  await eventually(() => expect(seen.stdout).toContain("busy"));
+  await eventually(() => expect(seen.stderr).toContain("busy is running"));
   const sandboxes = childrenOf(child.pid);
   child.kill("SIGKILL");
   expect(sandboxes).toHaveLength(1);

@@ -134,3 +134,11 @@ test("an Executor carries names over, and gives what each step wrote", async () 
   });
   expect((await executor.execute("c", "y = result")).namespace).toEqual({ y: 8 });
 });
+
+test("exec on a split script answers for all its statements, hoisted ones too", async () => {
+  await using workspace = await Workspace.open();
+  await workspace.load("const n = 1\n", { split: true });
+  expect((await workspace.exec("function f() { return n }")).writes).toEqual([{ name: "f", preview: "[Function: f]" }]);
+  expect(await workspace.exec("console.log(f()); null.x; 2")).toMatchObject({ status: "failed", stdout: "1\n" });
+  expect(workspace.source()).not.toContain("null");
+});

@@ -4,7 +4,7 @@ import ivm from "isolated-vm";
 import { distPath } from "../dist.ts";
 import type { Question } from "../protocol.ts";
 
-type Entry = "boot" | "start" | "wake" | "proceed" | "settle" | "takeValue" | "end" | "salvage";
+type Entry = "boot" | "start" | "wake" | "proceed" | "settle" | "endQuietly" | "takeTurn" | "takeValue" | "end" | "salvage";
 
 export interface GuestOptions {
   memoryMb: number;
@@ -45,7 +45,7 @@ export class Guest {
     const bridge = new ivm.Reference(async (question: Question) =>
       new ivm.ExternalCopy(await answer(question)).copyInto({ release: true }),
     );
-    this.#entry("boot").applySync(undefined, [install.derefInto(), bridge]);
+    this.#entry("boot").applySync(undefined, [install.derefInto(), bridge, new ivm.Reference(answer)]);
   }
 
   get disposed(): boolean {
@@ -72,6 +72,11 @@ export class Guest {
       arguments: { copy: true },
       result: { copy: true, promise: true },
     }) as Promise<T>;
+  }
+
+  /** On this thread, which is quicker. The kernel cannot wait for the host meanwhile. */
+  callNow<T>(name: Entry): T {
+    return this.#entry(name).applySync(undefined, [], { result: { copy: true } }) as T;
   }
 
   dispose(): void {

@@ -17,6 +17,7 @@ let compiler = new Compiler();
 let compiled: Compiled | undefined;
 let random = new RandomStreams("");
 let rejection: Failure | undefined;
+let isRunning = false;
 let takeAnswer: (answer: unknown) => void;
 
 const send = (message: FromSandbox): void => void process.send?.(message);
@@ -44,8 +45,10 @@ function answer(question: Question): unknown {
     case "random":
       return random.hex(question.stream, question.count);
     case "output":
-    case "ended":
       return send(question);
+    case "ended":
+      isRunning = false;
+      return undefined;
     default:
       send({ type: "question", question });
       return new Promise((resolve) => {
@@ -96,9 +99,11 @@ async function advance(request: Request): Promise<Turn> {
     if (request.type === "wake") await isolate.run("wake", [request.wake], request.timeoutMs);
     else {
       rejection = undefined;
+      isRunning = true;
       random = new RandomStreams(request.start.seed);
       await isolate.run("start", [request.start, compileStep(request.start)], request.timeoutMs);
     }
+    if (!rejection && isolate.callNow("endQuietly")) return isolate.callNow("takeTurn");
     const turn = await isolate.call<Turn | "value">("settle", [rejection]);
     if (turn !== "value") return turn;
     const clone = await isolate.call<[unknown]>("takeValue", []).catch(() => undefined);
@@ -123,8 +128,10 @@ async function advance(request: Request): Promise<Turn> {
 
 process.on("message", async (message: ToSandbox) => {
   if (message.type === "answer") return takeAnswer(message.answer);
+  if (message.type === "deadline") return isRunning && send({ type: "overdue" });
   const turn = await advance(message.request);
   const isLast = turn.type === "ended";
+  isRunning &&= !isLast;
   send({
     type: "turn",
     turn,

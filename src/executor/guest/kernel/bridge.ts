@@ -4,16 +4,21 @@ import type { Realm } from "../realm-api.ts";
 
 export let realm: Realm;
 let send: (receiver: undefined, args: unknown[], options: object) => unknown;
+let sendNow: typeof send;
 
 export interface HostReference {
   applySyncPromise: typeof send;
+  applySync: typeof send;
 }
 
 /** No prototype, so that nothing can add options that would make isolated-vm hand back one of its own objects. */
 const COPY = { __proto__: null, arguments: { __proto__: null, copy: true } };
 
-export function connectHost(host: HostReference): void {
+const COPY_BOTH = { ...COPY, __proto__: null, result: COPY.arguments };
+
+export function connectHost(host: HostReference, local: HostReference): void {
   send = host.applySyncPromise.bind(host);
+  sendNow = local.applySync.bind(local);
 }
 
 export function connectRealm(installed: Realm): void {
@@ -21,6 +26,8 @@ export function connectRealm(installed: Realm): void {
 }
 
 export function ask<T extends keyof Questions>(question: Question<T> & { type: T }): Questions[T][1] {
+  // Reading an error's stack asks this, and that may happen on the thread that cannot wait for a promise.
+  if (question.type === "locate") return sendNow(undefined, [question], COPY_BOTH) as Questions[T][1];
   return send(undefined, [question], COPY) as Questions[T][1];
 }
 

@@ -5,16 +5,23 @@ import type { StartRequest, Turn, Wake } from "../../protocol.ts";
 import { adoptBuiltins } from "../heap/builtins.ts";
 import { evaluateUnit } from "../heap/closures.ts";
 import type { Kernel, Realm } from "../realm-api.ts";
-import { ask, connectHost, connectRealm, type HostReference, realm, stepError } from "./bridge.ts";
+import { ask, connectHost, connectRealm, type HostReference, isObject, realm, stepError } from "./bridge.ts";
 import { conclude, observed } from "./ending.ts";
 import { begin, current } from "./execution.ts";
 import { hooks } from "./hooks.ts";
+import { peek } from "./preview.ts";
+import { entries } from "./names.ts";
+import { caution } from "../heap/facts.ts";
 
 /** A failure that the sandbox process saw: the step did not compile, or left a rejection unhandled. */
 export type Failure = Pick<StepError, "name" | "message" | "stack">;
 
 let next: (() => void) | undefined;
+let quietTurn: (() => Turn) | undefined;
+let ownStackFormatter: unknown;
 let finish: (() => Promise<Turn>) | undefined;
+
+const stackFormatter = (): unknown => peek(realm.native.Error, "prepareStackTrace");
 
 function fail({ name, message, stack }: Failure): void {
   current.failure ??= { error: { name, message, stack } };
@@ -28,7 +35,7 @@ function guarded(run: () => void): void {
   }
 }
 
-export function boot(install: (kernel: Kernel) => Realm, host: HostReference): void {
+export function boot(install: (kernel: Kernel) => Realm, host: HostReference, local: HostReference): void {
   // A stack overflow can hand a step an error of this realm, from which it must not get to compile code here.
   for (const sample of [
     (): void => {},
@@ -38,9 +45,10 @@ export function boot(install: (kernel: Kernel) => Realm, host: HostReference): v
   ]) {
     Reflect.deleteProperty(Object.getPrototypeOf(sample), "constructor");
   }
-  connectHost(host);
+  connectHost(host, local);
   connectRealm(install(hooks));
   adoptBuiltins();
+  ownStackFormatter = stackFormatter();
 }
 
 /** `start` and `wake` only take their arguments. `proceed` does the work. */
@@ -109,6 +117,36 @@ export async function settle(failure: Failure | undefined): Promise<Turn | "valu
   }
   finish = await conclude();
   return current.mode === "clone" && !current.halt && !current.failure ? "value" : end();
+}
+
+/**
+ * Ends a step that has nothing left that could run its code or wait for the host, which can be done without changing threads.
+ * Returns whether it was one. `takeTurn` then gives the turn.
+ */
+export function endQuietly(): boolean {
+  const { timers, calls, settled, halt, failure, result, mode } = current;
+  const isOver = mode === "step" && settled && !halt && !failure && calls.size === 0 && !timers.holding;
+  const mayRunCode = isObject(result) || stackFormatter() !== ownStackFormatter;
+  if (!isOver || mayRunCode || caution.evalSeen || entries.values().some(({ hoisted }) => hoisted)) return false;
+  conclude()
+    .then((rest) => rest())
+    .then(
+      (turn) => {
+        quietTurn = (): Turn => turn;
+      },
+      (error) => {
+        quietTurn = (): never => {
+          throw error;
+        };
+      },
+    );
+  return true;
+}
+
+export function takeTurn(): Turn {
+  const take = quietTurn as () => Turn;
+  quietTurn = undefined;
+  return take();
 }
 
 /** In a list, so that isolated-vm clones it whatever it is. */

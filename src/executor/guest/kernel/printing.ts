@@ -69,7 +69,7 @@ export const formatValues = (values: ArrayLike<unknown>): string =>
 
 /** As Node's REPL shows it. A value that cannot be shown does not fail its step. */
 export function showValue(value: unknown): Promise<string> {
-  if (typeof value === "number" || typeof value === "boolean") return Promise.resolve(preview(value));
+  if (typeof value === "number" || typeof value === "boolean" || value === null) return Promise.resolve(preview(value));
   return new Promise<string>((resolve) =>
     format((formatter) => formatter.inspectLater(value, resolve, { showProxy: true })),
   ).catch(() => preview(value));
