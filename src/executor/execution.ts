@@ -147,7 +147,9 @@ export class Execution {
       case "call": {
         this.#clock = question.clock ?? this.#clock;
         const starting = effects.call(question.call, this.#clock);
-        const started = await (question.call.kind === "module-load" || (question.awaited && this.#job.asksApproval) ? this.#offTheClock(starting) : starting);
+        const started = await (question.call.kind === "module-load" || (question.awaited && this.#job.asksApproval)
+          ? this.#offTheClock(starting)
+          : starting);
         if (question.awaited) return this.#schedule.add(started);
         return "answer" in started ? started.answer : started.pending;
       }

@@ -38,16 +38,9 @@ export function isEsModule(files: Files, path: string): boolean {
 export function bundlePackage(files: Files, resolver: Resolver, folder: string): Promise<Bundle> {
   return cached(
     `package ${folder}`,
-    ({ stamps }: Bundle) =>
-      Object.entries(stamps).every(([path, stamp]) => stampOf(files, join(folder, path)) === stamp),
+    ({ stamps }: Bundle) => Object.entries(stamps).every(([path, stamp]) => files.stamp(join(folder, path)) === stamp),
     () => new Bundler(files, resolver, folder).bundle(),
   );
-}
-
-/** npm gives every file the same modification time, so the time of the last change of status is needed too. */
-function stampOf(files: Files, path: string): string {
-  const stats = files.stat(path);
-  return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
 }
 
 class Bundler {
@@ -147,7 +140,7 @@ class Bundler {
 
   #stamp(path: string): void {
     for (const stamped of [path, dirname(path)]) {
-      this.#stamps[relativeTo(this.#folder, stamped)] = stampOf(this.#files, stamped);
+      this.#stamps[relativeTo(this.#folder, stamped)] = this.#files.stamp(stamped);
     }
   }
 }

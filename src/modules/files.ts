@@ -1,5 +1,5 @@
 /**
- * The disk as imports may see it, for the length of one run.
+ * The disk as imports may see it, for as long as it does not change, and for the whole of one run.
  *
  * Invariant: content is read only through `read`, which takes a real path and refuses it unless it belongs to an
  * installed package or lies under a read grant. Guarded by test/modules/access.test.ts.
@@ -8,6 +8,8 @@ import { readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { EsgError } from "../model/errors.ts";
 
+/** A file that changed this recently could change again and keep its times. */
+const CLOCK_GRAIN_MS = 2_000;
 const MAX_FILE_BYTES = 64 * 2 ** 20;
 
 export interface Manifest {
@@ -35,6 +37,18 @@ export function relativeTo(folder: string, path: string): string {
   return relative(folder, path).split(sep).join("/");
 }
 
+function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** npm gives every file the same modification time, so the time of the last change of status is needed too. */
+const stampOf = (stats: Stats | undefined): string =>
+  stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
+
 export class Files {
   readonly root: string;
   /** The files whose change, or arrival, would change an answer. */
@@ -42,6 +56,7 @@ export class Files {
   readonly #canRead: (realPath: string) => boolean;
   /** The node_modules folders that the program sees, each as it is named from the root and as it really is. */
   readonly #stores: { named: string; real: string }[];
+  readonly #since = Date.now();
   readonly #stats = new Map<string, Stats | undefined>();
   readonly #realPaths = new Map<string, string>();
   readonly #manifests = new Map<string, Manifest | undefined>();
@@ -58,13 +73,25 @@ export class Files {
   }
 
   stat(path: string): Stats | undefined {
-    return remember(this.#stats, path, () => {
-      try {
-        return statSync(path, { throwIfNoEntry: false });
-      } catch {
-        return undefined;
-      }
-    });
+    return remember(this.#stats, path, () => statOf(path));
+  }
+
+  stamp(path: string): string {
+    return stampOf(this.stat(path));
+  }
+
+  /** Whether all that has been seen of the disk still holds. */
+  isCurrent(): boolean {
+    for (const [path, seen] of this.#stats) {
+      const now = statOf(path);
+      // Only a package's folders are ever listed.
+      if (
+        seen?.isDirectory() && !path.includes("node_modules") ? seen.ino !== now?.ino : stampOf(seen) !== stampOf(now)
+      )
+        return false;
+      if (seen?.isFile() && seen.ctimeMs > this.#since - CLOCK_GRAIN_MS) return false;
+    }
+    return true;
   }
 
   /** The path with its links resolved, as far as it exists. */

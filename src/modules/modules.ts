@@ -43,9 +43,9 @@ export class Modules {
     return [...(this.#current?.files.watched ?? [])];
   }
 
-  /** Forgets what the disk held. */
+  /** Forgets what the disk held, if it has changed. */
   refresh(): void {
-    this.#current = undefined;
+    if (!this.#current?.files.isCurrent()) this.#current = undefined;
   }
 
   async isAvailable(specifier: string): Promise<boolean> {

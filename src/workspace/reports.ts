@@ -47,7 +47,16 @@ export function reportOf(entries: readonly Entry[], depth: number, activity: Act
 
 /** One report for code that became any number of steps. It speaks for the first that is not ok, or else the last. */
 export function joinReports(id: string, reports: StepReport[]): StepReport {
-  const blank: StepReport = { id, status: "ok", ran: false, reason: "empty", stdout: "", writes: [], durationMs: 0, savedMs: 0 };
+  const blank: StepReport = {
+    id,
+    status: "ok",
+    ran: false,
+    reason: "empty",
+    stdout: "",
+    writes: [],
+    durationMs: 0,
+    savedMs: 0,
+  };
   return {
     ...(reports.find(({ status }) => status !== "ok") ?? reports.at(-1) ?? blank),
     stdout: reports.map(({ stdout }) => stdout).join(""),

@@ -157,7 +157,12 @@ export class Session {
     const known = program.split ? new Set(this.program.steps.map((step) => step.key)) : undefined;
     const isNew = (step: Step): boolean => (known ? !known.has(step.key) : step.id === id);
     const { walk, warnings } = await this.#walk({ signal, onEvent, force, steps: program.steps, retries: isNew });
-    const report = known ? joinReports(id, walk.report([]).steps.filter((_, at) => isNew(program.steps[at] as Step))) : walk.lastReport();
+    const report = known
+      ? joinReports(
+          id,
+          walk.report([]).steps.filter((_, at) => isNew(program.steps[at] as Step)),
+        )
+      : walk.lastReport();
     if (report.status === "ok" || keepFailed)
       await this.revisions.commit(program, { type: "set", id }, new Batch().put(collection, name, newKey()));
     await this.#tidy();

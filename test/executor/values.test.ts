@@ -71,6 +71,11 @@ const VALUES = {
     "v[0][1] = 5",
     "v.map((list) => [String(list), ...list])",
   ],
+  "a static method's text": [
+    "(class { static /* s */ twice(n) { return n * 2 } })",
+    "v.tag = 1",
+    "[String(v.twice), v.twice(2)]",
+  ],
   "a function's text": ["function named(a /* b */) { return a }", "v.tag = 1", "[String(v), v.name, v.length, v.tag]"],
   "a changed built-in function": [
     "1",

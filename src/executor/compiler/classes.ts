@@ -5,10 +5,11 @@
  * static initialisers and blocks, whose results are part of the stored state.
  */
 import type { AnyNode, Class, ClassBody, MethodDefinition, PrivateIdentifier, PropertyDefinition } from "acorn";
-import { closeFrame, findProbeObstacle, openFrame, skip, TRIVIA, visitBody, visitFunction } from "./functions.ts";
+import { closeFrame, findProbeObstacle, openFrame, visitBody, visitFunction } from "./functions.ts";
 import { Region } from "./guards.ts";
 import { isAnonymous } from "./names.ts";
 import { declareCells, visitStatements } from "./statements.ts";
+import { skip, TRIVIA } from "./trivia.ts";
 import type { Frame, Walker } from "./walker.ts";
 
 type Member = ClassBody["body"][number];

@@ -86,6 +86,15 @@ export class Compiler {
     return this.#finish(walker, { id: code.id, start: prefix.length - code.head, end: Infinity });
   }
 
+  /** Makes known a unit of a module's that was compiled elsewhere. */
+  attribute({ script }: Unit, module: ModuleOrigin): void {
+    this.#sites.set(script.slice(script.lastIndexOf("=") + 1), {
+      map: new Int32Array(),
+      module: module.name,
+      ranges: [],
+    });
+  }
+
   /** Where a frame is, in words that do not depend on whether its function was restored. Undefined for esg's own frames. */
   locate(script: string, position: number): string | undefined {
     const sites = this.#sites.get(script);

@@ -11,16 +11,11 @@ import type { Local } from "./bindings.ts";
 import { Region } from "./guards.ts";
 import { visitIdentifier, visitPattern } from "./names.ts";
 import { declareCells, guarded, visitStatements } from "./statements.ts";
+import { skip, TRIVIA } from "./trivia.ts";
 import type { Frame, Walker } from "./walker.ts";
 
-export const TRIVIA = String.raw`(?:\s|//.*|/\*[\s\S]*?\*/)`;
 const TO_ARROW = new RegExp(`(?:${TRIVIA}|[(),]|async)*=>`, "y");
 const TO_PARAMETERS = new RegExp(`(?:${TRIVIA}|async|function|\\*)*`, "y");
-
-export function skip(pattern: RegExp, source: string, from: number): number {
-  pattern.lastIndex = from;
-  return pattern.test(source) ? pattern.lastIndex : from;
-}
 
 export function openFrame(walker: Walker, node: AnyNode, form: Code["form"]): Frame {
   const frame: Frame = {

@@ -4,7 +4,8 @@ import ivm from "isolated-vm";
 import { distPath } from "../dist.ts";
 import type { Question } from "../protocol.ts";
 
-type Entry = "boot" | "start" | "wake" | "proceed" | "settle" | "endQuietly" | "takeTurn" | "takeValue" | "end" | "salvage";
+type Entry =
+  "boot" | "start" | "wake" | "proceed" | "settle" | "endQuietly" | "takeTurn" | "takeValue" | "end" | "salvage";
 
 export interface GuestOptions {
   memoryMb: number;

@@ -7,6 +7,7 @@ import type { Failure } from "../guest/kernel/main.ts";
 import type { Compiled, FromSandbox, Question, Request, StartRequest, ToSandbox, Turn } from "../protocol.ts";
 import { siteToken } from "../sites.ts";
 import { Guest } from "./guest.ts";
+import { compileModule, compileRestored } from "./module-units.ts";
 import { RandomStreams } from "./random.ts";
 
 /** Compiled code is never unloaded, so after this many units the host is asked to start afresh. */
@@ -22,9 +23,9 @@ let takeAnswer: (answer: unknown) => void;
 
 const send = (message: FromSandbox): void => void process.send?.(message);
 
-function attempt(compile: () => Unit): Unit | { error: string } {
+async function attempt(compile: () => Unit | Promise<Unit>): Promise<Unit | { error: string }> {
   try {
-    return compile();
+    return await compile();
   } catch (error) {
     return { error: messageOf(error) };
   }
@@ -33,11 +34,11 @@ function attempt(compile: () => Unit): Unit | { error: string } {
 function answer(question: Question): unknown {
   switch (question.type) {
     case "compile-module":
-      return attempt(() => compiler.module(question.body, question.module));
+      return attempt(() => compileModule(compiler, question.body, question.module));
     case "compile-expression":
       return attempt(() => compiler.expression(question.source));
     case "compile-restored":
-      return question.codes.map((code) => compiler.restored(code));
+      return compileRestored(compiler, question.codes);
     case "locate":
       return question.frames.map(([script, position]) => compiler.locate(script, position));
     case "compute":

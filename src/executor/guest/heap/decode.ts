@@ -23,15 +23,14 @@ interface Token {
   code?: Code;
   codeAt?: number;
   page?: number;
-  edit?: [number, number, number, number];
 }
 
-/** Adds the codes that it meets to `codes`, and the older members that it edits to `edited`. */
+/** Adds the codes that it meets to `codes`, and the members that it edits to `edited`, each with its first slot before that. */
 export function decodeChunk(
   segment: Segment,
   { parts, bytes, links }: Chunk,
   codes: Set<Code>,
-  edited: Set<number>,
+  edited: Map<number, unknown>,
 ): void {
   const linked = links.map((id) => live.get(id) as Segment);
   const shapes: Shape[] = [];
@@ -42,7 +41,10 @@ export function decodeChunk(
   let offset = 0;
 
   const next = (): unknown => {
-    if (at === tokens.length) [tokens, at] = [JSON.parse(parts[part++] as string), 0];
+    if (at === tokens.length) {
+      tokens = JSON.parse(parts[part++] as string);
+      at = 0;
+    }
     return tokens[at++];
   };
   const slotOf = (value: unknown): unknown => {
@@ -63,28 +65,42 @@ export function decodeChunk(
     codes.add(slotFor(token.code).code);
     return seenCodes[seenCodes.push(slotFor(token.code)) - 1];
   };
-  const fill = (slots: Slots, start: number): Slots => {
-    for (let index = start; index < slots.length; index++) slots[index] = slotOf(next());
+  const fill = (slots: Slots, start: number, end: number): Slots => {
+    for (let index = start; index < end; index++) {
+      const value = next();
+      slots[index] = typeof value === "object" ? slotOf(value) : value;
+    }
     return slots;
   };
 
+  const { shadows, members } = segment;
   while (at < tokens.length || part < parts.length) {
-    const head = next() as number | Token;
+    const head = next() as number | Token | null;
     if (typeof head === "number" && head >= 0) {
-      segment.shadows.push(fill(new Array(head), 0));
-    } else if (typeof head === "number" || !head.edit) {
+      shadows.push(fill(new Array(head), 0, head));
+    } else if (head !== null) {
       const shape = (typeof head === "number" ? shapes[-1 - head] : slotOf(head)) as Shape;
       const slots = new Array<unknown>(shape.keys.length + 1);
       slots[0] = shape;
-      segment.shadows.push(fill(slots, 1));
+      shadows.push(fill(slots, 1, slots.length));
     } else {
-      const [index, start, removed, added] = head.edit;
-      const slots = segment.shadows[index] as Slots;
-      const tail = slots.slice(start + removed);
-      slots.length = start + added;
-      fill(slots, start);
-      for (const value of tail) slots.push(value);
-      edited.add(index);
+      const index = next() as number;
+      const start = next() as number;
+      const removed = next() as number;
+      const end = start + (next() as number);
+      const old = shadows[index] as Slots;
+      if (index < members.length && !edited.has(index)) edited.set(index, old[0]);
+      shadows[index] = fill(start + removed === end ? old : resized(old, start, removed, end), start, end);
     }
   }
+}
+
+/** The slots with `removed` of them, from `start`, giving way to room up to `end`. */
+function resized(old: Slots, start: number, removed: number, end: number): Slots {
+  // A long array that grows at its end is not copied each time.
+  if (start === old.length && start > 64) return old;
+  const slots = new Array<unknown>(old.length - removed + end - start);
+  for (let at = 0; at < start; at++) slots[at] = old[at];
+  for (let at = end; at < slots.length; at++) slots[at] = old[at - end + start + removed];
+  return slots;
 }

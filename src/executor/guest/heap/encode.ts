@@ -2,7 +2,7 @@
  * Writes slots as JSON. A chunk is one flat list of entries:
  *
  * - `count, slot…`: a new member. A record leads with `-1 - shape` or, the first time, `{shape}`, in place of both.
- * - `{edit: [member, start, removed, added]}, slot…`: a splice of an older member's slots.
+ * - `null, member, start, removed, added, slot…`: a splice of an older member's slots.
  *
  * A slot is a JSON primitive, `[index]` for a member of this segment, `[link, index]` for another's, or a one-key object.
  */
@@ -10,8 +10,8 @@ import type { Chunk, SegmentRef } from "../../protocol.ts";
 import { type Member, numberOf, runOf, type Segment } from "./segments.ts";
 import { CodeSlot, Mark, Page, Shape, type Slots, type Tag } from "./slots.ts";
 
-/** Keeps each part far below V8's longest string, and lets what has been written be collected. */
-const PART_WEIGHT = 1 << 22;
+/** Small enough that a part's tokens are garbage before the collector has to copy them. */
+const PART_WEIGHT = 1 << 18;
 
 export function encodePrimitive(value: unknown): unknown {
   if (typeof value === "number")
@@ -60,7 +60,8 @@ export class Encoder {
   }
 
   edit(index: number, start: number, removed: number, slots: Slots, end: number): void {
-    this.#tokens.push({ edit: [index, start, removed, end - start] });
+    this.#tokens.push(null, index, start, removed, end - start);
+    this.#weight += 32;
     this.#slots(slots, start, end);
   }
 
@@ -86,7 +87,9 @@ export class Encoder {
       if (typeof value === "string") {
         this.#tokens.push(value);
         this.#weight += value.length;
-      } else this.#tokens.push(this.#token(value));
+      } else if (typeof value === "boolean" || (typeof value === "number" && value !== 0 && value - value === 0))
+        this.#tokens.push(value);
+      else this.#tokens.push(this.#token(value));
       this.#weight += 8;
       if (this.#weight > PART_WEIGHT) this.#flush();
     }

@@ -14,6 +14,7 @@ const { ownKeys, getPrototypeOf, isExtensible, getOwnPropertyDescriptor } = Refl
 type Properties = Record<PropertyKey, unknown>;
 
 const recentShapes: Shape[] = [];
+let inheritsNothing = false;
 let stackGetter: AnyFunction | undefined;
 
 export function readStack(object: object): unknown {
@@ -28,12 +29,15 @@ export function isStackAccessor(descriptor: PropertyDescriptor): boolean {
 
 export function forgetShapes(): void {
   recentShapes.length = 0;
+  inheritsNothing = Object.keys(objectPrototype).length === 0;
 }
 
 function shapeOf(prototype: object | null, keys: PropertyKey[]): Shape {
   for (let index = 0; index < recentShapes.length; index++) {
     const shape = recentShapes[index] as Shape;
-    if (shape.matches(prototype, keys)) return shape;
+    if (!shape.matches(prototype, keys)) continue;
+    [recentShapes[0], recentShapes[index]] = [shape, recentShapes[0] as Shape];
+    return shape;
   }
   const shape = new Shape(prototype, keys as string[]);
   if (recentShapes.unshift(shape) > 16) recentShapes.pop();
@@ -45,6 +49,27 @@ function readRecord(object: object, prototype: object | null, keys: PropertyKey[
   slots[0] = shapeOf(prototype, keys);
   for (let index = 0; index < keys.length; index++) slots[index + 1] = (object as Properties)[keys[index] as string];
   return slots;
+}
+
+/**
+ * The quick way for an object of which nothing is noted, if it is a plain one with the same keys as the last record.
+ * Of the hidden keys that the language gives such objects by itself, only these two are not symbols.
+ */
+function readLikeLast(object: object): Slots | undefined {
+  const shape = recentShapes[0];
+  if (!inheritsNothing || shape?.prototype !== objectPrototype || getPrototypeOf(object) !== objectPrototype)
+    return undefined;
+  const { keys } = shape;
+  const slots = new Array<unknown>(keys.length + 1);
+  let count = 0;
+  for (const key in object) {
+    if (key !== keys[count]) return undefined;
+    slots[++count] = (object as Properties)[key];
+  }
+  if (count !== keys.length || count === 0 || Object.hasOwn(object, "constructor") || Object.hasOwn(object, "callee"))
+    return undefined;
+  slots[0] = shape;
+  return Object.getOwnPropertySymbols(object).length === 0 ? slots : undefined;
 }
 
 /** `Object.values` counts named properties some ten times faster than any list of keys. */
@@ -128,6 +153,8 @@ function classify(
 export function readSlots(member: Member, careful: boolean): Slots {
   if (typeof member === "symbol") return [Tag.of("symbol"), null, true, END, member.description];
   const known = facts.get(member);
+  const alike = !known && !careful && !caution.evalSeen && typeof member === "object" && readLikeLast(member);
+  if (alike) return alike;
   if (known?.opaque) throw new Opaque(known.opaque);
   const bare = known?.kind ? KINDS[known.kind] : undefined;
   if (bare?.bare) return [Tag.of(known?.kind as string), null, true, END, ...bare.read(member)];

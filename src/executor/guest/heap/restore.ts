@@ -10,7 +10,7 @@ import { caution, facts, factsOf } from "./facts.ts";
 import { KINDS, type Kind } from "./kinds.ts";
 import { live, type Member, register, Segment } from "./segments.ts";
 import { DENSE, Mark, Shape, type Slots, Tag } from "./slots.ts";
-import { parseSlots, writeSlots } from "./write.ts";
+import { extendRecord, parseSlots, writeSlots } from "./write.ts";
 
 /** A shape that is met this often gets a literal of its own, which is quicker and gives objects V8's compact layout. */
 const LITERAL_AFTER = 8;
@@ -89,11 +89,12 @@ class Restoration {
     for (const [maker, parent] of this.#detached) Reflect.setPrototypeOf(maker, parent);
   }
 
-  fill(segment: Segment, index: number, isNew: boolean): void {
+  /** `before` is an older member's first slot, as it was. */
+  fill(segment: Segment, index: number, isNew: boolean, before?: unknown): void {
     const slots = segment.shadows[index] as Slots;
     const member = segment.members[index] as Member;
     const [first] = slots;
-    const prefilled = this.#prefilled.get(segment)?.[index] === 1;
+    const prefilled = isNew && this.#prefilled.get(segment)?.[index] === 1;
     if (first instanceof Shape) first.prototype = this.resolve(first.prototype);
     for (let at = 1; at < slots.length; at++) {
       const slot = slots[at];
@@ -104,7 +105,7 @@ class Restoration {
       caution.evalSeen ||= value === realm.native.eval;
       if (prefilled) (member as Record<string, unknown>)[(first as Shape).keys[at - 1] as string] = value;
     }
-    if (!prefilled) writeSlots(member, slots, isNew);
+    if (!prefilled && !extendRecord(member, before, slots)) writeSlots(member, slots, isNew);
   }
 }
 
@@ -123,7 +124,7 @@ export function loadSegments(wanted: readonly { id: string; chunks: Chunk[] }[])
     const segment = live.get(id) as Segment;
     const first = segment.members.length;
     segment.watchlist = undefined;
-    const edited = new Set<number>();
+    const edited = new Map<number, unknown>();
     for (const chunk of chunks.splice(0)) decodeChunk(segment, chunk, codes, edited);
     // Filled in order, so that making a member early leaves no gap in the list.
     for (let index = first; index < segment.shadows.length; index++) segment.members.push(undefined as never);
@@ -138,7 +139,7 @@ export function loadSegments(wanted: readonly { id: string; chunks: Chunk[] }[])
   }
   restoration.reattach();
   for (const { segment, first, edited } of loads) {
-    for (const index of edited) if (index < first) restoration.fill(segment, index, false);
+    for (const [index, before] of edited) restoration.fill(segment, index, false, before);
     for (let index = first; index < segment.members.length; index++) {
       register(segment, index);
       restoration.fill(segment, index, true);

@@ -1,7 +1,7 @@
 /** Gives an object the state that its slots describe. Older objects only ever move forward, along changes that once succeeded. */
 import { ACCESSOR, CONFIGURABLE, ENUMERABLE, ORDINARY, WRITABLE } from "../../../model/state.ts";
 import { realm } from "../kernel/bridge.ts";
-import { arrayPrototype } from "./classify.ts";
+import { arrayPrototype, objectPrototype } from "./classify.ts";
 import { facts, factsOf } from "./facts.ts";
 import { KINDS, type Kind } from "./kinds.ts";
 import { isStackAccessor, keysOf } from "./read.ts";
@@ -98,6 +98,25 @@ function writePrototype(object: object, prototype: unknown): void {
   if (current !== realm.native.Object.prototype && typeof object !== "function" && !Array.isArray(object))
     factsOf(object).origin ??= current;
   check(Reflect.setPrototypeOf(object, prototype as object | null));
+}
+
+/** The quick way for a plain record that has only had values changed and keys added. Returns whether it was one. */
+export function extendRecord(member: Member, before: unknown, slots: Slots): boolean {
+  const [shape] = slots;
+  if (
+    !(before instanceof Shape && shape instanceof Shape) ||
+    before.prototype !== objectPrototype ||
+    shape.prototype !== objectPrototype
+  )
+    return false;
+  const { keys } = shape;
+  if (keys.length < before.keys.length) return false;
+  for (let at = 0; at < keys.length && before !== shape; at++) {
+    const key = keys[at] as string;
+    if (at < before.keys.length ? key !== before.keys[at] : key in objectPrototype) return false;
+  }
+  for (let at = 0; at < keys.length; at++) (member as Record<string, unknown>)[keys[at] as string] = slots[at + 1];
+  return true;
 }
 
 export function writeSlots(member: Member, slots: Slots, isNew: boolean): void {

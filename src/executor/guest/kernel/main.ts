@@ -4,14 +4,14 @@ import type { Unit } from "../../code.ts";
 import type { StartRequest, Turn, Wake } from "../../protocol.ts";
 import { adoptBuiltins } from "../heap/builtins.ts";
 import { evaluateUnit } from "../heap/closures.ts";
+import { caution } from "../heap/facts.ts";
 import type { Kernel, Realm } from "../realm-api.ts";
 import { ask, connectHost, connectRealm, type HostReference, isObject, realm, stepError } from "./bridge.ts";
 import { conclude, observed } from "./ending.ts";
 import { begin, current } from "./execution.ts";
 import { hooks } from "./hooks.ts";
-import { peek } from "./preview.ts";
 import { entries } from "./names.ts";
-import { caution } from "../heap/facts.ts";
+import { peek } from "./preview.ts";
 
 /** A failure that the sandbox process saw: the step did not compile, or left a rejection unhandled. */
 export type Failure = Pick<StepError, "name" | "message" | "stack">;
