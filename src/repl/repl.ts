@@ -29,7 +29,7 @@ export class Repl {
   /** Where `.save` writes: the file that was last loaded or saved. */
   file: ProgramFile | undefined;
   /** Aborts at Ctrl-C. */
-  signal = new AbortController().signal;
+  signal: AbortSignal = new AbortController().signal;
   failed = false;
   ended = false;
 

@@ -46,9 +46,8 @@ test.each(["cli", "sandbox"])(
   async (victim) => {
     const spans = { run: (await interrupt("run")).duration, fix: (await interrupt("fix")).duration };
     const tally = { hits: 0, kept: 0, unknown: 0 };
-    for (const [at, share] of [
-      ...fc.sample(fc.noBias(fc.nat(1000)), { seed: victim.length, numRuns: KILLS }),
-    ].entries()) {
+    const shares = await fc.sample(fc.noBias(fc.nat(1000)), { seed: victim.length, numRuns: KILLS });
+    for (const [at, share] of shares.entries()) {
       const command = at % 2 === 0 ? "run" : "fix";
       const { folder, stdout, code, hit, sandboxes } = await interrupt(
         command,
