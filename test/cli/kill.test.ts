@@ -46,7 +46,8 @@ test.each(["cli", "sandbox"])(
   async (victim) => {
     const spans = { run: (await interrupt("run")).duration, fix: (await interrupt("fix")).duration };
     const tally = { hits: 0, kept: 0, unknown: 0 };
-    const shares = await fc.sample(fc.noBias(fc.nat(1000)), { seed: victim.length, numRuns: KILLS });
+    // In thousandths of a whole run. Before these, Node is still starting.
+    const shares = await fc.sample(fc.noBias(fc.integer({ min: 300, max: 1000 })), { seed: victim.length, numRuns: KILLS });
     for (const [at, share] of shares.entries()) {
       const command = at % 2 === 0 ? "run" : "fix";
       const { folder, stdout, code, hit, sandboxes } = await interrupt(
@@ -61,7 +62,7 @@ test.each(["cli", "sandbox"])(
       folder.write({ "steps.js": WHOLE });
       const report = await folder.json("run", ...FLAGS);
       expect(["", "119994;"]).toContain(charges());
-      const finished = report.steps.filter(({ id }) => new RegExp(`^\\W*ran +${id} `, "m").test(stdout));
+      const finished = report.steps.filter(({ id }) => new RegExp(`^✓ ${id} +ran `, "m").test(stdout));
       expect(finished.filter(({ ran, reason }) => ran && !reason.startsWith("rebuilt"))).toEqual([]);
       if (report.ok)
         expect([printedIn(report), folder.read("log.txt"), charges()]).toEqual(["119994 paid 2\n", "paid;", "119994;"]);
@@ -76,6 +77,7 @@ test.each(["cli", "sandbox"])(
     }
     if (process.env.ESG_KILL_RUNS) console.log(victim, tally);
     expect(tally.hits).toBeGreaterThan(0);
+    if (victim === "sandbox") expect(tally.kept).toBeGreaterThan(0);
   },
 );
 
