@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { makeProject } from "../../modules/project.ts";
 import { fenced, MENDED, once, outcomes, SHOP, setUp } from "./support.ts";
@@ -88,4 +89,12 @@ test("a program that has been granted nothing is told so, and no model is asked"
   const { server, fix } = await setUp({ load: 'const text = require("node:fs").readFileSync("data.csv", "utf8")' });
   expect((await fix()).stuck).toMatchObject([{ code: "grant" }]);
   expect(server.requests).toEqual([]);
+});
+
+test("the wait for approval does not count against the step's time limit", async () => {
+  const sent = [];
+  const options = { tools: { send: (amount) => sent.push(amount) }, limits: { timeoutMs: 2000 } };
+  const { fix } = await setUp({ ...SHOP, bill: "await tools.send(total)" }, [fenced(MENDED)], options);
+  expect((await fix({ approve: () => sleep(2500, true) })).ok).toBe(true);
+  expect(sent).toEqual([12]);
 });
