@@ -45,14 +45,14 @@ export interface Executed extends Observed {
   usedSeed: boolean;
   /** The isolate is short of memory. */
   crowded?: boolean;
-  /** The isolate holds too much old code. */
-  worn?: boolean;
 }
 
 /** isolated-vm's own timeout is given this long to act, as it leaves the process alive and the output whole. */
 const GRACE_MS = 500;
 /** A sandbox that is silent for this long after the deadline is stuck. */
 const STORING_MS = 300_000;
+/** Preparing modules is not the step's time, up to this much. A loop of failing imports must still end. */
+const LOADING_MS = 60_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Restoring values is esg's work, so a step is given this much more time for it. */
@@ -72,6 +72,7 @@ export class Execution {
   readonly #schedule: Schedule;
   readonly #result = Promise.withResolvers<Executed>();
   #deadline = 0;
+  #loadingMs = LOADING_MS;
   #watchdog: NodeJS.Timeout | undefined;
   #clock: ClockReadings = [];
   #stdout = "";
@@ -111,7 +112,8 @@ export class Execution {
     if (event.type === "question") this.#process.send({ type: "answer", answer: await this.#answer(event.question) });
     else if (event.type === "turn") await this.#takeTurn(event);
     else if (event.type === "output") this.#print(event.text);
-    else if (event.type === "overdue") this.#abandon({ status: "timeout" });
+    else if (event.type === "compiled") this.#extend(this.#spend(event.ms));
+    else if (event.type === "overdue" && performance.now() >= this.#deadline) this.#abandon({ status: "timeout" });
     else if (event.type === "out-of-memory") this.#abandon({ status: "memory" });
     else if (event.type === "died") this.#abandon({ status: "crashed", detail: event.detail });
   }
@@ -147,21 +149,28 @@ export class Execution {
       case "call": {
         this.#clock = question.clock ?? this.#clock;
         const starting = effects.call(question.call, this.#clock);
-        const started = await (question.call.kind === "module-load" || (question.awaited && this.#job.asksApproval)
-          ? this.#offTheClock(starting)
-          : starting);
+        const isLoading = question.call.kind === "module-load";
+        const isExempt = isLoading || (question.awaited && this.#job.asksApproval);
+        const started = await (isExempt ? this.#offTheClock(starting, isLoading) : starting);
         if (question.awaited) return this.#schedule.add(started);
         return "answer" in started ? started.answer : started.pending;
       }
     }
   }
 
-  async #offTheClock<T>(work: Promise<T>): Promise<T> {
+  async #offTheClock<T>(work: Promise<T>, isBounded = false): Promise<T> {
     clearTimeout(this.#watchdog);
     const began = performance.now();
     const result = await work;
-    this.#extend(performance.now() - began);
+    const ms = performance.now() - began;
+    this.#extend(isBounded ? this.#spend(ms) : ms);
     return result;
+  }
+
+  #spend(ms: number): number {
+    const granted = Math.min(ms, this.#loadingMs);
+    this.#loadingMs -= granted;
+    return granted;
   }
 
   #extend(ms: number): void {

@@ -35,6 +35,11 @@ export class LiveHeap {
     return this.#live.size;
   }
 
+  /** Whether all that it holds can be loaded again without running a step. */
+  get isReplaceable(): boolean {
+    return this.#live.values().every(({ change }) => !change.opaque);
+  }
+
   holds({ change }: Version): boolean {
     return this.#live.get(change.segment)?.change.hash === change.hash;
   }

@@ -139,8 +139,10 @@ export type FromSandbox =
   | { type: "out-of-memory" }
   | { type: "question"; question: Question<keyof HostQuestions> }
   | { type: "output"; text: string }
+  /** Time that went on compiling modules or stored functions, and is not the step's. */
+  | { type: "compiled"; ms: number }
   | { type: "overdue" }
-  | { type: "turn"; turn: Turn; compiled?: Compiled; usedSeed: boolean; crowded: boolean; worn: boolean };
+  | { type: "turn"; turn: Turn; compiled?: Compiled; usedSeed: boolean; crowded: boolean };
 
 export type ToSandbox =
   | { type: "request"; request: Request }

@@ -20,6 +20,8 @@ export class Sandbox {
   readonly heap: LiveHeap;
   readonly #options: SandboxOptions;
   #process: SandboxProcess | undefined;
+  /** How many steps the isolate has compiled. It never unloads one. */
+  age = 0;
 
   constructor(store: Store, options: SandboxOptions) {
     this.heap = new LiveHeap(store);
@@ -55,6 +57,7 @@ export class Sandbox {
 
     const { names, ready, restoreMs } = this.#findHints(job);
     const { orders, reset } = heap.takeOrders();
+    this.age = reset ? 1 : this.age + 1;
     const { source, mode, effects } = job;
     const footprint = always.map(({ change }) => change.segment);
     const { memoryMb, outputChars } = this.#options;

@@ -81,9 +81,9 @@ export function showOf(
 
 function render(text: string, locate: (id: string, offset: number) => Position | undefined): string {
   if (!text.includes("<esg:")) return text;
-  return text.replace(SITE_TOKEN, (_, id: string, offset: string) => {
+  return text.replace(SITE_TOKEN, (token, id: string, offset: string) => {
     const position = locate(id, Number(offset));
-    return position ? `${position.step.id}:${position.line}:${position.column}` : "<anonymous>";
+    return position ? `${position.step.id}:${position.line}:${position.column}` : token;
   });
 }
 

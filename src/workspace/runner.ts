@@ -38,6 +38,9 @@ export interface Attempt extends Pick<Job, "source" | "mode" | "signal" | "onOut
 /** A step that once met its limit is not failed by a slower machine when it is only being rebuilt. */
 const REBUILD_PATIENCE = 10;
 
+/** After this many executions beyond what the program accounts for, a new isolate frees their code. */
+const SPARE_CODE = 1_000;
+
 export class Runner {
   readonly timeline = new Timeline();
   readonly #store: Store;
@@ -54,6 +57,7 @@ export class Runner {
   /** The effects are left for the caller to end. */
   async execute(attempt: Attempt): Promise<{ executed: Executed; effects: LiveEffects; durationMs: number }> {
     const sandbox = await this.#open();
+    if (sandbox.age > SPARE_CODE + 2 * this.timeline.entries.length && sandbox.heap.isReplaceable) this.reset();
     const needed = new Set<string>();
     let isLastChance = false;
     let wholly: string | undefined;
@@ -99,12 +103,11 @@ export class Runner {
   }
 
   /** Tells the heap what the last execution did. It must come before the record is pushed on the timeline. */
-  adopt(record: StepRecord, { crowded, worn }: Partial<Executed> = {}): void {
+  adopt(record: StepRecord, { crowded }: Partial<Executed> = {}): void {
     const heap = this.#sandbox?.heap;
     if (!heap) return;
     const versions = record.changes.map((change) => this.timeline.versionAfter(change));
     heap.adopt(versions);
-    if (worn) heap.clear();
     if (!crowded) return;
     const used = new Set([...record.footprint.map(([id]) => id), ...record.changes.map(({ segment }) => segment)]);
     heap.keepOnly((id) => used.has(id) || !!this.timeline.version(id)?.change.opaque);

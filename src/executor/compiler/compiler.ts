@@ -31,11 +31,6 @@ export interface CompiledStep {
 export class Compiler {
   readonly #sites = new Map<string, Sites>();
 
-  /** How many units have been compiled. Their maps are kept for as long as the isolate lives. */
-  get size(): number {
-    return this.#sites.size;
-  }
-
   step(text: string): CompiledStep {
     const { source, program: parsed, moved } = parseStep(text);
     const program = { ...parsed, body: parsed.body.flatMap((statement) => unwrap(statement) ?? []) } as Program;

@@ -10,9 +10,6 @@ import { Guest } from "./guest.ts";
 import { compileModule, compileRestored } from "./module-units.ts";
 import { RandomStreams } from "./random.ts";
 
-/** Compiled code is never unloaded, so after this many units the host is asked to start afresh. */
-const MAX_UNITS = 20_000;
-
 let guest: Guest | undefined;
 let compiler = new Compiler();
 let compiled: Compiled | undefined;
@@ -31,14 +28,21 @@ async function attempt(compile: () => Unit | Promise<Unit>): Promise<Unit | { er
   }
 }
 
+async function offTheClock<T>(work: () => Promise<T>): Promise<T> {
+  const began = performance.now();
+  const result = await work();
+  send({ type: "compiled", ms: performance.now() - began });
+  return result;
+}
+
 function answer(question: Question): unknown {
   switch (question.type) {
     case "compile-module":
-      return attempt(() => compileModule(compiler, question.body, question.module));
+      return offTheClock(() => attempt(() => compileModule(compiler, question.body, question.module)));
     case "compile-expression":
       return attempt(() => compiler.expression(question.source));
     case "compile-restored":
-      return compileRestored(compiler, question.codes);
+      return offTheClock(() => compileRestored(compiler, question.codes));
     case "locate":
       return question.frames.map(([script, position]) => compiler.locate(script, position));
     case "compute":
@@ -139,7 +143,6 @@ process.on("message", async (message: ToSandbox) => {
     compiled: isLast ? compiled : undefined,
     usedSeed: random.used,
     crowded: isLast && !!guest?.crowded,
-    worn: compiler.size > MAX_UNITS,
   });
 });
 // An ordinary exit would wait for a step that is still running.
