@@ -3,33 +3,16 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempDisposableSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { JobClient } from "../src/cluster/index.ts";
-import { Workspace } from "../src/index.ts";
+import { Workspace } from "esg";
+import { JobClient } from "esg/cluster";
 import { startPostgres } from "../test/integration/support/postgres.ts";
+import { ESG, median, ms, ROUNDS, type Row, scratch, times } from "./measure.ts";
 
-export interface ClusterOptions {
-  /** Each figure is the median of this many rounds. */
-  rounds?: number;
-  /** In one round. Each runs `STEPS_PER_JOB` tiny steps in a new workspace, and so starts a sandbox. */
-  jobs?: number;
-  /** In the program whose steps are timed. */
-  steps?: number;
-}
-
-export interface ClusterFigures extends Required<ClusterOptions> {
-  stepsPerJob: number;
-  /** Each worker is a process that takes one job at a time. */
-  jobsPerSecond: { oneWorker: number; twoWorkers: number };
-  /** For a tiny step that runs, with the sandbox already started. */
-  stepMs: { sqlite: number; postgres: number };
-}
-
+const JOBS = 30;
+const STEPS = 200;
 const STEPS_PER_JOB = 5;
-const EXECUTABLE = join(import.meta.dirname, "../dist/esg.js");
 
 /** Its last step's value is `first + steps - 1`. */
 const chain = (first: number, steps: number): string =>
@@ -37,16 +20,9 @@ const chain = (first: number, steps: number): string =>
     "",
   );
 
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] as number;
-
-/** Starts a PostgreSQL of its own on loopback, which "npm run test:integration" installs. */
-export async function measureCluster({
-  rounds = 3,
-  jobs = 60,
-  steps = 200,
-}: ClusterOptions = {}): Promise<ClusterFigures> {
+/** Starts a PostgreSQL of its own on loopback. Each job opens a new workspace, and so starts a sandbox. */
+export async function cluster(): Promise<Row[]> {
   await using cleanup = new AsyncDisposableStack();
-  const folder = cleanup.use(mkdtempDisposableSync(join(tmpdir(), "esg-bench-")));
   const postgres = cleanup.adopt(await startPostgres(), (server) => server.stop());
   const samples: Record<"one" | "two" | "sqlite" | "postgres", number[]> = {
     one: [],
@@ -55,20 +31,29 @@ export async function measureCluster({
     postgres: [],
   };
   // In turns, so that a busy moment does not fall on one side only.
-  for (let round = 0; round < rounds; round++) {
-    samples.sqlite.push(await timeStep(join(folder.path, "store.db"), steps));
-    samples.postgres.push(await timeStep(postgres.url, steps));
-    samples.one.push(await countJobs(await postgres.createDatabase(), 1, jobs));
-    samples.two.push(await countJobs(await postgres.createDatabase(), 2, jobs));
+  for (let round = 0; round < Math.min(ROUNDS, 3); round++) {
+    samples.sqlite.push(await timeStep(join(scratch(), "store.db"), STEPS));
+    samples.postgres.push(await timeStep(postgres.url, STEPS));
+    samples.one.push(await countJobs(await postgres.createDatabase(), 1, JOBS));
+    samples.two.push(await countJobs(await postgres.createDatabase(), 2, JOBS));
   }
-  return {
-    rounds,
-    jobs,
-    steps,
-    stepsPerJob: STEPS_PER_JOB,
-    jobsPerSecond: { oneWorker: median(samples.one), twoWorkers: median(samples.two) },
-    stepMs: { sqlite: median(samples.sqlite), postgres: median(samples.postgres) },
-  };
+  const [one, two, sqlite, server] = Object.values(samples).map(median) as [number, number, number, number];
+  return [
+    {
+      work: `Jobs of ${STEPS_PER_JOB} tiny steps`,
+      figures: `${one.toFixed(1)} a second with one worker, ${two.toFixed(1)} with two`,
+      result: `${times(two / one)} as many`,
+      target: "",
+      wrong: [],
+    },
+    {
+      work: "A tiny step on PostgreSQL",
+      figures: `${ms(server)}, on SQLite ${ms(sqlite)}`,
+      result: `${times(server / sqlite)} the time`,
+      target: "",
+      wrong: [],
+    },
+  ];
 }
 
 async function timeStep(store: string, steps: number): Promise<number> {
@@ -78,9 +63,9 @@ async function timeStep(store: string, steps: number): Promise<number> {
   await workspace.load(chain(1, steps));
   const started = performance.now();
   const report = await workspace.run();
-  const ms = performance.now() - started;
+  const time = performance.now() - started;
   assert.deepEqual([report.steps.filter(({ ran }) => ran).length, report.steps.at(-1)?.value], [steps, String(steps)]);
-  return ms / steps;
+  return time / steps;
 }
 
 /** From the first submission until the last job is done. */
@@ -92,7 +77,7 @@ async function countJobs(store: string, workers: number, jobs: number): Promise<
   const finished = Promise.withResolvers<void>();
   let left = jobs;
   for (let i = 0; i < workers; i++) {
-    const child = spawn(process.execPath, [EXECUTABLE, "worker", "--json"], {
+    const child = spawn(process.execPath, [ESG, "worker", "--json"], {
       env: { ...process.env, ESG_STORE: store },
     });
     const ended = once(child, "close");

@@ -1,5 +1,6 @@
 /** Prints a Markdown table of esg beside its peers. Arguments choose among the benchmarks. */
 import { cpus, totalmem } from "node:os";
+import { cluster } from "./cluster.ts";
 import { compute } from "./compute.ts";
 import { edits, firstRun } from "./data-program.ts";
 import type { Row } from "./measure.ts";
@@ -16,6 +17,7 @@ const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   idle: idleRun,
   scale,
   growth: storeGrowth,
+  cluster,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
