@@ -64,6 +64,11 @@ const VALUES = {
   ],
   "a bound function": ["function (a) { return this.n += a }.bind({ n: 1 }, 2)", "v()", "v()"],
   "a proxy": ["new Proxy({ n: 0 }, { get: (t) => ++t.n })", "v.x", "v.y"],
+  "a target changed through its proxy": [
+    "((t) => ({ t, p: new Proxy(new Proxy(t, {}), {}) }))({ n: 1 })",
+    "Object.setPrototypeOf(v.p, { up: 2 }); Object.freeze(v.p)",
+    "[Object.isFrozen(v.t), v.t.up]",
+  ],
   "a weak map": ["({ key: {}, map: new WeakMap() })", "v.map.set(v.key, [1])", "v.map.get(v.key)"],
   "a formatter": ["new Intl.NumberFormat('de', { style: 'percent' })", "v.extra = 1", "v.format(0.5)"],
   "arguments objects": [

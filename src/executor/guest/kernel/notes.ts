@@ -13,15 +13,24 @@ function intlArguments(parts: ArrayLike<unknown>): unknown[] | undefined {
   return [name, JSON.stringify([typeof locales === "string" ? locales : listOf(locales), Object.fromEntries(given)])];
 }
 
+/** What is done to a proxy without a trap is done to its target, and no wrapper sees that. */
+function behind(value: unknown): unknown {
+  let target = value;
+  while (isObject(target) && facts.get(target)?.kind === "proxy") target = facts.get(target)?.inner?.[0];
+  return target;
+}
+
 export const notes: Kernel["notes"] = {
-  redefined(object) {
+  redefined(given) {
+    const object = behind(given);
     if (!isObject(object)) return;
     if (numberOf(object) !== undefined) redefined.add(object);
     // A function's properties are always read by descriptor.
     if (typeof object !== "function") factsOf(object).redefined = true;
   },
-  reparented(object, maker) {
-    if (!isObject(object) || facts.get(object)?.kind === "proxy") return;
+  reparented(given, maker) {
+    const object = behind(given);
+    if (!isObject(object)) return;
     if (numberOf(object) !== undefined) redefined.add(object);
     if (typeof object === "function") return;
     const origin = isObject(maker)
