@@ -2,7 +2,7 @@
 import { createContext, runInContext } from "node:vm";
 import { getWrites } from "../../src/index.ts";
 
-async function attempt(history, { input, price }) {
+function newRealm({ input, price }) {
   const files = new Map([["in.txt", input]]);
   let stdout = "";
   let metBlock = false;
@@ -18,32 +18,37 @@ async function attempt(history, { input, price }) {
       appendFileSync: (path, text) => void files.set(path, (files.get(path) ?? "") + text),
     },
   });
-  for (const { step, failed } of history) {
-    stdout = "";
-    for (const name of failed ? getWrites(step.esg) : []) {
-      const get = () => {
-        metBlock = true;
-        throw new Error("blocked");
-      };
-      const set = (value) => Object.defineProperty(context, name, { value, writable: true, configurable: true });
-      Object.defineProperty(context, name, { get, set, configurable: true });
-    }
-    try {
-      if (!failed) await Promise.race([runInContext(`(async () => {\n${step.plain}\n})()`, context), uncaught.promise]);
-    } catch (error) {
-      return { error: metBlock ? "blocked" : error.name };
-    }
-  }
-  return metBlock ? { error: "blocked" } : { stdout, output: files.get("out.txt") };
+  return {
+    async run(step) {
+      stdout = "";
+      try {
+        await Promise.race([runInContext(`(async () => {\n${step.plain}\n})()`, context), uncaught.promise]);
+      } catch (error) {
+        return { error: metBlock ? "blocked" : error.name };
+      }
+      return metBlock ? { error: "blocked" } : { stdout, output: files.get("out.txt") };
+    },
+    block(step) {
+      for (const name of getWrites(step.esg)) {
+        const get = () => {
+          metBlock = true;
+          throw new Error("blocked");
+        };
+        const set = (value) => Object.defineProperty(context, name, { value, writable: true, configurable: true });
+        Object.defineProperty(context, name, { get, set, configurable: true });
+      }
+    },
+  };
 }
 
 export async function runClean(steps, world) {
-  const history = [];
   const results = [];
+  let realm = newRealm(world);
   for (const step of steps) {
-    const result = await attempt([...history, { step }], world);
-    history.push({ step, failed: "error" in result });
-    results.push(result);
+    results.push(await realm.run(step));
+    if (!results.at(-1).error) continue;
+    realm = newRealm(world);
+    for (const [at, { error }] of results.entries()) await (error ? realm.block(steps[at]) : realm.run(steps[at]));
   }
   return { results, output: results.findLast((result) => !result.error)?.output };
 }
