@@ -9,7 +9,7 @@ import { runClean } from "./oracle.ts";
 import { NAMES, SET_UP, same, scenarios } from "./programs.ts";
 
 /** Starting a sandbox costs more than a scenario does, and what one leaves behind is a further test of the next. */
-const SCENARIOS_PER_WORKSPACE = 20;
+const SCENARIOS_PER_WORKSPACE = 50;
 
 /** Checks random programs, edits and restarts against a clean run. Returns how much was checked. */
 export async function checkReplay({ runs, seed, store }: { runs: number; seed: number; store?: string }) {

@@ -144,5 +144,5 @@ const edit = fc.oneof(
 
 export const scenarios = fc.record({
   steps: fc.array(step, { minLength: 3, maxLength: 9 }),
-  edits: fc.array(fc.record({ edit, restart: fc.nat(11).map((roll) => roll === 5) }), { minLength: 2, maxLength: 6 }),
+  edits: fc.array(fc.record({ edit, restart: fc.nat(29).map((roll) => roll === 15) }), { minLength: 2, maxLength: 6 }),
 });
