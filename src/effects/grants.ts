@@ -30,7 +30,9 @@ export class Access {
     const real = (path: string): string => realPathOf(resolve(this.root, path));
     this.#read = checkList("read", allow.read).map(real);
     this.#write = checkList("write", allow.write).map(real);
-    this.#hidden = hidden.map(real).flatMap((path) => ["", "-wal", "-shm", "-journal", "-locks"].map((end) => path + end));
+    this.#hidden = hidden
+      .map(real)
+      .flatMap((path) => ["", "-wal", "-shm", "-journal", "-locks"].map((end) => path + end));
     this.#hosts = checkList("net", allow.net).map(parseHostGrant);
   }
 

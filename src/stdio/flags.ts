@@ -1,6 +1,7 @@
 /** The command line of `esg-stdio`. Clients pass flags meant for other servers, so unknown ones are no error. */
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { dollars } from "../cli/dollars.ts";
 import { addCommonOptions, type CommonOptions, wholeNumber } from "../cli/options.ts";
 import { note } from "../cli/output.ts";
 import { resolveOptions } from "../cli/target.ts";
@@ -23,11 +24,6 @@ export interface Flags extends CommonOptions {
 }
 
 const MODULE = /\.[cm]?[jt]s$/i;
-
-function dollars(text: string): number {
-  if (Number(text) > 0 && Number(text) <= 100_000) return Number(text);
-  throw new InvalidArgumentError("Give an amount above 0 and up to 100000, such as 2.50.");
-}
 
 export function createCommand(): Command {
   const format = (flag: string): Option => new Option(`${flag} <format>`).choices(["stream-json"]);

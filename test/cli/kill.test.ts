@@ -47,7 +47,10 @@ test.each(["cli", "sandbox"])(
     const spans = { run: (await interrupt("run")).duration, fix: (await interrupt("fix")).duration };
     const tally = { hits: 0, kept: 0, unknown: 0 };
     // In thousandths of a whole run. Before these, Node is still starting.
-    const shares = await fc.sample(fc.noBias(fc.integer({ min: 300, max: 1000 })), { seed: victim.length, numRuns: KILLS });
+    const shares = await fc.sample(fc.noBias(fc.integer({ min: 300, max: 1000 })), {
+      seed: victim.length,
+      numRuns: KILLS,
+    });
     for (const [at, share] of shares.entries()) {
       const command = at % 2 === 0 ? "run" : "fix";
       const { folder, stdout, code, hit, sandboxes } = await interrupt(

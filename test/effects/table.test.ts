@@ -224,7 +224,7 @@ test.each([
   expect(signals).toHaveLength(calls);
   expect(await session.run(undefined, { force: true })).toMatchObject({
     ok: true,
-    warnings: [expect.stringMatching(/made again/)],
+    warnings: effect === "once" ? [expect.stringMatching(/made again/)] : [],
   });
   expect(signals).toHaveLength(2);
 });

@@ -1,5 +1,6 @@
 /** `esg agent`. What it runs is in src/agent/command. */
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
+import { dollars } from "../dollars.ts";
 import { addCommonOptions, type CommonOptions, wholeNumber } from "../options.ts";
 
 export interface AgentFlags extends CommonOptions {
@@ -27,11 +28,6 @@ Examples:
   esg agent --resume                      go on after a crash, Ctrl-C or limit
   esg agent "Now by quarter" --resume     a further task in the same conversation
   esg run totals.js --allow-read data     the same result, with no model`;
-
-function dollars(text: string): number {
-  if (/^\$?(\d+\.?\d*|\.\d+)$/.test(text.trim())) return Number(text.replace("$", ""));
-  throw new InvalidArgumentError("Give an amount in US dollars, such as 0.50.");
-}
 
 export function register(program: Command): void {
   const command = program

@@ -1,7 +1,8 @@
 /** The command that repairs a program. */
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { DEFAULT_MODEL, EFFORTS, type Effort } from "../../models/settings.ts";
 import { DEFAULT_BOUNDS } from "../../workspace/fix/bounds.ts";
+import { dollars } from "../dollars.ts";
 import { addCommonOptions, type CommonOptions, wholeNumber } from "../options.ts";
 
 export interface FixCommandOptions extends CommonOptions {
@@ -25,12 +26,6 @@ Examples:
   esg fix
   esg fix total --dry-run
   OPENAI_BASE_URL=http://localhost:11434/v1 esg fix --model qwen3-coder`;
-
-function dollars(text: string): number {
-  const amount = Number(text.trim().replace(/^\$/, ""));
-  if (amount > 0) return amount;
-  throw new InvalidArgumentError("Give an amount above 0, such as 0.25.");
-}
 
 export function register(program: Command): void {
   const command = program

@@ -1,8 +1,9 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { Job } from "../../cluster/client.ts";
 import type { JobRequest } from "../../cluster/requests.ts";
 import { EsgError } from "../../model/errors.ts";
 import { EFFORTS } from "../../models/settings.ts";
+import { dollars } from "../dollars.ts";
 import { wholeNumber } from "../options.ts";
 import { note, print, printJson } from "../output.ts";
 import { addQueueOptions, type QueueFlags, queueOf } from "../queue-options.ts";
@@ -112,10 +113,4 @@ async function submit(flags: Flags, fields: object): Promise<void> {
   if (flags.detach) return flags.json ? printJson({ id: job.id }) : print(job.id);
   note(`Job ${job.id} is submitted.`);
   await (await import("../job-view.ts")).followJob(job, flags);
-}
-
-function dollars(text: string): number {
-  const amount = Number(text.trim().replace(/^\$/, ""));
-  if (amount > 0 && Number.isFinite(amount)) return amount;
-  throw new InvalidArgumentError("Give an amount above 0, such as 0.50.");
 }
