@@ -48,10 +48,12 @@ test.each(["cli", "sandbox"])(
     const tally = { hits: 0, kept: 0, unknown: 0 };
     // In thousandths of a whole run. Before these, Node is still starting.
     const shares = await fc.sample(fc.noBias(fc.integer({ min: 300, max: 1000 })), {
-      seed: victim.length,
-      numRuns: KILLS,
+      seed: victim.length + KILLS,
+      numRuns: 5 * KILLS,
     });
     for (const [at, share] of shares.entries()) {
+      // A process may end before its moment comes.
+      if (tally.hits === KILLS) break;
       const command = at % 2 === 0 ? "run" : "fix";
       const { folder, stdout, code, hit, sandboxes } = await interrupt(
         command,
@@ -79,7 +81,7 @@ test.each(["cli", "sandbox"])(
       tally.kept += finished.length;
     }
     if (process.env.ESG_KILL_RUNS) console.log(victim, tally);
-    expect(tally.hits).toBeGreaterThan(0);
+    expect(tally.hits).toBe(KILLS);
     if (victim === "sandbox") expect(tally.kept).toBeGreaterThan(0);
   },
 );
