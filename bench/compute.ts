@@ -13,7 +13,7 @@ const WORKS = {
   "typed arrays": `{
     const sieve = new Uint8Array(2e6);
     let primes = 0;
-    for (let round = 0; round < 14; round++) {
+    for (let round = 0; round < 8; round++) {
       sieve.fill(0);
       for (let i = 2; i < sieve.length; i++) if (!sieve[i]) { primes++; for (let j = i * 2; j < sieve.length; j += i) sieve[j] = 1; }
     }
