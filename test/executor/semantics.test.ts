@@ -30,6 +30,11 @@ test.each([
   [["interface A { n: number }\nconst a = <A>{ n: 1 }", "a.n satisfies number"], "1"],
   [["const { a, b: [c] = [2], ...rest } = { a: 1, z: 3 }", "[a, c, rest]"], "[ 1, 2, { z: 3 } ]"],
   [["for (var i = 0; i < 2; i++); if (i) { function lifted() { return i } }", "lifted()"], "2"],
+  [["let n = 0; function f() { n++\n[1].forEach(() => n++) }", "f(); n"], "2"],
+  [["let g; function f() { g = () => {}\n[g] = [3] }", "f(); g"], "3"],
+  [["let n = 0; function f() { let a = n++\n(() => a++)()\nreturn a }", "f()"], "1"],
+  [["let n = 0; function f(a) { if (a) return n++\n[a] = [5]\nreturn a }", "f()"], "5"],
+  [["function F() { this.a = 1 }; F.make = function () { return new this() }", "F.make().a"], "1"],
   [["const x = (1"], "SyntaxError"],
 ])("%j gives %s", async (steps, expected) => {
   await workspace.load(programOf(numbered(steps)));

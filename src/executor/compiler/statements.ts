@@ -7,6 +7,8 @@ import { visitPattern } from "./names.ts";
 import { visitLiftedFunction, visitTopLevelVariables } from "./top-level.ts";
 import type { Walker } from "./walker.ts";
 
+const ENDS_IN_EXPRESSION = new Set(["ExpressionStatement", "VariableDeclaration", "ReturnStatement", "ThrowStatement"]);
+
 /** Names the cells of `scope`'s changing variables, which will be in scope throughout `range`. */
 function nameCells(walker: Walker, scope: Node, range: Node): string[] {
   const { bindings } = walker.options;
@@ -64,7 +66,7 @@ export function visitParts(walker: Walker, node: AnyNode): void {
       walker.within({ region: new Region(walker.place.region) }, () => visitStatements(walker, node.body));
       break;
     case "VariableDeclaration":
-      if (visitVariables(walker, node)) out.insert(node.end, walker.options.source[node.end - 1] === ";" ? "" : ";");
+      visitVariables(walker, node);
       break;
     case "FunctionDeclaration":
       if (!visitLiftedFunction(walker, node)) visitFunction(walker, node);
@@ -125,23 +127,23 @@ export function visitParts(walker: Walker, node: AnyNode): void {
     default:
       walker.children(node);
   }
+  // A rewritten `n++` or `f = () => {}` ends in a bracket, which a next line that starts with one would continue.
+  if (ENDS_IN_EXPRESSION.has(node.type) && walker.options.source[node.end - 1] !== ";") out.insert(node.end, ";");
 }
 
 function repeatedly(walker: Walker, walk: () => void): void {
   walker.within({ hoisting: true, variables: undefined }, walk);
 }
 
-/** Returns whether the declaration was top-level, and so became an expression. */
-function visitVariables(walker: Walker, node: VariableDeclaration): boolean {
+function visitVariables(walker: Walker, node: VariableDeclaration): void {
   if (node.kind === "var" && walker.options.isStep && walker.frames.length === 0) {
     visitTopLevelVariables(walker, node);
-    return true;
+    return;
   }
   for (const { id, init } of node.declarations) {
     visitPattern(walker, id, "names");
     walker.visit(init);
   }
-  return false;
 }
 
 function visitFor(walker: Walker, node: ForStatement): void {

@@ -146,6 +146,12 @@ export class Walker {
       case "CallExpression":
         visitCall(this, node);
         break;
+      case "NewExpression":
+        // `new` would take the arguments of a call that was put around `this`.
+        if (node.callee.type === "ThisExpression") visitThis(this, node.callee, false);
+        else this.visit(node.callee);
+        for (const argument of node.arguments) this.visit(argument);
+        break;
       case "TaggedTemplateExpression":
         if (node.tag.type === "Identifier") visitIdentifier(this, node.tag, "callee");
         else this.visit(node.tag);
