@@ -35,6 +35,9 @@ test.each([
   [["let n = 0; function f() { let a = n++\n(() => a++)()\nreturn a }", "f()"], "1"],
   [["let n = 0; function f(a) { if (a) return n++\n[a] = [5]\nreturn a }", "f()"], "5"],
   [["function F() { this.a = 1 }; F.make = function () { return new this() }", "F.make().a"], "1"],
+  [["// typed\n{ a: 1 as number, b: new Set<number>([2]).size }"], "{ a: 1, b: 1 }"],
+  [["{ const a: number = 1; x = a }", "x"], "1"],
+  [["{ a: 1 as number, b: }"], "SyntaxError"],
   [["const x = (1"], "SyntaxError"],
 ])("%j gives %s", async (steps, expected) => {
   await workspace.load(programOf(numbered(steps)));

@@ -1,5 +1,5 @@
 import { type Options, type Program, parse } from "acorn";
-import { StepSyntaxError, stripTypes } from "./strip-types.ts";
+import { StepSyntaxError, type Stripped, stripTypes } from "./strip-types.ts";
 
 export interface ParsedStep {
   /** The step as JavaScript. */
@@ -31,7 +31,7 @@ export function parseStep(source: string): ParsedStep {
       if (!(error instanceof StepSyntaxError)) throw error;
     }
   }
-  const stripped = stripTypes(source);
+  const stripped = stripStep(source);
   try {
     return { source: stripped.code, program: parseJavaScript(stripped.code), moved: stripped.code !== source };
   } catch (error) {
@@ -41,10 +41,28 @@ export function parseStep(source: string): ParsedStep {
   }
 }
 
+function startsWithBrace(source: string): boolean {
+  return source[/^(?:\s|\/\/.*|\/\*[\s\S]*?\*\/)*/.exec(source)?.[0].length ?? 0] === "{";
+}
+
+/** `{ a: 1 as T, b: 2 }` is no block, so its types can be stripped only where it stands as an expression. */
+function stripStep(source: string): Stripped {
+  try {
+    return stripTypes(source);
+  } catch (error) {
+    if (!startsWithBrace(source)) throw error;
+    try {
+      const { code, toSourceOffset } = stripTypes(`0,${source}`);
+      return { code: code.slice(2), toSourceOffset: (offset) => toSourceOffset(offset + 2) - 2 };
+    } catch {
+      throw error;
+    }
+  }
+}
+
 /** Like a console, reads `{ total: 3 }` as an object rather than a block. */
 function parseJavaScript(source: string): Program {
-  const start = /^(?:\s|\/\/.*|\/\*[\s\S]*?\*\/)*/.exec(source)?.[0].length ?? 0;
-  if (source[start] === "{") {
+  if (startsWithBrace(source)) {
     try {
       // The prefix makes it an expression; shifting the offsets back keeps them those of the source.
       const program = parseWith(`0,${source}`, STEP);
