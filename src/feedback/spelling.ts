@@ -29,6 +29,12 @@ export function isNear(typed: string, meant: string): boolean {
   return isSlip(typed, meant) || (a.length >= 3 && (a.slice(0, -1) === b || b.slice(0, -1) === a));
 }
 
+/** Two neighbouring letters changed places. In a short word, such as `mpa`, that is worth a hint but not a patch. */
+export function isSwap(typed: string, meant: string): boolean {
+  const at = typed.split("").findIndex((letter, index) => letter !== meant[index]);
+  return at >= 0 && typed.slice(0, at) + typed.charAt(at + 1) + typed.charAt(at) + typed.slice(at + 2) === meant;
+}
+
 function wordsOf(name: string): string[] {
   return (name.match(/\p{Lu}+(?!\p{Ll})|\p{Lu}?\p{Ll}+|\d+|[^\s_-]/gu) ?? []).map((word) => word.toLowerCase());
 }

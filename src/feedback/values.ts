@@ -9,7 +9,7 @@ import type { Flaw, Observation } from "./observer.ts";
 import { blameArguments, blameLookup, blameResult } from "./odds.ts";
 import type { Seen } from "./recorder.ts";
 import { findPromise, isNullish, revisit, type Scene, type Sighting, textOf } from "./scene.ts";
-import { byNearness } from "./spelling.ts";
+import { byNearness, isSwap } from "./spelling.ts";
 import type { InvolvedValue, Missing } from "./types.ts";
 
 const MAX_INPUTS_SHOWN = 4;
@@ -107,7 +107,7 @@ async function describeMiss(evidence: Evidence, stepId: string, miss: Miss): Pro
 function summarizeMiss(miss: Miss, { name, owner, available, partial }: Missing, origin: string): string {
   const { path, type, keys } = miss.owner;
   const subject = path ?? owner ?? "the object";
-  const [near] = nearKeysOf(miss);
+  const near = nearKeysOf(miss)[0] ?? [...keys, ...miss.owner.inherited].find((other) => isSwap(name, other));
   const isData =
     keys.length > 0 &&
     available.length > 0 &&

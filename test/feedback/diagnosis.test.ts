@@ -36,6 +36,11 @@ async function diagnosisOf(steps: Record<string, string>, own = workspace) {
 
 const ROWS = "const rows = [{ id: 1, price: 5 }, { id: 2, price: 7 }]";
 
+test("a short method with two letters swapped gets a suggestion", async () => {
+  const { issue } = await diagnosisOf({ a: ROWS, b: "rows.mpa((row) => row.id)" });
+  expect(issue).toContain("Did you mean map?");
+});
+
 describe("kind and first suspect", () => {
   // biome-ignore format: one case a row
   test.each([
