@@ -1,8 +1,9 @@
-/** Says why a step last ran, and how a variable came by its value. It reads stored results, and runs nothing. */
+/** Says why a step last ran, and how a variable came by its value. It reads stored results, and runs no stale step. */
 import { closest, distance } from "fastest-levenshtein";
 import type { Trace } from "../esg/trace.ts";
 import { EsgError } from "../model/errors.ts";
 import type { Origin, StepState, StepTrace, Variable } from "../model/trace.ts";
+import type { Session } from "./session.ts";
 
 export interface StepExplanation {
   id: string;
@@ -28,7 +29,8 @@ export interface Explanation {
 /** Each preview costs a walk down the program, so only the latest entries have one. */
 const MAX_PREVIEWS = 50;
 
-export function why(trace: Trace, target: string): Explanation {
+export async function why(session: Session, target: string): Promise<Explanation> {
+  const trace = await session.trace();
   const steps = new Map(trace.steps.map((step) => [step.id, step]));
   const step = steps.get(target);
   const variables = trace.variables();
@@ -36,7 +38,7 @@ export function why(trace: Trace, target: string): Explanation {
   if (!step && !variable) throw unknownTarget(target, trace, [...steps.keys(), ...variables.map(({ name }) => name)]);
   return {
     ...(step && { step: explainStep(trace, step, steps) }),
-    ...(variable && { variable: explainName(trace, variable) }),
+    ...(variable && { variable: await explainName(session, trace, variable) }),
   };
 }
 
@@ -70,7 +72,7 @@ function explainStep(trace: Trace, step: StepTrace, steps: ReadonlyMap<string, S
   return { id, state, reason, causes, reads: trace.readsOf(id).filter(({ madeBy }) => madeBy !== undefined) };
 }
 
-function explainName(trace: Trace, variable: Variable): NameExplanation {
+async function explainName(session: Session, trace: Trace, variable: Variable): Promise<NameExplanation> {
   const { name, madeBy, changedBy } = variable;
   const changers = new Set(changedBy);
   const made = trace.steps.findIndex(({ id }) => id === madeBy);
@@ -79,15 +81,23 @@ function explainName(trace: Trace, variable: Variable): NameExplanation {
     ({ id, binds, mutates }, at) =>
       at === made || (at > made && changers.has(id)) || binds.includes(name) || mutates.includes(name),
   );
-  const history = writers.map(({ id, state, binds }, at): NameExplanation["history"][number] => {
-    const after = at >= writers.length - MAX_PREVIEWS ? trace.variables(id) : [];
-    return {
+  const firstStale = trace.steps.findIndex(({ state }) => state === "stale");
+  /** A change through another name stores no preview of this one, so the stored value is looked at. */
+  const previewAt = async (id: string): Promise<string | undefined> => {
+    const [known, isCurrent] = trace.describeVariables(id).find(([each]) => each.name === name) ?? [];
+    if (!known || isCurrent) return known?.preview;
+    const wouldRun = firstStale >= 0 && firstStale <= session.program.indexOf(id);
+    return wouldRun ? undefined : (await session.peek(name, { at: id, preview: true })).value;
+  };
+  const history: NameExplanation["history"] = [];
+  for (const [at, { id, state, binds }] of writers.entries()) {
+    history.push({
       step: id,
       action: id === madeBy || binds.includes(name) ? "set" : "changed",
       state,
-      preview: after.find((each) => each.name === name)?.preview,
+      preview: at >= writers.length - MAX_PREVIEWS ? await previewAt(id) : undefined,
       reads: trace.readsOf(id).flatMap((read) => (read.madeBy === undefined ? [] : read.name)),
-    };
-  });
-  return { ...variable, history };
+    });
+  }
+  return { ...variable, preview: history.at(-1)?.preview ?? variable.preview, history };
 }

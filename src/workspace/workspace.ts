@@ -175,7 +175,7 @@ export class Workspace implements AsyncDisposable {
 
   /** Why a step last ran, and which steps made and changed a variable. Nothing is run. */
   why(stepOrName: string): Promise<Explanation> {
-    return this.#inTurn(async (session) => (await import("./explain.ts")).why(await session.trace(), stepOrName));
+    return this.#inTurn(async (session) => (await import("./explain.ts")).why(session, stepOrName));
   }
 
   /** A script for plain Node, of just the steps that make a variable. */

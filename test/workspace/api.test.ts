@@ -142,3 +142,10 @@ test("exec on a split script answers for all its statements, hoisted ones too", 
   expect(await workspace.exec("console.log(f()); null.x; 2")).toMatchObject({ status: "failed", stdout: "1\n" });
   expect(workspace.source()).not.toContain("null");
 });
+
+test("why shows a value as a change through another name left it", async () => {
+  const session = await open();
+  await session.run(steps);
+  const { preview, history } = (await session.workspace.why("rows")).variable;
+  expect([preview, ...history.map((each) => each.preview)]).toEqual(["[ { v: 2 } ]", "[ { v: 1 } ]", "[ { v: 2 } ]"]);
+});
