@@ -29,7 +29,7 @@ describe.each([
     const broken = await call("edit_step", { id: "load", code: "const rows = null" });
     expect(broken).toEqual({ isError: true, text: expect.stringContaining("Step total fails: TypeError") });
     expect(await ok("status")).toMatch(/total.*failed.*TypeError/);
-    expect(await ok("diagnose")).toContain("TypeError");
+    expect(await ok("diagnose")).toContain("Step load made rows, which is null");
 
     const progress = [];
     const onprogress = ({ message }) => progress.push(message);
