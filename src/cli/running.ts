@@ -47,7 +47,9 @@ export async function runAndExplain(
     const grant = error && grantFromHere(error, opened.target.options.root as string);
     if (grant) print(printableLine(`From this folder, that is ${grant}`));
   }
-  if (failed.length > 0) print(paint("dim", '"esg diagnose" says more, and "esg fix" tries a repair.'));
+  // A refusal names its own flag, and no patch would help.
+  const isMendable = failed.some(({ error }) => error?.code !== "not-granted" && error?.code !== "once-refused");
+  if (isMendable) print(paint("dim", '"esg diagnose" says more, and "esg fix" tries a repair.'));
 }
 
 /** A refusal names a path from the program's folder, and the flag takes one from the current folder. */
