@@ -107,7 +107,8 @@ export class Bindings {
   *liftedToTop(): Iterable<Variable> {
     for (const scopes of this.#scopes.values()) {
       for (const scope of scopes) {
-        if (scope.upper && !scope.variableScope.upper && !scope.isStrict) yield* scope.variables.filter(isLifted);
+        if (scope.upper && !scope.variableScope.upper && !scope.isStrict)
+          yield* scope.variables.filter((variable) => isLifted(variable) && !isHemmedIn(variable));
       }
     }
   }
@@ -140,6 +141,13 @@ function isLifted(variable: Variable): boolean {
     ({ type, node }) =>
       type === "FunctionName" && node.type === "FunctionDeclaration" && !node.async && !node.generator,
   );
+}
+
+/** A function stays in its block if a block around that declares its name. */
+function isHemmedIn({ scope, name }: Variable): boolean {
+  for (let outer = scope.upper; outer?.upper; outer = outer.upper)
+    if (outer.type !== "catch" && outer.set.has(name)) return true;
+  return false;
 }
 
 /** State is captured between steps, when a variable can be written only by a closure or by a function that is suspended. */

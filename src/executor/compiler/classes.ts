@@ -98,6 +98,9 @@ function visitMember(walker: Walker, frame: Frame, member: Member, isBranded: bo
     const { value } = member;
     if (value) {
       const skipped = isBranded && !member.static && !isAnonymous(value);
+      // It must stay bare to get its name, and a probe would run its static parts.
+      if (isBranded && !member.static && !skipped && value.type === "ClassExpression")
+        frame.opaque = "a class with private members and a class in a field";
       if (skipped) out.insert(value.start, "$esg_probing?void 0:(");
       walker.within(apart, () => walker.conditionally(value));
       if (skipped) out.insert(value.end, ")");
@@ -125,7 +128,9 @@ function visitKey(walker: Walker, frame: Frame, member: MethodDefinition | Prope
     key.type === "MemberExpression" &&
     !key.computed &&
     key.object.type === "Identifier" &&
-    key.object.name === "Symbol";
+    key.object.name === "Symbol" &&
+    walker.options.bindings.resolve(key.object)?.kind === "top-level" &&
+    typeof Reflect.get(Symbol, (key.property as PrivateIdentifier).name) === "symbol";
   if (isRestored(member) && !isWellKnown && key.type !== "Literal") frame.opaque = "a class with a computed field name";
   if (isRoot && isWellKnown) {
     walker.out.insert(key.start, "$esg.");

@@ -59,8 +59,10 @@ export class Compiler {
    */
   restored(code: Code): Unit {
     const modifiers = `${code.async ? "async " : ""}${code.form === "function" ? "function" : ""}${code.generator ? "*" : ""}`;
-    const [prefix, suffix] =
-      code.form === "method" ? [`({${modifiers}m`, "})"] : [code.form === "function" ? `(${modifiers}` : "(", ")"];
+    // V8's messages name an object by the name in its constructor's text. The prefix keeps that from hiding a variable.
+    const name = /^(?:async\s+)?function[\s*]+([\w$]+)\s*$/.exec(code.text.slice(0, code.head))?.[1];
+    const opening = code.form === "function" ? `(${modifiers}${name ? ` $esg_f00_${name}` : ""}` : "(";
+    const [prefix, suffix] = code.form === "method" ? [`({${modifiers}m`, "})"] : [opening, ")"];
     const source = `${prefix}${code.text.slice(code.head)}${suffix}`;
     const [walker, expression] = this.#prepare({ source, strict: code.strict, module: code.module, restored: code });
     const { out } = walker;

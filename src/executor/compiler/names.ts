@@ -52,7 +52,9 @@ export function visitIdentifier(walker: Walker, node: Identifier, use: Use): boo
     }
     return true;
   }
-  if (text) walker.out.replace(node.start, node.end, use === "shorthand" ? `${name}:${text}` : text);
+  // Written out, `__proto__:` would set the prototype.
+  const key = name === "__proto__" ? '["__proto__"]' : name;
+  if (text) walker.out.replace(node.start, node.end, use === "shorthand" ? `${key}:${text}` : text);
   return false;
 }
 
@@ -180,6 +182,10 @@ export function visitUnary(walker: Walker, node: UnaryExpression): void {
     visitIdentifier(walker, argument, "typeof");
   } else if (walker.options.bindings.resolve(argument)?.kind === "top-level" && !FIXED.has(argument.name)) {
     walker.out.replace(node.start, node.end, `$esg.remove(${JSON.stringify(argument.name)})`);
+  } else if (walker.options.bindings.resolve(argument)?.kind === "local") {
+    // No variable can be deleted, but the property of a cell could be.
+    noteCapture(walker, argument, walker.options.bindings.resolve(argument) as Resolution);
+    walker.out.replace(node.start, node.end, "false");
   } else {
     visitIdentifier(walker, argument, "read");
   }

@@ -98,10 +98,14 @@ export function visitParts(walker: Walker, node: AnyNode): void {
       branch(walker, () => {
         if (!node.handler) return;
         const { param, body } = node.handler;
+        // A pattern would take the message before it is scrubbed, so the error is caught twice.
+        const isPattern = param?.type === "ObjectPattern";
+        if (isPattern) out.insert(node.handler.start, "catch($esg_e){$esg.caught($esg_e);try{throw $esg_e}");
         visitPattern(walker, param ?? null, "names");
         const caught = param?.type === "Identifier" ? `$esg.caught(${param.name});` : "";
         out.insert(body.start + 1, `${caught}${declareCells(walker, node.handler, body)}`);
         visitParts(walker, body);
+        if (isPattern) out.insert(body.end, "}");
       });
       walker.visit(node.finalizer);
       break;

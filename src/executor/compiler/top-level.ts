@@ -62,7 +62,7 @@ export function visitStep(walker: Walker, statements: readonly AnyNode[], progra
     if (!node) out.replace(statement.start, statement.end, ";");
     else if (node.type === "FunctionDeclaration") {
       // Under its own name it would hide the top-level name, which later steps may replace.
-      const alias = walker.fresh("f");
+      const alias = `${walker.fresh("f")}_${node.id.name}`;
       functions.text += `$esg.function(${quote(node.id.name)},${alias});`;
       out.replace(statement.start, node.start, "");
       out.replace(node.id.start, node.id.end, alias);

@@ -74,6 +74,7 @@ export interface Kernel {
     clear(handle: unknown): void;
     keepAlive(handle: object, keep?: boolean): boolean;
     refresh(handle: object): void;
+    idOf(handle: object): number;
   };
   fail(error: unknown): void;
   call(kind: string, payload: string, resolve: (answer: string) => void): number;

@@ -52,6 +52,7 @@ export const hooks: Kernel = {
     add: (handle, run, delayMs, repeats) => current.timers.add(handle, run, delayMs, repeats),
     clear: (handle) => current.timers.clear(handle),
     keepAlive: (handle, keep) => current.timers.keepAlive(handle, keep),
+    idOf: (handle) => current.timers.idOf(handle),
     refresh: (handle) => current.timers.refresh(handle),
   },
   fail(error) {

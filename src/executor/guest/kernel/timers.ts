@@ -11,13 +11,20 @@ export class Timers {
   now = 0;
   /** In the order in which they were set, which settles ties. */
   readonly #timers = new Map<unknown, Timer>();
+  /** The handles that were turned into numbers. A handle's number is its position from 1. */
+  readonly #numbered: object[] = [];
 
   add(handle: object, run: () => void, delayMs: number, repeats: boolean): void {
     this.#timers.set(handle, { run, delay: delayMs * 1000, due: this.now + delayMs * 1000, repeats, keepsAlive: true });
   }
 
   clear(handle: unknown): void {
-    this.#timers.delete(handle);
+    const isId = typeof handle === "number" || typeof handle === "string";
+    this.#timers.delete(isId ? this.#numbered[Number(handle) - 1] : handle);
+  }
+
+  idOf(handle: object): number {
+    return this.#numbered.indexOf(handle) + 1 || this.#numbered.push(handle);
   }
 
   keepAlive(handle: object, keep?: boolean): boolean {

@@ -129,6 +129,16 @@ export function watchFunctions(kernel: Kernel): void {
     if (!isPlain) setPrototypeOf(wrapper, Function);
     replaceConstructor(isPlain ? realGlobal : undefined, original, wrapper);
   }
+  // As in a `catch` clause, a message must not quote what the compiler added, which differs once a function is restored.
+  wrap(Promise.prototype, "catch", (original, self, args) => {
+    const handler = args[0];
+    if (typeof handler !== "function") return apply(original, self, args);
+    const scrubbed = (error: unknown): unknown => {
+      kernel.scrub(error);
+      return handler(error);
+    };
+    return apply(original, self, [scrubbed]);
+  });
   wrap(Function.prototype, "toString", (original, self) => kernel.sourceOf(self, apply(original, self, [])));
   define(Error, "prepareStackTrace", (error: object, sites: NodeJS.CallSite[]): string =>
     kernel.formatStack(error, sites),

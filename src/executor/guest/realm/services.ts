@@ -28,6 +28,16 @@ export function installServices(kernel: Kernel, hidden: Record<string, object>):
       timers.refresh(this);
       return this;
     }
+    close(): this {
+      timers.clear(this);
+      return this;
+    }
+    [Symbol.dispose](): void {
+      timers.clear(this);
+    }
+    [Symbol.toPrimitive](): number {
+      return timers.idOf(this);
+    }
   }
   const checkCallback = (callback: unknown): void => {
     if (typeof callback !== "function") throw new NativeTypeError('The "callback" argument must be of type function');
