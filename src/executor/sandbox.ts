@@ -83,7 +83,9 @@ export class Sandbox {
     return executed;
   }
 
+  /** The next step, if there is one, starts a new process. */
   async close(): Promise<void> {
+    this.age = 0;
     await this.#process?.kill();
   }
 

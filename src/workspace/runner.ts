@@ -38,7 +38,7 @@ export interface Attempt extends Pick<Job, "source" | "mode" | "signal" | "onOut
 /** A step that once met its limit is not failed by a slower machine when it is only being rebuilt. */
 const REBUILD_PATIENCE = 10;
 
-/** After this many executions beyond what the program accounts for, a new isolate frees their code. */
+/** After this many executions beyond what the program accounts for, a new process frees their code and garbage. */
 const SPARE_CODE = 1_000;
 
 export class Runner {
@@ -57,7 +57,8 @@ export class Runner {
   /** The effects are left for the caller to end. */
   async execute(attempt: Attempt): Promise<{ executed: Executed; effects: LiveEffects; durationMs: number }> {
     const sandbox = await this.#open();
-    if (sandbox.age > SPARE_CODE + 2 * this.timeline.entries.length && sandbox.heap.isReplaceable) this.reset();
+    if (sandbox.age > SPARE_CODE + 2 * this.timeline.entries.length && sandbox.heap.isReplaceable)
+      await sandbox.close();
     const needed = new Set<string>();
     let isLastChance = false;
     let wholly: string | undefined;

@@ -38,7 +38,13 @@ test.each([
   [["// typed\n{ a: 1 as number, b: new Set<number>([2]).size }"], "{ a: 1, b: 1 }"],
   [["{ const a: number = 1; x = a }", "x"], "1"],
   [["{ a: 1 as number, b: }"], "SyntaxError"],
-  [["let n = 0; const set = () => setTimeout(() => n++); clearTimeout(+set()); set().close(); { using t = set() } set()", "n"], "1"],
+  [
+    [
+      "let n = 0; const set = () => setTimeout(() => n++); clearTimeout(+set()); set().close(); { using t = set() } set()",
+      "n",
+    ],
+    "1",
+  ],
   [["const x = (1"], "SyntaxError"],
 ])("%j gives %s", async (steps, expected) => {
   await workspace.load(programOf(numbered(steps)));

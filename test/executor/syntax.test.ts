@@ -73,10 +73,16 @@ const CASES = [
   ["const V = (() => { let n = 1; return () => eval('n++') })()", "[V(), V()]"],
   ["function V(n) { if (n) { function inner() { return n } } return inner }", "V(2)()"],
   ["let V = 0; function V_f() { V++\n(() => V)()\nlet a = V++\n[a] = [a + 5]\nreturn a }", "V_f()"],
-  ["function V(x) { this.x = x } V.make = function () { return [new this(3), new { get K() { return V } }.K(4)] }", "V.make()"],
+  [
+    "function V(x) { this.x = x } V.make = function () { return [new this(3), new { get K() { return V } }.K(4)] }",
+    "V.make()",
+  ],
   ["const V = ((n) => async () => n(n++))(1)", "await V().catch((error) => error.message)"],
   ["const V = ((n) => () => { try { n.z(n++) } catch ({ message }) { return message } finally { n++ } })(1)", "V()"],
-  ["function V() { this.me = this } const V_f = () => { try { JSON.stringify(new V()) } catch (e) { return e.message } }", "V_f()"],
+  [
+    "function V() { this.me = this } const V_f = () => { try { JSON.stringify(new V()) } catch (e) { return e.message } }",
+    "V_f()",
+  ],
   ["{ let V = 1; { function V() {} } }", "typeof V"],
   ["const V = ((n) => () => [delete n, n++])(1)", "[V(), V()]"],
   ["const V = ((__proto__) => () => ({ __proto__, n: __proto__++ }))(1)", "Object.keys(V())"],

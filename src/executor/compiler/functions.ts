@@ -192,6 +192,7 @@ export function visitObject(walker: Walker, node: ObjectExpression): void {
     else walker.visit(value);
   }
   if (!special) return;
-  open.text = "$esg.literal(";
-  walker.out.insert(node.end, ")");
+  // In parentheses, or a `new` before the literal would take the call as its own.
+  open.text = "($esg.literal(";
+  walker.out.insert(node.end, "))");
 }
