@@ -1,20 +1,12 @@
 import { type ParserOptions, parse } from "@babel/parser";
 import type { File } from "@babel/types";
-
-const OPTIONS: ParserOptions = {
-  sourceType: "script",
-  allowAwaitOutsideFunction: true,
-  allowImportExportEverywhere: true,
-  allowUndeclaredExports: true,
-  attachComment: false,
-  errorRecovery: true,
-};
+import { STEP_SYNTAX } from "../model/syntax.ts";
 
 /** Rules of the file's kind, which a step does not have. */
 const TOLERATED = new Set(["ImportMetaOutsideModule", "ImportOutsideModule", "UnexpectedUsingDeclaration"]);
 
 function parseAs(source: string, plugins: ParserOptions["plugins"]): File {
-  const file = parse(source, { ...OPTIONS, plugins });
+  const file = parse(source, { ...STEP_SYNTAX, plugins });
   const error = file.errors?.find(({ reasonCode }) => !TOLERATED.has(reasonCode));
   if (error) throw error;
   return file;

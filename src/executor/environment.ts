@@ -1,7 +1,7 @@
 /** What, besides its code and inputs, decides the values that a step gives. */
 import { readFileSync, realpathSync } from "node:fs";
+import { distPath } from "../files/dist.ts";
 import { hashOf } from "../model/hash.ts";
-import { distPath } from "./dist.ts";
 
 export interface Environment {
   /** What the sandbox process is given of the host's environment. */

@@ -2,9 +2,9 @@
 import { type ChildProcess, fork } from "node:child_process";
 import type { Socket } from "node:net";
 import { join } from "node:path";
+import { distPath } from "../files/dist.ts";
 import { cacheFolder } from "../files/user-folders.ts";
 import { EsgError } from "../model/errors.ts";
-import { distPath } from "./dist.ts";
 import type { FromSandbox, ToSandbox } from "./protocol.ts";
 
 export type SandboxEvent = FromSandbox | { type: "died"; detail: string };

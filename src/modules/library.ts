@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { fileURLToPath } from "node:url";
+import { distPath } from "../files/dist.ts";
 import { EsgError } from "../model/errors.ts";
 
 /** The sandbox's standard library: each module's id, and the name of its file in src/executor/library and dist/library. */
@@ -54,7 +54,7 @@ export function checkInLibrary(id: string): void {
 export function readLibrary(id: string): string {
   checkInLibrary(id);
   try {
-    return readFileSync(fileURLToPath(import.meta.resolve(`#dist/library/${LIBRARY.get(id)}.js`)), "utf8");
+    return readFileSync(distPath(`library/${LIBRARY.get(id)}.js`), "utf8");
   } catch (cause) {
     throw new EsgError("module-unavailable", `"${id}" is missing from this copy of esg. Install esg again.`, { cause });
   }

@@ -1,8 +1,8 @@
 /** Cuts a plain script into its top-level statements. The parser is loaded on first use. */
 import { createRequire } from "node:module";
-import type { ParserOptions } from "@babel/parser";
 import type { Node, Program as Script } from "@babel/types";
 import { messageOf } from "../model/errors.ts";
+import { STEP_SYNTAX } from "../model/syntax.ts";
 
 export interface Statement {
   readonly start: number;
@@ -16,23 +16,15 @@ export type Statements =
   /** In the order that they take effect: imports, then functions, then the rest. */
   { statements: Statement[]; strict: boolean } | { syntaxError: string };
 
-const OPTIONS: ParserOptions = {
-  sourceType: "script",
-  allowAwaitOutsideFunction: true,
-  allowImportExportEverywhere: true,
-  allowUndeclaredExports: true,
-  attachComment: false,
-  errorRecovery: true,
-};
 const TYPE_ONLY = new Set(["TSInterfaceDeclaration", "TSTypeAliasDeclaration", "TSDeclareFunction"]);
 const MAX_NAME_CHARS = 60;
 
 function parseScript(code: string): Script {
   const { parse }: typeof import("@babel/parser") = createRequire(import.meta.url)("@babel/parser");
   try {
-    return parse(code, { ...OPTIONS, plugins: ["typescript"] }).program;
+    return parse(code, { ...STEP_SYNTAX, plugins: ["typescript"] }).program;
   } catch {
-    return parse(code, OPTIONS).program;
+    return parse(code, STEP_SYNTAX).program;
   }
 }
 

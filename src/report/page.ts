@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { count, formatDuration } from "../cli/text.ts";
-import { distPath } from "../executor/dist.ts";
+import { distPath } from "../files/dist.ts";
 import { describeStep, durationOf } from "./details.ts";
 import { html, Markup } from "./html.ts";
 import { drawGraph } from "./picture.ts";

@@ -1,5 +1,6 @@
 /** URL and URLSearchParams keep their parts here, and leave all parsing and escaping to Node. */
-import type { Pairs, ParsedUrl, UrlPart } from "../sandbox/services.ts";
+import type { Pairs, ParsedUrl } from "../sandbox/services.ts";
+import { URL_PARTS } from "../url-parts.ts";
 import { host, type InspectOptions, inspectAs, native } from "./native.ts";
 
 // Each is set once, by the class whose private fields it reaches.
@@ -141,19 +142,7 @@ export class URL {
     setSearch = (url, search): void => {
       url.#parts = native("setUrlPart", url.#parts.href, "search", search).parts;
     };
-    const parts: UrlPart[] = [
-      "href",
-      "protocol",
-      "username",
-      "password",
-      "host",
-      "hostname",
-      "port",
-      "pathname",
-      "search",
-      "hash",
-    ];
-    for (const part of parts) {
+    for (const part of URL_PARTS) {
       Object.defineProperty(URL.prototype, part, {
         enumerable: true,
         configurable: true,

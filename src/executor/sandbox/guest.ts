@@ -1,7 +1,7 @@
 /** One isolate, with the step's realm and the kernel in it. No object of isolated-vm's is given to the step's realm. */
 import { readFileSync } from "node:fs";
 import ivm from "isolated-vm";
-import { distPath } from "../dist.ts";
+import { distPath } from "../../files/dist.ts";
 import type { Question } from "../protocol.ts";
 
 type Entry =

@@ -1,9 +1,9 @@
 /** Compiles the code of modules, and keeps it on disk: a package has hundreds of functions, and they seldom change. */
 import { readFileSync } from "node:fs";
 import { cachedIn } from "../../files/cache.ts";
+import { distPath } from "../../files/dist.ts";
 import type { Code, ModuleOrigin, Unit } from "../code.ts";
 import type { Compiler } from "../compiler/compiler.ts";
-import { distPath } from "../dist.ts";
 
 const FOLDER = process.argv[2] as string;
 const FINGERPRINT = readFileSync(distPath("fingerprint"), "utf8");

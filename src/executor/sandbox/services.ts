@@ -10,19 +10,8 @@ import { posix } from "node:path";
 import querystring from "node:querystring";
 import { domainToASCII, domainToUnicode, fileURLToPath, pathToFileURL } from "node:url";
 import { stripVTControlCharacters } from "node:util";
+import { URL_PARTS } from "../url-parts.ts";
 
-const URL_PARTS = [
-  "href",
-  "protocol",
-  "username",
-  "password",
-  "host",
-  "hostname",
-  "port",
-  "pathname",
-  "search",
-  "hash",
-] as const;
 export type UrlPart = (typeof URL_PARTS)[number];
 export type Pairs = [name: string, value: string][];
 export interface ParsedUrl {
