@@ -45,6 +45,8 @@ export interface Unit {
   /** The top-level names that it mentions. */
   readonly names: readonly string[];
   readonly mentionsEval: boolean;
+  /** It may add a symbol key without raising the flag (see compiler/keys.ts). */
+  readonly hidesKeys: boolean;
 }
 
 export type UnitCode = Omit<Code, "text"> & { readonly start: number; readonly end: number };

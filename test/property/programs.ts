@@ -49,6 +49,8 @@ const ACTIONS = [
   (x, y) => `${x}.link = ${y}`,
   (x, _y, n) => `leaf(${x}).made = { v: ${n} }`,
   (x) => `delete leaf(${x}).v`,
+  (x, _y, n) => `leaf(${x})[Symbol.for("mark")] = ${n}`,
+  (x, y) => `Object.assign(${x}, { [Symbol.for("mark")]: ${y} })`,
   (x, y) => `${x}.push?.(${y})`,
   (x) => `${x}.reverse?.()`,
   (x, y, n) => `${x} instanceof Map ? ${x}.set(${n}, ${y}) : ${x} instanceof Set && ${x}.add(${y})`,
@@ -112,7 +114,7 @@ const HELPERS = `
       if (seen.has(value)) return "#" + seen.get(value);
       seen.set(value, seen.size);
       const inner = value instanceof Map || value instanceof Set ? [...value].map(visit) : value instanceof Date ? +value : value instanceof Box ? visit(value.held) : "";
-      const own = Object.getOwnPropertyNames(value).map((key) => key + "=" + visit(value[key]));
+      const own = Reflect.ownKeys(value).map((key) => String(key) + "=" + visit(value[key]));
       return Object.prototype.toString.call(value) + (Object.isExtensible(value) ? "" : "!") + "(" + inner + "){" + own + "}";
     };
     return visit(root);

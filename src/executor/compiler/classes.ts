@@ -96,13 +96,15 @@ function visitMember(walker: Walker, frame: Frame, member: Member, isBranded: bo
     walker.within(apart, () => visitStatements(walker, member.body));
   } else if (member.type === "PropertyDefinition") {
     const { value } = member;
+    // A base class may return any object to be given the fields.
+    if (member.computed && !member.static && (frame.node as Class).superClass) walker.hidesKeys = true;
     if (value) {
       const skipped = isBranded && !member.static && !isAnonymous(value);
       // It must stay bare to get its name, and a probe would run its static parts.
       if (isBranded && !member.static && !skipped && value.type === "ClassExpression")
         frame.opaque = "a class with private members and a class in a field";
       if (skipped) out.insert(value.start, "$esg_probing?void 0:(");
-      walker.within(apart, () => walker.conditionally(value));
+      walker.within({ ...apart, keyed: undefined }, () => walker.conditionally(value));
       if (skipped) out.insert(value.end, ")");
     }
     // What the compiler adds could otherwise join this field to the next member.

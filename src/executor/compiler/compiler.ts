@@ -127,6 +127,7 @@ export class Compiler {
       codes: walker.codes,
       names: [...walker.names],
       mentionsEval: walker.mentionsEval,
+      hidesKeys: walker.hidesKeys,
     };
   }
 }

@@ -74,6 +74,7 @@ export function visitBody(walker: Walker, node: FunctionNode & AnyNode): { text:
     guards: undefined,
     hoisting: false,
     variables: undefined,
+    keyed: undefined,
     strict: bindings.isStrict(node),
   };
   walker.within(place, () => {
@@ -82,12 +83,14 @@ export function visitBody(walker: Walker, node: FunctionNode & AnyNode): { text:
       const directives = body.body.filter((statement) => "directive" in statement);
       const start = directives.at(-1)?.end ?? body.start + 1;
       probe = walker.out.insert(start);
+      walker.place.keyed = walker.out.insert(start);
       walker.out.insert(start, declareCells(walker, node, body));
       visitStatements(walker, body.body.slice(directives.length));
     } else {
       const start = skip(TO_ARROW, source, node.params.at(-1)?.end ?? node.start);
       walker.out.insert(start, "{");
       probe = walker.out.insert(start);
+      walker.place.keyed = walker.out.insert(start);
       walker.out.insert(start, declareCells(walker, node, body));
       guarded(walker, start, () => {
         walker.out.insert(start, "return(");

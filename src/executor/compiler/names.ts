@@ -9,6 +9,7 @@ import type {
 } from "acorn";
 import { flagOf } from "../code.ts";
 import type { Local, Resolution } from "./bindings.ts";
+import { noteTarget } from "./keys.ts";
 import type { Walker } from "./walker.ts";
 
 /** Properties of the global object that no step can change. */
@@ -154,6 +155,7 @@ export function visitPattern(walker: Walker, node: AnyNode | null, binder: Binde
       return bound;
     }
     default:
+      noteTarget(walker, node);
       walker.visit(node);
       return [];
   }
@@ -167,6 +169,7 @@ function visitTarget(walker: Walker, node: Identifier, shorthand: boolean): bool
 export function visitUpdate(walker: Walker, node: UpdateExpression): void {
   const { argument } = node;
   const open = walker.out.insert(node.start);
+  noteTarget(walker, argument);
   if (argument.type !== "Identifier") walker.visit(argument);
   else if (visitIdentifier(walker, argument, "read")) {
     open.text = `$esg.second(${flagOf(argument.name)}===2||$esg.update(${JSON.stringify(argument.name)}),`;

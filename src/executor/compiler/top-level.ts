@@ -54,6 +54,7 @@ export function visitStep(walker: Walker, statements: readonly AnyNode[], progra
   for (const statement of statements)
     if (statement.type === "ImportDeclaration") out.insert(0, importText(statement), statement.start);
   const functions = out.insert(0);
+  walker.place.keyed = out.insert(0);
 
   const last = statements.findLast((statement) => statement.type !== "EmptyStatement");
   let next = 0;

@@ -36,6 +36,8 @@ export interface Place {
   hoisting: boolean;
   /** Variables to declare before the statement at hand. */
   variables: string[] | undefined;
+  /** The start of the body that runs this code. Parameters and field initialisers have none. */
+  keyed: { text: string } | undefined;
   strict: boolean;
 }
 
@@ -56,6 +58,7 @@ export class Walker {
   readonly codes: UnitCode[] = [];
   readonly names = new Set<string>();
   mentionsEval = false;
+  hidesKeys = false;
   place: Place;
   #serial = 0;
 
@@ -67,6 +70,7 @@ export class Walker {
       guards: undefined,
       hoisting: false,
       variables: undefined,
+      keyed: undefined,
       strict: options.strict,
     };
   }

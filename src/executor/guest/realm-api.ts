@@ -108,6 +108,8 @@ export interface Realm {
   };
   evaluate(script: string): unknown;
   setProbing(probing: boolean): void;
+  /** Whether the step has run code that could add a symbol key. */
+  isKeyed(): boolean;
   newCell(): Cell;
   newObject(): Record<PropertyKey, unknown>;
   newArray(): unknown[];

@@ -6,10 +6,10 @@
  */
 import type { SegmentDelta } from "../../protocol.ts";
 import { realm } from "../kernel/bridge.ts";
-import { forgetLineages } from "./classify.ts";
+import { forgetLineages, objectPrototype } from "./classify.ts";
 import { findSuspects } from "./compare.ts";
 import { Encoder, isMember } from "./encode.ts";
-import { facts, factsOf } from "./facts.ts";
+import { caution, facts, factsOf } from "./facts.ts";
 import { Opaque, watchPromise } from "./kinds.ts";
 import { forgetShapes, readSlots } from "./read.ts";
 import { type Member, numberOf, redefined, register, Segment } from "./segments.ts";
@@ -23,15 +23,20 @@ interface Edit {
   slots: Slots;
 }
 
-export function beginLook(): void {
+/** Whether the step may have added a symbol key. */
+let keyed = true;
+
+function beginLook(footprint: readonly Segment[]): void {
   forgetLineages();
   forgetShapes();
+  // An opaque value may be a suspended function, which goes on without raising the flag again.
+  keyed = realm.isKeyed() || caution.evalSeen || caution.keysHidden || footprint.some(({ opaque }) => opaque);
 }
 
 /** Throws `Opaque` if a member can no longer be read. */
 function findEdits(segment: Segment): Edit[] {
   const edits: Edit[] = [];
-  for (const index of findSuspects(segment)) {
+  for (const index of findSuspects(segment, keyed)) {
     const member = segment.members[index] as Member;
     const old = segment.shadows[index] as Slots;
     const slots = readSlots(member, redefined.has(member) || !(old[0] instanceof Shape || old[0] === DENSE));
@@ -47,8 +52,8 @@ function findEdits(segment: Segment): Edit[] {
 }
 
 /** The ids of the segments that a step which is being rolled back may have changed. */
-export function findSpoiled(footprint: Iterable<Segment>): string[] {
-  beginLook();
+export function findSpoiled(footprint: readonly Segment[]): string[] {
+  beginLook(footprint);
   const isSpoiled = (segment: Segment): boolean => {
     try {
       return !!segment.opaque || findEdits(segment).length > 0;
@@ -56,7 +61,7 @@ export function findSpoiled(footprint: Iterable<Segment>): string[] {
       return true;
     }
   };
-  return [...footprint].filter(isSpoiled).map((segment) => segment.ref as string);
+  return footprint.filter(isSpoiled).map((segment) => segment.ref as string);
 }
 
 function claim(segment: Segment, value: unknown): void {
@@ -68,7 +73,8 @@ function claimAll(segment: Segment, slots: Slots, start: number, end: number): v
   for (let at = start; at < end; at++) {
     const value = slots[at];
     if (typeof value === "string" || typeof value === "number") continue;
-    claim(segment, at === 0 && value instanceof Shape ? value.prototype : value);
+    const reached = at === 0 && value instanceof Shape ? value.prototype : value;
+    if (reached !== objectPrototype) claim(segment, reached);
   }
 }
 
@@ -131,9 +137,9 @@ export interface Captured {
 
 export async function capture(
   roots: readonly [name: string, value: unknown][],
-  footprint: Iterable<Segment>,
+  footprint: readonly Segment[],
 ): Promise<Captured> {
-  beginLook();
+  beginLook(footprint);
   const captured: Captured = { segments: [], born: [], changed: [] };
   for (const [name, value] of roots) {
     if (!isMember(value) || numberOf(value) !== undefined) continue;

@@ -26,6 +26,7 @@ export function evaluateUnit(unit: Unit, evaluate: (script: string) => unknown =
     flags.add(name);
   }
   caution.evalSeen ||= unit.mentionsEval;
+  caution.keysHidden ||= unit.hidesKeys;
   return evaluate(unit.script) as AnyFunction;
 }
 

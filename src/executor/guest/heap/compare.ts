@@ -7,13 +7,13 @@
 import { ACCESSOR, ENUMERABLE, ORDINARY } from "../../../model/state.ts";
 import { objectPrototype } from "./classify.ts";
 import { KINDS, type Kind } from "./kinds.ts";
-import { hasOnlyElements, keysOf, readPrivates, readStack } from "./read.ts";
+import { countValues, hasSymbols, keysOf, readPrivates, readStack } from "./read.ts";
 import { type Member, redefined, type Segment } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, sameSlot, type Tag } from "./slots.ts";
 import { Watchlist } from "./watchlist.ts";
 
 type Properties = Record<PropertyKey, unknown>;
-const { getOwnPropertySymbols, is } = Object;
+const { is } = Object;
 
 function recordHolds(object: Properties, slots: Slots, shape: Shape, inheritsNothing: boolean): boolean {
   const { keys } = shape;
@@ -25,12 +25,12 @@ function recordHolds(object: Properties, slots: Slots, shape: Shape, inheritsNot
     for (; count < own.length; count++)
       if (own[count] !== keys[count] || !is(object[keys[count] as string], slots[count + 1])) return false;
   }
-  return count === keys.length && getOwnPropertySymbols(object).length === 0;
+  return count === keys.length;
 }
 
 function denseHolds(array: unknown[], slots: Slots): boolean {
   const { length } = array;
-  if (length !== slots.length - 1 || !hasOnlyElements(array, length)) return false;
+  if (length !== slots.length - 1 || countValues(array) !== length) return false;
   for (let index = 0; index < length; index++) {
     const value = array[index];
     if (!is(value, slots[index + 1]) || (value === undefined && !Object.hasOwn(array, index))) return false;
@@ -79,8 +79,8 @@ function otherHolds(member: Member, slots: Slots): boolean {
 /** Making a watchlist costs about one comparison, and pays only where there are many members for it to cover. */
 const WATCHLIST_FROM = 64;
 
-/** The indexes of the members that may differ from their shadows. */
-export function findSuspects(segment: Segment): number[] {
+/** The indexes of the members that may differ from their shadows. `keyed`: the step may have added a symbol key. */
+export function findSuspects(segment: Segment, keyed: boolean): number[] {
   const { members, shadows, watchlist } = segment;
   const chosen = watchlist?.holds() ? watchlist.others : undefined;
   const count = chosen ? chosen.length : shadows.length;
@@ -96,8 +96,10 @@ export function findSuspects(segment: Segment): number[] {
     let holds: boolean;
     if (anyRedefined && redefined.has(member)) holds = false;
     else if (first instanceof Shape)
-      holds = recordHolds(member as Properties, slots, first, isPlain && first.prototype === objectPrototype);
-    else if (first === DENSE) holds = denseHolds(member as unknown[], slots);
+      holds =
+        recordHolds(member as Properties, slots, first, isPlain && first.prototype === objectPrototype) &&
+        !(keyed && hasSymbols(member));
+    else if (first === DENSE) holds = denseHolds(member as unknown[], slots) && !(keyed && hasSymbols(member));
     else {
       holds = otherHolds(member, slots);
       if (typeof member === "function") slow++;

@@ -47,6 +47,8 @@ export class Encoder {
   readonly #parts: string[] = [];
   #tokens: unknown[] = [];
   #weight = 0;
+  /** Members are mostly mentioned in the order in which they were claimed, which saves looking them up. */
+  #expected = 0;
 
   constructor(segment: Segment) {
     this.#segment = segment;
@@ -115,9 +117,13 @@ export class Encoder {
 
   #token(value: unknown): unknown {
     if (isMember(value)) {
+      if (value === this.#segment.members[this.#expected]) return [this.#expected++];
       const number = numberOf(value) as number;
       const { segment, index, first } = runOf(number);
-      if (segment === this.#segment) return [index + number - first];
+      if (segment === this.#segment) {
+        this.#expected = Math.max(this.#expected, index + number - first + 1);
+        return [index + number - first];
+      }
       if (!this.#links.has(segment)) this.#links.set(segment, this.#links.size);
       return [this.#links.get(segment), index + number - first];
     }

@@ -24,5 +24,9 @@ export function factsOf(object: object): Facts {
   return facts.get(object) ?? (facts.set(object, {}).get(object) as Facts);
 }
 
-/** `eval` can make accessors unseen, so after it is mentioned nothing is assumed of a new object. */
-export const caution = { evalSeen: false };
+export const caution = {
+  /** `eval` can make accessors unseen, so after it is mentioned nothing is assumed of a new object. */
+  evalSeen: false,
+  /** Some loaded code can add a symbol key unseen. */
+  keysHidden: false,
+};

@@ -13,7 +13,7 @@ const RECORD_KEYS = 64;
 const { ownKeys, getPrototypeOf, isExtensible, getOwnPropertyDescriptor } = Reflect;
 type Properties = Record<PropertyKey, unknown>;
 
-const recentShapes: Shape[] = [];
+let recentShapes: Shape[] = [];
 let inheritsNothing = false;
 let stackGetter: AnyFunction | undefined;
 
@@ -27,8 +27,9 @@ export function isStackAccessor(descriptor: PropertyDescriptor): boolean {
   return !!descriptor.get && descriptor.get === stackGetter;
 }
 
+/** Those of plain objects are kept: rows that many steps add then share one, and are quicker to compare. */
 export function forgetShapes(): void {
-  recentShapes.length = 0;
+  recentShapes = recentShapes.filter(({ prototype }) => prototype === objectPrototype);
   inheritsNothing = Object.keys(objectPrototype).length === 0;
 }
 
@@ -69,13 +70,15 @@ function readLikeLast(object: object): Slots | undefined {
   if (count !== keys.length || count === 0 || Object.hasOwn(object, "constructor") || Object.hasOwn(object, "callee"))
     return undefined;
   slots[0] = shape;
-  return Object.getOwnPropertySymbols(object).length === 0 ? slots : undefined;
+  return hasSymbols(object) ? undefined : slots;
 }
 
-/** `Object.values` counts named properties some ten times faster than any list of keys. */
-export function hasOnlyElements(array: object, length: number): boolean {
-  return Object.values(array).length === length && Object.getOwnPropertySymbols(array).length === 0;
-}
+export const hasSymbols = (object: Member): boolean => Object.getOwnPropertySymbols(object).length > 0;
+
+/** `Object.values` counts an array's named properties some ten times faster than any list of keys. */
+export const countValues = (array: object): number => Object.values(array).length;
+
+const hasOnlyElements = (array: object, length: number): boolean => countValues(array) === length && !hasSymbols(array);
 
 function readDense(array: unknown[]): Slots | undefined {
   const { length } = array;

@@ -51,7 +51,7 @@ async function succeed(layers: Layer[], value: string | undefined): Promise<Endi
   const roots = layers.map((layer): [string, unknown] => [layer.key.replace(/^\./, ""), rootOf(layer.value)]);
   // Modules come first, or a name that holds one's export would claim the module's objects.
   const ordered = roots.toSorted(([a], [b]) => Number(isHidden(b)) - Number(isHidden(a)));
-  const { segments, born, changed } = await capture(ordered, current.footprint.values());
+  const { segments, born, changed } = await capture(ordered, [...current.footprint.values()]);
   unnamed.push(...segments);
 
   const writes = new Map<string, string>();
@@ -95,7 +95,7 @@ export async function conclude(): Promise<() => Promise<Turn>> {
 
   return async () => {
     const { halt, mode, footprint } = current;
-    const spoiled = (): string[] => findSpoiled(footprint.values());
+    const spoiled = (): string[] => findSpoiled([...footprint.values()]);
     let ending: Ending;
     if (halt) ending = { ...halt, spoiled: halt.status === "rebuild" && halt.unreadable ? [] : spoiled() };
     else if (error)

@@ -1,4 +1,4 @@
-/** Prepares the realm in which steps run. The script that holds this first declares `$esg` and `$esg_probing`. */
+/** Prepares the realm in which steps run. The script that holds this first declares `$esg`, `$esg_probing` and `$esg_keyed`. */
 import type { AnyFunction, Kernel, Realm } from "../realm-api.ts";
 import { installClock, installRandom } from "./chance.ts";
 import { bindIntlMethods, watchIntl } from "./intl.ts";
@@ -15,11 +15,12 @@ import {
   set,
   setPrototypeOf,
 } from "./natives.ts";
-import { watchFunctions, watchHiddenState, watchReflection } from "./reflection.ts";
+import { watchFunctions, watchHiddenState, watchKeys, watchReflection } from "./reflection.ts";
 import { installRuntime, StoredCell } from "./runtime.ts";
 import { installServices } from "./services.ts";
 
 declare let $esg_probing: boolean;
+declare let $esg_keyed: boolean;
 
 /** They stay on the global object: the first three cannot be removed, and `eval` must be found without a step's say. */
 const FIXED = ["undefined", "NaN", "Infinity", "eval"];
@@ -66,6 +67,9 @@ export function install(kernel: Kernel): Realm {
   watchHiddenState(kernel);
   watchFunctions(kernel);
   watchReflection(kernel);
+  watchKeys(() => {
+    $esg_keyed = true;
+  });
 
   const globals: Record<string, unknown> = { __proto__: null };
   for (const name of getOwnPropertyNames(realGlobal)) globals[name] = realGlobal[name];
@@ -91,6 +95,7 @@ export function install(kernel: Kernel): Realm {
     setProbing(probing: boolean): void {
       $esg_probing = probing;
     },
+    isKeyed: () => $esg_keyed,
     newCell: () => new StoredCell(),
     newObject: () => ({}),
     newArray: () => [],
@@ -101,6 +106,7 @@ export function install(kernel: Kernel): Realm {
     },
     beginStep(): void {
       reseed();
+      $esg_keyed = false;
       // Clears RegExp.$1 and its kin, which would otherwise tell which step happened to run last.
       apply(exec, /(?:)/, [""]);
     },

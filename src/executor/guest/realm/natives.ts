@@ -35,7 +35,7 @@ function disguise(wrapper: AnyFunction, original: AnyFunction): void {
 /** Replaces a method, getter or setter, if this version of V8 has it. */
 export function wrap(
   holder: object,
-  key: string,
+  key: PropertyKey,
   wrapper: (original: AnyFunction, self: unknown, args: unknown[]) => unknown,
   part: "value" | "get" | "set" = "value",
 ): void {

@@ -61,6 +61,17 @@ export function watchReflection({ notes }: Kernel): void {
   });
 }
 
+/** The built-ins that can assign to a symbol key of an object that they are given. */
+export function watchKeys(note: () => void): void {
+  const assigns = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
+    note();
+    return apply(original, self, args);
+  };
+  wrap(Object, "assign", assigns);
+  wrap(Reflect, "set", assigns);
+  wrap(Iterator.prototype, Symbol.toStringTag, assigns, "set");
+}
+
 export function watchHiddenState({ notes }: Kernel): void {
   wrap(Function.prototype, "bind", (original, self, args) => {
     const bound = apply(original, self, args);
