@@ -2,11 +2,9 @@
  * Builds the executable: a launcher, and the whole command line as one CommonJS file that it runs.
  * Loading the same code as a tree of ES modules takes longer than all the work of a run with nothing to do.
  */
-import { writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join } from "node:path";
-import { type BuildOptions, build, type Plugin } from "esbuild";
-import { licencesOf } from "./build-library.ts";
+import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
 
 /** The small packages that every run needs. */
 const BUNDLED = ["commander", "devalue", "fastest-levenshtein", "js-tokens", "resolve.exports"];
@@ -31,7 +29,7 @@ const packagesOnDemand: Plugin = {
   },
 };
 
-export async function buildCli(root: string, dist: string): Promise<void> {
+export async function buildCli(root: string, dist: string): Promise<Metafile> {
   const common = { absWorkingDir: root, bundle: true, platform: "node", target: "node24" } satisfies BuildOptions;
   await build({ ...common, entryPoints: ["src/cli/launcher.ts"], outfile: join(dist, "esg.js"), format: "esm" });
   const { metafile } = await build({
@@ -46,5 +44,5 @@ export async function buildCli(root: string, dist: string): Promise<void> {
     plugins: [packagesOnDemand],
     metafile: true,
   });
-  writeFileSync(join(dist, "LICENSES.txt"), licencesOf(root, metafile));
+  return metafile;
 }

@@ -78,7 +78,7 @@ function rewrite(statement: Statement | ModuleDeclaration): string | undefined {
   return `module.exports = ${whole ? `Object.assign(${whole}, ${named})` : named};`;
 }
 
-export function licencesOf(root: string, { inputs }: Metafile): string {
+export function licencesOf(root: string, { inputs }: Pick<Metafile, "inputs">): string {
   const folders = Object.keys(inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []);
   const notices = [...new Set(folders)].sort().map((folder) => {
     const file = readdirSync(join(root, folder)).find((name) => /^licen[cs]e/i.test(name));

@@ -6,7 +6,8 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
 import { buildCli } from "./build-cli.ts";
-import { buildLibrary } from "./build-library.ts";
+import { buildLibrary, licencesOf } from "./build-library.ts";
+import { buildSandbox } from "./build-sandbox.ts";
 import { inspectPort } from "./inspect-port.ts";
 
 const root = join(import.meta.dirname, "..");
@@ -23,7 +24,6 @@ await build({
     agent: "src/agent/index.ts",
     cluster: "src/cluster/index.ts",
     "esg-stdio": "src/stdio/main.ts",
-    sandbox: "src/executor/sandbox/main.ts",
   },
   outdir: dist,
   chunkNames: "chunks/[name]-[hash]",
@@ -35,7 +35,8 @@ await build({
   target: "node24",
 });
 
-await buildCli(root, dist);
+const [cli, sandbox] = await Promise.all([buildCli(root, dist), buildSandbox(root, dist)]);
+writeFileSync(join(dist, "LICENSES.txt"), licencesOf(root, { inputs: { ...cli.inputs, ...sandbox.inputs } }));
 
 // A script for the isolate, which defines `esgConsole`. It is apart so that it runs only when something is printed.
 await build({
@@ -51,7 +52,7 @@ await build({
 // The two scripts that start an isolate. Compiled code finds `$esg` as a lexical name, which no step can delete.
 // A literal with a null prototype would be a dictionary, whose members V8 does not inline.
 for (const [name, banner] of [
-  ["realm", "let $esg_probing = false; const $esg = Object.setPrototypeOf({}, null);"],
+  ["realm", "let $esg_probing = false, $esg_keyed = false; const $esg = Object.setPrototypeOf({}, null);"],
   ["kernel", ""],
 ] as const) {
   const { outputFiles } = await build({

@@ -27,6 +27,8 @@ export interface Scene {
 
 export interface Job {
   source: string;
+  /** The source that will probably be run next. The sandbox compiles it while the host stores this result. */
+  next?: string;
   mode: StartRequest["mode"];
   scene: Scene;
   effects: StepEffects;

@@ -46,7 +46,7 @@ export interface StartRequest {
 export type Wake = { now: number } & ({ type: "timer" } | { type: "answer"; id: number; answer: string });
 
 export type Request =
-  | { type: "start"; start: StartRequest; reset: boolean; memoryMb: number; timeoutMs: number }
+  | { type: "start"; start: StartRequest; next?: string; reset: boolean; memoryMb: number; timeoutMs: number }
   | { type: "wake"; wake: Wake; timeoutMs: number }
   /** The deadline has passed while the step was waiting. */
   | { type: "stop" };

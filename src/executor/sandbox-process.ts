@@ -23,7 +23,7 @@ export class SandboxProcess {
 
   constructor(env: Readonly<Record<string, string>>) {
     // In a group of its own, so that Ctrl-C is the host's to handle. It ends by itself when the channel closes.
-    this.#child = fork(distPath("sandbox.js"), [join(cacheFolder(), "units")], {
+    this.#child = fork(distPath("sandbox.cjs"), [join(cacheFolder(), "units")], {
       execArgv: ["--no-node-snapshot", "--no-warnings"],
       env: { ...env, NODE_COMPILE_CACHE: join(cacheFolder(), "compiled") },
       serialization: "advanced",

@@ -58,7 +58,7 @@ export class Sandbox {
     const { names, ready, restoreMs } = this.#findHints(job);
     const { orders, reset } = heap.takeOrders();
     this.age = reset ? 1 : this.age + 1;
-    const { source, mode, effects } = job;
+    const { source, next, mode, effects } = job;
     const footprint = always.map(({ change }) => change.segment);
     const { memoryMb, outputChars } = this.#options;
     const start = {
@@ -74,7 +74,8 @@ export class Sandbox {
     };
     const timeoutMs = Math.min(2 ** 31 - 1, Math.ceil(job.timeoutMs + allowance + restoreMs + source.length / 1000));
     process.setBusy(true);
-    const executed = await new Execution(process, heap, job).run({ type: "start", start, reset, memoryMb, timeoutMs });
+    const request = { type: "start" as const, start, next, reset, memoryMb, timeoutMs };
+    const executed = await new Execution(process, heap, job).run(request);
     if (process.alive) process.setBusy(false);
 
     const { ending } = executed;

@@ -27,7 +27,7 @@ export class UnusableResult extends Error {
 
 export class Interrupted extends Error {}
 
-export interface Attempt extends Pick<Job, "source" | "mode" | "signal" | "onOutput" | "asksApproval"> {
+export interface Attempt extends Pick<Job, "source" | "next" | "mode" | "signal" | "onOutput" | "asksApproval"> {
   timeoutMs?: number;
   /** Called for each try. All but the last are ended here. */
   startEffects(): Promise<LiveEffects>;

@@ -199,10 +199,12 @@ export class Walk {
     const { runner, results, conditions } = this.#engine;
     const { signal, onEvent, trial } = this.#itinerary;
     if (signal?.aborted) throw new Interrupted();
+    const following = owner ?? this.#itinerary.steps[this.#index + 1];
     const work = async (): Promise<StepRecord> => {
       const done = owner ? undefined : this.#announce(step, why.reason);
       const { executed, effects, durationMs } = await runner.execute({
         source: step.source,
+        next: following && !results.heads.has(following.key) ? following.source : undefined,
         mode: "step",
         asksApproval: !!trial?.approve,
         signal,

@@ -4,15 +4,22 @@ import { messageOf } from "../../model/errors.ts";
 import type { Unit } from "../code.ts";
 import { Compiler } from "../compiler/compiler.ts";
 import type { Failure } from "../guest/kernel/main.ts";
-import type { Compiled, FromSandbox, Question, Request, StartRequest, ToSandbox, Turn } from "../protocol.ts";
+import type { Compiled, FromSandbox, Question, Request, ToSandbox, Turn } from "../protocol.ts";
 import { siteToken } from "../sites.ts";
 import { Guest } from "./guest.ts";
 import { compileModule, compileRestored } from "./module-units.ts";
 import { RandomStreams } from "./random.ts";
 
+interface Prepared {
+  source: string;
+  code: Unit | Failure;
+  compiled: Compiled;
+}
+
 let guest: Guest | undefined;
 let compiler = new Compiler();
-let compiled: Compiled | undefined;
+let prepared: Prepared | undefined;
+let next: string | undefined;
 let random = new RandomStreams("");
 let rejection: Failure | undefined;
 let isRunning = false;
@@ -78,16 +85,15 @@ function noteRejection(reason: unknown): void {
   }
 }
 
-function compileStep({ source }: StartRequest): Unit | Failure {
+function compileStep(source: string): Prepared {
   try {
-    const { unit, ...rest } = compiler.step(source);
-    compiled = rest;
-    return unit;
+    const { unit, ...compiled } = compiler.step(source);
+    return { source, code: unit, compiled };
   } catch (error) {
     const { offset = 0 } = error as { offset?: number };
     const message = error instanceof RangeError ? "The code is nested too deeply. Split it up" : messageOf(error);
-    compiled = { id: "source", sites: { source: 0 }, moved: false };
-    return { name: "SyntaxError", message, stack: `\n    at ${siteToken("source", offset)}` };
+    const code = { name: "SyntaxError", message, stack: `\n    at ${siteToken("source", offset)}` };
+    return { source, code, compiled: { id: "source", sites: { source: 0 }, moved: false } };
   }
 }
 
@@ -95,6 +101,7 @@ async function advance(request: Request): Promise<Turn> {
   if (request.type === "start" && (request.reset || !guest)) {
     guest?.dispose();
     compiler = new Compiler();
+    prepared = undefined;
     const onCatastrophe = (): void => send({ type: "out-of-memory" });
     guest = new Guest({ memoryMb: request.memoryMb, answer, onRejection: noteRejection, onCatastrophe });
   }
@@ -106,7 +113,9 @@ async function advance(request: Request): Promise<Turn> {
       rejection = undefined;
       isRunning = true;
       random = new RandomStreams(request.start.seed);
-      await isolate.run("start", [request.start, compileStep(request.start)], request.timeoutMs);
+      next = request.next;
+      if (prepared?.source !== request.start.source) prepared = compileStep(request.start.source);
+      await isolate.run("start", [request.start, prepared.code], request.timeoutMs);
     }
     if (!rejection && isolate.callNow("endQuietly")) return isolate.callNow("takeTurn");
     const turn = await isolate.call<Turn | "value">("settle", [rejection]);
@@ -140,10 +149,11 @@ process.on("message", async (message: ToSandbox) => {
   send({
     type: "turn",
     turn,
-    compiled: isLast ? compiled : undefined,
+    compiled: isLast ? prepared?.compiled : undefined,
     usedSeed: random.used,
     crowded: isLast && !!guest?.crowded,
   });
+  if (isLast && next !== undefined) prepared = compileStep(next);
 });
 // An ordinary exit would wait for a step that is still running.
 process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
