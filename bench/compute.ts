@@ -51,7 +51,8 @@ export async function compute(): Promise<Row[]> {
       using vm = await QuickJS.create({ wasm });
       return await timed(() => vm.evalCode(source).consume((handle) => handle.toNumber()));
     };
-    const near = await compare({ esg, V8: plain }, () => expected);
+    // These rounds are short, so a slow moment of the machine can spoil several.
+    const near = await compare({ esg, V8: plain }, () => expected, ROUNDS * 3);
     const far = await compare({ QuickJS: quickjs }, () => expected, Math.min(ROUNDS, 3));
     const [slower, faster] = [near.time.esg / near.time.V8, far.time.QuickJS / near.time.esg];
     rows.push({

@@ -70,7 +70,7 @@ const outputOf = ({ steps }: RunReport): string => steps.map(({ stdout }) => std
 
 export async function firstRun(): Promise<Row[]> {
   const [plain, esg, wrong]: [number[], number[], string[]] = [[], [], []];
-  for (let round = 0; round < Math.min(ROUNDS, 3); round++) {
+  for (let round = 0; round < ROUNDS; round++) {
     const root = makeData();
     const { time, output } = await runPlain(root, STEPS);
     const [own, report] = await runCommand(root, STEPS);
