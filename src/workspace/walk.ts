@@ -8,7 +8,7 @@ import { entryOf, findBlock } from "../esg/blocking.ts";
 import { isInvisible, isLoading, preludesOf, wantedBy } from "../esg/preludes.ts";
 import type { StepRecord } from "../esg/record.ts";
 import type { Results } from "../esg/results.ts";
-import { type Conditions, findUnchanged, judge, type Place, type Why } from "../esg/staleness.ts";
+import { type Conditions, findUnchanged, judge, type Place, type Verdict, type Why } from "../esg/staleness.ts";
 import type { Entry, Timeline } from "../esg/timeline.ts";
 import { EsgError } from "../model/errors.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
@@ -35,7 +35,7 @@ export interface Itinerary extends RunOptions, PassOptions {
   retries(step: Step): boolean;
 }
 
-/** How often one step's result may prove unusable in a walk. */
+/** How often one step's result may prove unusable in a walk, before no stored result is trusted. */
 const MAX_RESTARTS = 3;
 
 export class Walk {
@@ -47,6 +47,8 @@ export class Walk {
   #place: Place;
   #batch = new Batch();
   #replay: string | undefined;
+  /** Set once every step is to run, in a new isolate, so that nothing need be restored or rebuilt. */
+  #afresh: Why | undefined;
   #taken: Set<string> | undefined;
   /** How many steps have been reported to `onEvent`. */
   #told = 0;
@@ -121,7 +123,7 @@ export class Walk {
     for (; this.#index < steps.length; this.#index++) {
       const step = steps[this.#index] as Step;
       const isSimple = this.#timeline.blocked.size === 0 && step.id !== this.#replay && wantedBy(step).length === 0;
-      const record = isSimple ? findUnchanged(step, this.#place) : undefined;
+      const record = isSimple && !this.#afresh ? findUnchanged(step, this.#place) : undefined;
       this.#timeline.push(
         record?.status === "ok" && !record.tape ? { step, status: "ok", record } : await this.#visit(step),
       );
@@ -156,7 +158,7 @@ export class Walk {
     const blocked = timeline.blocked.size > 0 ? await findBlock(step, timeline) : undefined;
     if (blocked) return blocked;
     for (const prelude of preludesOf(step, timeline)) {
-      const verdict = await judge(prelude, this.#place);
+      const verdict = await this.#judge(prelude);
       const record =
         "record" in verdict
           ? await this.#reuse(prelude, verdict.record)
@@ -164,7 +166,7 @@ export class Walk {
       timeline.push({ step, prelude, record, status: isInvisible(record) ? "ok" : "failed" });
     }
 
-    const verdict = await judge(step, this.#place);
+    const verdict = await this.#judge(step);
     const known = "record" in verdict ? verdict.record : verdict.unchanged;
     let record: StepRecord;
     if (step.id === this.#replay) {
@@ -180,6 +182,10 @@ export class Walk {
     } else if ("record" in verdict) record = await this.#reuse(step, verdict.record);
     else record = await this.#execute(step, verdict.why, "anew");
     return entryOf(step, record, timeline);
+  }
+
+  #judge(step: Step): Verdict | Promise<Verdict> {
+    return this.#afresh ? { why: this.#afresh } : judge(step, this.#place);
   }
 
   async #reuse(step: Step, record: StepRecord): Promise<StepRecord> {
@@ -304,11 +310,15 @@ export class Walk {
   #forget({ entry, message }: UnusableResult): void {
     const { key } = entry.prelude ?? entry.step;
     const count = (this.#restarts.get(key) ?? 0) + 1;
-    if (count > MAX_RESTARTS) {
+    if (this.#afresh) {
       throw new EsgError(
         "unusable-result",
         `The result of step "${entry.step.id}" cannot be used again: ${message}. "esg verify" checks every step.`,
       );
+    }
+    if (count > MAX_RESTARTS) {
+      this.#afresh = { reason: `rebuilt, as the result of ${entry.step.id} could not be used again` };
+      this.#engine.runner.reset();
     }
     this.#restarts.set(key, count);
     this.#engine.results.forget((entry.record as StepRecord).id, this.#batch);

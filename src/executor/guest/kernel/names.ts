@@ -128,7 +128,7 @@ function install(entry: Entry): void {
   if (hasFlag(name)) realm.real.set(flagOf(name), entry.installed && layer.flags & WRITABLE ? 2 : 1);
 }
 
-/** Loads a layer's value. Returns false if the step cannot have it, unless it `insists`, which then stops the step. */
+/** Loads a layer's value. Returns false if the name is blocked, unless the step `insists`, which then stops it. */
 export function fetch(entry: Entry, layer: Layer, insists: boolean): boolean {
   if (entry.blocked) return insists && current.stop({ status: "blocked", name: entry.name });
   if (layer.known || layer.flags === ABSENT) {
@@ -138,8 +138,8 @@ export function fetch(entry: Entry, layer: Layer, insists: boolean): boolean {
   const address = addressOf(layer.stored);
   let value: unknown;
   if (address) {
-    if (!current.reach(address.segment))
-      return insists && current.stop({ status: "rebuild", segments: [address.segment] });
+    // Even for a guard, or what the step is recorded to read would depend on what the isolate happened to hold.
+    if (!current.reach(address.segment)) current.stop({ status: "rebuild", segments: [address.segment] });
     value = live.get(address.segment)?.members[address.index];
     if (isObject(value) && facts.get(value)?.kind === "boxed") value = (value as Boxed).value;
   } else if (layer.stored) {
@@ -172,7 +172,7 @@ function bring(entry: Entry, insists: boolean): Layer | undefined {
   return activeLayer(entry);
 }
 
-/** A guard's load. It never stops the step, since the guarded code may not be reached. */
+/** A guard's load. A blocked name does not stop the step, since the guarded code may not be reached. */
 export function load(name: string): void {
   bring(entryOf(name), false);
 }
