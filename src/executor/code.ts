@@ -45,11 +45,18 @@ export interface Unit {
   /** The top-level names that it mentions. */
   readonly names: readonly string[];
   readonly mentionsEval: boolean;
-  /** It may add a symbol key without raising the flag (see compiler/keys.ts). */
+  /** The fixed keys that it assigns to. */
+  readonly assigned: readonly string[];
+  /** It may assign to a computed key without raising the flags (see compiler/keys.ts). */
   readonly hidesKeys: boolean;
 }
 
 export type UnitCode = Omit<Code, "text"> & { readonly start: number; readonly end: number };
+
+/** The flags in `$esg_keyed`: the kinds of computed key, other than numbers, that the step may have assigned to. */
+export const NAME_KEY = 1;
+export const SYMBOL_KEY = 2;
+export const ANY_KEY: number = NAME_KEY | SYMBOL_KEY;
 
 export const CODE_ID_LENGTH = 16;
 /** A compiled function's text ends with this, its code id, and `*\/}`. */

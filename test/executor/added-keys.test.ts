@@ -1,15 +1,16 @@
-/** The kernel looks for new symbol keys only after code that could add one. These are the ways to add one. */
+/** The kernel looks for new symbol keys, and for names on a typed array, only after code that could add one. These are the ways. */
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Workspace } from "../../src/index.ts";
 
-/** An earlier step, and the step that gives `it` a symbol key. */
+/** An earlier step, and the step that gives `it` the key. */
 const WAYS = {
   assignment: ["", "it[key] = 1"],
   "a key in parentheses": ["", "(it[(0, key)]) = 1"],
   "a chosen key": ["", "it[it ? key : 0] = 1"],
-  "a key that converts to a symbol": ["const box = { toString: () => key }", "it[box] = 1"],
+  "an object as the key": ["const box = { toString: () => key }", "it[box] = 1"],
   "compound assignment": ["", "it[key] += 1"],
   "logical assignment": ["", "it[key] ??= 1"],
+  "an assignment that is used": ["", "(it[key] ??= []).length"],
   increment: ["", "it[key]++"],
   "an array pattern": ["", "[it[key] = 2] = []"],
   "an object pattern": ["", "({ a: it[key] } = {})"],
@@ -43,6 +44,13 @@ const WAYS = {
   ],
 };
 
+const FIXED = {
+  "a dot": ["", "it.k = 1"],
+  "a literal that looks like a number": ["", "it['1e3'] = 1"],
+  "a dot in a pattern": ["", "[it.l] = []"],
+  "a field": ["class Put extends (function (o) { return o }) { m }", "new Put(it)"],
+};
+
 /** These leave the isolate suspicious for good, so each needs one of its own. */
 const LASTING = {
   "a parameter's default": ["function put(o, _ = (o[key] = 1)) {}", "put(it)"],
@@ -51,12 +59,12 @@ const LASTING = {
   eval: ["const put = eval('(o) => o[key] = 1')", "put(it)"],
 };
 
-async function check(workspace, value, [before, add]) {
+async function check(workspace, [value, key], [before, add]) {
   const count = async (...middle) => {
     const steps = [
-      `const it = ${value}, key = Symbol("k"); ${before}`,
+      `const it = ${value}, key = ${key}; ${before}`,
       ...middle,
-      "Object.getOwnPropertySymbols(it).length",
+      "Reflect.ownKeys(it).filter((own) => !/^(?:\\d+|a|length)$/.test(String(own))).length",
     ];
     await workspace.load(steps.map((source, at) => `// %% s${at}\n${source}\n`).join(""));
     const report = await workspace.run();
@@ -66,14 +74,19 @@ async function check(workspace, value, [before, add]) {
   expect([await count(), await count(add), await count(), await count("0", add)]).toEqual(["0", "1", "0", "1"]);
 }
 
-describe.each(["{ a: 1 }", "[1]"])("a symbol key on %s is seen when added by", (value) => {
+describe.each([
+  ["{ a: 1 }", "Symbol()"],
+  ["[1]", "Symbol()"],
+  ["new Uint8Array(999)", "Symbol()"],
+  ["new Uint8Array(999)", "'name'"],
+])("on %s, the key %s is seen when added by", (...value) => {
   let shared;
   beforeAll(async () => {
     shared = await Workspace.open();
   });
   afterAll(() => shared.close());
 
-  test.each(Object.entries(WAYS))("%s", (_, way) => check(shared, value, way));
+  test.each(Object.entries({ ...WAYS, ...FIXED }))("%s", (_, way) => check(shared, value, way));
 
   test.each(Object.entries(LASTING))("%s", async (_, way) => {
     await using workspace = await Workspace.open();

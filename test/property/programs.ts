@@ -27,6 +27,10 @@ const VALUES = [
   (_x, _y, n) => `(function* () { for (let i = ${n}; ; i++) yield i })()`,
   (x) => `(function* (held) { const own = { v: 0 }; for (;;) { own.v++; held.v = own.v; yield own } })(leaf(${x}))`,
   (x) => `Object.values(${x}).values()`,
+  (x) => `(${x} instanceof Map || ${x} instanceof Set ? ${x} : new Set([1, 2])).keys()`,
+  (x) => `{ next: ${x} instanceof Box ? ${x}.counter() : undefined }`,
+  (x) => `{ strings: ${x}.strings ?? tagged() }`,
+  (x, y) => `{ same: ${x}.strings === tagged(), also: ${x}.strings === ${y}.strings }`,
   (x) => `{ got: ${x}.next?.() }`,
   (x) => `new Box(${x})`,
   (x) =>
@@ -54,6 +58,9 @@ const ACTIONS = [
   (x, y) => `${x}.push?.(${y})`,
   (x) => `${x}.reverse?.()`,
   (x, y, n) => `${x} instanceof Map ? ${x}.set(${n}, ${y}) : ${x} instanceof Set && ${x}.add(${y})`,
+  (x) =>
+    `if (${x} instanceof Map || ${x} instanceof Set) for (const [key, value] of [...${x}.entries()].slice(-2)) ${x}.delete(key), ${x}.set?.(key, value), ${x}.add?.(key)`,
+  (x, y) => `for (const key of []) ${x}[key] = ${y}`,
   (x) => `Object.freeze(leaf(${x}))`,
   (x) => `Object.defineProperty(${x}, "hidden", { value: n, configurable: true })`,
   (x) => `console.log(show(${x}.next?.()))`,
@@ -105,6 +112,7 @@ export function same(code) {
 }
 
 const HELPERS = `
+  tagged = () => ((strings) => strings)\`a\${1}b\`;
   leaf = (value) => Object.values(value).find((item) => item && typeof item === "object") ?? value;
   show = (root) => {
     const seen = new Map();
@@ -120,7 +128,7 @@ const HELPERS = `
     return visit(root);
   };`;
 const BOX =
-  "class Box { #held; #count = 0; constructor(held) { this.#held = held } get held() { return this.#held } next() { return ++this.#count } }";
+  "class Box { #held; #count = 0; constructor(held) { this.#held = held } get held() { return this.#held } next() { return this.#next() } #next() { return ++this.#count } counter() { return this.#next.bind(this) } }";
 
 export const SET_UP = [
   {

@@ -7,6 +7,7 @@
 import type { AnyNode, Class, ClassBody, MethodDefinition, PrivateIdentifier, PropertyDefinition } from "acorn";
 import { closeFrame, findProbeObstacle, openFrame, visitBody, visitFunction } from "./functions.ts";
 import { Region } from "./guards.ts";
+import { noteDerivedField } from "./keys.ts";
 import { isAnonymous } from "./names.ts";
 import { declareCells, visitStatements } from "./statements.ts";
 import { skip, TRIVIA } from "./trivia.ts";
@@ -54,6 +55,16 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
   const facts = { head: 0, async: false, generator: false, strict: true, arity: maker?.value.params.length ?? 0 };
   const { marker, reveal } = closeFrame(walker, frame, node.start, facts);
   const hooks = [`derived:${!!node.superClass}`, ...(reveal ? [`reveal:${reveal}`] : []), ...privateHooks(privates)];
+  // By the text, as a restored class must list the same ones without the methods that use them.
+  const text = options.source.slice(node.start, node.end);
+  const escaping = privates.filter(
+    (member) =>
+      member.type === "MethodDefinition" &&
+      member.kind === "method" &&
+      new RegExp(`#${privateName(member).replaceAll("$", "\\$")}(?![\\w$]|\\s*\\()`).test(text),
+  );
+  if (escaping.length > 0 && !frame.opaque)
+    hooks.push(`methods:(c,o)=>[${escaping.map((member) => `${member.static ? "c" : "o"}.#${privateName(member)}`)}]`);
   const variable = frame.privates?.variable;
   tag.text = `static{${variable ? `${variable}=this;` : ""}$esg.class(this,{__proto__:null,${hooks.join(",")}})}`;
   out.insert(node.end - 1, marker);
@@ -96,8 +107,7 @@ function visitMember(walker: Walker, frame: Frame, member: Member, isBranded: bo
     walker.within(apart, () => visitStatements(walker, member.body));
   } else if (member.type === "PropertyDefinition") {
     const { value } = member;
-    // A base class may return any object to be given the fields.
-    if (member.computed && !member.static && (frame.node as Class).superClass) walker.hidesKeys = true;
+    if (!member.static && (frame.node as Class).superClass) noteDerivedField(walker, member);
     if (value) {
       const skipped = isBranded && !member.static && !isAnonymous(value);
       // It must stay bare to get its name, and a probe would run its static parts.

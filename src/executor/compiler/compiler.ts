@@ -8,6 +8,7 @@ import { findSourceOffset, type OffsetMap } from "./emitter.ts";
 import { visitFunction } from "./functions.ts";
 import { parseScript, parseStep } from "./parse.ts";
 import { guarded } from "./statements.ts";
+import { declareTemplates } from "./templates.ts";
 import { unwrap, visitStep } from "./top-level.ts";
 import { Walker, type WalkOptions } from "./walker.ts";
 
@@ -49,7 +50,12 @@ export class Compiler {
 
   expression(source: string, module?: ModuleOrigin): Unit {
     const [walker, expression] = this.#prepare({ source, strict: false, module });
+    const open = walker.out.insert(0);
     walker.visit(expression);
+    if (walker.templates.size > 0) {
+      open.text = `(()=>{${declareTemplates(walker)}return`;
+      walker.out.insert(source.length, "})()");
+    }
     return this.#finish(walker);
   }
 
@@ -127,6 +133,7 @@ export class Compiler {
       codes: walker.codes,
       names: [...walker.names],
       mentionsEval: walker.mentionsEval,
+      assigned: [...walker.assigned],
       hidesKeys: walker.hidesKeys,
     };
   }

@@ -94,7 +94,7 @@ export function visitBody(walker: Walker, node: FunctionNode & AnyNode): { text:
       walker.out.insert(start, declareCells(walker, node, body));
       guarded(walker, start, () => {
         walker.out.insert(start, "return(");
-        walker.visit(body);
+        walker.visitUnquoted(body);
       });
     }
   });

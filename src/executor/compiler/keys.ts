@@ -1,19 +1,36 @@
 /**
- * Marks the code that could give an object a symbol key. Asking each object for its symbols is half the cost of looking
- * for changes, and the kernel leaves it out after a step that ran no such code.
+ * Tells the kernel which keys code may add to objects. Listing an object's symbols is half the cost of looking for changes,
+ * and listing a typed array's names takes a pass over its elements, so the kernel does neither unless it must.
  *
- * A body that assigns to `object[key]` raises a flag as it starts. The assignment itself is left alone, so that loops pay
- * nothing and V8's messages quote what the user wrote.
+ * A fixed key is listed in the unit. A computed one passes through `$esg.key`, which V8 inlines. Where V8 might quote the
+ * assignment in an error message, it is left as the user wrote it, and the body that holds it raises the flags as it starts.
  */
-import type { AnyNode } from "acorn";
+import type { AnyNode, PropertyDefinition } from "acorn";
+import { ANY_KEY } from "../code.ts";
 import type { Walker } from "./walker.ts";
 
-const NEVER_A_SYMBOL = /^(?:Literal|TemplateLiteral|(?:Binary|Unary|Update)Expression)$/;
+/** Walks whatever is assigned to, other than a variable. `isQuotable`: the assignment's value is used. */
+export function visitStored(walker: Walker, target: AnyNode | null, isQuotable: boolean): void {
+  if (target?.type !== "MemberExpression" || !target.computed || target.property.type === "Literal" || isQuotable) {
+    if (target?.type === "MemberExpression") noteKey(walker, target.property, target.computed);
+    walker.visit(target);
+    return;
+  }
+  walker.visitHolder(target.object);
+  walker.out.insert(target.property.start, "$esg.key((");
+  walker.visit(target.property);
+  walker.out.insert(target.property.end, "))");
+}
 
-/** Call it for whatever is assigned to. */
-export function noteTarget(walker: Walker, target: AnyNode | null): void {
-  if (target?.type !== "MemberExpression" || !target.computed || NEVER_A_SYMBOL.test(target.property.type)) return;
+/** A base class may return any object to be given the fields. */
+export function noteDerivedField(walker: Walker, { key, computed }: PropertyDefinition): void {
+  walker.within({ keyed: undefined }, () => noteKey(walker, key, computed));
+}
+
+function noteKey(walker: Walker, key: AnyNode, computed: boolean): void {
   const { keyed } = walker.place;
-  if (keyed) keyed.text = ";$esg_keyed=true;";
+  if (key.type === "Literal") walker.assigned.add(String(key.value));
+  else if (!computed) walker.assigned.add((key as { name: string }).name);
+  else if (keyed) keyed.text = `;$esg_keyed=${ANY_KEY};`;
   else walker.hidesKeys = true;
 }

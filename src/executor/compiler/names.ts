@@ -9,7 +9,7 @@ import type {
 } from "acorn";
 import { flagOf } from "../code.ts";
 import type { Local, Resolution } from "./bindings.ts";
-import { noteTarget } from "./keys.ts";
+import { visitStored } from "./keys.ts";
 import type { Walker } from "./walker.ts";
 
 /** Properties of the global object that no step can change. */
@@ -121,7 +121,9 @@ export function visitAssignment(walker: Walker, node: AssignmentExpression): voi
     visitAssigned(walker, node.left, node.operator, node.right);
     return;
   }
-  const bound = visitPattern(walker, node.left, "names");
+  let bound: string[] = [];
+  if (node.left.type === "MemberExpression") visitStored(walker, node.left, walker.unquoted !== node);
+  else bound = visitPattern(walker, node.left, "names");
   if (node.operator.length === 3 && /^[|&?]/.test(node.operator)) walker.conditionally(node.right);
   else walker.visit(node.right);
   for (const name of bound) walker.place.region.cover(name);
@@ -155,8 +157,7 @@ export function visitPattern(walker: Walker, node: AnyNode | null, binder: Binde
       return bound;
     }
     default:
-      noteTarget(walker, node);
-      walker.visit(node);
+      visitStored(walker, node, true);
       return [];
   }
 }
@@ -169,8 +170,7 @@ function visitTarget(walker: Walker, node: Identifier, shorthand: boolean): bool
 export function visitUpdate(walker: Walker, node: UpdateExpression): void {
   const { argument } = node;
   const open = walker.out.insert(node.start);
-  noteTarget(walker, argument);
-  if (argument.type !== "Identifier") walker.visit(argument);
+  if (argument.type !== "Identifier") visitStored(walker, argument, walker.unquoted !== node);
   else if (visitIdentifier(walker, argument, "read")) {
     open.text = `$esg.second(${flagOf(argument.name)}===2||$esg.update(${JSON.stringify(argument.name)}),`;
     walker.out.insert(node.end, ")");

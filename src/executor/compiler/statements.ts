@@ -59,7 +59,7 @@ export function visitParts(walker: Walker, node: AnyNode): void {
   const { out } = walker;
   switch (node.type) {
     case "ExpressionStatement":
-      walker.visit(node.expression);
+      walker.visitUnquoted(node.expression);
       break;
     case "BlockStatement":
       out.insert(node.start + 1, declareCells(walker, node, node));

@@ -4,6 +4,7 @@ import { visitClass } from "./classes.ts";
 import { visitFunction } from "./functions.ts";
 import { visitAssigned, visitNamed, visitPattern } from "./names.ts";
 import { guarded, visitParts } from "./statements.ts";
+import { declareTemplates } from "./templates.ts";
 import type { Walker } from "./walker.ts";
 
 const quote = JSON.stringify;
@@ -72,6 +73,7 @@ export function visitStep(walker: Walker, statements: readonly AnyNode[], progra
       guarded(walker, statement.start, () => visitTopLevel(walker, statement, node, statement === last));
     }
   }
+  functions.text += declareTemplates(walker);
   out.insert(options.source.length, "\n})");
 }
 
@@ -81,7 +83,7 @@ function visitTopLevel(walker: Walker, statement: AnyNode, node: AnyNode, isLast
     // Returning the value would await it.
     if (statement.type === node.type) out.insert(node.start, "$esg.result=(");
     else out.replace(statement.start, walker.options.source.indexOf("default", statement.start) + 7, "void(");
-    walker.visit(node.expression);
+    walker.visitUnquoted(node.expression);
     out.insert(walker.options.source[node.end - 1] === ";" ? node.end - 1 : node.end, ");");
     return;
   }

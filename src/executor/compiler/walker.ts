@@ -9,6 +9,7 @@ import { visitFunction, visitObject, visitSuper, visitThis } from "./functions.t
 import { guardText, Region } from "./guards.ts";
 import { visitAssignment, visitCall, visitIdentifier, visitUnary, visitUpdate } from "./names.ts";
 import { visitStatement } from "./statements.ts";
+import { type Template, visitTagged } from "./templates.ts";
 
 /** A function or class that the walk is inside. */
 export interface Frame {
@@ -57,10 +58,15 @@ export class Walker {
   readonly frames: Frame[] = [];
   readonly codes: UnitCode[] = [];
   readonly names = new Set<string>();
+  readonly assigned = new Set<string>();
+  readonly templates = new Map<string, Template>();
+  /** The expression at hand whose value no error message can quote. */
+  unquoted: AnyNode | undefined;
   mentionsEval = false;
   hidesKeys = false;
   place: Place;
   #serial = 0;
+  #tagged = 0;
 
   constructor(options: WalkOptions) {
     this.options = options;
@@ -124,8 +130,7 @@ export class Walker {
         visitSuper(this);
         break;
       case "MemberExpression":
-        if (node.object.type === "ThisExpression") visitThis(this, node.object, false);
-        else this.visit(node.object);
+        this.visitHolder(node.object);
         if (node.computed || node.property.type === "PrivateIdentifier") this.visit(node.property);
         break;
       case "FunctionExpression":
@@ -151,15 +156,21 @@ export class Walker {
         visitCall(this, node);
         break;
       case "NewExpression":
-        // `new` would take the arguments of a call that was put around `this`.
+        // `new` would take the arguments of a call that was put around `this`, or in place of a template.
         if (node.callee.type === "ThisExpression") visitThis(this, node.callee, false);
-        else this.visit(node.callee);
+        else {
+          const [open, before] = [this.out.insert(node.callee.start), this.#tagged];
+          this.visit(node.callee);
+          if (this.#tagged > before) {
+            open.text = "(";
+            this.out.insert(node.callee.end, ")");
+          }
+        }
         for (const argument of node.arguments) this.visit(argument);
         break;
       case "TaggedTemplateExpression":
-        if (node.tag.type === "Identifier") visitIdentifier(this, node.tag, "callee");
-        else this.visit(node.tag);
-        this.visit(node.quasi);
+        this.#tagged++;
+        visitTagged(this, node);
         break;
       case "LogicalExpression":
         this.visit(node.left);
@@ -185,6 +196,18 @@ export class Walker {
         if (/(?:Statement|Declaration)$/.test((node as AnyNode).type)) visitStatement(this, node as AnyNode, false);
         else this.children(node as AnyNode);
     }
+  }
+
+  /** Walks an object that is only used to reach a property. */
+  visitHolder(node: AnyNode): void {
+    if (node.type === "ThisExpression") visitThis(this, node, false);
+    else this.visit(node);
+  }
+
+  /** Walks a whole statement or result. */
+  visitUnquoted(node: AnyNode): void {
+    this.unquoted = node;
+    this.visit(node);
   }
 
   /** The arrows between the walk and the function that gives it its `this`. */

@@ -19,6 +19,8 @@ export interface ClassHooks {
   statics?: PrivateFields;
   owns?: (object: object) => boolean;
   fields?: PrivateFields;
+  /** The private methods that are used as values, given the class and an instance. */
+  methods?: (maker: object, instance?: object) => AnyFunction[];
 }
 
 /** A captured variable that several closures share. */
@@ -98,6 +100,8 @@ export interface Realm {
     captureStackTrace: AnyFunction;
     intl: Record<string, new (...args: unknown[]) => object>;
   };
+  /** The `format` or `compare` of each Intl object. */
+  intlMethods: WeakMap<object, AnyFunction>;
   /** Only code of its own realm may touch the real global object. */
   real: {
     get(name: string): unknown;
@@ -108,8 +112,8 @@ export interface Realm {
   };
   evaluate(script: string): unknown;
   setProbing(probing: boolean): void;
-  /** Whether the step has run code that could add a symbol key. */
-  isKeyed(): boolean;
+  /** The flags for the kinds of computed key that the step may have assigned to. */
+  computedKeys(): number;
   newCell(): Cell;
   newObject(): Record<PropertyKey, unknown>;
   newArray(): unknown[];

@@ -9,7 +9,8 @@ import { realm } from "../kernel/bridge.ts";
 import { forgetLineages, objectPrototype } from "./classify.ts";
 import { findSuspects } from "./compare.ts";
 import { Encoder, isMember } from "./encode.ts";
-import { caution, facts, factsOf } from "./facts.ts";
+import { facts, factsOf } from "./facts.ts";
+import { settleKeys } from "./keys.ts";
 import { Opaque, watchPromise } from "./kinds.ts";
 import { forgetShapes, readSlots } from "./read.ts";
 import { type Member, numberOf, redefined, register, Segment } from "./segments.ts";
@@ -23,20 +24,16 @@ interface Edit {
   slots: Slots;
 }
 
-/** Whether the step may have added a symbol key. */
-let keyed = true;
-
 function beginLook(footprint: readonly Segment[]): void {
   forgetLineages();
   forgetShapes();
-  // An opaque value may be a suspended function, which goes on without raising the flag again.
-  keyed = realm.isKeyed() || caution.evalSeen || caution.keysHidden || footprint.some(({ opaque }) => opaque);
+  settleKeys(footprint);
 }
 
 /** Throws `Opaque` if a member can no longer be read. */
 function findEdits(segment: Segment): Edit[] {
   const edits: Edit[] = [];
-  for (const index of findSuspects(segment, keyed)) {
+  for (const index of findSuspects(segment)) {
     const member = segment.members[index] as Member;
     const old = segment.shadows[index] as Slots;
     const slots = readSlots(member, redefined.has(member) || !(old[0] instanceof Shape || old[0] === DENSE));

@@ -3,6 +3,7 @@ import { CODE_ID_LENGTH, type Code, flagOf, MARKER, PROBE_WIDTH, type Unit } fro
 import { ask, listOf, realm } from "../kernel/bridge.ts";
 import type { AnyFunction, ClassHooks } from "../realm-api.ts";
 import { caution, facts, factsOf } from "./facts.ts";
+import { learnKeys } from "./keys.ts";
 import { CodeSlot } from "./slots.ts";
 
 const codes = new Map<string, CodeSlot>();
@@ -26,7 +27,7 @@ export function evaluateUnit(unit: Unit, evaluate: (script: string) => unknown =
     flags.add(name);
   }
   caution.evalSeen ||= unit.mentionsEval;
-  caution.keysHidden ||= unit.hidesKeys;
+  learnKeys(unit);
   return evaluate(unit.script) as AnyFunction;
 }
 
@@ -80,9 +81,32 @@ export function noteHomes(holder: object): void {
   }
 }
 
+/** An instance that has the class's private members, made without running its constructor's code or its parent's. */
+function makeBlank(maker: AnyFunction, { derived }: ClassHooks): object {
+  const parent = Reflect.getPrototypeOf(maker);
+  if (derived) Reflect.setPrototypeOf(maker, realm.native.Object);
+  try {
+    return probing(findCode(maker)?.code.arity ?? 0, (args) => Reflect.construct(maker, args));
+  } finally {
+    Reflect.setPrototypeOf(maker, parent);
+  }
+}
+
+/**
+ * In a stack, V8 labels a function that has no name by the code around it, which a restored one lacks. It stops doing so
+ * once `name` has been set.
+ */
+export function fixName(fn: object): void {
+  if (Reflect.getOwnPropertyDescriptor(fn, "name")?.value !== "") return;
+  for (const value of [" ", ""]) Reflect.defineProperty(fn, "name", { value });
+}
+
 export function noteClass(maker: AnyFunction, hooks: ClassHooks): void {
   factsOf(maker).hooks = hooks;
-  Object.assign(factsOf(maker.prototype), { kind: "prototype", inner: [maker], redefined: true });
+  const methods = hooks.methods ? listOf(hooks.methods(maker, hooks.owns && makeBlank(maker, hooks))) : [];
+  for (const [index, method] of methods.entries())
+    Object.assign(factsOf(method), { kind: "private-method", inner: [maker, index] });
+  Object.assign(factsOf(maker.prototype), { kind: "prototype", inner: [maker, ...methods], redefined: true });
   noteHomes(maker);
   noteHomes(maker.prototype);
 }

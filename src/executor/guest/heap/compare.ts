@@ -6,8 +6,9 @@
  */
 import { ACCESSOR, ENUMERABLE, ORDINARY } from "../../../model/state.ts";
 import { objectPrototype } from "./classify.ts";
+import { countValues, hasSymbols, mayAddSymbols } from "./keys.ts";
 import { KINDS, type Kind } from "./kinds.ts";
-import { countValues, hasSymbols, keysOf, readPrivates, readStack } from "./read.ts";
+import { keysOf, readPrivates, readStack } from "./read.ts";
 import { type Member, redefined, type Segment } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, sameSlot, type Tag } from "./slots.ts";
 import { Watchlist } from "./watchlist.ts";
@@ -79,8 +80,9 @@ function otherHolds(member: Member, slots: Slots): boolean {
 /** Making a watchlist costs about one comparison, and pays only where there are many members for it to cover. */
 const WATCHLIST_FROM = 64;
 
-/** The indexes of the members that may differ from their shadows. `keyed`: the step may have added a symbol key. */
-export function findSuspects(segment: Segment, keyed: boolean): number[] {
+/** The indexes of the members that may differ from their shadows. */
+export function findSuspects(segment: Segment): number[] {
+  const keyed = mayAddSymbols();
   const { members, shadows, watchlist } = segment;
   const chosen = watchlist?.holds() ? watchlist.others : undefined;
   const count = chosen ? chosen.length : shadows.length;
@@ -98,8 +100,9 @@ export function findSuspects(segment: Segment, keyed: boolean): number[] {
     else if (first instanceof Shape)
       holds =
         recordHolds(member as Properties, slots, first, isPlain && first.prototype === objectPrototype) &&
-        !(keyed && hasSymbols(member));
-    else if (first === DENSE) holds = denseHolds(member as unknown[], slots) && !(keyed && hasSymbols(member));
+        !(keyed && hasSymbols(member as object));
+    else if (first === DENSE)
+      holds = denseHolds(member as unknown[], slots) && !(keyed && hasSymbols(member as object));
     else {
       holds = otherHolds(member, slots);
       if (typeof member === "function") slow++;

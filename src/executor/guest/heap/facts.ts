@@ -24,9 +24,5 @@ export function factsOf(object: object): Facts {
   return facts.get(object) ?? (facts.set(object, {}).get(object) as Facts);
 }
 
-export const caution = {
-  /** `eval` can make accessors unseen, so after it is mentioned nothing is assumed of a new object. */
-  evalSeen: false,
-  /** Some loaded code can add a symbol key unseen. */
-  keysHidden: false,
-};
+/** `eval` can make accessors unseen, so after it is mentioned nothing is assumed of a new object. */
+export const caution = { evalSeen: false };

@@ -2,7 +2,8 @@
 import type { Code } from "../../code.ts";
 import { isObject, listOf, realm } from "../kernel/bridge.ts";
 import type { AnyFunction, Cell } from "../realm-api.ts";
-import { findCode, type Remade, readCaptures, remake } from "./closures.ts";
+import { findCode, fixName, type Remade, readCaptures, remake } from "./closures.ts";
+import { collection } from "./collections.ts";
 import { facts, factsOf } from "./facts.ts";
 import type { Member } from "./segments.ts";
 import { Boxed, type CodeSlot, Page, type Slots, sameBytes } from "./slots.ts";
@@ -125,26 +126,6 @@ function weak(name: "WeakMap" | "WeakSet"): Kind<WeakMap<object, unknown>> {
   };
 }
 
-/**
- * Changes a Map or Set as little as it can: an iterator that is suspended in it must go on where it would have.
- * Entries that are kept come first, in their old order, so those that match are left alone.
- */
-function refill(
-  prototype: typeof Map.prototype | typeof Set.prototype,
-  collection: object,
-  inner: Slots,
-  width: number,
-): void {
-  const { keys, delete: remove } = prototype as typeof Map.prototype;
-  let at = 0;
-  for (const key of [...keys.call(collection)]) {
-    if (at < inner.length && Object.is(key, inner[at])) at += width;
-    else remove.call(collection, key);
-  }
-  const add: AnyFunction = width === 2 ? Map.prototype.set : Set.prototype.add;
-  for (at = 0; at < inner.length; at += width) add.call(collection, inner[at], inner[at + 1]);
-}
-
 const capturesAt = (code: Code): number => 1 + Number(code.usesThis) + Number(code.usesPrivate);
 
 const closure: Kind<AnyFunction> = {
@@ -154,6 +135,7 @@ const closure: Kind<AnyFunction> = {
     const { code } = slot;
     const { hooks, home } = facts.get(fn) ?? {};
     if (code.opaque) fail(code.opaque);
+    fixName(fn);
     if (code.usesSuper && !home) fail("a method that uses super");
     try {
       const statics = hooks?.statics ? listOf(hooks.statics.read(fn)) : [];
@@ -214,6 +196,12 @@ const kinds = {
   },
   /** Made by its class, whose `prototype` cannot be replaced. */
   prototype: { read: given, holds: always, create: (need) => (need(0) as AnyFunction).prototype },
+  /** Made by its class, and listed after the class in the inner slots of that one's `prototype`. */
+  "private-method": {
+    read: given,
+    holds: always,
+    create: (need) => given((need(0) as AnyFunction).prototype)[1 + (need(1) as number)] as Member,
+  },
   symbol: {
     bare: true,
     holds: always,
@@ -249,29 +237,31 @@ const kinds = {
     },
   },
   proxy: madeFrom("proxy", (target: object, handler: object) => new realm.native.Proxy(target, handler), true),
-  bound: madeFrom("bound", (target: AnyFunction, ...args: unknown[]) =>
-    Reflect.apply(realm.originals.bind, target, args),
-  ),
+  bound: {
+    ...madeFrom("bound", (target: AnyFunction, ...args: unknown[]) =>
+      Reflect.apply(realm.originals.bind, target, args),
+    ),
+    // Binding it again would run the proxy's traps.
+    read: (bound: object) =>
+      facts.get(given(bound)[0] as object)?.kind === "proxy" ? fail("a function bound to a proxy") : given(bound),
+  },
   "weak-ref": madeFrom("weak-ref", (target: object) => new realm.native.WeakRef(target)),
-  intl: madeFrom(
-    "intl",
-    (name: string, args: string) =>
-      new (realm.originals.intl[name] as new (...args: unknown[]) => object)(...JSON.parse(args)),
-  ),
-  map: {
-    read(map: Map<unknown, unknown>) {
-      const inner: Slots = [];
-      Map.prototype.forEach.call(map, (value, key) => inner.push(key, value));
-      return inner;
+  /** Its name and arguments, then its `format` or `compare`, which holds it in turn. */
+  intl: {
+    read: (object: object) => [...given(object), WeakMap.prototype.get.call(realm.intlMethods, object)],
+    holds: always,
+    create(need) {
+      const inner = [need(0), need(1)] as [name: string, args: string];
+      const object = new (realm.originals.intl[inner[0]] as new (...args: unknown[]) => object)(
+        ...JSON.parse(inner[1]),
+      );
+      Object.assign(factsOf(object), { kind: "intl", inner });
+      return object;
     },
-    create: () => new realm.native.Map(),
-    fill: (map: object, inner) => refill(Map.prototype, map, inner, 2),
+    fill: (object: object, inner) => void WeakMap.prototype.set.call(realm.intlMethods, object, inner[2]),
   },
-  set: {
-    read: (set: Set<unknown>) => [...Set.prototype.values.call(set)],
-    create: () => new realm.native.Set(),
-    fill: (set: object, inner) => refill(Set.prototype, set, inner, 1),
-  },
+  map: collection("Map"),
+  set: collection("Set"),
   "weak-map": weak("WeakMap"),
   "weak-set": weak("WeakSet"),
   date: {

@@ -4,6 +4,7 @@ import { listOf, realm } from "../kernel/bridge.ts";
 import type { AnyFunction, ClassHooks } from "../realm-api.ts";
 import { arrayPrototype, lineageOf, objectPrototype } from "./classify.ts";
 import { caution, type Facts, facts, factsOf } from "./facts.ts";
+import { hasOnlyElements, hasSymbols, typedHasOnlyElements } from "./keys.ts";
 import { KINDS, type Kind, Opaque, typedLength } from "./kinds.ts";
 import type { Member } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, Tag } from "./slots.ts";
@@ -73,13 +74,6 @@ function readLikeLast(object: object): Slots | undefined {
   return hasSymbols(object) ? undefined : slots;
 }
 
-export const hasSymbols = (object: Member): boolean => Object.getOwnPropertySymbols(object).length > 0;
-
-/** `Object.values` counts an array's named properties some ten times faster than any list of keys. */
-export const countValues = (array: object): number => Object.values(array).length;
-
-const hasOnlyElements = (array: object, length: number): boolean => countValues(array) === length && !hasSymbols(array);
-
 function readDense(array: unknown[]): Slots | undefined {
   const { length } = array;
   if (!hasOnlyElements(array, length)) return undefined;
@@ -96,7 +90,7 @@ function readDense(array: unknown[]): Slots | undefined {
 export function keysOf(object: object, kind: unknown, careful: boolean): PropertyKey[] {
   if (kind === "typed") {
     const length = typedLength.call(object);
-    return !careful && hasOnlyElements(object, length) ? [] : ownKeys(object).slice(length);
+    return !careful && typedHasOnlyElements(object, length) ? [] : ownKeys(object).slice(length);
   }
   const keys = ownKeys(object);
   // A sloppy function's `arguments` and `caller` are views of the stack.
@@ -186,7 +180,7 @@ export function readSlots(member: Member, careful: boolean): Slots {
     const values = readPrivates(member, maker);
     slots.push(PRIVATE, maker, values.length, ...values);
   }
-  if (kind === "function") notePrototype(member);
+  if (typeof member === "function") notePrototype(member);
   const simpler = extensible && simplify(member, kind, prototype, slots);
   if (simpler) return simpler;
   slots.push(END);

@@ -67,7 +67,7 @@ function prune(object: object, current: readonly PropertyKey[], wanted: readonly
 }
 
 function writeProperties(object: object, kind: string, wanted: readonly Property[], isNew: boolean): void {
-  prune(object, keysOf(object, kind, !isNew), wanted);
+  if (!isNew || kind !== "typed") prune(object, keysOf(object, kind, true), wanted);
   for (const { key, flags, value, set } of wanted) {
     const current = Reflect.getOwnPropertyDescriptor(object, key);
     const shared = { enumerable: !!(flags & ENUMERABLE), configurable: !!(flags & CONFIGURABLE) };

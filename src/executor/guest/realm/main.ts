@@ -1,7 +1,8 @@
 /** Prepares the realm in which steps run. The script that holds this first declares `$esg`, `$esg_probing` and `$esg_keyed`. */
+import { ANY_KEY } from "../../code.ts";
 import type { AnyFunction, Kernel, Realm } from "../realm-api.ts";
 import { installClock, installRandom } from "./chance.ts";
-import { bindIntlMethods, watchIntl } from "./intl.ts";
+import { intlMethods, watchIntl } from "./intl.ts";
 import {
   apply,
   bind,
@@ -20,14 +21,16 @@ import { installRuntime, StoredCell } from "./runtime.ts";
 import { installServices } from "./services.ts";
 
 declare let $esg_probing: boolean;
-declare let $esg_keyed: boolean;
+declare let $esg_keyed: number;
 
 /** They stay on the global object: the first three cannot be removed, and `eval` must be found without a step's say. */
 const FIXED = ["undefined", "NaN", "Infinity", "eval"];
 
 function findHiddenPrototypes(): Record<string, object> {
   const segments = new Intl.Segmenter().segment("");
+  Error.prepareStackTrace = (_, sites): unknown => sites;
   const samples = {
+    callSite: new Error().stack?.[0],
     generatorFunction: function* (): Generator {},
     asyncGeneratorFunction: async function* (): AsyncGenerator {},
     asyncFunction: async (): Promise<void> => {},
@@ -55,20 +58,19 @@ export function install(kernel: Kernel): Realm {
   deleteProperty(Atomics, "waitAsync");
   deleteProperty((realGlobal.Temporal as object | undefined) ?? {}, "Now");
 
-  bindIntlMethods(kernel, hidden);
-  const intl = watchIntl(kernel);
+  const intl = watchIntl(kernel, hidden);
   installClock(kernel);
   const reseed = installRandom(kernel);
   installServices(kernel, hidden);
   const global = new native.Proxy({}, kernel.globalTraps);
-  installRuntime(kernel, global);
+  installRuntime(kernel, global, hidden);
   const requireFrom = (module: string, specifier: string): unknown => kernel.require(`${specifier}`, module);
   Object.assign(hidden, { requireFrom });
   watchHiddenState(kernel);
   watchFunctions(kernel);
   watchReflection(kernel);
   watchKeys(() => {
-    $esg_keyed = true;
+    $esg_keyed = ANY_KEY;
   });
 
   const globals: Record<string, unknown> = { __proto__: null };
@@ -84,6 +86,7 @@ export function install(kernel: Kernel): Realm {
     globals,
     hidden,
     originals: { arrayValues: native.Array.prototype.values, bind, promiseThen, captureStackTrace, intl },
+    intlMethods,
     real: {
       get: (name) => realGlobal[name],
       set: (name, value) => void set(realGlobal, name, value),
@@ -95,7 +98,7 @@ export function install(kernel: Kernel): Realm {
     setProbing(probing: boolean): void {
       $esg_probing = probing;
     },
-    isKeyed: () => $esg_keyed,
+    computedKeys: () => $esg_keyed,
     newCell: () => new StoredCell(),
     newObject: () => ({}),
     newArray: () => [],
@@ -106,7 +109,7 @@ export function install(kernel: Kernel): Realm {
     },
     beginStep(): void {
       reseed();
-      $esg_keyed = false;
+      $esg_keyed = 0;
       // Clears RegExp.$1 and its kin, which would otherwise tell which step happened to run last.
       apply(exec, /(?:)/, [""]);
     },

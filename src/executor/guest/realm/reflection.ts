@@ -61,7 +61,7 @@ export function watchReflection({ notes }: Kernel): void {
   });
 }
 
-/** The built-ins that can assign to a symbol key of an object that they are given. */
+/** The built-ins that can assign to any key of an object that they are given. */
 export function watchKeys(note: () => void): void {
   const assigns = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
     note();

@@ -1,8 +1,10 @@
 /** `$esg`: what compiled code calls. The hot paths are here, in the step's realm, where V8 can inline them. */
+import { ANY_KEY, NAME_KEY } from "../../code.ts";
 import type { AnyFunction, Cell, ClassHooks, Kernel } from "../realm-api.ts";
 import { defineProperty, native, realGlobal } from "./natives.ts";
 
 declare const $esg: object;
+declare let $esg_keyed: number;
 
 /** A variable of a closure that was restored. */
 export class StoredCell implements Cell {
@@ -28,8 +30,13 @@ class LiveCell implements Cell {
   }
 }
 
-export function installRuntime(kernel: Kernel, global: object): void {
+export function installRuntime(kernel: Kernel, global: object, hidden: Record<string, object>): void {
   const { names, notes } = kernel;
+  const { freeze } = Object;
+  hidden.meta = freeze({ url: "file:///", dirname: "." });
+  const noteKey = (key: unknown): void => {
+    $esg_keyed |= typeof key === "string" ? NAME_KEY : ANY_KEY;
+  };
   const binder = (bind: (name: string, value: unknown) => void): object =>
     new native.Proxy({}, {
       __proto__: null,
@@ -47,6 +54,10 @@ export function installRuntime(kernel: Kernel, global: object): void {
     assign(value: unknown, flag: number, name: string, strict: boolean): unknown {
       if (flag !== 2) names.assign(name, value, strict);
       return value;
+    },
+    key(key: unknown): unknown {
+      if (typeof key !== "number") noteKey(key);
+      return key;
     },
     second: (_: unknown, value: unknown): unknown => value,
     const: binder((name, value) => names.declare(name, "const", value)),
@@ -66,7 +77,11 @@ export function installRuntime(kernel: Kernel, global: object): void {
     eval: native.eval,
     Symbol: native.Symbol,
     Base: class {},
-    meta: Object.freeze({ url: "file:///", dirname: "." }),
+    meta: hidden.meta,
+    template: (strings: object, raw: object): object => {
+      defineProperty(strings, "raw", { __proto__: null, value: freeze(raw) } as PropertyDescriptor);
+      return freeze(strings);
+    },
     reveal: kernel.reveal,
     cell(get: () => unknown, set: (value: unknown) => void): Cell {
       const cell = new LiveCell(get, set);

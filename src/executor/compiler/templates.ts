@@ -1,0 +1,41 @@
+/**
+ * Makes a tagged template's strings an ordinary captured constant. V8 keeps its own where no property leads to them, so
+ * they would belong to whichever step first kept them, and a restored function would get new ones.
+ */
+import type { TaggedTemplateExpression } from "acorn";
+import { hashOf } from "../../model/hash.ts";
+import type { Local } from "./bindings.ts";
+import { visitIdentifier } from "./names.ts";
+import type { Walker } from "./walker.ts";
+
+export interface Template extends Local {
+  /** An expression that makes the strings. */
+  readonly making: string;
+}
+
+export function visitTagged(walker: Walker, node: TaggedTemplateExpression): void {
+  const { out, templates } = walker;
+  const { quasis, expressions } = node.quasi;
+  const cooked = quasis.map(({ value }) =>
+    typeof value.cooked === "string" ? JSON.stringify(value.cooked) : "void 0",
+  );
+  const raw = JSON.stringify(quasis.map(({ value }) => value.raw));
+  // Named by its text and its place in its function, whose captures must be the same wherever that stands.
+  const place = (walker.frames.at(-1)?.node.end ?? 0) - node.quasi.start;
+  const name = `$esg_t${hashOf(raw + place).replaceAll("-", "$")}`;
+  const template = templates.get(name) ?? { name, cell: false, making: `$esg.template([${cooked}],${raw})` };
+  templates.set(name, template);
+  for (const frame of walker.frames) if (!frame.paused) frame.captures.add(template);
+
+  if (node.tag.type === "Identifier") visitIdentifier(walker, node.tag, "callee");
+  else walker.visit(node.tag);
+  // From the backtick or the closing brace before each piece of text, to the `${` or the backtick after it.
+  for (const [at, { start, end, tail }] of quasis.entries()) {
+    out.replace(start - 1, end + (tail ? 1 : 2), `${at === 0 ? `(${name}` : ")"}${tail ? ")" : ",("}`);
+    walker.visit(expressions[at]);
+  }
+}
+
+export function declareTemplates({ templates }: Walker): string {
+  return [...templates.values()].map(({ name, making }) => `const ${name}=${making};`).join("");
+}
