@@ -19,6 +19,7 @@ const WAYS = {
   "the head of for-in": ["", "for (it[key] in { a: 1 });"],
   "a function": ["function put(o) { 'use strict'; o[key] = 1 }", "put(it)"],
   "an arrow": ["const put = (o) => (o[key] = 1)", "put(it)"],
+  with: ["", "with (new Proxy({ it, key }, { has: () => true })) (() => 0 + (it[key] = 1))()"],
   "a setter": ["const door = { set to(o) { o[key] = 1 } }", "door.to = it"],
   super: ["const home = { put() { super[key] = 1 } }", "home.put.call(it)"],
   "a constructor": ["class Put { constructor(o) { o[key] = 1 } }", "new Put(it)"],

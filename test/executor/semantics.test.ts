@@ -43,6 +43,21 @@ test.each([
   [["const o = { t() { return this.C }, C: class { a = 1 } }", "new o.t`x`().a"], "1"],
   [["const f = new Function('t', 'return t`a${1}`')", "f(String.raw) + String.raw\n`b`"], "'a1b'"],
   [["const g = { a: 1 }, k = 'a'", "(g[k] ??= []).push(1)"], "TypeError: g[k].push is not a function"],
+  [
+    [
+      "const o = {}, scope = { o, k: 'z', t: (s) => s[0] }",
+      "with (new Proxy(scope, { has: () => true })) { o[k] = t`a`; (() => { o.y = o[k + k] = 1 })(); try { o.x.y } catch (e) { o.e = e.name } }",
+      "[o, Object.keys(scope)]",
+    ],
+    "[ { z: 'a', zz: 1, y: 1, e: 'TypeError' }, [ 'o', 'k', 't' ] ]",
+  ],
+  [
+    [
+      "const m = new Map([[1, 1]])",
+      "[m.delete(1), m.delete(1), m.clear(), m.delete.length, Object.keys(Map.prototype)]",
+    ],
+    "[ true, false, undefined, 1, [] ]",
+  ],
   [["// typed\n{ a: 1 as number, b: new Set<number>([2]).size }"], "{ a: 1, b: 1 }"],
   [["{ const a: number = 1; x = a }", "x"], "1"],
   [["{ a: 1 as number, b: }"], "SyntaxError"],

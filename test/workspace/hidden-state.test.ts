@@ -107,14 +107,28 @@ describe("an iterator that waits in a collection", () => {
   });
 });
 
-test("a function without a name has the same stack once it is restored", async () => {
-  const session = await open();
-  const lib = "const api = {}; api.load = function () { return new Error('x').stack }";
-  const live = await session.run({ lib, use: "console.log(api.load()); 1" });
-  await session.restart();
-  expect(printedIn(await session.run({ lib, use: "console.log(api.load()); 2" }))).toBe(printedIn(live));
-  expect(printedIn(live)).toContain("at lib:1:");
+test("what a step puts in an older collection and takes out again is freed", async () => {
+  const session = await open({ limits: { memoryMb: 64 } });
+  const report = await session.run({
+    make: "const cache = new Map([[0, 0]]), recent = new Set([0])",
+    batches: "for (let i = 0; i < 400; i++) { cache.clear(); cache.set('rows', new Array(1e5).fill(i)) }",
+    window:
+      "for (let i = 0; i < 5e6; i++) { recent.add(i); recent.delete(i - 10) }\nconsole.log(cache.size, recent.size)",
+  });
+  expect(printedIn(report)).toBe("1 10\n");
 });
+
+test.each(["", "Object.freeze(api.load)"])(
+  "a function without a name has the same stack once restored: %s",
+  async (more) => {
+    const session = await open();
+    const lib = `const api = {}; api.load = function () { return new Error('x').stack }; ${more}`;
+    const live = await session.run({ lib, use: "console.log(api.load()); 1" });
+    await session.restart();
+    expect(printedIn(await session.run({ lib, use: "console.log(api.load()); 2" }))).toBe(printedIn(live));
+    expect(printedIn(live)).toContain("at lib:1:");
+  },
+);
 
 test("restoring a function that is bound to a proxy runs no trap", async () => {
   const session = await open();

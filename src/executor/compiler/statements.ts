@@ -117,6 +117,12 @@ export function visitParts(walker: Walker, node: AnyNode): void {
         out.insert(node.argument.end, `),${node.start})`);
       } else walker.visit(node.argument);
       break;
+    case "WithStatement":
+      walker.visit(node.object);
+      // No name can be trusted here, so the global object is reached through `this`.
+      out.insert(node.body.start, "with((function(){return this})().$esg_scope)");
+      walker.within({ isInWith: true }, () => walker.visit(node.body));
+      break;
     case "WhileStatement":
     case "DoWhileStatement":
       repeatedly(walker, () => walker.children(node));

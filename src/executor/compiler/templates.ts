@@ -16,6 +16,14 @@ export interface Template extends Local {
 export function visitTagged(walker: Walker, node: TaggedTemplateExpression): void {
   const { out, templates } = walker;
   const { quasis, expressions } = node.quasi;
+  if (node.tag.type === "Identifier") visitIdentifier(walker, node.tag, "callee");
+  else walker.visit(node.tag);
+  if (walker.place.isInWith) {
+    for (const frame of walker.frames) frame.opaque = "a function with a tagged template in reach of with";
+    walker.visit(node.quasi);
+    return;
+  }
+
   const cooked = quasis.map(({ value }) =>
     typeof value.cooked === "string" ? JSON.stringify(value.cooked) : "void 0",
   );
@@ -27,8 +35,6 @@ export function visitTagged(walker: Walker, node: TaggedTemplateExpression): voi
   templates.set(name, template);
   for (const frame of walker.frames) if (!frame.paused) frame.captures.add(template);
 
-  if (node.tag.type === "Identifier") visitIdentifier(walker, node.tag, "callee");
-  else walker.visit(node.tag);
   // From the backtick or the closing brace before each piece of text, to the `${` or the backtick after it.
   for (const [at, { start, end, tail }] of quasis.entries()) {
     out.replace(start - 1, end + (tail ? 1 : 2), `${at === 0 ? `(${name}` : ")"}${tail ? ")" : ",("}`);

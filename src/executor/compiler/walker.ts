@@ -40,6 +40,8 @@ export interface Place {
   /** The start of the body that runs this code. Parameters and field initialisers have none. */
   keyed: { text: string } | undefined;
   strict: boolean;
+  /** The variables that the compiler declared further out may be hidden. */
+  isInWith?: boolean;
 }
 
 export interface WalkOptions {

@@ -52,6 +52,9 @@ export interface Kernel {
     opaque(object: object, what: string): void;
     cell(cell: Cell): void;
     weakEntry(collection: object, key: unknown, value: unknown, present: boolean): void;
+    /** A Map or Set is about to lose a key, or all of them. Told afterwards, a full stack could keep it from the kernel. */
+    deleted(collection: object, key: unknown): void;
+    cleared(collection: object): void;
     literal(object: object): void;
     class(maker: AnyFunction, hooks: ClassHooks): void;
   };

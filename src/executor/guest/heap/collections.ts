@@ -12,17 +12,27 @@ import type { Slots } from "./slots.ts";
 /** A collection as it was last read or filled. */
 interface Seen {
   inner: Slots;
-  /** It waits at the end, and so yields the entries that are added after that. */
-  waiting: Iterator<unknown>;
-  /** How many it has yielded. */
-  added: number;
+  width: number;
+  /** The keys that have stayed since. Absent while none has been deleted. */
+  stayed?: Set<unknown>;
 }
 
 const seen = new WeakMap<object, Seen>();
 
-function countAdded(last: Seen): number {
-  while (!last.waiting.next().done) last.added++;
-  return last.added;
+export function noteDeleted(object: object, key: unknown): void {
+  const last = seen.get(object);
+  if (!last) return;
+  if (!last.stayed) {
+    const keys = new Set();
+    for (let at = 0; at < last.inner.length - 1; at += last.width) keys.add(last.inner[at]);
+    last.stayed = keys;
+  }
+  last.stayed.delete(key);
+}
+
+export function noteCleared(object: object): void {
+  const last = seen.get(object);
+  if (last && last.stayed?.size !== 0) last.stayed = new Set();
 }
 
 export function collection(name: "Map" | "Set"): Kind<object> {
@@ -31,39 +41,34 @@ export function collection(name: "Map" | "Set"): Kind<object> {
   const add: AnyFunction = name === "Map" ? Map.prototype.set : Set.prototype.add;
   const width = name === "Map" ? 3 : 2;
 
-  /** Returns whether the values are those in `inner`, which must have as many entries. */
-  const remember = (object: object, inner: Slots): boolean => {
-    const waiting = prototype.values.call(object);
-    let isSame = true;
-    for (let at = width - 2; at < inner.length - 1; at += width)
-      if (!Object.is(waiting.next().value, inner[at])) isSame = false;
-    seen.set(object, { inner, waiting, added: 0 });
-    return isSame;
-  };
-
   return {
-    holds(object, slots, at) {
-      const last = seen.get(object) as Seen;
-      const hasSameKeys = countAdded(last) === 0 && sizeOf.call(object) * width === slots.length - at - 1;
-      return hasSameKeys && remember(object, last.inner);
+    holds(object, slots, first) {
+      if (seen.get(object)?.stayed || sizeOf.call(object) * width !== slots.length - first - 1) return false;
+      if (name === "Set") return true;
+      let at = first + 1;
+      for (const value of prototype.values.call(object)) {
+        if (!Object.is(value, slots[at])) return false;
+        at += width;
+      }
+      return true;
     },
     read(object) {
+      const size = sizeOf.call(object);
       const last = seen.get(object);
       const old = last?.inner ?? [0];
-      const added = last ? countAdded(last) : 0;
-      const newest = (old.at(-1) as number) + Number(added > 0);
-      let older = sizeOf.call(object) - added;
+      let older = last?.stayed?.size ?? (old.length - 1) / width;
+      const newest = (old.at(-1) as number) + Number(!!last && older < size);
       const inner: Slots = [];
       let at = 0;
       prototype.forEach.call(object, (value, key) => {
-        const isOlder = last && older-- > 0;
+        const isOlder = older-- > 0;
         while (isOlder && !Object.is(old[at], key)) at += width;
         inner.push(key);
-        if (width === 3) inner.push(value);
+        if (name === "Map") inner.push(value);
         inner.push(isOlder ? old[at + width - 1] : newest);
       });
       inner.push(newest);
-      remember(object, inner);
+      seen.set(object, { inner, width });
       return inner;
     },
     create: () => new (realm.native[name] as MapConstructor)(),
@@ -77,7 +82,7 @@ export function collection(name: "Map" | "Set"): Kind<object> {
         else prototype.delete.call(object, old[at]);
       }
       for (let at = 0; at < inner.length - 1; at += width) add.call(object, inner[at], inner[at + 1]);
-      remember(object, inner);
+      seen.set(object, { inner, width });
     },
   };
 }

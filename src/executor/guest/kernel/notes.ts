@@ -1,5 +1,6 @@
 /** Takes down what the step's realm reports about objects as they are made and changed. */
-import { noteClass, noteHomes } from "../heap/closures.ts";
+import { fixName, noteClass, noteHomes } from "../heap/closures.ts";
+import { noteCleared, noteDeleted } from "../heap/collections.ts";
 import { facts, factsOf } from "../heap/facts.ts";
 import { numberOf, redefined } from "../heap/segments.ts";
 import type { Kernel } from "../realm-api.ts";
@@ -25,8 +26,9 @@ export const notes: Kernel["notes"] = {
     const object = behind(given);
     if (!isObject(object)) return;
     if (numberOf(object) !== undefined) redefined.add(object);
-    // A function's properties are always read by descriptor.
-    if (typeof object !== "function") factsOf(object).redefined = true;
+    // A function's properties are always read by descriptor. Its name cannot be fixed once it is frozen.
+    if (typeof object === "function") fixName(object);
+    else factsOf(object).redefined = true;
   },
   reparented(given, maker) {
     const object = behind(given);
@@ -56,6 +58,8 @@ export const notes: Kernel["notes"] = {
     if (present) known.entries.set(key, value);
     else known.entries.delete(key);
   },
+  deleted: noteDeleted,
+  cleared: noteCleared,
   literal(object) {
     factsOf(object).redefined = true;
     noteHomes(object);

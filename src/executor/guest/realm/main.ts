@@ -16,10 +16,11 @@ import {
   set,
   setPrototypeOf,
 } from "./natives.ts";
-import { watchFunctions, watchHiddenState, watchKeys, watchReflection } from "./reflection.ts";
+import { watchCollections, watchFunctions, watchHiddenState, watchKeys, watchReflection } from "./reflection.ts";
 import { installRuntime, StoredCell } from "./runtime.ts";
 import { installServices } from "./services.ts";
 
+declare const $esg: object;
 declare let $esg_probing: boolean;
 declare let $esg_keyed: number;
 
@@ -47,6 +48,20 @@ function findHiddenPrototypes(): Record<string, object> {
   return Object.fromEntries(Object.entries(samples).map(([name, sample]) => [name, getPrototypeOf(sample)]));
 }
 
+/** Stands inside each `with`, whose object could otherwise claim the names that compiled code uses. */
+function makeScope(): object {
+  return {
+    __proto__: null,
+    $esg,
+    get $esg_probing(): boolean {
+      return $esg_probing;
+    },
+    set $esg_keyed(flags: number) {
+      $esg_keyed = flags;
+    },
+  };
+}
+
 export function install(kernel: Kernel): Realm {
   const hidden = findHiddenPrototypes();
   const { captureStackTrace } = Error;
@@ -66,6 +81,7 @@ export function install(kernel: Kernel): Realm {
   installRuntime(kernel, global, hidden);
   const requireFrom = (module: string, specifier: string): unknown => kernel.require(`${specifier}`, module);
   Object.assign(hidden, { requireFrom });
+  watchCollections(kernel);
   watchHiddenState(kernel);
   watchFunctions(kernel);
   watchReflection(kernel);
@@ -79,6 +95,7 @@ export function install(kernel: Kernel): Realm {
   globals.global = global;
   defineProperty(realGlobal, "eval", { writable: false, configurable: false });
   for (const name of getOwnPropertyNames(realGlobal)) if (!FIXED.includes(name)) deleteProperty(realGlobal, name);
+  defineProperty(realGlobal, "$esg_scope", { value: makeScope() });
   setPrototypeOf(realGlobal, new native.Proxy({}, kernel.fallbackTraps));
 
   return {

@@ -72,6 +72,24 @@ export function watchKeys(note: () => void): void {
   wrap(Iterator.prototype, Symbol.toStringTag, assigns, "set");
 }
 
+/** Without `wrap`, whose one body for all methods V8 could not inline in a cache's hot loop. */
+export function watchCollections({ notes: { deleted, cleared } }: Kernel): void {
+  for (const { prototype } of [Map, Set]) {
+    const { delete: remove, clear } = prototype;
+    const methods = {
+      delete(this: object, key: unknown): boolean {
+        deleted(this, key);
+        return apply(remove, this, [key]);
+      },
+      clear(this: object): void {
+        cleared(this);
+        apply(clear, this, []);
+      },
+    };
+    Object.assign(prototype, methods);
+  }
+}
+
 export function watchHiddenState({ notes }: Kernel): void {
   wrap(Function.prototype, "bind", (original, self, args) => {
     const bound = apply(original, self, args);
