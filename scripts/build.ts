@@ -52,7 +52,7 @@ await build({
 // The two scripts that start an isolate. Compiled code finds `$esg` as a lexical name, which no step can delete.
 // A literal with a null prototype would be a dictionary, whose members V8 does not inline.
 for (const [name, banner] of [
-  ["realm", "let $esg_probing = false, $esg_keyed = 0; const $esg = Object.setPrototypeOf({}, null);"],
+  ["realm", "let $esg_keyed = 0; const $esg = Object.setPrototypeOf({}, null);"],
   ["kernel", ""],
 ] as const) {
   const { outputFiles } = await build({

@@ -58,6 +58,9 @@ export const NAME_KEY = 1;
 export const SYMBOL_KEY = 2;
 export const ANY_KEY: number = NAME_KEY | SYMBOL_KEY;
 
+/** The names that compiled code keeps for itself. */
+export const isReserved = (name: string): boolean => /^\$esg(?:$|[$_])/.test(name);
+
 export const CODE_ID_LENGTH = 16;
 /** A compiled function's text ends with this, its code id, and `*\/}`. */
 export const MARKER = "/*esg:";

@@ -58,6 +58,7 @@ test.each([
     ],
     "[ true, false, undefined, 1, [] ]",
   ],
+  [["const f = ((n) => () => n)(1)", "globalThis['$esg_' + 'probing'] = true; f()"], "1"],
   [["// typed\n{ a: 1 as number, b: new Set<number>([2]).size }"], "{ a: 1, b: 1 }"],
   [["{ const a: number = 1; x = a }", "x"], "1"],
   [["{ a: 1 as number, b: }"], "SyntaxError"],

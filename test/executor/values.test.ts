@@ -14,6 +14,7 @@ const VALUES = {
     "[1 / v[0], v[1], v[2], v[3].charCodeAt(0), 4 in v, 5 in v, v[6].length, v[9]]",
   ],
   "a cycle": ["(() => { const a = {}; a.b = { a }; return a })()", "v.b.c = v.b", "[v.b.a === v, v.b.c === v.b]"],
+  "a hole and a name in place of an element": ["[1.5, 2, 3]", "delete v[2]; v.x = 3", "[2 in v, v.x]"],
   "key order": ["({ a: 1, b: 2, 1: 0 })", "delete v.a; v.a = 1", "Object.keys(v)"],
   "map order": [
     "new Map([[1, 1], [{}, 2]])",

@@ -7,7 +7,7 @@ import type {
   UnaryExpression,
   UpdateExpression,
 } from "acorn";
-import { flagOf } from "../code.ts";
+import { flagOf, isReserved } from "../code.ts";
 import type { Local, Resolution } from "./bindings.ts";
 import { visitStored } from "./keys.ts";
 import type { Walker } from "./walker.ts";
@@ -27,7 +27,7 @@ export function visitIdentifier(walker: Walker, node: Identifier, use: Use): boo
   const { name } = node;
   const resolution = walker.options.bindings.resolve(node);
   if (!resolution) return false;
-  if (/^\$esg(?:$|[$_])/.test(name))
+  if (isReserved(name))
     throw Object.assign(new SyntaxError(`${name} is reserved for esg itself. Choose another name`), {
       offset: node.start,
     });

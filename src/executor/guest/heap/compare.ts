@@ -6,7 +6,7 @@
  */
 import { ACCESSOR, ENUMERABLE, ORDINARY } from "../../../model/state.ts";
 import { objectPrototype } from "./classify.ts";
-import { countValues, hasSymbols, mayAddSymbols } from "./keys.ts";
+import { elementsOf, hasSymbols, mayAddSymbols } from "./keys.ts";
 import { KINDS, type Kind } from "./kinds.ts";
 import { keysOf, readPrivates, readStack } from "./read.ts";
 import { type Member, redefined, type Segment } from "./segments.ts";
@@ -30,12 +30,9 @@ function recordHolds(object: Properties, slots: Slots, shape: Shape, inheritsNot
 }
 
 function denseHolds(array: unknown[], slots: Slots): boolean {
-  const { length } = array;
-  if (length !== slots.length - 1 || countValues(array) !== length) return false;
-  for (let index = 0; index < length; index++) {
-    const value = array[index];
-    if (!is(value, slots[index + 1]) || (value === undefined && !Object.hasOwn(array, index))) return false;
-  }
+  const values = array.length === slots.length - 1 && elementsOf(array);
+  if (!values) return false;
+  for (let index = 0; index < values.length; index++) if (!is(values[index], slots[index + 1])) return false;
   return true;
 }
 

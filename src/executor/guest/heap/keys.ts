@@ -24,15 +24,21 @@ export const mayAddSymbols = (): boolean => (computed & SYMBOL_KEY) !== 0;
 
 export const hasSymbols = (object: object): boolean => Object.getOwnPropertySymbols(object).length > 0;
 
-/** `Object.values` counts an array's named properties some ten times faster than any list of keys. */
-export const countValues = (array: object): number => Object.values(array).length;
-
-export const hasOnlyElements = (array: object, length: number): boolean =>
-  countValues(array) === length && !hasSymbols(array);
+/**
+ * An array's elements, unless it has holes or names. `Object.values` finds names some ten times faster than any list of keys.
+ * Indexing the array instead would make V8 box the numbers in it, and slow the step's own loops.
+ */
+export function elementsOf(array: unknown[]): unknown[] | undefined {
+  const values = Object.values(array);
+  if (values.length !== array.length) return undefined;
+  const mayHaveHoles = Array.prototype.includes.call(array, undefined);
+  return !mayHaveHoles || values.every((_, index) => Object.hasOwn(array, index)) ? values : undefined;
+}
 
 /** For a typed array that is new, or had only elements before the step. */
 export function typedHasOnlyElements(array: object, length: number): boolean {
-  if (computed & NAME_KEY || length < assigned.size) return hasOnlyElements(array, length);
+  if (computed & NAME_KEY || length < assigned.size)
+    return Object.values(array).length === length && !hasSymbols(array);
   for (const key of assigned) if (Object.hasOwn(array, key) && key !== String(Number(key))) return false;
   return !hasSymbols(array);
 }

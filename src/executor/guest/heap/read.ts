@@ -4,7 +4,7 @@ import { listOf, realm } from "../kernel/bridge.ts";
 import type { AnyFunction, ClassHooks } from "../realm-api.ts";
 import { arrayPrototype, lineageOf, objectPrototype } from "./classify.ts";
 import { caution, type Facts, facts, factsOf } from "./facts.ts";
-import { hasOnlyElements, hasSymbols, typedHasOnlyElements } from "./keys.ts";
+import { elementsOf, hasSymbols, typedHasOnlyElements } from "./keys.ts";
 import { KINDS, type Kind, Opaque, typedLength } from "./kinds.ts";
 import type { Member } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, Tag } from "./slots.ts";
@@ -75,15 +75,11 @@ function readLikeLast(object: object): Slots | undefined {
 }
 
 function readDense(array: unknown[]): Slots | undefined {
-  const { length } = array;
-  if (!hasOnlyElements(array, length)) return undefined;
-  const slots = new Array<unknown>(length + 1);
+  const values = hasSymbols(array) ? undefined : elementsOf(array);
+  if (!values) return undefined;
+  const slots = new Array<unknown>(values.length + 1);
   slots[0] = DENSE;
-  for (let index = 0; index < length; index++) {
-    const value = array[index];
-    if (value === undefined && !Object.hasOwn(array, index)) return undefined;
-    slots[index + 1] = value;
-  }
+  for (let index = 0; index < values.length; index++) slots[index + 1] = values[index];
   return slots;
 }
 

@@ -8,6 +8,8 @@ import { isStackAccessor, keysOf } from "./read.ts";
 import type { Member } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, type Tag } from "./slots.ts";
 
+const PUSH_COUNT = 1_024;
+
 interface Property {
   key: PropertyKey;
   flags: number;
@@ -137,7 +139,9 @@ export function writeSlots(member: Member, slots: Slots, isNew: boolean): void {
       array.length = 0;
       for (const key of Reflect.ownKeys(array)) if (key !== "length") check(Reflect.deleteProperty(array, key));
     }
-    for (let at = 1; at < slots.length; at++) array[at - 1] = slots[at];
+    // Assigning here, where every kind of array passes, would make V8 box the numbers in all of them.
+    for (let at = 1; at < slots.length; at += PUSH_COUNT)
+      Reflect.apply(Array.prototype.push, array, slots.slice(at, at + PUSH_COUNT));
   } else {
     const name = (first as Tag).name as string;
     const kind = KINDS[name] as Kind<Member>;

@@ -19,7 +19,7 @@ import {
   type View,
   WRITABLE,
 } from "../../../model/state.ts";
-import { flagOf } from "../../code.ts";
+import { flagOf, isReserved } from "../../code.ts";
 import { hasFlag } from "../heap/closures.ts";
 import { decodePrimitive } from "../heap/encode.ts";
 import { caution, facts } from "../heap/facts.ts";
@@ -118,7 +118,7 @@ function pull({ name, installed: layer }: Entry): void {
 function install(entry: Entry): void {
   const { name } = entry;
   const layer = activeLayer(entry);
-  if (FIXED.has(name) || name.startsWith("@")) return;
+  if (FIXED.has(name) || name.startsWith("@") || isReserved(name)) return;
   const isUsable = layer.known && layer.flags !== ABSENT;
   const isAccessor = isUsable && !!(layer.flags & ACCESSOR);
   if (entry.installed && (!isUsable || isAccessor)) realm.real.remove(name);
@@ -289,7 +289,7 @@ export function settleNames(): Layer[] {
 function findStrays(): string[] {
   const keys = realm.real.keys();
   return Array.from({ length: keys.length }, (_, index) => keys[index] as string).filter(
-    (name) => !FIXED.has(name) && !name.startsWith("$esg") && !entries.get(name)?.installed,
+    (name) => !FIXED.has(name) && !isReserved(name) && !entries.get(name)?.installed,
   );
 }
 

@@ -1,4 +1,4 @@
-/** Prepares the realm in which steps run. The script that holds this first declares `$esg`, `$esg_probing` and `$esg_keyed`. */
+/** Prepares the realm in which steps run. The script that holds this first declares `$esg` and `$esg_keyed`. */
 import { ANY_KEY } from "../../code.ts";
 import type { AnyFunction, Kernel, Realm } from "../realm-api.ts";
 import { installClock, installRandom } from "./chance.ts";
@@ -6,6 +6,7 @@ import { intlMethods, watchIntl } from "./intl.ts";
 import {
   apply,
   bind,
+  define,
   defineProperty,
   deleteProperty,
   getOwnPropertyNames,
@@ -21,6 +22,7 @@ import { installRuntime, StoredCell } from "./runtime.ts";
 import { installServices } from "./services.ts";
 
 declare const $esg: object;
+/** A property of the global object. */
 declare let $esg_probing: boolean;
 declare let $esg_keyed: number;
 
@@ -48,6 +50,12 @@ function findHiddenPrototypes(): Record<string, object> {
   return Object.fromEntries(Object.entries(samples).map(([name, sample]) => [name, getPrototypeOf(sample)]));
 }
 
+/** V8 takes a global that has never changed for a constant, and drops its test from every closure. */
+function renewProbeFlag(): void {
+  deleteProperty(realGlobal, "$esg_probing");
+  define(realGlobal, "$esg_probing", false);
+}
+
 /** Stands inside each `with`, whose object could otherwise claim the names that compiled code uses. */
 function makeScope(): object {
   return {
@@ -65,6 +73,7 @@ function makeScope(): object {
 export function install(kernel: Kernel): Realm {
   const hidden = findHiddenPrototypes();
   const { captureStackTrace } = Error;
+  const arrayOf: AnyFunction = Array.of;
   const { exec } = RegExp.prototype;
   const { eval: evaluate } = native;
 
@@ -96,6 +105,8 @@ export function install(kernel: Kernel): Realm {
   defineProperty(realGlobal, "eval", { writable: false, configurable: false });
   for (const name of getOwnPropertyNames(realGlobal)) if (!FIXED.includes(name)) deleteProperty(realGlobal, name);
   defineProperty(realGlobal, "$esg_scope", { value: makeScope() });
+  renewProbeFlag();
+  let hasProbed = false;
   setPrototypeOf(realGlobal, new native.Proxy({}, kernel.fallbackTraps));
 
   return {
@@ -114,11 +125,13 @@ export function install(kernel: Kernel): Realm {
     evaluate: (script) => evaluate(script),
     setProbing(probing: boolean): void {
       $esg_probing = probing;
+      hasProbed = true;
     },
     computedKeys: () => $esg_keyed,
     newCell: () => new StoredCell(),
     newObject: () => ({}),
-    newArray: () => [],
+    // A literal would learn from earlier arrays to hold any value, which is slower for numbers.
+    newArray: () => apply(arrayOf, undefined, []),
     requireFrom(module: string): AnyFunction {
       const bound = apply(bind, requireFrom, [undefined, module]);
       kernel.notes.madeFrom(bound, "bound", [requireFrom, [undefined, module]]);
@@ -126,6 +139,8 @@ export function install(kernel: Kernel): Realm {
     },
     beginStep(): void {
       reseed();
+      if (hasProbed) renewProbeFlag();
+      hasProbed = false;
       $esg_keyed = 0;
       // Clears RegExp.$1 and its kin, which would otherwise tell which step happened to run last.
       apply(exec, /(?:)/, [""]);
