@@ -70,9 +70,9 @@ export class Effects {
 
   pass(given: PassOptions = {}): Pass {
     const options = this.#forkTrial && !given.trial ? { ...given, trial: this.#forkTrial } : given;
-    return new Walk(this.#world, options, (walk) => {
-      if (!options.trial) this.#watched = walk.watched;
-    });
+    const walk = new Walk(this.#world, options);
+    if (!options.trial) this.#watched = walk.files.watched;
+    return walk;
   }
 
   /** Makes the recorded reads of a tool's resource, or of a URL's origin, stale. */

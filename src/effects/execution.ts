@@ -5,8 +5,7 @@ import { hashOf } from "../model/hash.ts";
 import type { Step } from "../model/step.ts";
 import type { Batch } from "../store/store.ts";
 import { countReadings, firstReadings } from "./clock.ts";
-import { answerFileCall } from "./files/calls.ts";
-import type { View } from "./files/view.ts";
+import type { StepFiles } from "./files/pass.ts";
 import type { Header } from "./journal.ts";
 import { type Attempts, CUT_SHORT, Outside } from "./outside.ts";
 import { Cursors } from "./rules.ts";
@@ -35,7 +34,7 @@ export class Execution implements LiveEffects {
   readonly #slots: Slot[] = [];
   /** Calls arrive in the context of whatever started the sandbox, which would make them children of another span. */
   readonly #inStepContext = AsyncLocalStorage.snapshot();
-  #view: View | undefined;
+  readonly #files: StepFiles;
   #outside: Outside | undefined;
   #readings: ClockReadings = [];
   #readingsKept: number;
@@ -69,6 +68,7 @@ export class Execution implements LiveEffects {
     this.#occasion = occasion;
     this.#turn = turn;
     this.#cursors = new Cursors(walk.cursors);
+    this.#files = walk.files.start(step);
     this.clock = clock;
     this.#readingsKept = countReadings(clock);
   }
@@ -115,11 +115,11 @@ export class Execution implements LiveEffects {
     if (used.seed) journal.keepSecret();
     this.#keepReadings(used.clock);
     const tape = this.#tape(used);
+    await this.#files.end(outcome);
     if (outcome !== "abandoned") {
       walk.turns.delete(this.#step.key);
       walk.cursors.merge(this.#cursors);
       if (tape) await walk.noteWrites(this.#step, tape);
-      if (this.#view) walk.addFiles(this.#view, this.#step, outcome, true);
       if (outcome === "failed") this.#takeBackRefusedReplay();
     }
     // The journal outlives a trial and an abandoned execution, whose batch may never be committed.
@@ -130,13 +130,13 @@ export class Execution implements LiveEffects {
 
   async committed(): Promise<void> {
     this.#saved?.();
-    if (this.#outcome === "ok" && this.#view) await this.#walk.settle(this.#view.changes.keys());
+    await this.#files.committed();
   }
 
   async #callOutside(call: Call): ReturnType<Outside["call"]> {
     const { journal } = this.#world;
     // A tool may look at the files that earlier steps wrote, reused ones included.
-    await this.#walk.settleReused();
+    await this.#files.expose(undefined);
     this.#outside ??= new Outside(this.#world, {
       ...this.#walk.options,
       step: this.#step,
@@ -160,8 +160,7 @@ export class Execution implements LiveEffects {
     const { modules } = this.#world;
     switch (call.kind) {
       case "fs":
-        this.#view ??= await this.#walk.forkFiles();
-        return { ...(await answerFileCall(this.#view, call.payload)), latency: 0 };
+        return { ...((await this.#files.answer(call.payload, false)) as { basis: Basis; answer: string }), latency: 0 };
       case "module-resolve":
       case "module-load": {
         // In this order, a file that changes between the two makes the step stale instead of wrong.

@@ -1,8 +1,7 @@
 import { hashOf } from "../model/hash.ts";
 import type { Step } from "../model/step.ts";
 import { beginsWith } from "./clock.ts";
-import { findFileChange } from "./files/calls.ts";
-import type { View } from "./files/view.ts";
+import type { FileCheck } from "./files/pass.ts";
 import { type Cursors, findChange } from "./rules.ts";
 import type { Tape, TapeCall } from "./types.ts";
 import { findGrantChange, prepare, toolNamesAnswer, type World } from "./world.ts";
@@ -10,7 +9,7 @@ import { findGrantChange, prepare, toolNamesAnswer, type World } from "./world.t
 /** Scratch copies of a pass's place, which checking a tape moves on. */
 export interface Rehearsal {
   cursors: Cursors;
-  view: View | undefined;
+  files: FileCheck | undefined;
   force: boolean;
 }
 
@@ -57,7 +56,7 @@ async function findCallObjection(
       return change;
     }
     case "file":
-      return findFileChange(rehearsal.view as View, basis);
+      return (rehearsal.files as FileCheck).findChange(basis);
     case "module": {
       const fingerprint = await world.modules.fingerprint({ kind, payload: basis.payload });
       return fingerprint === basis.fingerprint ? undefined : `${moduleNameOf(kind, basis.payload)} changed`;

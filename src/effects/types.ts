@@ -74,6 +74,8 @@ export interface Pass {
   findObjection(step: Step, tape: Tape): Promise<string | undefined>;
   /** Moves past a step whose stored result is reused. A failed step's outside writes happened; its file writes did not. */
   reuse(step: Step, tape: Tape, outcome: "ok" | "failed"): Promise<void>;
+  /** Moves past a step that is blocked, or that failed without a tape. */
+  skip(step: Step): void;
   start(step: Step, occasion: Occasion): Promise<LiveEffects>;
   /** Ends a walk that reached the last step: settles the files on disk and returns the warnings. */
   finish(): Promise<string[]>;

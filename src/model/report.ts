@@ -1,3 +1,5 @@
+import type { StepCall } from "./ledger.ts";
+
 export interface RunReport {
   ok: boolean;
   /** Every step, in program order. */
@@ -20,6 +22,8 @@ export interface StepReport {
   value?: string;
   writes: { name: string; preview: string }[];
   error?: StepError;
+  /** The tool calls and requests of a step that ran, in order. */
+  calls?: StepCall[];
   /** The time spent on the step in this call. */
   durationMs: number;
   /** What a reused step took when it last ran; otherwise 0. */

@@ -145,7 +145,7 @@ export class Walk {
       if (record?.tape) {
         if (await this.pass.findObjection(prelude ?? step, record.tape)) break;
         await this.pass.reuse(prelude ?? step, record.tape, status === "ok" ? "ok" : "failed");
-      }
+      } else if (status !== "ok" && !prelude) this.pass.skip(step);
       if (prelude) continue;
       this.#tell(depth);
       this.#index++;
@@ -156,7 +156,10 @@ export class Walk {
   async #visit(step: Step): Promise<Entry> {
     const timeline = this.#timeline;
     const blocked = timeline.blocked.size > 0 ? await findBlock(step, timeline) : undefined;
-    if (blocked) return blocked;
+    if (blocked) {
+      this.pass.skip(step);
+      return blocked;
+    }
     for (const prelude of preludesOf(step, timeline)) {
       const verdict = await this.#judge(prelude);
       const record =
@@ -190,6 +193,7 @@ export class Walk {
 
   async #reuse(step: Step, record: StepRecord): Promise<StepRecord> {
     if (record.tape) await this.pass.reuse(step, record.tape, record.status === "ok" ? "ok" : "failed");
+    else if (record.status !== "ok") this.pass.skip(step);
     if (!this.#itinerary.trial) this.#engine.results.setHead(step.key, record.id, this.#batch);
     return record;
   }
