@@ -1,6 +1,6 @@
 /** `npm run eval:repair -- [--part tuning|held-out] [--only NAME] [--verbose] [--no-model]` */
 import { parseArgs } from "node:util";
-import { hasModel, resolveSettings } from "../src/models/settings.ts";
+import { hasModel, resolveSettings } from "../src/llm/settings.ts";
 import { type Measured, measure, type Verdict } from "./measure.ts";
 import { longProgram, PARTS, readPrograms } from "./programs.ts";
 

@@ -1,8 +1,8 @@
 /** One call to the model, made safe to record. */
 import { randomUUID } from "node:crypto";
+import type { AgentModel, ModelReply, ModelRequest } from "../llm/model.ts";
 import { EsgError } from "../model/errors.ts";
 import { inSpan } from "../telemetry/spans.ts";
-import type { AgentModel, ModelReply, ModelRequest } from "./models/model.ts";
 
 /** The ids that both providers accept, so that a conversation can move from one to the other. */
 const CALL_ID = /^[\w-]{1,40}$/;

@@ -1,7 +1,8 @@
 /** Where a conversation stands. All of it follows from the log, so a new process stands exactly where the old one did. */
-import { addUsage } from "../models/usage.ts";
+
+import type { ToolCall, Usage } from "../llm/model.ts";
+import { addUsage } from "../llm/usage.ts";
 import { applySplice, isTranscriptEvent, type LogEntry } from "./log.ts";
-import type { ToolCall, Usage } from "./models/model.ts";
 import type { AgentConfig, AgentResult, AgentSummary, TranscriptEvent } from "./types.ts";
 
 export type Reply = Extract<TranscriptEvent, { type: "assistant" }>;

@@ -1,9 +1,10 @@
 /** The entry `esg/agent`. Nothing here may be loaded by `import "esg"` or `esg run`: see test/agent/loading.test.ts. */
+
+export { type Credentials, createModel } from "../llm/create.ts";
+export type { AgentModel, Message, ModelReply, ModelRequest, ToolCall, Usage } from "../llm/model.ts";
+export { type ScriptedModel, type ScriptedReply, scriptedModel } from "../llm/scripted.ts";
 export { listCheckpoints, listConversations, readCheckpoint } from "./checkpoints.ts";
 export { AgentHarness } from "./harness.ts";
-export { type Credentials, createModel } from "./models/create.ts";
-export type { AgentModel, Message, ModelReply, ModelRequest, ToolCall, Usage } from "./models/model.ts";
-export { type ScriptedModel, type ScriptedReply, scriptedModel } from "./models/scripted.ts";
 export { type Agent, createAgent, delegateTo, runAgent } from "./toolkit.ts";
 export type { AgentTool, CallContext, CallOptions, JsonSchema, ToolReply } from "./tools/tool.ts";
 export { defineTool } from "./tools/tool.ts";

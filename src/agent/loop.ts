@@ -6,11 +6,11 @@
  */
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ModelReply, ToolCall, Usage } from "../llm/model.ts";
 import type { RunEvent } from "../model/report.ts";
 import { type Workspace, withSession } from "../workspace/workspace.ts";
 import { ask, isTooLong } from "./ask.ts";
 import type { Conversation, OpenTurn, Reply } from "./conversation.ts";
-import type { ModelReply, ToolCall, Usage } from "./models/model.ts";
 import { checkPrompt, type Settings } from "./options.ts";
 import type { Recorder } from "./recorder.ts";
 import { findCostStop, findLimitStop, fingerprintOf, outOfTime, Stop } from "./stops.ts";

@@ -1,9 +1,9 @@
 /** Checks an agent's options, and fills in what they leave out. */
 import { inspect } from "node:util";
+import { createModel, hasProvider } from "../llm/create.ts";
+import type { AgentModel } from "../llm/model.ts";
+import { checkEffort } from "../llm/settings.ts";
 import { EsgError } from "../model/errors.ts";
-import { checkEffort } from "../models/settings.ts";
-import { createModel, hasProvider } from "./models/create.ts";
-import type { AgentModel } from "./models/model.ts";
 import type { AgentTool } from "./tools/tool.ts";
 import { workspaceTools } from "./tools/workspace-tools.ts";
 import type { AgentConfig, AgentLimits, AgentOptions, Stage } from "./types.ts";

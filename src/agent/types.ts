@@ -1,7 +1,8 @@
 /** The options, events and results of the harness. */
+
+import type { AgentModel, ToolCall, Usage } from "../llm/model.ts";
 import type { RunEvent } from "../model/report.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import type { AgentModel, ToolCall, Usage } from "./models/model.ts";
 import type { AgentTool } from "./tools/tool.ts";
 
 /** They hold for one task: a prompt and the turns that follow it, in however many processes. */

@@ -1,8 +1,9 @@
 /** What the model is shown: a briefing on the workspace, and as many of the latest turns as fit. */
+
+import type { Message, ModelRequest } from "../llm/model.ts";
 import { hashOf } from "../model/hash.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Conversation, Reply } from "./conversation.ts";
-import type { Message, ModelRequest } from "./models/model.ts";
 import { type Settings, TOOL_NAME } from "./options.ts";
 import { abridge } from "./tools/abridge.ts";
 import { parametersOf } from "./tools/tool.ts";

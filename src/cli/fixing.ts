@@ -1,7 +1,7 @@
 /** Runs `esg fix`, and prints it as it goes. */
 import { createInterface } from "node:readline/promises";
 import { writeProgramFile } from "../files/program-file.ts";
-import { formatUsage } from "../models/usage.ts";
+import { formatUsage } from "../llm/usage.ts";
 import type { FixEvent, FixOptions, FixReport, PatchAttempt } from "../workspace/fix/types.ts";
 import { fix } from "../workspace/fix.ts";
 import { withSession } from "../workspace/workspace.ts";

@@ -2,7 +2,7 @@
  * A `fix` job. Kept patches are in the program, so a later delivery meets only the failures that are left.
  * For those it is given the model's earlier replies again, in order, before anything new is asked.
  */
-import { addUsage, NO_USAGE } from "../models/usage.ts";
+import { addUsage, NO_USAGE } from "../llm/usage.ts";
 import { type Answer, type Asker, createAsker } from "../patch/ask.ts";
 import { DEFAULT_BOUNDS } from "../workspace/fix/bounds.ts";
 import { diffOf } from "../workspace/fix/candidate.ts";

@@ -1,7 +1,7 @@
 /** What a job may ask for. It names work and never a grant, tool, limit or path: those are the worker's. */
 import { z } from "zod";
+import { EFFORTS, type Effort } from "../llm/settings.ts";
 import { EsgError } from "../model/errors.ts";
-import { EFFORTS, type Effort } from "../models/settings.ts";
 import { checkProgramSize } from "../program/limits.ts";
 
 interface CommonRequest {

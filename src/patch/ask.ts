@@ -1,7 +1,8 @@
 /** Sends a prompt to the model that the user chose: one behind Chat Completions, or a function. */
+
+import type { Effort } from "../llm/settings.ts";
+import { UNKNOWN_USAGE, type Usage } from "../llm/usage.ts";
 import { EsgError } from "../model/errors.ts";
-import type { Effort } from "../models/settings.ts";
-import { UNKNOWN_USAGE, type Usage } from "../models/usage.ts";
 import { inSpan } from "../telemetry/spans.ts";
 import type { PromptMessage } from "./prompt.ts";
 
@@ -37,7 +38,7 @@ export async function createAsker(model: string | ModelFunction | undefined, eff
 }
 
 async function fromName(model: string | undefined, effort: Effort | undefined): Promise<Asker> {
-  const { ChatModel } = await import("../models/chat.ts");
+  const { ChatModel } = await import("../llm/chat.ts");
   const chat = new ChatModel({ model, effort });
   return {
     name: chat.name,

@@ -2,12 +2,12 @@
 import { randomUUID } from "node:crypto";
 import { AgentHarness } from "../agent/harness.ts";
 import { readHeader } from "../agent/log.ts";
-import { createModel } from "../agent/models/create.ts";
 import { checkConversationId } from "../agent/options.ts";
 import { workspaceTools } from "../agent/tools/workspace-tools.ts";
 import type { AgentOptions, AgentResult, AgentRunOptions, AgentSummary, Stage } from "../agent/types.ts";
+import { createModel } from "../llm/create.ts";
+import { DEFAULT_TOOL_MODEL } from "../llm/settings.ts";
 import { EsgError } from "../model/errors.ts";
-import { DEFAULT_TOOL_MODEL } from "../models/settings.ts";
 import { redact } from "../store/location.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
 import { Workspace } from "../workspace/workspace.ts";

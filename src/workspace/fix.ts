@@ -5,10 +5,10 @@
  * and none fail, so the loop ends. Guarded by test/workspace/fix/.
  */
 import type { Diagnosis } from "../feedback/types.ts";
+import { checkEffort } from "../llm/settings.ts";
+import { addUsage, NO_USAGE } from "../llm/usage.ts";
 import { EsgError, messageOf } from "../model/errors.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
-import { checkEffort } from "../models/settings.ts";
-import { addUsage, NO_USAGE } from "../models/usage.ts";
 import { type Asker, createAsker } from "../patch/ask.ts";
 import type { Program } from "../program/program.ts";
 import { diagnoseStep } from "./diagnose.ts";

@@ -1,8 +1,8 @@
 /** An agent's work on a terminal. All that a model or a step wrote goes through `printable`. */
 import { print, write } from "../../cli/output.ts";
 import { count, formatDuration, indent, paint, printable, printableLine } from "../../cli/text.ts";
-import { formatUsage } from "../../models/usage.ts";
-import type { ToolCall } from "../models/model.ts";
+import type { ToolCall } from "../../llm/model.ts";
+import { formatUsage } from "../../llm/usage.ts";
 import { firstOf } from "../tools/abridge.ts";
 import type { AgentEvent, AgentResult, AgentSummary, Checkpoint, CheckpointSummary } from "../types.ts";
 

@@ -1,6 +1,6 @@
 /** The command that repairs a program. */
 import { type Command, Option } from "commander";
-import { DEFAULT_MODEL, EFFORTS, type Effort } from "../../models/settings.ts";
+import { DEFAULT_MODEL, EFFORTS, type Effort } from "../../llm/settings.ts";
 import { DEFAULT_BOUNDS } from "../../workspace/fix/bounds.ts";
 import { dollars } from "../dollars.ts";
 import { addCommonOptions, type CommonOptions, wholeNumber } from "../options.ts";

@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import type { Job } from "../../cluster/client.ts";
 import type { JobRequest } from "../../cluster/requests.ts";
+import { EFFORTS } from "../../llm/settings.ts";
 import { EsgError } from "../../model/errors.ts";
-import { EFFORTS } from "../../models/settings.ts";
 import { dollars } from "../dollars.ts";
 import { wholeNumber } from "../options.ts";
 import { note, print, printJson } from "../output.ts";

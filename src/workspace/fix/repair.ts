@@ -1,9 +1,9 @@
 /** The search for a proven patch to one failure: the rules first, then the model. */
 import { analyze } from "../../analyzer/analyze.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
+import { NO_USAGE } from "../../llm/usage.ts";
 import { EsgError, messageOf } from "../../model/errors.ts";
 import { hashOf } from "../../model/hash.ts";
-import { NO_USAGE } from "../../models/usage.ts";
 import type { Answer, Asker } from "../../patch/ask.ts";
 import { buildPrompt, type Prompt } from "../../patch/prompt.ts";
 import { readReply } from "../../patch/reply.ts";

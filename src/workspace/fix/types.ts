@@ -1,7 +1,8 @@
 /** The options and results of `Workspace.fix`. */
+
+import type { Effort } from "../../llm/settings.ts";
+import type { Usage } from "../../llm/usage.ts";
 import type { RunEvent, RunReport } from "../../model/report.ts";
-import type { Effort } from "../../models/settings.ts";
-import type { Usage } from "../../models/usage.ts";
 import type { ModelFunction } from "../../patch/ask.ts";
 import type { Prompt } from "../../patch/prompt.ts";
 

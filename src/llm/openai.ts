@@ -1,9 +1,9 @@
 /** OpenAI and compatible servers, through Chat Completions. */
 import type { ChatCompletionMessageParam } from "openai/resources/chat/completions";
-import { EsgError } from "../../model/errors.ts";
-import { ChatModel } from "../../models/chat.ts";
-import type { Effort, ModelOptions } from "../../models/settings.ts";
+import { EsgError } from "../model/errors.ts";
+import { ChatModel } from "./chat.ts";
 import type { AgentModel, Message } from "./model.ts";
+import type { Effort, ModelOptions } from "./settings.ts";
 
 export function connect(options: ModelOptions): AgentModel["reply"] {
   // Each remembers what the server made of its effort.

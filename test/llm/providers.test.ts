@@ -9,8 +9,8 @@ import {
   startAnthropic,
   startOpenAI,
   together,
-} from "./support/providers.ts";
-import { ofType, open, resultsIn } from "./support/setup.ts";
+} from "../agent/support/providers.ts";
+import { ofType, open, resultsIn } from "../agent/support/setup.ts";
 
 async function harnessOn(start, script, options = {}) {
   const server = await start(script);

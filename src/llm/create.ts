@@ -1,7 +1,7 @@
 /** Models by name. A provider's client is loaded with the first request. */
-import { EsgError } from "../../model/errors.ts";
-import { DEFAULT_TOOL_MODEL, hasModel, resolveSettings } from "../../models/settings.ts";
+import { EsgError } from "../model/errors.ts";
 import type { AgentModel } from "./model.ts";
+import { DEFAULT_TOOL_MODEL, hasModel, resolveSettings } from "./settings.ts";
 
 const NAMED = /^(openai|anthropic):(.*)$/is;
 

@@ -6,10 +6,10 @@ import type {
   OutputConfig,
   Message as Reply,
 } from "@anthropic-ai/sdk/resources/messages";
-import { EsgError } from "../../model/errors.ts";
-import { explainModelError } from "../../models/errors.ts";
-import { priceOf } from "../../models/usage.ts";
+import { EsgError } from "../model/errors.ts";
+import { explainModelError } from "./errors.ts";
 import type { AgentModel, Message, ModelReply, ModelRequest } from "./model.ts";
+import { priceOf } from "./usage.ts";
 
 /** The API needs a limit. This one is within that of every current model. */
 const MAX_OUTPUT_TOKENS = 32_000;

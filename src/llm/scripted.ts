@@ -1,5 +1,5 @@
 /** A model that needs no server, for testing agents, tools and stages. */
-import { EsgError } from "../../model/errors.ts";
+import { EsgError } from "../model/errors.ts";
 import type { AgentModel, ModelRequest, Usage } from "./model.ts";
 
 /** A string is a reply without tool calls. Usage is 0 unless it is given. */

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { ChatModel } from "../../src/models/chat.ts";
-import { DEFAULT_MODEL, DEFAULT_TOOL_MODEL } from "../../src/models/settings.ts";
+import { ChatModel } from "../../src/llm/chat.ts";
+import { DEFAULT_MODEL, DEFAULT_TOOL_MODEL } from "../../src/llm/settings.ts";
 import { type ModelServer, startModelServer } from "../support/model-server.ts";
 
 const request = { messages: [{ role: "user", content: "Hello" }] };

@@ -1,5 +1,5 @@
 /** What the harness needs of a model, in no provider's terms. */
-import type { JsonSchema } from "../tools/tool.ts";
+import type { JsonSchema } from "../agent/tools/tool.ts";
 
 export interface ToolCall {
   id: string;
