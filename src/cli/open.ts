@@ -3,9 +3,15 @@ import { relative } from "node:path";
 import { type ProgramFile, readProgramFile, writeProgramFile } from "../files/program-file.ts";
 import { EsgError } from "../model/errors.ts";
 import type { Program } from "../program/program.ts";
+import { openScratchWorkspace } from "../workspace/scratch.ts";
 import { Workspace, withSession } from "../workspace/workspace.ts";
 import type { CommonOptions } from "./options.ts";
 import { resolveTarget, type Target, type TargetOptions } from "./target.ts";
+
+export interface OpenOptions {
+  /** Keeps every change in memory, the loading of an edited file included, so that the store stays as it is. */
+  readOnly?: boolean;
+}
 
 /** A workspace, and the file that is loaded into it, if any. Hold it with `await using`, or call `close`. */
 export class Opened<File extends ProgramFile | undefined = ProgramFile | undefined> implements AsyncDisposable {
@@ -13,6 +19,8 @@ export class Opened<File extends ProgramFile | undefined = ProgramFile | undefin
   readonly target: Target;
   /** As it was last read or saved. */
   file: File;
+  /** The revision that loading an edited file made, if the workspace is read-only and so did not store it. */
+  unsavedRevision: number | undefined;
 
   constructor(workspace: Workspace, target: Target, file: File) {
     this.workspace = workspace;
@@ -60,29 +68,33 @@ export async function openProgram(flags: CommonOptions): Promise<Opened<ProgramF
 }
 
 /** The same, but `--store` or `--name` may also pick a workspace that has no file, such as one made by the library. */
-export async function openExisting(flags: CommonOptions): Promise<Opened> {
+export async function openExisting(flags: CommonOptions, { readOnly }: OpenOptions = {}): Promise<Opened> {
   const fallback = flags.name === undefined ? "memory" : "folder";
-  const opened = await openWorkspace(flags, { recall: "last", fallback });
+  const opened = await openWorkspace(flags, { recall: "last", fallback, readOnly });
   if (opened.file || opened.workspace.source() !== "") return opened;
   await opened.close();
   throw new EsgError("no-program", 'No program has been run here yet. Start with "esg run FILE", or give --file.');
 }
 
 /** For a command that also works with no file, as a REPL or a server does. With `--file`, that file is loaded. */
-export async function openWorkspace(flags: CommonOptions, how?: TargetOptions): Promise<Opened> {
-  return openTarget(await resolveTarget(flags, how));
+export async function openWorkspace(flags: CommonOptions, how?: TargetOptions & OpenOptions): Promise<Opened> {
+  return openTarget(await resolveTarget(flags, how), how);
 }
 
-export async function openTarget(target: Target): Promise<Opened> {
-  const workspace = await Workspace.open(target.options);
+export async function openTarget(target: Target, { readOnly }: OpenOptions = {}): Promise<Opened> {
+  const workspace = await (readOnly ? openScratchWorkspace(target.options) : Workspace.open(target.options));
   try {
     // Read only now: the workspace's last writer, for which `open` waited, may have rewritten the file.
     const file = target.path === undefined ? undefined : await readProgramFile(target.path);
     // Loading a file that was only guessed would replace another program.
     const isOther = target.guessed && ![file?.text, ""].includes(workspace.source());
     if (!file || isOther) return new Opened(workspace, target, undefined);
+    const latestRevision = (): Promise<number> => withSession(workspace, ({ revisions }) => revisions.current);
+    const stored = await latestRevision();
     await workspace.load(file.text, { split: target.settings.split });
-    return new Opened(workspace, target, file);
+    const opened = new Opened(workspace, target, file);
+    if (readOnly && (await latestRevision()) > stored) opened.unsavedRevision = stored + 1;
+    return opened;
   } catch (error) {
     await workspace.close();
     throw error;

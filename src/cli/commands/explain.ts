@@ -7,6 +7,8 @@ import { print, printJson, write } from "../output.ts";
 import { printable } from "../text.ts";
 
 const open = async (flags: CommonOptions): Promise<Opened> => (await import("../open.ts")).openExisting(flags);
+const openReadOnly = async (flags: CommonOptions): Promise<Opened> =>
+  (await import("../open.ts")).openExisting(flags, { readOnly: true });
 
 export function register(program: Command): void {
   addCommonOptions(
@@ -16,7 +18,7 @@ export function register(program: Command): void {
       .argument("<step-or-name>", "a step's id, or a variable"),
     { omit: ["force"] },
   ).action(async (target: string, flags: CommonOptions) => {
-    await using opened = await open(flags);
+    await using opened = await openReadOnly(flags);
     const explanation = await opened.workspace.why(target);
     if (flags.json) printJson(explanation);
     else print((await import("../../inspect/views.ts")).formatExplanation(explanation));

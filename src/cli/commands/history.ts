@@ -9,6 +9,8 @@ import { printableLine } from "../text.ts";
 
 /** Opening loads the file, so an edit that no command has seen yet becomes a revision before anything is rewritten. */
 const open = async (flags: CommonOptions): Promise<Opened> => (await import("../open.ts")).openExisting(flags);
+const openReadOnly = async (flags: CommonOptions): Promise<Opened> =>
+  (await import("../open.ts")).openExisting(flags, { readOnly: true });
 const views = (): Promise<typeof import("../../inspect/views.ts")> => import("../../inspect/views.ts");
 
 export function register(program: Command): void {
@@ -23,8 +25,12 @@ export function register(program: Command): void {
       wholeNumber(),
     ),
   ).action(async (flags: CommonOptions & { limit?: number }) => {
-    await using opened = await open(flags);
-    const revisions = await opened.workspace.log({ limit: flags.limit });
+    await using opened = await openReadOnly(flags);
+    const revisions = (await opened.workspace.log({ limit: flags.limit })).map((entry) =>
+      entry.revision === opened.unsavedRevision
+        ? { ...entry, summary: `${entry.summary} (in the file only)`, unsaved: true }
+        : entry,
+    );
     if (flags.json) printJson(revisions);
     else print((await views()).formatLog(revisions));
   });
@@ -33,7 +39,7 @@ export function register(program: Command): void {
     .argument("[from]", "a revision (default: the one before the latest)", revision)
     .argument("[to]", "a revision (default: the file as it is)", revision)
     .action(async (from: number | undefined, to: number | undefined, flags: CommonOptions) => {
-      await using opened = await open(flags);
+      await using opened = await openReadOnly(flags);
       const diff = await opened.workspace.diff(from, to);
       if (flags.json) printJson(diff);
       else print((await views()).formatProgramDiff(diff));

@@ -8,6 +8,8 @@ import { print, printJson } from "../output.ts";
 import { printable } from "../text.ts";
 
 const open = async (flags: CommonOptions): Promise<Opened> => (await import("../open.ts")).openExisting(flags);
+const openReadOnly = async (flags: CommonOptions): Promise<Opened> =>
+  (await import("../open.ts")).openExisting(flags, { readOnly: true });
 const views = (): Promise<typeof import("../views.ts")> => import("../views.ts");
 
 const SHOW_EXAMPLES = `
@@ -24,7 +26,7 @@ export function register(program: Command): void {
   };
 
   command("status", "say what would run and why, without running anything").action(async (flags: CommonOptions) => {
-    await using opened = await open(flags);
+    await using opened = await openReadOnly(flags);
     const status = await opened.workspace.status();
     if (flags.json) printJson(status);
     else print((await views()).formatStatus(status));
@@ -33,7 +35,7 @@ export function register(program: Command): void {
   const format = new Option("--format <format>", "how to draw it").choices(GRAPH_FORMATS).default("text");
   command("graph", "print the steps, and the names that join them", format).action(
     async (flags: CommonOptions & { format: GraphFormat }) => {
-      await using opened = await open(flags);
+      await using opened = await openReadOnly(flags);
       const { steps } = await opened.workspace.status();
       const { edges } = await opened.workspace.graph();
       if (flags.json) return printJson({ steps, edges });

@@ -20,7 +20,7 @@ export function register(program: Command): void {
       .option("--title <text>", "its heading (default: the program's file name)"),
     { omit: ["force"] },
   ).action(async ({ output, title, ...flags }: ReportFlags) => {
-    await using opened = await (await import("../open.ts")).openExisting(flags);
+    await using opened = await (await import("../open.ts")).openExisting(flags, { readOnly: true });
     const source = opened.file?.path;
     if (output !== "-") checkOutput(output, source);
     const html = await opened.workspace.report({ title: title ?? (source && basename(source)) });

@@ -1,0 +1,34 @@
+/** A workspace that starts from a store's content and keeps its own changes in memory. Guarded by test/cli/read-only.test.ts. */
+import { openStore } from "../store/open.ts";
+import { OverlayStore } from "../store/overlay.ts";
+import type { Store } from "../store/store.ts";
+import { checkOptions } from "./options.ts";
+import { Session } from "./session.ts";
+import type { WorkspaceOptions } from "./types.ts";
+import { type Workspace, workspaceOf } from "./workspace.ts";
+
+/** Unlike a fork's overlay, it is the only user of its base, and closes it. */
+class ScratchStore extends OverlayStore {
+  readonly #base: Store;
+
+  constructor(base: Store) {
+    super(base);
+    this.#base = base;
+  }
+
+  override close(): Promise<void> {
+    return this.#base.close();
+  }
+}
+
+/** For looking only. Running it would make calls that the store never hears of. */
+export async function openScratchWorkspace(options: WorkspaceOptions): Promise<Workspace> {
+  checkOptions(options);
+  const store = new ScratchStore(await openStore(options.store, { name: options.name, waitMs: options.waitMs }));
+  try {
+    return workspaceOf(await Session.open(options, store));
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}
