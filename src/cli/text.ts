@@ -1,20 +1,9 @@
 /** Text for a terminal. */
 import { styleText } from "node:util";
 
+export { count, formatBytes, formatDuration, indent, printable, printableLine } from "../render/text.ts";
+
 export type Style = Parameters<typeof styleText>[0];
-
-/** Spells out the characters that would move the cursor, change colours or reorder a line. Line breaks and tabs stay. */
-export function printable(text: string): string {
-  return text.replace(/\r\n|(?![\n\t])[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (found) => {
-    return found === "\r\n" ? "\n" : `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  });
-}
-
-/** The same on one line, cut to `width` characters. */
-export function printableLine(text: string, width = Infinity): string {
-  const line = printable(text).replace(/\s+/g, (space) => (/[\n\t]/.test(space) ? " " : space));
-  return line.length > width ? `${line.slice(0, Math.max(0, width - 1)).toWellFormed()}…` : line;
-}
 
 /** Colours text for standard output, unless that is no terminal or NO_COLOR is set. */
 export function paint(style: Style, text: string): string {
@@ -24,28 +13,4 @@ export function paint(style: Style, text: string): string {
 /** The same for standard error. */
 export function paintError(style: Style, text: string): string {
   return styleText(style, text, { stream: process.stderr });
-}
-
-export function indent(text: string, prefix = "  "): string {
-  return prefix + text.replaceAll("\n", `\n${prefix}`);
-}
-
-/** "3 ms", "1.2 s", "2 min 5 s". */
-export function formatDuration(ms: number): string {
-  if (ms < 1) return "<1 ms";
-  if (ms < 999.5) return `${Math.round(ms)} ms`;
-  if (ms < 59_950) return `${(ms / 1000).toFixed(1)} s`;
-  const seconds = Math.round(ms / 1000);
-  return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
-}
-
-/** "1 step", "2 steps". */
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
-/** "512 bytes", "1.5 kB", "20.0 MB". */
-export function formatBytes(bytes: number): string {
-  if (bytes < 1000) return count(bytes, "byte");
-  return bytes < 999_950 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }
