@@ -1,12 +1,15 @@
 /** Opens the workspace that a command means. Load this with `await import`, inside the action. */
-import { relative } from "node:path";
+import { dirname, relative } from "node:path";
 import { type ProgramFile, readProgramFile, writeProgramFile } from "../files/program-file.ts";
 import { EsgError } from "../model/errors.ts";
 import type { Program } from "../program/program.ts";
+import { type FileWorkspace, storedProgramOf } from "../workspace/renaming.ts";
 import { openScratchWorkspace } from "../workspace/scratch.ts";
 import { Workspace, withSession } from "../workspace/workspace.ts";
 import type { CommonOptions } from "./options.ts";
-import { resolveTarget, type Target, type TargetOptions } from "./target.ts";
+import { note } from "./output.ts";
+import { fileWorkspaceOf, resolveTarget, type Target, type TargetOptions } from "./target.ts";
+import { printableLine } from "./text.ts";
 
 export interface OpenOptions {
   /** Keeps every change in memory, the loading of an edited file included, so that the store stays as it is. */
@@ -76,16 +79,53 @@ export async function openExisting(flags: CommonOptions, { readOnly }: OpenOptio
   throw new EsgError("no-program", 'No program has been run here yet. Start with "esg run FILE", or give --file.');
 }
 
-/** For a command that also works with no file, as a REPL or a server does. With `--file`, that file is loaded. */
-export async function openWorkspace(flags: CommonOptions, how?: TargetOptions & OpenOptions): Promise<Opened> {
-  return openTarget(await resolveTarget(flags, how), how);
+/**
+ * For a command that also works with no file, as a REPL or a server does. With `--file`, that file is loaded,
+ * into the workspace that it had under a former name if it has been renamed.
+ */
+export async function openWorkspace(flags: CommonOptions, how: TargetOptions & OpenOptions = {}): Promise<Opened> {
+  const target = await resolveTarget(flags, how);
+  const { workspace, file } = await openBeforeLoading(target, how);
+  const former = await closingOnError(workspace, () => findFormerName(workspace, target, file));
+  if (!former) return load(workspace, target, file, how);
+  await workspace.close();
+
+  const { labelOf, takeOver } = await import("./renamed.ts");
+  const own = fileWorkspaceOf(target);
+  if (!how.readOnly) {
+    const message = await takeOver(former, own);
+    if (message) note(printableLine(message));
+    return openTarget(await resolveTarget(flags, how));
+  }
+  note(printableLine(`${labelOf(own)} was ${labelOf(former)}. Its next run takes over that file's results and calls.`));
+  const formerPath = dirname(former.path) === dirname(own.path) ? former.path : undefined;
+  const renamed = await resolveTarget(flags, { ...how, formerPath });
+  const options = { ...renamed.options, store: former.store, name: former.name };
+  return openTarget({ ...renamed, options, guessed: false }, how);
 }
 
-export async function openTarget(target: Target, { readOnly }: OpenOptions = {}): Promise<Opened> {
-  const workspace = await (readOnly ? openScratchWorkspace(target.options) : Workspace.open(target.options));
-  try {
-    // Read only now: the workspace's last writer, for which `open` waited, may have rewritten the file.
-    const file = target.path === undefined ? undefined : await readProgramFile(target.path);
+export async function openTarget(target: Target, how: OpenOptions = {}): Promise<Opened> {
+  const { workspace, file } = await openBeforeLoading(target, how);
+  return load(workspace, target, file, how);
+}
+
+async function openBeforeLoading(
+  { options, path }: Target,
+  { readOnly }: OpenOptions,
+): Promise<{ workspace: Workspace; file?: ProgramFile }> {
+  const workspace = await (readOnly ? openScratchWorkspace(options) : Workspace.open(options));
+  // Read only now: the workspace's last writer, for which `open` waited, may have rewritten the file.
+  const file = path === undefined ? undefined : await closingOnError(workspace, () => readProgramFile(path));
+  return { workspace, file };
+}
+
+function load(
+  workspace: Workspace,
+  target: Target,
+  file: ProgramFile | undefined,
+  { readOnly }: OpenOptions,
+): Promise<Opened> {
+  return closingOnError(workspace, async () => {
     // Loading a file that was only guessed would replace another program.
     const isOther = target.guessed && ![file?.text, ""].includes(workspace.source());
     if (!file || isOther) return new Opened(workspace, target, undefined);
@@ -95,6 +135,25 @@ export async function openTarget(target: Target, { readOnly }: OpenOptions = {})
     const opened = new Opened(workspace, target, file);
     if (readOnly && (await latestRevision()) > stored) opened.unsavedRevision = stored + 1;
     return opened;
+  });
+}
+
+/** A workspace that `--name` chose is not named after the file, and so does not follow it. */
+async function findFormerName(
+  workspace: Workspace,
+  target: Target,
+  file: ProgramFile | undefined,
+): Promise<FileWorkspace | undefined> {
+  const { settings, guessed } = target;
+  if (!file || guessed || settings.name !== undefined || file.text === workspace.source()) return undefined;
+  const stored = await withSession(workspace, ({ revisions }) => storedProgramOf(revisions));
+  const { steps } = stored.program.load(file.text, { split: settings.split });
+  return (await import("./renamed.ts")).findFormer(fileWorkspaceOf(target), { steps, stored });
+}
+
+async function closingOnError<T>(workspace: Workspace, task: () => Promise<T>): Promise<T> {
+  try {
+    return await task();
   } catch (error) {
     await workspace.close();
     throw error;

@@ -61,8 +61,13 @@ function commonOptions(): [Flag, Option][] {
   ];
 }
 
-/** Adds the common options, less those in `omit`: `addCommonOptions(program.command("x"), { omit: ["force"] })`. */
-export function addCommonOptions(command: Command, { omit = [] }: { omit?: readonly Flag[] } = {}): Command {
-  for (const [flag, option] of commonOptions()) if (!omit.includes(flag)) command.addOption(option);
+/** Adds the common options, or `only` some, less those in `omit`: `addCommonOptions(command, { omit: ["force"] })`. */
+export function addCommonOptions(
+  command: Command,
+  { omit = [], only }: { omit?: readonly Flag[]; only?: readonly Flag[] } = {},
+): Command {
+  for (const [flag, option] of commonOptions()) {
+    if (!omit.includes(flag) && (only?.includes(flag) ?? true)) command.addOption(option);
+  }
   return command;
 }

@@ -2,7 +2,7 @@
  * What `esg run FILE` leaves for later commands. It is kept in the user's state folder and never beside the program,
  * so that a downloaded folder cannot grant itself access, or choose the store or the tools module.
  */
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { stateFolder } from "../files/user-folders.ts";
 import { EsgError, messageOf } from "../model/errors.ts";
@@ -44,6 +44,34 @@ export function remember(file: string, settings: Settings, workspace: string): v
   } catch (error) {
     note(printableLine(`esg: Later commands need --file and the same options, since ${messageOf(error)}.`));
   }
+}
+
+/** What is remembered of every file. A damaged record is left out. */
+export function recallAll(): FileRecord[] {
+  const folder = join(stateFolder(), "files");
+  const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".json")) : [];
+  return names.flatMap((name) => {
+    try {
+      const record: FileRecord = JSON.parse(readFileSync(join(folder, name), "utf8"));
+      return typeof record.file === "string" && record.settings && Array.isArray(record.workspaces) ? [record] : [];
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** Hands what is remembered of a file to its new name. True if the new name gained options. */
+export function rememberRenamed(
+  files: { from: string; to: string },
+  workspaces: { from: string; to: string },
+  keepsOptions: boolean,
+): boolean {
+  const old = recallOrNothing(files.from);
+  if (!old?.workspaces.includes(workspaces.from)) return false;
+  const { name: _, ...settings } = keepsOptions ? old.settings : {};
+  remember(files.to, settings, workspaces.to);
+  if (!existsSync(files.from)) rmSync(pathOf("files", files.from), { force: true });
+  return Object.keys(settings).length > 0;
 }
 
 function recallOrNothing(file: string): FileRecord | undefined {

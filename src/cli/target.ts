@@ -5,6 +5,7 @@ import { locateProgramFile } from "../files/program-file.ts";
 import { EsgError, messageOf } from "../model/errors.ts";
 import { isNotebookPath } from "../notebook/format.ts";
 import { parseLocation } from "../store/location.ts";
+import type { FileWorkspace } from "../workspace/renaming.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
 import type { CommonOptions } from "./options.ts";
 import { recall, recallLastFile, type Settings, workspaceKey } from "./remembered.ts";
@@ -29,12 +30,14 @@ export interface TargetOptions {
   recall?: "last" | "file" | "nothing";
   /** With no file and no store named: "memory" (the default), or "folder" for .esg/ in the current folder. */
   fallback?: "memory" | "folder";
+  /** Recalls the options of this path, which the file had before it was renamed. */
+  formerPath?: string;
 }
 
 export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {}): Promise<Target> {
   const named = flags.file ?? (how.recall === "last" ? recallLastFile() : undefined);
   const path = named === undefined ? undefined : locateProgramFile(named);
-  const record = path === undefined || how.recall === "nothing" ? undefined : recall(path);
+  const record = path === undefined || how.recall === "nothing" ? undefined : recall(how.formerPath ?? path);
   const settings = merge(record?.settings ?? {}, settingsOf(flags));
   if (settings.split && isNotebookPath(path ?? "")) {
     throw new EsgError("bad-usage", "A notebook's steps are its cells. Leave out --split.");
@@ -60,6 +63,11 @@ export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {
 /** Only the options for `Workspace.open`, for a command that opens workspaces by itself. */
 export async function resolveOptions(flags: CommonOptions, how?: TargetOptions): Promise<WorkspaceOptions> {
   return (await resolveTarget(flags, how)).options;
+}
+
+/** For a target that has a file. */
+export function fileWorkspaceOf({ path, options: { store, name } }: Target): FileWorkspace {
+  return { path: path as string, store, name: name as string };
 }
 
 function defined<T extends object>(record: T): Partial<T> {
@@ -95,18 +103,24 @@ function absoluteStore(store: string | undefined): string | undefined {
   return place.kind === "sqlite" ? place.path : store;
 }
 
-/** Two files must never share a journal, even if they have the same name and the same store. */
-function nameOf(path: string, store: string | undefined): string {
+/** Two files must never share a ledger, even if they have the same name and the same store. */
+export function nameOf(path: string, store: string | undefined): string {
   const place = parseLocation(store);
-  if (place.kind !== "sqlite") return path;
-  const folder = dirname(place.path);
-  return relative(basename(folder) === ".esg" ? dirname(folder) : folder, path);
+  return place.kind === "sqlite" ? relative(namesStartFrom(place.path), path) : path;
 }
+
+/** The folder from which the files of a SQLite store are named. */
+export function namesStartFrom(store: string): string {
+  const folder = dirname(store);
+  return basename(folder) === ".esg" ? dirname(folder) : folder;
+}
+
+export const defaultStoreIn = (root: string): string => join(root, ".esg", "store.db");
 
 /** Makes `.esg/` in the folder, and gives the path of its store. */
 function prepareStoreIn(root: string): string {
-  const folder = join(root, ".esg");
-  const store = join(folder, "store.db");
+  const store = defaultStoreIn(root);
+  const folder = dirname(store);
   try {
     // Through a link, a downloaded folder could have esg write anywhere.
     for (const path of [folder, store, `${store}-locks`]) {
