@@ -3,6 +3,7 @@
  *
  * Invariant: no step, getter or proxy trap runs for it. Guarded by test/inspect/complete.test.ts.
  */
+import type { Trace } from "../esg/trace.ts";
 import { LAZY_GLOBALS } from "../model/globals.ts";
 import type { Session } from "../workspace/session.ts";
 import { findPath } from "./path.ts";
@@ -63,17 +64,28 @@ async function listProperties(
     const properties = trace.variables(at).filter(({ kind }) => kind === "var");
     return properties.map(({ name }) => name).sort();
   }
+  const place = variable?.blockedBy === undefined ? at : findLastReadable(trace, root, at);
   // A peek would first run the steps that are out of date.
-  const above = trace.steps.slice(0, at === undefined ? undefined : session.program.indexOf(at) + 1);
+  const above = trace.steps.slice(0, place === undefined ? undefined : session.program.indexOf(place) + 1);
   if (above.some(({ state }) => state === "stale" || state === "maybe")) return [];
 
   // A property of the global object may be a getter, like any other.
   const start =
     variable && variable.kind !== "var" ? root : `Reflect.getOwnPropertyDescriptor(globalThis, "${root}")?.value`;
   const source = `(${PROBE})(${start}, ${JSON.stringify(keys)}, ${JSON.stringify(prefix)}, require("esg:host").isProxy)`;
-  const { clone } = await session.peek(source, { at, clone: true, timeoutMs: TIMEOUT_MS });
+  const { clone } = await session.peek(source, { at: place, clone: true, timeoutMs: TIMEOUT_MS });
   const names = clone?.[0];
   return Array.isArray(names) ? names.filter((name) => typeof name === "string") : [];
+}
+
+/** For a name that a failed step blocks: the last step above `upTo` after which it can still be read. */
+export function findLastReadable(trace: Trace, name: string, upTo?: string): string | undefined {
+  const end = upTo === undefined ? undefined : trace.steps.findIndex(({ id }) => id === upTo);
+  const isReadableAfter = (id: string): boolean =>
+    trace.variables(id).some((variable) => variable.name === name && variable.blockedBy === undefined);
+  // Only a step that did not succeed blocks a name, so only the places just above those are tried.
+  const places = trace.steps.slice(0, end).filter((_, at) => (trace.steps[at + 1]?.report?.status ?? "ok") !== "ok");
+  return places.findLast(({ id }) => isReadableAfter(id))?.id;
 }
 
 /** Runs in the sandbox. Lists own properties, then those of each prototype, and stops at a proxy. */

@@ -1,5 +1,5 @@
 /** Answers to what an editor asks while someone types. Jupyter counts positions in code points. */
-import { complete } from "../inspect/complete.ts";
+import { complete, findLastReadable } from "../inspect/complete.ts";
 import { findPath } from "../inspect/path.ts";
 import type { Session } from "../workspace/session.ts";
 
@@ -26,14 +26,17 @@ export async function inspectAt(session: Session, code: string, cursor: unknown)
 
   const expression = root + keys.map((key) => `[${JSON.stringify(key)}]`).join("");
   const source = `((value) => typeof value === "function" ? (console.log(String(value)), value) : value)(${expression})`;
-  const { value, stdout, error } = await session.peek(source, { timeoutMs: TIMEOUT_MS });
-  const variable = (await session.trace()).variables().find(({ name }) => name === root);
+  const trace = await session.trace();
+  const variable = trace.variables().find(({ name }) => name === root);
+  const place = variable?.blockedBy === undefined ? undefined : findLastReadable(trace, root);
+  const { value, stdout, error } = await session.peek(source, { at: place, timeoutMs: TIMEOUT_MS });
   if (error || (value === undefined && (!variable || keys.length > 0))) return nothing;
 
   const lines = [(stdout.trimEnd() || value || "undefined").slice(0, MAX_TEXT_CHARS)];
   if (variable?.madeBy !== undefined) {
     const changed = variable.changedBy.length > 0 ? `, changed by ${variable.changedBy.join(", ")}` : "";
-    lines.unshift(`${variable.kind} ${root}: made by ${variable.madeBy}${changed}`, "");
+    const blocked = variable.blockedBy === undefined ? "" : `, as it was before ${variable.blockedBy} failed`;
+    lines.unshift(`${variable.kind} ${root}: made by ${variable.madeBy}${changed}${blocked}`, "");
   }
   return { found: true, data: { "text/plain": lines.join("\n") }, metadata: {} };
 }

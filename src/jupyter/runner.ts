@@ -158,7 +158,7 @@ export class CellRunner {
     const key = this.#keyOf(result.id);
     this.#displayIds.delete(key);
     if (result.status !== "ok") {
-      const failure = failureOf(result, source, offset);
+      const failure = failureOf(result, () => ({ source, offset, label: result.id }));
       if (failure.evalue.includes(" --allow-")) failure.traceback.push(HOW_TO_GRANT);
       return output.fail(failure);
     }

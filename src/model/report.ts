@@ -44,6 +44,16 @@ export interface StepError {
   /** Previews of the two sides of a failed assertion. */
   actual?: string;
   expected?: string;
+  /** The error's `cause`, and so on down, to at most five. */
+  cause?: ErrorCause;
+}
+
+/** A cause that is not an error has no `name`, and its preview as `message`. */
+export interface ErrorCause {
+  name?: string;
+  message: string;
+  code?: string;
+  cause?: ErrorCause;
 }
 
 export type RunEvent =

@@ -23,7 +23,7 @@ import {
   textOf,
   toLines,
 } from "./format.ts";
-import { outputsOf } from "./outputs.ts";
+import { outputsOf, type QuotedCell } from "./outputs.ts";
 
 export { isNotebookPath } from "./format.ts";
 
@@ -74,6 +74,7 @@ export function programToNotebook(program: Program | string, { base, report, dis
   const originals = matchOriginals(entries, readEntries(notebook));
   const ids = allotIds(entries, originals);
   const results = new Map(report?.steps.map((step) => [step.id, step]));
+  const quoted = new Map<string, QuotedCell>();
   let count = 0;
 
   const cells = entries.map(({ type, source, stepId }, at): NotebookCell => {
@@ -95,6 +96,7 @@ export function programToNotebook(program: Program | string, { base, report, dis
     const result = results.get(stepId);
     const kept = isUnchanged ? original.cell : undefined;
     count++;
+    if (result) quoted.set(stepId, { ...readCell(text, `step "${stepId}"`), label: `cell [${count}]` });
     return {
       ...original?.cell,
       cell_type: "code",
@@ -102,7 +104,7 @@ export function programToNotebook(program: Program | string, { base, report, dis
       id,
       metadata,
       outputs: result
-        ? outputsOf(result, { ...readCell(text, `step "${stepId}"`), count, display: displays?.get(stepId) })
+        ? outputsOf(result, { count, display: displays?.get(stepId) }, (id) => quoted.get(id))
         : (kept?.outputs ?? []),
       source: keepsText ? original.cell.source : toLines(text),
     };
@@ -110,6 +112,11 @@ export function programToNotebook(program: Program | string, { base, report, dis
   // Cell ids came with format 4.5.
   const minor = Math.max(5, notebook.nbformat_minor ?? 0);
   return stringifyNotebook({ ...notebook, cells, metadata: notebook.metadata ?? {}, nbformat_minor: minor });
+}
+
+/** The id of each step's cell, for a program that was read from a notebook. */
+export function cellIdsOf(program: Program): Map<string, string> {
+  return new Map(entriesOf(program).flatMap(({ stepId, cellId }) => (stepId ? [[stepId, cellId ?? stepId]] : [])));
 }
 
 function readEntries({ cells }: Notebook): Original[] {

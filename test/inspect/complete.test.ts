@@ -48,6 +48,20 @@ test("completion sees the state at a step", async () => {
   expect(await matches("laz", "load")).toEqual([]);
 });
 
+test("a name that a failed step blocks is completed as it was before that step", async () => {
+  await using fork = await workspace.fork();
+  await fork.set("broken", "rows.extra = 4; rows.nope.x");
+  await fork.set("later", "const user = { age: 3 }");
+  await fork.set("blocked", "user.age = rows.length");
+  await fork.run();
+  const inFork = async (code) => (await withSession(fork, (session) => complete(session, code))).matches;
+  expect([await inFork("rows[0].pri"), await inFork("rows.ext"), await inFork("user.")]).toEqual([
+    ["price", "priced"],
+    [],
+    ["age"],
+  ]);
+});
+
 test("completion runs no stale step", async () => {
   await using fork = await workspace.fork();
   await fork.set("new", "await tools.spy()");

@@ -1,10 +1,12 @@
 /** Stacks that show only the user's frames, and thrown values as data. */
-import type { StepError } from "../../../model/report.ts";
+import type { ErrorCause, StepError } from "../../../model/report.ts";
 import { scrub } from "../../code.ts";
 import { ask, isObject, listOf } from "./bridge.ts";
 import { clip, peek, preview } from "./preview.ts";
 
 const MESSAGE_CHARS = 10_000;
+const CAUSE_CHARS = 1_000;
+const MAX_CAUSES = 5;
 const places = new Map<string, string | undefined>();
 
 const textOf = (value: unknown, otherwise: string): string => (typeof value === "string" ? value : otherwise);
@@ -39,13 +41,7 @@ export function scrubError(error: unknown): void {
 
 /** It may run the step's getters, so it is called within the time limit and before the rollback. */
 export function describeError(thrown: unknown): StepError {
-  const read = (key: string): unknown => {
-    try {
-      return isObject(thrown) ? (thrown as Record<string, unknown>)[key] : undefined;
-    } catch {
-      return undefined;
-    }
-  };
+  const read = (key: string): unknown => readField(thrown, key);
   const name = clip(textOf(read("name"), "Error"), 200);
   const message = clip(
     scrub(textOf(read("message"), typeof thrown === "string" ? thrown : `Uncaught ${preview(thrown)}`)),
@@ -57,5 +53,28 @@ export function describeError(thrown: unknown): StepError {
   if (typeof code === "string") error.code = clip(code, 200);
   if (isObject(thrown) && name.startsWith("AssertionError") && "actual" in thrown)
     Object.assign(error, { actual: preview(read("actual")), expected: preview(read("expected")) });
+  const cause = describeCause([thrown]);
+  if (cause) error.cause = cause;
   return error;
+}
+
+/** The cause of the last error in `chain`. Causes may form a cycle. */
+function describeCause(chain: unknown[]): ErrorCause | undefined {
+  const value = readField(chain.at(-1), "cause");
+  if (value === undefined || chain.includes(value) || chain.length > MAX_CAUSES) return undefined;
+  const [name, message, code] = ["name", "message", "code"].map((key) => readField(value, key));
+  if (typeof name !== "string" || typeof message !== "string") return { message: preview(value) };
+  const described: ErrorCause = { name: clip(name, 200), message: clip(scrub(message), CAUSE_CHARS) };
+  if (typeof code === "string") described.code = clip(code, 200);
+  const cause = describeCause([...chain, value]);
+  if (cause) described.cause = cause;
+  return described;
+}
+
+function readField(value: unknown, key: string): unknown {
+  try {
+    return isObject(value) ? (value as Record<string, unknown>)[key] : undefined;
+  } catch {
+    return undefined;
+  }
 }
