@@ -1,4 +1,5 @@
 /** What an error says by itself. */
+import { isHold } from "../model/ledger.ts";
 import type { StepError } from "../model/report.ts";
 import type { FailureKind, Place } from "./types.ts";
 
@@ -6,9 +7,8 @@ const KIND_BY_CODE = new Map<string | undefined, FailureKind>([
   ["timeout", "timeout"],
   ["memory", "memory"],
   ["not-granted", "refused-grant"],
-  ["once-refused", "refused-grant"],
-  ["needs-approval", "refused-grant"],
   ["call-limit", "refused-grant"],
+  ["denied", "denied"],
   ["tool-error", "tool-error"],
   ["tool-input", "tool-error"],
   ["module-not-found", "missing-module"],
@@ -18,6 +18,7 @@ const KIND_BY_CODE = new Map<string | undefined, FailureKind>([
 
 export function kindOf(error: StepError, place: Place | undefined): FailureKind {
   const { name, message, code } = error;
+  if (isHold(code)) return "held";
   const known = KIND_BY_CODE.get(code);
   if (known) return known;
   if (name.startsWith("AssertionError") || message.startsWith("Assertion failed")) return "assertion";
@@ -45,6 +46,9 @@ export function accessedKeyOf({ message }: StepError): string | undefined {
 export const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/g;
 const MAX_FRAMES = 20;
 
+/** A line of a stack: the step, perhaps after a function's name and "(", then the line and the column. */
+export const framePattern = (): RegExp => /^ {4}at (.+):(\d+):(\d+)\)?$/gm;
+
 export function placeAt(stepId: string, source: string, line: number, column: number): Place {
   return { stepId, line, column, code: oneLine(source.split(LINE_BREAK)[line - 1] ?? "", 200) };
 }
@@ -52,7 +56,7 @@ export function placeAt(stepId: string, source: string, line: number, column: nu
 /** The frames that are in steps, innermost first. */
 export function framesOf(error: StepError, stepId: string, sourceOf: (id: string) => string | undefined): Place[] {
   const frames: Place[] = [];
-  for (const [, site = "", line, column] of error.stack.matchAll(/^ {4}at (.+):(\d+):(\d+)\)?$/gm)) {
+  for (const [, site = "", line, column] of error.stack.matchAll(framePattern())) {
     const id = [site, site.slice(site.indexOf(" (") + 2)].find((each) => sourceOf(each) !== undefined);
     if (id !== undefined) frames.push(placeAt(id, sourceOf(id) ?? "", Number(line), Number(column)));
     if (frames.length === MAX_FRAMES) break;

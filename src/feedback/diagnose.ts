@@ -42,6 +42,7 @@ export function diagnose(result: { stepId: string; error?: StepError }, graph: E
 }
 
 function explain({ kind, error, frames: [place] }: Failure, used: Output[], names: string[]): Findings {
+  if (kind === "held" || kind === "denied") return {};
   const { observe } = createObserver();
   const seen = used.map((output): Output & Observation => ({ ...output, ...observe(output.value) }));
   const values = seen.map(

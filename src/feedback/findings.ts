@@ -8,6 +8,12 @@ const MAX_SUSPECTS = 8;
 const MAX_VALUES = 6;
 const MAX_AVAILABLE = 12;
 
+/** These stops come from a person's decision, or the lack of one, so no other step is suspected. */
+const DECISIONS: Partial<Record<FailureKind, string>> = {
+  held: "waits at a call, and is not at fault",
+  denied: "does not catch the denial of its call",
+};
+
 export interface Failure {
   stepId: string;
   error: StepError;
@@ -62,13 +68,16 @@ export function conclude(
     ...others,
     ...ancestors.toReversed().map((id) => ({ stepId: id, reason: `feeds ${stepId}` })),
   ];
-  const suspects = [...Map.groupBy(ranked, (suspect) => suspect.stepId).values()]
+  const decision = DECISIONS[kind];
+  const suspects = [
+    ...Map.groupBy(decision ? [{ stepId, reason: decision }] : ranked, (suspect) => suspect.stepId).values(),
+  ]
     .map(([first = own]) => ({ stepId: first.stepId, reason: first.reason }))
     .filter((suspect, at) => at < MAX_SUSPECTS || suspect.stepId === stepId);
 
   const [first = own] = suspects;
   const stated =
-    (error.name === "Error" && error.code) || kind === "assertion" || kind === "timeout"
+    (error.name === "Error" && error.code) || decision || kind === "assertion" || kind === "timeout"
       ? error.message
       : `${error.name}: ${error.message}`;
   const summary = oneLine(findings.summary ?? (assertion && kind === "assertion" ? compare(assertion) : stated), 300);

@@ -32,6 +32,8 @@ function explain(evidence: Evidence, failure: Failure): Findings | Promise<Findi
   switch (kind) {
     case "syntax":
     case "refused-grant":
+    case "denied":
+    case "held":
       return {};
     case "missing-module": {
       const name = /"([^"]+)"/.exec(error.message)?.[1];

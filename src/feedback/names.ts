@@ -162,7 +162,7 @@ export function explainRunaway(evidence: Evidence, { stepId }: Failure): Finding
     .map(
       ({ code, name, loop }): Suspect => ({
         stepId: code.id,
-        reason: `${name ? `defines ${name}, which ` : ""}may never get past line ${code.placeOf(loop).line}`,
+        reason: `${name ? `defines ${name}, which ` : ""}may never get past its line ${code.placeOf(loop).line}`,
       }),
     );
   return { leads, others: lineageOf(evidence, [...inputs.values()]).map((link) => suspectOf(link)) };

@@ -15,6 +15,9 @@ export type FailureKind =
   | "memory"
   | "refused-grant"
   | "tool-error"
+  | "denied"
+  /** The step is not broken: a call of its waits for a decision. */
+  | "held"
   | "other";
 
 export interface Diagnosis {
@@ -84,8 +87,11 @@ export interface Suspect {
   reason: string;
 }
 
+/** Just before a step, or just after one. With `asStep`, calls, the clock and random numbers are as that step saw them. */
+export type ProbePoint = { before: string; asStep?: boolean } | { at: string };
+
 /** Evaluates step code and rolls it back. Gives the value of its last expression, or undefined if that failed. */
-export type Probe = (source: string, where: { before: string; asStep?: boolean } | { at: string }) => Promise<unknown>;
+export type Probe = (source: string, where: ProbePoint) => Promise<unknown>;
 
 /** What diagnosis and the repair rules may know of a program. Nothing here changes it. */
 export interface ProgramView extends Pick<Trace, "steps" | "graph" | "readsOf" | "variables"> {
