@@ -1,8 +1,8 @@
 /** Code and diffs as markup. */
 import jsTokens from "js-tokens";
-import { clip, html, type Markup } from "./html.ts";
+import { clipMiddle, html, type Markup } from "./html.ts";
 
-export const MAX_SHOWN_CHARS = 100_000;
+const MAX_SHOWN_CHARS = 100_000;
 
 const KEYWORDS = new Set(
   `as async await break case catch class const continue default delete do else enum export extends false finally for from
@@ -10,8 +10,8 @@ const KEYWORDS = new Set(
   undefined var void while yield`.split(/\s+/),
 );
 
-/** `marked` is a line, from 1, to draw attention to. */
-export function listCode(source: string, marked?: number): Markup {
+/** Lines are numbered from `firstLine`. `marked` is one to draw attention to, from 1. */
+export function listCode(source: string, firstLine: number, marked?: number): Markup {
   const lines: Markup[][] = [[]];
   let previous = "";
   for (const { type, value } of jsTokens(source.slice(0, MAX_SHOWN_CHARS))) {
@@ -22,7 +22,10 @@ export function listCode(source: string, marked?: number): Markup {
       if (piece) lines.at(-1)?.push(kind ? html`<span class="${kind}">${piece}</span>` : html`${piece}`);
     });
   }
-  const rows = lines.map((line, at) => html`<span class="line${at + 1 === marked && " marked"}">${line}\n</span>`);
+  const rows = lines.map(
+    (line, at) =>
+      html`<span class="line${at + 1 === marked && " marked"}" data-line="${firstLine + at}">${line}\n</span>`,
+  );
   const rest = source.length - MAX_SHOWN_CHARS;
   return html`<pre class="code">${rows}</pre>${rest > 0 && html`<p class="quiet">${rest.toLocaleString("en-US")} more characters are not shown.</p>`}`;
 }
@@ -30,7 +33,7 @@ export function listCode(source: string, marked?: number): Markup {
 export function listDiff(diff: string): Markup {
   const kinds: Record<string, string> = { "+": "added", "-": "removed", "@": "comment" };
   const hunks = diff.slice(Math.max(0, diff.search(/^@@/m)));
-  const lines = clip(hunks.trimEnd(), MAX_SHOWN_CHARS).split("\n");
+  const lines = clipMiddle(hunks.trimEnd(), MAX_SHOWN_CHARS).split("\n");
   return html`<pre class="diff">${lines.map((line) => html`<span class="line ${kinds[line.charAt(0)]}">${line}\n</span>`)}</pre>`;
 }
 

@@ -2,16 +2,22 @@
 
 import { formatDuration } from "../cli/text.ts";
 import type { GraphEdge } from "../esg/graph.ts";
+import { framePattern } from "../feedback/classify.ts";
 import type { Diagnosis } from "../feedback/types.ts";
+import type { StepError } from "../model/report.ts";
 import type { Origin } from "../model/trace.ts";
-import type { PatchAttempt } from "../workspace/fix/types.ts";
-import { listCode, listDiff, MAX_SHOWN_CHARS } from "./code.ts";
-import { type Content, clip, html, type Markup } from "./html.ts";
-import { type ReportStep, STATES } from "./types.ts";
+import { listCode } from "./code.ts";
+import { type Content, html, type Markup } from "./html.ts";
+import { block, joined, type Row, type StepLink, section, table, timeOf } from "./parts.ts";
+import { describePatch } from "./patches.ts";
+import { PATCHED_SIGN, type ReportStep, STATES } from "./types.ts";
 
 export interface Surroundings {
-  /** A link to the step with this id. */
-  link(id: string): Markup;
+  link: StepLink;
+  /** A step's position in the list. */
+  numberOf(id: string): number | undefined;
+  /** A line of a step as the terminal names it, such as "orders.js:36". Undefined if there is no such step. */
+  locate(id: string, line: number): string | undefined;
   incoming: readonly GraphEdge[];
   outgoing: readonly GraphEdge[];
 }
@@ -20,70 +26,75 @@ export function durationOf({ report }: ReportStep): number | undefined {
   return report?.savedMs || undefined;
 }
 
-export function describeStep(step: ReportStep, at: number, { link, incoming, outgoing }: Surroundings): Markup {
-  const { report, state, cause, diagnosis } = step;
-  const error = state === "failed" ? report?.error : undefined;
+export function describeStep(step: ReportStep, at: number, surroundings: Surroundings): Markup {
+  const { link, numberOf, incoming, outgoing } = surroundings;
+  const { id, report, state, cause, diagnosis, failedBefore } = step;
+  const error = state === "failed" || failedBefore ? report?.error : undefined;
+  const isCurrent = state === "fresh" || state === "waiting" || (state === "failed" && !failedBefore);
   const duration = durationOf(step);
-  const old = state === "fresh" || state === "failed" ? "" : " (from its last run)";
+  const old = isCurrent ? "" : " (from its last run)";
   const writes = new Map(report?.writes.map(({ name, preview }) => [name, preview]));
   const written = [...new Set([...writes.keys(), ...step.mutates])].map((name): Row => {
     const how = step.mutates.includes(name) && html` <span class="tag mutation">changed in place</span>`;
     return [html`<code>${name}</code>`, html`<code>${writes.get(name)}</code>${how}`];
   });
+  const numbers = (ids: string[]): string => [...new Set(ids)].map(numberOf).join(" ");
 
-  return html`<article class="${state}" data-details="${at}" hidden>
-<header><h2>${step.id}</h2><span class="badge">${STATES[state].sign} ${STATES[state].label}</span></header>
+  return html`<article class="${state}" data-details="${at}" data-defines="${step.defines.join(" ")}" data-inputs="${numbers(incoming.map(({ from }) => from))}" data-readers="${numbers(outgoing.map(({ to }) => to))}" hidden>
+<header><h2>${id}</h2>${step.isPatched && html`<span class="badge patched">${PATCHED_SIGN} patched</span>`}<span class="badge">${STATES[state].sign} ${STATES[state].label}</span></header>
 ${table([
-  state !== "fresh" && state !== "failed" && ["State", step.reason],
+  (state === "stale" || state === "maybe" || state === "blocked") && ["State", step.reason],
   cause && ["Ran because", html`${cause.reason}${cause.step !== undefined && html` · ${link(cause.step)}`}`],
   duration !== undefined && ["Took", html`${formatDuration(duration)}${cause && html`, ${timeOf(cause.time)}`}`],
   step.calls.length > 0 && ["Calls", step.calls.join(", ")],
 ])}
-${error && html`<div class="error"><b>${error.name}</b>: ${clip(error.message, 10_000)}</div>`}
-${section("Code", listCode(step.source, error?.line))}
-${section("Diagnosis", diagnosis && describeDiagnosis(diagnosis, link))}
-${section("Patches", step.patches.length > 0 && step.patches.map(describePatch))}
-${section(`Output${old}`, block(report?.stdout))}
+${error && describeError(step, error, surroundings)}
+${section("Code", listCode(step.source, step.firstLine, error && lineOfError(step)))}
+${section("Diagnosis", diagnosis && describeDiagnosis(diagnosis, surroundings))}
+${section("Patches", step.patches.length > 0 && step.patches.map((patch) => describePatch(patch, id, link)))}
+${section(`Output${old}`, block(report?.stdout, "output"))}
 ${section(`Value${old}`, block(report?.value))}
 ${section(`Writes${old}`, table(written))}
-${section("Reads", table(readsOf(step, incoming, link)))}
+${section(`Reads${old}`, table(readsOf(step, incoming, link)))}
 ${section("Used by", table(outgoing.map((edge) => [link(edge.to), namesOf(edge)])))}
-${error?.stack.includes("\n    at ") && html`<details><summary>Stack</summary>${block(error.stack)}</details>`}
+${isCurrent && error?.stack.includes("\n    at ") && html`<details><summary>Stack</summary>${block(placeFrames(error.stack, surroundings))}</details>`}
 </article>\n`;
 }
 
-type Row = readonly [Content, Content] | false | undefined;
-type Link = Surroundings["link"];
-
-function table(rows: readonly Row[]): Markup | undefined {
-  const shown = rows.filter((row) => !!row);
-  if (shown.length === 0) return undefined;
-  return html`<dl>${shown.map(([term, value]) => html`<dt>${term}</dt><dd>${value}</dd>`)}</dl>`;
+/** An error's line says nothing of code that has been edited since. */
+function lineOfError({ report, reason }: ReportStep): number | undefined {
+  return reason === "edited" ? undefined : report?.error?.line;
 }
 
-function section(title: string, content: Content): Content {
-  return content && html`<section><h3>${title}</h3>${content}</section>`;
+function describeError(step: ReportStep, error: StepError, { link, locate }: Surroundings): Markup {
+  const line = lineOfError(step);
+  const place = line !== undefined && `${locate(step.id, line)}${error.column ? `:${error.column}` : ""}`;
+  const box = html`<div class="error${step.failedBefore && " outdated"}"><b>${error.name}</b>: ${error.message}</div>${place && html`<p class="place quiet">at <code>${place}</code></p>`}`;
+  if (!step.failedBefore) return box;
+  const { id, reason } = step.failedBefore;
+  const subject = id === step.id ? "this step" : link(id);
+  const change =
+    reason === "edited" || reason === "new"
+      ? html`${subject} was ${reason === "new" ? "added" : "edited"}`
+      : html`${subject} became stale (${reason})`;
+  return html`<p class="note">This failure is from before ${change}. <code>esg run</code> shows whether it still fails.</p>${box}`;
 }
 
-function block(text: string | undefined): Content {
-  // A browser drops the line break that follows <pre>.
-  return text && html`<pre>\n${clip(text, MAX_SHOWN_CHARS)}</pre>`;
-}
-
-function timeOf(time: number): Markup {
-  const stamp = new Date(time).toISOString();
-  return html`<time datetime="${stamp}">${stamp.slice(0, 19).replace("T", " ")} UTC</time>`;
-}
-
-function joined(items: readonly Content[]): Content {
-  return items.map((item, at) => [at > 0 && ", ", item]);
+function placeFrames(stack: string, { locate }: Surroundings): string {
+  return stack.replace(framePattern(), (frame, site: string, line: string) => {
+    for (const id of [site, site.slice(site.indexOf(" (") + 2)]) {
+      const place = locate(id, Number(line));
+      if (place !== undefined) return frame.replace(`${id}:${line}:`, () => `${place}:`);
+    }
+    return frame;
+  });
 }
 
 function namesOf({ names, kind }: GraphEdge): Markup {
   return html`<code>${names.join(", ")}</code>${kind === "mutation" && html` <span class="tag mutation">changed in place</span>`}`;
 }
 
-function originOf({ madeBy, changedBy }: Omit<Origin, "name">, link: Link): Content {
+function originOf({ madeBy, changedBy }: Omit<Origin, "name">, link: StepLink): Content {
   const changers =
     changedBy.length > 8
       ? [`${changedBy.length - 6} earlier steps`, ...changedBy.slice(-6).map(link)]
@@ -95,7 +106,7 @@ function originOf({ madeBy, changedBy }: Omit<Origin, "name">, link: Link): Cont
 }
 
 /** A step that has no result has only the edges that its code suggests. */
-function readsOf({ reads }: ReportStep, incoming: readonly GraphEdge[], link: Link): Row[] {
+function readsOf({ reads }: ReportStep, incoming: readonly GraphEdge[], link: StepLink): Row[] {
   const named = new Set(reads.flatMap(({ madeBy, changedBy }) => [madeBy, ...changedBy]));
   return [
     ...reads.map((read): Row => {
@@ -106,13 +117,13 @@ function readsOf({ reads }: ReportStep, incoming: readonly GraphEdge[], link: Li
   ];
 }
 
-function describeDiagnosis(diagnosis: Diagnosis, link: Link): Markup {
+function describeDiagnosis(diagnosis: Diagnosis, { link, locate }: Surroundings): Markup {
   const { issue, place, stepId, assertion, missing, values, suspects, blockedSteps } = diagnosis;
   return html`<p class="issue">${issue}</p>${table([
     place &&
       place.stepId !== stepId && [
         "Thrown in",
-        html`${link(place.stepId)}, line ${place.line}: <code>${place.code}</code>`,
+        html`${link(place.stepId)}, at <code>${locate(place.stepId, place.line)}</code><div><code>${place.code}</code></div>`,
       ],
     assertion && ["Actual", html`<code>${assertion.actual}</code>`],
     assertion && ["Expected", html`<code>${assertion.expected}</code>`],
@@ -126,17 +137,4 @@ function describeDiagnosis(diagnosis: Diagnosis, link: Link): Markup {
     ["Suspects", suspects.map((suspect) => html`<div>${link(suspect.stepId)} ${suspect.reason}</div>`)],
     blockedSteps.length > 0 && ["Blocks", joined(blockedSteps.map(link))],
   ])}`;
-}
-
-const OUTCOMES = {
-  kept: html`<span class="tag fresh">kept</span>`,
-  proven: html`<span class="tag maybe">passed, not applied</span>`,
-  rejected: html`<span class="tag failed">rejected</span>`,
-  error: html`<span class="tag stale">broke off</span>`,
-};
-
-function describePatch({ outcome, description, reason, detail, by, model, time, diff }: PatchAttempt): Markup {
-  return html`<div class="patch"><p>${OUTCOMES[outcome]} ${description}</p>
-${reason && html`<p>${reason}</p>`}${detail && html`<p><code>${detail}</code></p>`}
-<p class="quiet">By ${by === "rule" ? "a rule" : (model ?? "a model")}, ${timeOf(time)}</p>${diff && listDiff(diff)}</div>`;
 }

@@ -22,6 +22,17 @@ export function clip(text: string, width: number): string {
   return text.length > width ? `${text.slice(0, width - 1).toWellFormed()}…` : text;
 }
 
+/** Keeps the start and the end, where a result usually is, and says how much is missing. Lines stay whole if they can. */
+export function clipMiddle(text: string, width: number): string {
+  if (text.length <= width) return text;
+  const half = Math.floor(width / 2);
+  const head = text.slice(0, text.lastIndexOf("\n", half) + 1 || half);
+  const lineStart = text.indexOf("\n", text.length - half) + 1;
+  const tail = text.slice(lineStart > 0 && lineStart < text.length ? lineStart : -half);
+  const missing = (text.length - head.length - tail.length).toLocaleString("en-US");
+  return `${head.replace(/\n$/, "")}\n… ${missing} characters are not shown …\n${tail}`.toWellFormed();
+}
+
 function toText(content: Content): string {
   if (content === undefined || content === false) return "";
   if (content instanceof Markup) return content.text;

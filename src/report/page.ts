@@ -6,19 +6,20 @@ import { distPath } from "../files/dist.ts";
 import { describeStep, durationOf } from "./details.ts";
 import { html, Markup } from "./html.ts";
 import { drawGraph } from "./picture.ts";
-import { type ReportData, type ReportStep, STATES } from "./types.ts";
+import { PATCHED_SIGN, type ReportData, type ReportStep, STATES } from "./types.ts";
 
 const KEYS = [
   ["↑ ↓", "previous and next step"],
   ["← →", "a step that this one reads, and one that reads it"],
-  ["n", "next failure"],
+  ["Shift ↑ ↓", "the other steps that ← or → could have gone to"],
+  ["n", "next step that failed or waits"],
   ["/", "search"],
   ["+ − 0", "zoom in, zoom out, fit"],
   ["Esc", "clear the search, then the selection"],
 ];
 
 export function renderPage(data: ReportData): string {
-  const { title, steps, edges } = data;
+  const { title, file, steps, edges } = data;
   const script = readAsset("page.js");
   const style = readAsset("style.css");
   const policy = `default-src 'none'; script-src ${hashOf(script)}; style-src ${hashOf(style)}; base-uri 'none'; form-action 'none'`;
@@ -26,6 +27,11 @@ export function renderPage(data: ReportData): string {
   const link = (id: string): Markup => {
     const at = numbers.get(id);
     return at === undefined ? html`${id}` : html`<a href="${anchorOf(id)}" data-step="${at}">${id}</a>`;
+  };
+  const numberOf = (id: string): number | undefined => numbers.get(id);
+  const locate = (id: string, line: number): string | undefined => {
+    const step = steps[numbers.get(id) ?? -1];
+    return step && `${file ?? id}:${step.firstLine + line - 1}`;
   };
   const incoming = Map.groupBy(edges, (edge) => edge.to);
   const outgoing = Map.groupBy(edges, (edge) => edge.from);
@@ -60,13 +66,14 @@ export function renderPage(data: ReportData): string {
 </nav>
 <main aria-label="Graph">${drawGraph(data)}</main>
 <aside id="details" tabindex="0" aria-label="The selected step">
+<p id="hint" class="note" role="status"></p>
 <article id="overview">
 <header><h2>Choose a step</h2></header>
 <p class="quiet">Click one in the graph or the list to see its code, output and values.</p>
 ${slowest.length > 0 && html`<section><h3>Slowest steps</h3><dl>${slowest.slice(0, 5).map((step) => html`<dt>${link(step.id)}</dt><dd>${formatDuration(durationOf(step) ?? 0)}</dd>`)}</dl></section>`}
 <section><h3>Keys</h3><dl>${KEYS.map(([keys, does]) => html`<dt><kbd>${keys}</kbd></dt><dd>${does}</dd>`)}</dl></section>
 </article>
-${steps.map((step, at) => describeStep(step, at, { link, incoming: incoming.get(step.id) ?? [], outgoing: outgoing.get(step.id) ?? [] }))}
+${steps.map((step, at) => describeStep(step, at, { link, numberOf, locate, incoming: incoming.get(step.id) ?? [], outgoing: outgoing.get(step.id) ?? [] }))}
 </aside>
 <script>${new Markup(script)}</script>
 </body>
@@ -77,7 +84,7 @@ ${steps.map((step, at) => describeStep(step, at, { link, incoming: incoming.get(
 function listStep(step: ReportStep, at: number): Markup {
   const { label, sign } = STATES[step.state];
   const duration = durationOf(step);
-  return html`<a class="${step.state}" href="${anchorOf(step.id)}" data-step="${at}" tabindex="-1" title="${step.id}"><span class="sign" role="img" aria-label="${label}">${sign}</span><span class="id">${step.id}</span><span class="quiet">${duration !== undefined && formatDuration(duration)}</span></a>\n`;
+  return html`<a class="${step.state}" href="${anchorOf(step.id)}" data-step="${at}" tabindex="-1" title="${step.id}"><span class="sign" role="img" aria-label="${label}">${sign}</span><span class="id">${step.id}</span>${step.isPatched && html`<span class="patched" role="img" aria-label="patched" title="patched">${PATCHED_SIGN}</span>`}<span class="quiet">${duration !== undefined && formatDuration(duration)}</span></a>\n`;
 }
 
 function anchorOf(id: string): string {

@@ -3,7 +3,7 @@ import type { Point } from "@dagrejs/dagre";
 import type { GraphEdge } from "../esg/graph.ts";
 import { clip, html, type Markup } from "./html.ts";
 import { type Layout, layOut, MAX_DRAWN_STEPS, type Size } from "./layout.ts";
-import { type ReportData, type ReportStep, STATES } from "./types.ts";
+import { PATCHED_SIGN, type ReportData, type ReportStep, STATES } from "./types.ts";
 
 const MAX_DRAWN_EDGES = 20_000;
 const TITLE_CHAR = 7.9;
@@ -62,7 +62,7 @@ ${steps.map((step, at) => drawStep(step, at, boxes[at] as Box))}
     return html`<path class="${state}" d="M${pair({ x: x - width / 2, y })}h${round(width)}"/>`;
   })}<rect id="lens"/></svg>
 <div class="bar">
-<div class="legend"><span><i></i>reads</span><span><i class="mutation"></i>changed in place</span>${implied > 0 && html`<span>${implied} long edge${implied === 1 ? " shows" : "s show"} on selection</span>`}</div>
+<div class="legend"><span><i></i>reads</span><span><i class="mutation"></i>changed in place</span>${steps.some((step) => step.isPatched) && html`<span><span class="patched">${PATCHED_SIGN}</span> patched</span>`}${implied > 0 && html`<span>${implied} long edge${implied === 1 ? " shows" : "s show"} on selection</span>`}</div>
 <div class="zoom"><button id="zoom-out" aria-label="Zoom out">−</button><button id="zoom-in" aria-label="Zoom in">+</button><button id="zoom-fit">Fit</button></div>
 </div>`;
 }
@@ -74,7 +74,8 @@ function labelOf({ names }: GraphEdge): string {
   return shown.join(", ") + (names.length > 2 ? ` +${names.length - 2}` : "");
 }
 
-function captionOf({ state, report, binds, mutates }: ReportStep): string {
+function captionOf({ state, report, binds, mutates, failedBefore }: ReportStep): string {
+  if (state === "failed" && failedBefore) return "failed before a change";
   if (state === "failed" && report?.error) return clip(report.error.name, 24);
   const names = binds.join(", ") || (mutates.length > 0 && `changes ${mutates.join(", ")}`);
   return clip((state === "fresh" && names) || STATES[state].label, 24);
@@ -82,12 +83,12 @@ function captionOf({ state, report, binds, mutates }: ReportStep): string {
 
 function sizeOf(step: ReportStep): Size {
   const text = Math.max(cellsOf(clip(step.id, 28)) * TITLE_CHAR, cellsOf(captionOf(step)) * SMALL_CHAR);
-  return { width: Math.ceil(Math.max(112, text + 48)), height: 44 };
+  return { width: Math.ceil(Math.max(112, text + (step.isPatched ? 62 : 48))), height: 44 };
 }
 
 function drawStep(step: ReportStep, at: number, { x, y, width, height }: Box): Markup {
   const { label, sign } = STATES[step.state];
-  return html`<g class="node ${step.state}" data-step="${at}" transform="translate(${pair({ x: x - width / 2, y: y - height / 2 })})"><title>${step.id}: ${label}</title><rect width="${width}" height="${height}" rx="8"/><text class="glyph" x="18" y="27">${sign}</text><text class="name" x="35" y="19">${clip(step.id, 28)}</text><text class="caption" x="35" y="34">${captionOf(step)}</text></g>\n`;
+  return html`<g class="node ${step.state}" data-step="${at}" transform="translate(${pair({ x: x - width / 2, y: y - height / 2 })})"><title>${step.id}: ${label}${step.isPatched && ", patched"}</title><rect width="${width}" height="${height}" rx="8"/><text class="glyph" x="18" y="27">${sign}</text><text class="name" x="35" y="19">${clip(step.id, 28)}</text><text class="caption" x="35" y="34">${captionOf(step)}</text>${step.isPatched && html`<text class="patched" x="${width - 19}" y="18">${PATCHED_SIGN}</text>`}</g>\n`;
 }
 
 function markerOf(kind: string): Markup {

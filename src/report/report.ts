@@ -1,6 +1,9 @@
+import { analyze } from "../analyzer/analyze.ts";
+import type { Trace } from "../esg/trace.ts";
 import { EsgError } from "../model/errors.ts";
+import { isHold } from "../model/ledger.ts";
 import { readAttempts } from "../workspace/attempts.ts";
-import { diagnoseStep } from "../workspace/diagnose.ts";
+import { diagnoseIn, viewOf } from "../workspace/diagnose.ts";
 import type { Session } from "../workspace/session.ts";
 import { renderPage } from "./page.ts";
 import type { ReportOptions, ReportStep } from "./types.ts";
@@ -9,23 +12,53 @@ const MAX_STEPS = 10_000;
 /** A diagnosis looks into the sandbox, which can take as long as the step did. */
 const MAX_DIAGNOSES = 25;
 
-/** The stored results as one HTML page. It changes nothing in the workspace. */
-export async function report(session: Session, { title }: ReportOptions = {}): Promise<string> {
-  if (session.program.steps.length > MAX_STEPS) {
+/** The stored results as one HTML page. It runs no stale step, makes no call and stores nothing. */
+export async function report(session: Session, { title, file }: ReportOptions = {}): Promise<string> {
+  const { program } = session;
+  if (program.steps.length > MAX_STEPS) {
     throw new EsgError("report-too-large", 'A report holds at most 10,000 steps. Use "esg status" or "esg graph".');
   }
   const trace = await session.trace();
+  const view = await viewOf(session);
   const attempts = await readAttempts(session);
+  const staleCauses = findStaleCauses(trace);
   const steps: ReportStep[] = [];
   let diagnoses = 0;
   for (const step of trace.steps) {
-    const isDiagnosed = step.state === "failed" && diagnoses++ < MAX_DIAGNOSES;
+    const { id, report } = step;
+    const isHeld = isHold(report?.error?.code);
+    const failedBefore = report?.error && !isHeld ? staleCauses.get(id) : undefined;
+    // After an edit, a diagnosis would explain the old error by the new code.
+    const isDiagnosed = step.state === "failed" && !isHeld && !failedBefore && diagnoses++ < MAX_DIAGNOSES;
+    const patches = attempts.get(id) ?? [];
     steps.push({
       ...step,
-      reads: trace.readsOf(step.id),
-      patches: attempts.get(step.id) ?? [],
-      diagnosis: isDiagnosed ? await diagnoseStep(session, step.id) : undefined,
+      state: step.state === "failed" && isHeld ? "waiting" : step.state,
+      firstLine: file === undefined ? 1 : program.lineOf(id),
+      reads: trace.readsOf(id),
+      defines: step.state === "fresh" ? step.binds : [...analyze(step.source).declares],
+      failedBefore,
+      diagnosis: isDiagnosed ? await diagnoseIn(view, id) : undefined,
+      patches,
+      isPatched: patches.some(({ fate, changed }) => fate === "in-force" && changed.includes(id)),
     });
   }
-  return renderPage({ title: String(title ?? session.options.name ?? "Program"), steps, edges: trace.graph.edges });
+  return renderPage({
+    title: String(title ?? session.options.name ?? "Program"),
+    file: file === undefined ? undefined : String(file),
+    steps,
+    edges: trace.graph.edges,
+  });
+}
+
+/** For each step whose result may be out of date, the stale step that makes it so: itself, or the first above it. */
+function findStaleCauses({ steps, graph }: Trace): Map<string, { id: string; reason: string }> {
+  const causes = new Map<string, { id: string; reason: string }>();
+  for (const { id, state, reason } of steps) {
+    if (state !== "stale") continue;
+    const below = causes.has(id) ? [] : graph.getDescendants(id);
+    causes.set(id, { id, reason });
+    for (const other of below) if (!causes.has(other)) causes.set(other, { id, reason });
+  }
+  return causes;
 }

@@ -1,31 +1,49 @@
 import type { GraphEdge } from "../esg/graph.ts";
 import type { Diagnosis } from "../feedback/types.ts";
 import type { Origin, StepState, StepTrace } from "../model/trace.ts";
-import type { PatchAttempt } from "../workspace/fix/types.ts";
+import type { TriedPatch } from "../workspace/attempts.ts";
 
 export interface ReportOptions {
   /** The page's heading. The default is the workspace's name. */
   title?: string;
+  /** The name of the file that holds the program's text. With it, lines are numbered as in that file, not by step. */
+  file?: string;
 }
 
 /** All that the page shows. */
 export interface ReportData {
   title: string;
+  file?: string;
   steps: readonly ReportStep[];
   edges: readonly GraphEdge[];
 }
 
-export interface ReportStep extends StepTrace {
+/** The engine counts a held step as failed. To a reader it is not broken, but waits. */
+export type ShownState = StepState | "waiting";
+
+export interface ReportStep extends Omit<StepTrace, "state"> {
+  state: ShownState;
+  /** The number of its first line. */
+  firstLine: number;
   reads: readonly Origin[];
+  /** The top-level names that it gives a value, or would if it succeeded. */
+  defines: readonly string[];
+  /** Set where its last run failed, and this step, itself or one that it depends on, has become stale since. */
+  failedBefore?: { id: string; reason: string };
   diagnosis?: Diagnosis;
-  patches: readonly PatchAttempt[];
+  patches: readonly TriedPatch[];
+  /** Its code or place is as a patch left it. */
+  isPatched: boolean;
 }
 
 /** Each state has a sign as well as a colour. */
-export const STATES: Record<StepState, { label: string; sign: string }> = {
+export const STATES: Record<ShownState, { label: string; sign: string }> = {
   fresh: { label: "up to date", sign: "✓" },
   failed: { label: "failed", sign: "✕" },
+  waiting: { label: "waiting", sign: "‖" },
   blocked: { label: "blocked", sign: "⊘" },
   stale: { label: "stale", sign: "↻" },
   maybe: { label: "may run", sign: "?" },
 };
+
+export const PATCHED_SIGN = "✎";

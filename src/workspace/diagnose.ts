@@ -44,7 +44,7 @@ export async function viewOf(
   };
 }
 
-function diagnoseIn(view: ProgramView, stepId: string): Promise<Diagnosis> {
+export function diagnoseIn(view: ProgramView, stepId: string): Promise<Diagnosis> {
   const roots = findRootFailures(view.steps);
   const failed = view.steps.find(({ id }) => id === (roots.get(stepId) ?? stepId));
   const error = failed?.report?.error;

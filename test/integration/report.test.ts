@@ -12,11 +12,13 @@ const browser = await chromium.launch({
 });
 afterAll(() => browser.close());
 
-async function openReport(program, { before = [], title = [], ...options } = {} as Record<string, never>) {
-  const { esg, root } = makeFolder({ "steps.js": program });
+async function openReport(program, { before, title = [], ...options } = {} as Record<string, never>) {
+  const folder = makeFolder({ "steps.js": program });
+  const { esg, root } = folder;
   await esg("run", "steps.js");
-  if (before.length > 0) await esg(...before);
-  expect(await esg("report", "-o", "r.html", ...title)).toMatchObject({ code: 0 });
+  await before?.(folder);
+  const writePage = async () => expect(await esg("report", "-o", "r.html", ...title)).toMatchObject({ code: 0 });
+  await writePage();
   const page = await browser.newPage({ viewport: { width: 1400, height: 860 }, ...options });
   const url = pathToFileURL(join(root, "r.html")).href;
   const trouble = [];
@@ -30,8 +32,18 @@ async function openReport(program, { before = [], title = [], ...options } = {} 
   await page.goto(url);
   const panel = page.locator("article:visible");
   return {
+    ...folder,
     page,
     panel,
+    url,
+    async renew() {
+      await writePage();
+      await page.reload();
+    },
+    async press(...keys) {
+      for (const key of keys) await page.keyboard.press(key);
+      return panel.locator("h2").textContent();
+    },
     heading: () => panel.locator("h2").textContent(),
     section: (name) => panel.locator(`section:has(h3:text-is("${name}"))`).textContent(),
     node: (id) => page.locator(`.node:has(.name:text-is("${id}"))`),
@@ -63,11 +75,7 @@ test("it opens on the failure, and a click shows any other step", async () => {
 });
 
 test("it works by keyboard alone, in light and dark", async () => {
-  const { page, heading, style } = await openReport(SMALL, { colorScheme: "dark" });
-  const after = async (...keys) => {
-    for (const key of keys) await page.keyboard.press(key);
-    return heading();
-  };
+  const { page, press: after, style } = await openReport(SMALL, { colorScheme: "dark" });
   expect(await after("ArrowDown")).toBe("check");
   expect(await after("ArrowLeft", "ArrowLeft")).toBe("group");
   expect(await after("Home", "ArrowRight")).toBe("price");
@@ -87,7 +95,10 @@ test("HTML in ids, code, output, values, errors, patches and the title stays tex
   const id = `<b>"one"</b> & 'two'`;
   const source = `const text = \`${markup}\`\nconsole.log("\\n" + text)\ntext`;
   const program = programOf({ [id]: source, mended: `txet // ${markup}`, fails: "throw new Error(text)" });
-  const { page, panel, heading, section } = await openReport(program, { before: ["fix"], title: ["--title", markup] });
+  const { page, panel, heading, section } = await openReport(program, {
+    before: ({ esg }) => esg("fix"),
+    title: ["--title", markup],
+  });
   expect(await panel.locator(".error").textContent()).toBe(`Error: ${markup}`);
   await page.keyboard.press("ArrowUp");
   expect(await section("Patches")).toContain("kept");
@@ -136,4 +147,135 @@ test("an empty program makes a page too", async () => {
   const { page } = await openReport("// Nothing yet\n");
   await page.keyboard.press("ArrowDown");
   expect(await page.locator("main").textContent()).toBe("This program has no steps.");
+});
+
+test("a failure from before an edit is shown as that, even where the edit mends it", async () => {
+  const steps = {
+    load: "const rows = [{ cost: 5 }]",
+    total: "rows[0].price.toFixed()",
+    first: "rows[0].price.toFixed(1)",
+    own: "nope",
+    other: "const o = {}; o.a.b",
+  };
+  const { page, panel, press, json } = await openReport(programOf(steps), {
+    before: ({ write }) =>
+      write({ "steps.js": programOf({ ...steps, load: "const rows = [{ price: 7 }]", own: "1" }) }),
+  });
+  const states = await page.$$eval("#steps a", (rows) => rows.map((row) => row.className));
+  expect(states).toEqual(["stale", "failed", "failed", "stale", "failed"]);
+  expect((await json("status")).steps.map(({ state }) => state)).toEqual(states);
+  const told = async () => (await panel.locator(".note, h3:text-is('Diagnosis')").allTextContents()).join();
+  expect(await told()).toMatch(/^This failure is from before load was edited\. [^,]*$/);
+  expect(await panel.locator(".error.outdated").textContent()).toContain("reading 'toFixed'");
+  expect(await press("ArrowDown", "ArrowDown")).toBe("own");
+  expect([await told(), await panel.locator(".marked").count()]).toEqual([
+    expect.stringContaining("before this step was edited"),
+    0,
+  ]);
+  expect([await press("ArrowDown"), await told()]).toEqual(["other", "Diagnosis"]);
+});
+
+test("long text wraps and keeps its end, and lines are numbered as in the terminal", async () => {
+  const { esg, page, panel, press } = await openReport(
+    programOf({
+      many: 'for (let n = 0; n < 5000; n++) console.log(`line ${n} `.padEnd(60, "."))\nconsole.log("FINAL RESULT: 42")',
+      wide: `console.log("x".repeat(5000))${"\n// padding".repeat(20)}`,
+      helper: "function check(row) {\n  throw new Error('long'.repeat(500))\n}",
+      fails: "1\n2\n3\n4\ncheck({})",
+    }),
+  );
+  const [place] = /steps\.js:35:\d+/.exec((await esg("run")).stdout);
+  expect(await panel.locator(".place").textContent()).toBe(`at ${place}`);
+  expect(await panel.locator(".marked").evaluate((line) => getComputedStyle(line, "::before").content)).toBe('"35"');
+  expect(await panel.locator("dt:text-is('Thrown in') + dd").textContent()).toContain("helper, at steps.js:28");
+  expect(await panel.locator("details").textContent()).toMatch(/at check \(steps\.js:28:\d+\)/);
+  expect(await page.locator("#details").evaluate((box) => box.scrollWidth - box.clientWidth)).toBe(0);
+
+  const output = panel.locator(".output");
+  await press("Home");
+  expect(await output.textContent()).toMatch(/^line 0 .*\nFINAL RESULT: 42\n$/s);
+  expect(await output.evaluate((pre) => pre.scrollHeight - pre.scrollTop - pre.clientHeight)).toBeLessThan(2);
+  await press("ArrowDown");
+  for (const box of [output, page.locator("#details")]) {
+    expect(await box.evaluate((element) => element.scrollWidth - element.clientWidth)).toBe(0);
+  }
+});
+
+test("a typed link selects its step, or says that there is none", async () => {
+  const ids = ["load:orders", "in/out", "a+b&c=d", "50% off", "größe #2"];
+  const { page, url, heading } = await openReport(programOf(Object.fromEntries(ids.map((id) => [id, "1"]))));
+  for (const spell of [String, encodeURIComponent]) {
+    for (const id of ids) {
+      await page.goto(`${url}#step=${spell(id)}`);
+      await expect.poll(heading).toBe(id);
+    }
+  }
+  await page.goto(`${url}#step=<b>gone`);
+  await page.reload();
+  expect(await page.locator("#hint").textContent()).toBe('There is no step "<b>gone" in this report.');
+});
+
+test("a patched step is marked until the patch is undone", async () => {
+  const program = programOf({ rows: "const rows = [1]", start: "const n = 0", add: "n += rows.length" });
+  const { esg, page, panel, press, renew } = await openReport(program, { before: ({ esg }) => esg("fix") });
+  const marked = () => page.locator("#steps a:has(.patched) .id, .node:has(.patched) .name").allTextContents();
+  const verdict = () => panel.locator(".patch .tag").textContent();
+  expect(await marked()).toEqual(["start", "start"]);
+  expect([await press("End"), await verdict()]).toEqual(["add", "kept"]);
+  expect([await press("ArrowUp"), await verdict()]).toEqual(["start", "kept"]);
+  await esg("undo");
+  await renew();
+  expect([await marked(), await verdict()]).toEqual([[], "undone"]);
+});
+
+test("search puts the step that defines a name first, and marks the matches", async () => {
+  const { page, press } = await openReport(
+    programOf({
+      cap: "const subtotalCap = 9",
+      label: 'console.log("The total follows")',
+      sum: "const total = Math.min(4, subtotalCap)",
+    }),
+  );
+  const listed = () => page.locator("#steps a:visible .id").allTextContents();
+  const marks = () => page.evaluate(() => [...CSS.highlights.get("match")].map(String));
+  expect(await press("/", ..."total", "Enter")).toBe("sum");
+  expect([await listed(), await marks()]).toEqual([
+    ["sum", "label", "cap"],
+    ["total", "total"],
+  ]);
+  expect([await press("ArrowDown"), await press("ArrowDown"), await press("ArrowUp")]).toEqual([
+    "label",
+    "cap",
+    "label",
+  ]);
+  expect(await press("/", ..."T TOTAL = math.min(4", "Enter")).toBe("sum");
+  expect(await marks()).toEqual(["t total = Math.min(4"]);
+  await press("Escape");
+  expect([await listed(), await marks()]).toEqual([["cap", "label", "sum"], []]);
+});
+
+test("the keys reach each of six readers, and come back the way they went", async () => {
+  const readers = ["r1", "r2", "r3", "r4", "r5", "r6"];
+  const steps = {
+    source: "const a = 1",
+    other: "const b = 2",
+    ...Object.fromEntries(readers.map((id) => [id, `const ${id} = a + b`])),
+  };
+  const { page, press } = await openReport(programOf({ ...steps, end: "r6" }));
+  for (const key of ["ArrowRight", "Shift+ArrowDown"]) {
+    const reached = [await press("Home", "ArrowRight")];
+    while (reached.length < 6) reached.push(await press(key));
+    expect(reached).toEqual(readers);
+    expect(await page.locator("#hint").textContent()).toContain("Reader 6 of 6 of source");
+    expect([await press("ArrowRight"), await press("ArrowLeft"), await press("ArrowLeft")]).toEqual([
+      "end",
+      "r6",
+      "source",
+    ]);
+  }
+  expect([
+    await press("End", "ArrowLeft", "ArrowLeft"),
+    await press("Shift+ArrowUp"),
+    await press("ArrowRight"),
+  ]).toEqual(["other", "source", "r6"]);
 });

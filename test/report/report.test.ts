@@ -34,3 +34,31 @@ test("the command writes a page, and never over the program", async () => {
   expect(await esg("report", "--file", "a.js", "-o", "a.js")).toMatchObject({ code: 2 });
   expect(read("a.js")).toBe("const a = 1");
 });
+
+test("output over the page's limit loses its middle, and no line is cut", async () => {
+  await using workspace = await Workspace.open({ limits: { outputChars: 1_000_000 } });
+  await workspace.exec('for (let n = 0; n < 30000; n++) console.log("line", n, "ends")');
+  const [, output] = /<pre class="output">\n(.*?)<\/pre>/s.exec(await workspace.report());
+  const others = output.split("\n").filter((line) => !/^line \d+ ends$/.test(line));
+  expect(others).toEqual([expect.stringMatching(/^… [\d,]+ characters are not shown …$/), ""]);
+  expect(output).toMatch(/^line 0 ends\n.*\nline 29999 ends\n$/s);
+});
+
+test.each([
+  ["an edit", { a: "const rows = [1]", b: "rwos.length" }],
+  ["a move", { b: "rows.length", a: "const rows = [1]" }],
+])("what became of a patch that is %s follows the program", async (kind, steps) => {
+  await using workspace = await Workspace.open();
+  const verdict = async () => /<div class="patch"><p><span[^>]*>([^<]*)/.exec(await workspace.report())[1];
+  await workspace.load(programOf(steps));
+  await workspace.fix({ model: false });
+  await workspace.set("unrelated", "1");
+  expect(await verdict()).toBe("kept");
+  await workspace.load(programOf(steps));
+  expect(await verdict()).toBe("undone");
+  await workspace.checkout(2);
+  expect(await verdict()).toBe("kept");
+  await workspace.remove("b");
+  await workspace.set("b", "rows.length + 1", { after: "a" });
+  expect(await verdict()).toBe(kind === "a move" ? "kept" : "applied, and edited since");
+});

@@ -2,6 +2,7 @@ import { realpathSync, statSync, writeFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import type { Command } from "commander";
 import { EsgError, messageOf } from "../../model/errors.ts";
+import { isNotebookPath } from "../../notebook/format.ts";
 import { addCommonOptions, type CommonOptions } from "../options.ts";
 import { print, printJson, write } from "../output.ts";
 import { printableLine } from "../text.ts";
@@ -23,7 +24,10 @@ export function register(program: Command): void {
     await using opened = await (await import("../open.ts")).openExisting(flags, { readOnly: true });
     const source = opened.file?.path;
     if (output !== "-") checkOutput(output, source);
-    const html = await opened.workspace.report({ title: title ?? (source && basename(source)) });
+    const name = source && basename(source);
+    // A notebook's lines are not those of its file.
+    const file = name && !isNotebookPath(name) ? name : undefined;
+    const html = await opened.workspace.report({ title: title ?? name, file });
     if (output === "-") return flags.json ? printJson({ html }) : write(html);
     try {
       writeFileSync(output, html);

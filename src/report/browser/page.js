@@ -1,4 +1,6 @@
 /** The report's behaviour. The page arrives complete; this only shows, hides and highlights, and never makes markup. */
+import { createSearch } from "./search.js";
+import { createTrail } from "./trail.js";
 import { createView } from "./view.js";
 
 const one = (selector) => document.querySelector(selector);
@@ -11,12 +13,20 @@ const edges = all(".edge").map((element) => ({ element, from: +element.dataset.f
 const graph = one("#graph");
 const search = one("#search");
 const view = graph && createView(one("#viewport"), graph, one("#map"));
+const finder = createSearch(panels);
+const trail = createTrail(panels);
 let selected = -1;
 let onlyState;
-let texts;
+/** The positions of the steps in the list, from the top. A search changes their order. */
+let listed = finder.find("");
 
-function select(index, { focus = false } = {}) {
+/** A link that was typed may leave ":" or "/" as it is, and hold a "%" that starts no escape. */
+const idIn = (hash) => new URLSearchParams(hash.slice(1).replace(/[+&]/g, encodeURIComponent)).get("step");
+const idOf = (index) => idIn(rows[index].hash);
+
+function select(index, { focus = false, hint = "" } = {}) {
   selected = index;
+  one("#hint").textContent = hint;
   one("#overview").hidden = index >= 0;
   rows.forEach((row, at) => {
     panels[at].hidden = at !== index;
@@ -35,6 +45,10 @@ function select(index, { focus = false } = {}) {
   graph?.classList.toggle("focused", index >= 0);
   one("#details").scrollTop = 0;
   setTabStop();
+  // The end of long output is where its result or its last words are.
+  const output = panels[index]?.querySelector(".output");
+  output?.scrollTo(0, output.scrollHeight);
+  markMatches();
   if (index < 0) return;
   view?.reveal(nodes[index]);
   rows[index].scrollIntoView({ block: "nearest" });
@@ -42,53 +56,74 @@ function select(index, { focus = false } = {}) {
 }
 
 /** A step that was clicked goes into the browser's history, so that Back returns from a link. */
-function go(index, { remember = false, focus = true } = {}) {
+function go(index, { remember = false, focus = true, byEdge = false } = {}) {
   if (index === undefined) return;
+  if (!byEdge) trail.forget();
   const hash = rows[index]?.hash ?? "#overview";
-  select(index, { focus });
+  select(index, { focus, hint: trail.describe(idOf) });
   if (hash !== location.hash) history[remember ? "pushState" : "replaceState"](null, "", hash);
 }
 
 function selectFromAddress() {
-  const state = location.hash === "" ? rows.findIndex((row) => row.classList.contains("failed")) : -1;
-  select(location.hash.startsWith("#step=") ? rows.findIndex((row) => row.hash === location.hash) : state);
+  trail.forget();
+  if (location.hash === "") return select(stopped()[0] ?? -1);
+  const id = idIn(location.hash);
+  const index = rows.findIndex((_, at) => idOf(at) === id);
+  select(index, { hint: index < 0 && id !== null ? `There is no step "${id}" in this report.` : "" });
+}
+
+function markMatches() {
+  const labels = listed.map((at) => rows[at].querySelector(".id"));
+  const first = finder.mark(search.value.trim(), panels[selected], labels);
+  if (!first) return;
+  // A block of text scrolls by itself, inside the panel.
+  for (const frame of [first.startContainer.parentElement.closest("pre"), one("#details")]) {
+    if (!frame) continue;
+    const { top, bottom, height } = frame.getBoundingClientRect();
+    const match = first.getBoundingClientRect();
+    if (match.top < top || match.bottom > bottom) frame.scrollBy(0, match.top - top - height / 2);
+  }
 }
 
 /** The list is one stop for the Tab key, however long it is. */
 function setTabStop() {
-  const stop = rows[selected]?.hidden === false ? rows[selected] : rows.find((row) => !row.hidden);
+  const stop = rows[selected]?.hidden === false ? rows[selected] : rows[listed[0]];
   for (const row of rows) row.tabIndex = row === stop ? 0 : -1;
 }
 
 function filter() {
-  const query = search.value.trim().toLowerCase();
-  texts ??= panels.map((panel) =>
-    all("h2, pre, .error", panel)
-      .map((part) => part.textContent)
-      .join("\n")
-      .toLowerCase(),
-  );
+  const query = search.value.trim();
+  listed = finder.find(query).filter((at) => onlyState === undefined || rows[at].classList.contains(onlyState));
+  const shown = new Set(listed);
   rows.forEach((row, at) => {
-    row.hidden = !texts[at].includes(query) || (onlyState !== undefined && !row.classList.contains(onlyState));
+    row.hidden = !shown.has(at);
     nodes[at]?.classList.toggle("excluded", row.hidden);
   });
+  // Moving the row that has the focus would take it away.
+  const { activeElement } = document;
+  one("#steps").append(...listed.map((at) => rows[at]));
+  activeElement?.focus({ preventScroll: true });
   for (const button of all("[data-state]")) button.ariaPressed = String(button.dataset.state === onlyState);
-  one("#found").textContent = query || onlyState ? `${visible().length} of ${rows.length} steps` : "";
+  one("#found").textContent = query || onlyState ? `${listed.length} of ${rows.length} steps` : "";
   setTabStop();
+  markMatches();
 }
 
-const visible = () => rows.flatMap((row, at) => (row.hidden ? [] : [at]));
-const nextOf = (indexes) => indexes.find((at) => at > selected);
-const failures = () => visible().filter((at) => rows[at].classList.contains("failed"));
+/** The one after the selected step. If that is not among them, the first below it in the program. */
+const nextOf = (indexes) =>
+  indexes.includes(selected) ? indexes[indexes.indexOf(selected) + 1] : indexes.find((at) => at > selected);
+const previousOf = (indexes) =>
+  indexes.includes(selected) ? indexes[indexes.indexOf(selected) - 1] : indexes.findLast((at) => at < selected);
+const stopped = () => listed.filter((at) => rows[at].matches(".failed, .waiting"));
 
 const KEYS = {
-  ArrowDown: () => go(nextOf(visible())),
-  ArrowUp: () => go(visible().findLast((at) => at < selected)),
-  ArrowLeft: () => go(edges.findLast(({ to }) => to === selected)?.from),
-  ArrowRight: () => go(edges.find(({ from }) => from === selected)?.to),
-  Home: () => go(visible()[0]),
-  End: () => go(visible().at(-1)),
-  n: () => go(nextOf(failures()) ?? failures()[0]),
+  ArrowDown: ({ shiftKey }) => (shiftKey ? go(trail.turn(1), { byEdge: true }) : go(nextOf(listed))),
+  ArrowUp: ({ shiftKey }) => (shiftKey ? go(trail.turn(-1), { byEdge: true }) : go(previousOf(listed))),
+  ArrowLeft: () => go(trail.follow(selected, "inputs"), { byEdge: true }),
+  ArrowRight: () => go(trail.follow(selected, "readers"), { byEdge: true }),
+  Home: () => go(listed[0]),
+  End: () => go(listed.at(-1)),
+  n: () => go(nextOf(stopped()) ?? stopped()[0]),
   "/": () => search.select(),
   "+": () => view?.zoomBy(1.25),
   "=": () => view?.zoomBy(1.25),
@@ -109,11 +144,11 @@ addEventListener("keydown", (event) => {
   if (target.closest("#details") && /^(?:Arrow|Home|End)/.test(key)) return;
   let action = KEYS[key];
   if (target === search && key !== "Escape") {
-    action = key === "Enter" || key === "ArrowDown" ? () => go(visible()[0]) : undefined;
+    action = key === "Enter" || key === "ArrowDown" ? () => go(listed[0]) : undefined;
   }
   if (!action) return;
   event.preventDefault();
-  action();
+  action(event);
 });
 
 addEventListener("click", (event) => {
@@ -124,7 +159,7 @@ addEventListener("click", (event) => {
   } else if (state !== undefined) {
     onlyState = onlyState === state ? undefined : state;
     filter();
-    if (onlyState) go(visible()[0], { focus: false });
+    if (onlyState) go(listed[0], { focus: false });
   } else if (event.target === graph) go(-1);
 });
 
