@@ -1,6 +1,6 @@
 /** `npm run eval:repair -- [--part tuning|held-out] [--only NAME] [--verbose] [--no-model]` */
 import { parseArgs } from "node:util";
-import { hasModel, resolveSettings } from "../src/llm/settings.ts";
+import { resolveEndpoint } from "../src/llm/settings.ts";
 import { type Measured, measure, type Verdict } from "./measure.ts";
 import { longProgram, PARTS, readPrograms } from "./programs.ts";
 
@@ -18,7 +18,8 @@ if (parts.length === 0) {
   console.error(`--part must be ${PARTS.join(" or ")}.`);
   process.exit(2);
 }
-const withModel = flags.model && hasModel();
+const MODEL_VARIABLES = ["OPENAI_API_KEY", "OPENAI_BASE_URL", "ESG_MODEL"];
+const withModel = flags.model && MODEL_VARIABLES.some((name) => process.env[name]?.trim());
 
 const sum = (numbers: number[]): number => numbers.reduce((a, b) => a + b, 0);
 const percent = (part: number, whole: number): string => (whole ? `${Math.round((100 * part) / whole)}%` : "-");
@@ -47,7 +48,7 @@ function summarise(rows: Measured[]): Record<string, string> {
   const costs = asked.map((row) => row.model?.costUsd ?? Number.NaN);
   return {
     ...figures,
-    [`Repaired by ${resolveSettings().model}, of the rest`]: share(asked, (row) => row.model?.verdict === "right"),
+    [`Repaired by ${resolveEndpoint().model}, of the rest`]: share(asked, (row) => row.model?.verdict === "right"),
     "Passes with other output": share(asked, (row) => row.model?.verdict === "wrong"),
     Requests: String(sum(asked.map((row) => row.model?.requests ?? 0))),
     Cost: Number.isNaN(sum(costs)) ? "unknown" : `$${sum(costs).toFixed(4)}`,

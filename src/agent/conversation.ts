@@ -1,7 +1,7 @@
 /** Where a conversation stands. All of it follows from the log, so a new process stands exactly where the old one did. */
 
-import type { ToolCall, Usage } from "../llm/model.ts";
-import { addUsage } from "../llm/usage.ts";
+import type { ToolCall } from "../llm/model.ts";
+import { addUsage, NO_USAGE, type Usage } from "../llm/usage.ts";
 import { applySplice, isTranscriptEvent, type LogEntry } from "./log.ts";
 import type { AgentConfig, AgentResult, AgentSummary, TranscriptEvent } from "./types.ts";
 
@@ -17,13 +17,17 @@ export interface OpenTurn {
   memo?: { value: unknown };
 }
 
-const NOTHING_YET = { text: "", turnCount: 0, durationMs: 0, modelMs: 0, inputTokens: 0, outputTokens: 0, costUsd: 0 };
+const NOTHING_YET = { text: "", turnCount: 0, durationMs: 0, modelMs: 0, ...NO_USAGE };
 const RUNNING = { status: "running", reason: null, message: "", errorCode: undefined } as const;
 
 export class Conversation {
   readonly id: string;
   readonly transcript: TranscriptEvent[] = [];
   readonly callIds = new Set<string>();
+  /** What each reply's provider wants back with it. */
+  readonly natives = new Map<Reply, unknown>();
+  /** What each reply of the latest task used, those of inner agents included. */
+  spending: Usage[] = [];
   /** The number of entries in the log. */
   length = 0;
   /** The number of replies. */
@@ -41,6 +45,8 @@ export class Conversation {
   #summary: Omit<AgentSummary, "id" | "config"> = { task: "", ...RUNNING, ...NOTHING_YET };
   #config: AgentConfig | undefined;
   #time = 0;
+  /** Of the reply that comes next in the log. */
+  #native: unknown;
 
   constructor(id: string, log: readonly LogEntry[] = []) {
     this.id = id;
@@ -65,6 +71,7 @@ export class Conversation {
     this.length++;
     if (isTranscriptEvent(entry)) this.#applyEvent(entry);
     else if (entry.type === "program") this.program = applySplice(this.program, entry);
+    else if (entry.type === "native") this.#native = entry.value;
     else if (entry.type === "checkpoint") {
       this.openTurn = undefined;
       this.idleTurns = this.#seen.has(entry.fingerprint) ? this.idleTurns + 1 : 0;
@@ -90,11 +97,14 @@ export class Conversation {
         this.lastWord = undefined;
         if (event.from !== "task") break;
         Object.assign(summary, NOTHING_YET, { task: event.text });
+        this.spending = [];
         this.#seen.clear();
         this.idleTurns = 0;
         break;
       case "assistant":
         this.turn = event.turn;
+        this.natives.set(event, this.#native);
+        this.#native = undefined;
         this.openTurn = { reply: event, results: [], attempts: 0 };
         this.lastWord = event.toolCalls.length === 0 ? event : undefined;
         for (const { id } of event.toolCalls) this.callIds.add(id);
@@ -123,11 +133,7 @@ export class Conversation {
   }
 
   #spend(usage: Usage): void {
-    const sum = addUsage({ ...this.#summary, cachedTokens: 0 }, { ...usage, cachedTokens: 0 });
-    Object.assign(this.#summary, {
-      inputTokens: sum.inputTokens,
-      outputTokens: sum.outputTokens,
-      costUsd: sum.costUsd,
-    });
+    this.spending.push(usage);
+    Object.assign(this.#summary, addUsage(this.#summary, usage));
   }
 }

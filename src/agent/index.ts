@@ -1,8 +1,18 @@
 /** The entry `esg/agent`. Nothing here may be loaded by `import "esg"` or `esg run`: see test/agent/loading.test.ts. */
 
-export { type Credentials, createModel } from "../llm/create.ts";
-export type { AgentModel, Message, ModelReply, ModelRequest, ToolCall, Usage } from "../llm/model.ts";
+export { createModel } from "../llm/create.ts";
+export type {
+  LanguageModel as AgentModel,
+  Message,
+  ModelReply,
+  ModelRequest,
+  ModelRetry,
+  ToolCall,
+} from "../llm/model.ts";
+export type { ModelPrice } from "../llm/prices.ts";
 export { type ScriptedModel, type ScriptedReply, scriptedModel } from "../llm/scripted.ts";
+export type { Credentials } from "../llm/settings.ts";
+export type { Usage } from "../llm/usage.ts";
 export { listCheckpoints, listConversations, readCheckpoint } from "./checkpoints.ts";
 export { AgentHarness } from "./harness.ts";
 export { type Agent, createAgent, delegateTo, runAgent } from "./toolkit.ts";

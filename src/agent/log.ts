@@ -20,6 +20,8 @@ export interface Splice {
 export type LogEntry =
   | TranscriptEvent
   | Splice
+  /** What the provider wants back with the reply that follows. It is large and opaque, so transcripts leave it out. */
+  | { type: "native"; value: unknown }
   /** Stored before each attempt at a tool call. */
   | { type: "attempt"; callId: string }
   | { type: "memo"; callId: string; value: unknown }
@@ -38,7 +40,7 @@ export interface Header {
 const prefixOf = (id: string): string => `${id}/`;
 
 export function isTranscriptEvent(entry: LogEntry): entry is TranscriptEvent {
-  return !["program", "attempt", "memo", "checkpoint"].includes(entry.type);
+  return !["program", "native", "attempt", "memo", "checkpoint"].includes(entry.type);
 }
 
 /** `header.length` counts these entries too. */

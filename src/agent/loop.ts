@@ -6,19 +6,20 @@
  */
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ModelReply, ToolCall, Usage } from "../llm/model.ts";
+import type { ModelReply, ModelRetry, ToolCall } from "../llm/model.ts";
+import { type Usage, usageOf } from "../llm/usage.ts";
 import type { RunEvent } from "../model/report.ts";
 import { type Workspace, withSession } from "../workspace/workspace.ts";
 import { ask, isTooLong } from "./ask.ts";
 import type { Conversation, OpenTurn, Reply } from "./conversation.ts";
 import { checkPrompt, type Settings } from "./options.ts";
 import type { Recorder } from "./recorder.ts";
-import { findCostStop, findLimitStop, fingerprintOf, outOfTime, Stop } from "./stops.ts";
+import { findBudgetStop, findLimitStop, fingerprintOf, outOfTime, Stop } from "./stops.ts";
 import { abridge } from "./tools/abridge.ts";
 import { describeRun } from "./tools/replies.ts";
 import { type CallContext, callTool, MAX_REPLY_CHARS, type ToolReply } from "./tools/tool.ts";
 import { workspaceTools } from "./tools/workspace-tools.ts";
-import type { AgentEvent, Turn } from "./types.ts";
+import type { AgentEvent, TranscriptEntry, Turn } from "./types.ts";
 import type { ContextWindow } from "./window.ts";
 
 /** A call that has twice taken the process down with it is not tried a third time. */
@@ -131,28 +132,30 @@ export class Loop {
       this.#signal.throwIfAborted();
       const onText = (text: string): void => void (this.#signal.aborted || emit({ type: "text", text }));
       const onRestart = (): void => emit({ type: "text-restart" });
-      const request = { ...view, effort: config.effort, signal: this.#signal, onText, onRestart };
+      const onRetry = (retry: ModelRetry): void => emit({ type: "retry", ...retry });
+      const request = { ...view, effort: config.effort, signal: this.#signal, onText, onRestart, onRetry };
       const started = Date.now();
       let reply: ModelReply;
       try {
-        reply = await this.#unlessStopped(ask(model, request, conversation.callIds), 0);
+        reply = await this.#unlessStopped(ask(model, request, conversation.callIds, config.price), 0);
       } catch (error) {
         if (shrinks === MAX_SHRINKS || !isTooLong(error)) throw error;
         window.shrink();
         continue;
       }
-      const { text, toolCalls, truncated, inputTokens, outputTokens, costUsd, effort = config.effort } = reply;
-      await recorder.event({
+      const { text, toolCalls, truncated, effort = config.effort } = reply;
+      const entry: TranscriptEntry = {
         type: "assistant",
         text,
         toolCalls,
         ...(truncated && { truncated }),
         model: model.name,
         effort: effort ?? undefined,
-        usage: { inputTokens, outputTokens, costUsd },
+        usage: usageOf(reply),
         durationMs: Date.now() - started,
-      });
-      return window.learn(conversation.openTurn?.reply as Reply, reply.native);
+      };
+      await recorder.event(entry, reply.native);
+      return window.learn(conversation.openTurn?.reply as Reply);
     }
   }
 
@@ -251,7 +254,7 @@ export class Loop {
     const usage: Usage | undefined = event.type === "assistant" || event.type === "usage" ? event.usage : undefined;
     if (!usage) return;
     recorder.event({ type: "usage", usage }).catch((error) => controller.abort(Stop.from(error)));
-    const stop = findCostStop(conversation.summary.costUsd, settings().config);
+    const stop = findBudgetStop(conversation.spending, settings().config);
     if (stop) controller.abort(stop);
   }
 

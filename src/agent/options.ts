@@ -1,8 +1,9 @@
 /** Checks an agent's options, and fills in what they leave out. */
 import { inspect } from "node:util";
-import { createModel, hasProvider } from "../llm/create.ts";
-import type { AgentModel } from "../llm/model.ts";
-import { checkEffort } from "../llm/settings.ts";
+import { createModel } from "../llm/create.ts";
+import type { LanguageModel } from "../llm/model.ts";
+import { checkPrice } from "../llm/prices.ts";
+import { checkEffort, hasProvider } from "../llm/settings.ts";
 import { EsgError } from "../model/errors.ts";
 import type { AgentTool } from "./tools/tool.ts";
 import { workspaceTools } from "./tools/workspace-tools.ts";
@@ -22,12 +23,13 @@ const RANGES: Record<keyof AgentLimits, [number, number]> = {
   contextTokens: [2000, 100_000_000],
   maxDurationMs: [1, 2 ** 31 - 1],
   maxCostUsd: [0, 1_000_000],
+  maxTokens: [1, Number.MAX_SAFE_INTEGER],
 };
 const LIMITS = Object.keys(RANGES) as (keyof AgentLimits)[];
 
 export interface Settings {
   config: AgentConfig;
-  model: AgentModel;
+  model: LanguageModel;
   instructions: string;
   tools: readonly AgentTool[];
   stages: readonly Stage[];
@@ -43,6 +45,7 @@ export function checkOptions(options: AgentOptions): void {
     throw bad('The model must be a name, such as "anthropic:claude-sonnet-5", or an object with a reply method.');
   }
   checkEffort(effort);
+  checkPrice(options.price);
   if (typeof instructions !== "string") throw bad("The instructions must be a string.");
   for (const name of LIMITS) {
     const value = options[name];
@@ -101,6 +104,8 @@ export function resolveOptions(options: AgentOptions, earlier: AgentConfig | und
   const choice = options.model ?? (earlier && hasProvider(earlier.model) ? earlier.model : undefined);
   const model = typeof choice === "object" ? choice : createModel(choice);
   const config: AgentConfig = { model: model.name, effort: options.effort ?? earlier?.effort, ...DEFAULT_LIMITS };
+  const price = options.price ?? (earlier?.model === model.name ? earlier.price : undefined);
+  if (price) config.price = price;
   for (const name of LIMITS) {
     const value = options[name] ?? (goesOn ? earlier?.[name] : undefined);
     if (value !== undefined) config[name] = value;

@@ -37,17 +37,19 @@ export class Recorder {
     this.#options = options;
   }
 
-  /** Records an event, together with any change to the program. */
-  event(entry: TranscriptEntry): Promise<void> {
+  /** Records an event, together with any change to the program and, for a reply, its `native` part. */
+  event(entry: TranscriptEntry, native?: unknown): Promise<void> {
     const { turn, openTurn } = this.#options.conversation;
     const belongsToNext = !openTurn && ["user", "assistant", "compaction"].includes(entry.type);
-    return this.note({ ...entry, turn: belongsToNext ? turn + 1 : turn, time: Date.now() });
+    const before: LogEntry[] = native === undefined ? [] : [{ type: "native", value: native }];
+    return this.note({ ...entry, turn: belongsToNext ? turn + 1 : turn, time: Date.now() }, before);
   }
 
-  note(entry: LogEntry): Promise<void> {
+  /** The entries `before` are stored in the same commit. */
+  note(entry: LogEntry, before: readonly LogEntry[] = []): Promise<void> {
     const { workspace, conversation, delegated, file, onEvent } = this.#options;
     const splice = findSplice(conversation.program, workspace.source());
-    const entries = splice ? [splice, entry] : [entry];
+    const entries = [...(splice ? [splice] : []), ...before, entry];
     for (const each of entries) conversation.apply(each);
     const { summary, length } = conversation;
     const brief = { ...summary, task: oneLine(summary.task, 200), text: oneLine(summary.text, 200) };

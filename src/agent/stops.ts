@@ -1,4 +1,6 @@
 /** Why a run ends. */
+import { findSpentBound } from "../llm/budget.ts";
+import { totalTokens, type Usage } from "../llm/usage.ts";
 import { messageOf } from "../model/errors.ts";
 import { hashOf } from "../model/hash.ts";
 import type { StepTrace } from "../model/trace.ts";
@@ -32,18 +34,22 @@ export const interrupted = (): Stop => new Stop("interrupted", "The agent was in
 export const outOfTime = (limit: number): Stop =>
   new Stop("time-budget", `The time budget of ${limit} ms is spent. Resume with a higher one to go on.`);
 
-export function findCostStop(costUsd: number | null, { maxCostUsd, model }: AgentConfig): Stop | undefined {
-  if (maxCostUsd === undefined || (costUsd !== null && costUsd < maxCostUsd)) return undefined;
+export function findBudgetStop(spending: readonly Usage[], config: AgentConfig): Stop | undefined {
+  const spent = findSpentBound(spending, config);
+  if (spent) {
+    const reason = spent.bound === "cost" ? "cost-budget" : "token-budget";
+    return new Stop(reason, `${spent.message} Resume with a higher bound to go on.`);
+  }
+  const isUncounted = spending.some((usage) => usage.costUsd === null && totalTokens(usage) === 0);
+  if (!isUncounted || (config.maxCostUsd === undefined && config.maxTokens === undefined)) return undefined;
   return new Stop(
-    "cost-budget",
-    costUsd === null
-      ? `The cost of a reply from ${model} is not known, so the budget cannot be kept. Limit turns or time instead.`
-      : `The cost budget of $${maxCostUsd} is spent ($${costUsd.toFixed(4)}). Resume with a higher one to go on.`,
+    config.maxCostUsd === undefined ? "token-budget" : "cost-budget",
+    `The tokens and cost of a reply from ${config.model} are not known, so the budget cannot be kept. Limit turns or time instead.`,
   );
 }
 
 /** The limit that forbids another turn. */
-export function findLimitStop({ summary, idleTurns }: Conversation, config: AgentConfig): Stop | undefined {
+export function findLimitStop({ summary, idleTurns, spending }: Conversation, config: AgentConfig): Stop | undefined {
   if (idleTurns >= config.stallTurns) {
     return new Stop(
       "stalled",
@@ -57,7 +63,7 @@ export function findLimitStop({ summary, idleTurns }: Conversation, config: Agen
     );
   }
   const { maxDurationMs = Infinity } = config;
-  return summary.durationMs >= maxDurationMs ? outOfTime(maxDurationMs) : findCostStop(summary.costUsd, config);
+  return summary.durationMs >= maxDurationMs ? outOfTime(maxDurationMs) : findBudgetStop(spending, config);
 }
 
 /** Code that fails in the same way is nothing new, however it is written; so of an error only its first line counts. */

@@ -1,6 +1,8 @@
 /** The options, events and results of the harness. */
 
-import type { AgentModel, ToolCall, Usage } from "../llm/model.ts";
+import type { LanguageModel, ModelRetry, ToolCall } from "../llm/model.ts";
+import type { ModelPrice } from "../llm/prices.ts";
+import type { Usage } from "../llm/usage.ts";
 import type { RunEvent } from "../model/report.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { AgentTool } from "./tools/tool.ts";
@@ -10,6 +12,8 @@ export interface AgentLimits {
   maxTurns: number;
   /** Checked after each reply, so the last one may pass it. */
   maxCostUsd?: number;
+  /** Input and output tokens together, checked in the same way. */
+  maxTokens?: number;
   /** Stops the model call or step that is running. */
   maxDurationMs?: number;
   /** How many turns in a row may bring no new program, result or error. */
@@ -21,8 +25,10 @@ export interface AgentLimits {
 /** An agent, apart from any workspace or conversation. */
 export interface AgentOptions extends Partial<AgentLimits> {
   /** `provider:model`, or a model object. The default is that of a resumed conversation, else `ESG_MODEL`. */
-  model?: string | AgentModel;
+  model?: string | LanguageModel;
   effort?: string;
+  /** In place of the listed one. A resumed conversation keeps it while it keeps its model. */
+  price?: ModelPrice;
   /** Added to the system prompt. */
   instructions?: string;
   /** The default is `workspaceTools`. To add your own: `[...workspaceTools, mine]`. */
@@ -74,11 +80,20 @@ export interface Turn {
 export type AgentStatus = "running" | "done" | "failed" | "stalled";
 
 export type StopReason =
-  "done" | "max-turns" | "cost-budget" | "time-budget" | "stalled" | "interrupted" | "stopped" | "error";
+  | "done"
+  | "max-turns"
+  | "cost-budget"
+  | "token-budget"
+  | "time-budget"
+  | "stalled"
+  | "interrupted"
+  | "stopped"
+  | "error";
 
 export interface AgentConfig extends AgentLimits {
   model: string;
   effort?: string;
+  price?: ModelPrice;
 }
 
 export type TranscriptEntry =
@@ -113,6 +128,8 @@ export type AgentEvent =
   | { type: "text"; text: string }
   /** The reply broke off and is being asked for again: forget its pieces so far. */
   | { type: "text-restart" }
+  /** A request to the model failed, and is sent again after `waitMs`. */
+  | ({ type: "retry" } & ModelRetry)
   /** From the steps or the agent that a tool (`callId`) or a stage is running. */
   | { type: "progress"; callId?: string; event: RunEvent | AgentEvent }
   /** The last event of a run. */

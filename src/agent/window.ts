@@ -1,7 +1,6 @@
 /** What the model is shown: a briefing on the workspace, and as many of the latest turns as fit. */
 
 import type { Message, ModelRequest } from "../llm/model.ts";
-import { hashOf } from "../model/hash.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Conversation, Reply } from "./conversation.ts";
 import { type Settings, TOOL_NAME } from "./options.ts";
@@ -29,9 +28,6 @@ export class ContextWindow {
   /** Set when the provider has refused a request as too long. */
   #ceiling = Infinity;
   #sentChars = 0;
-  /** Signed reasoning is valid only after the very text that it followed, for which `#prefix` stands. */
-  #natives = new WeakMap<Reply, unknown>();
-  #prefix = "";
 
   constructor(workspace: Workspace) {
     this.#workspace = workspace;
@@ -57,17 +53,13 @@ export class ContextWindow {
       this.rebrief();
       view = await this.#view(conversation, settings, room);
     }
-    if (sizeOf(view) > room) {
-      view = squeeze(view, room);
-      this.#prefix = "";
-    }
+    if (sizeOf(view) > room) view = squeeze(view, room);
     this.#sentChars = sizeOf(view);
     return view;
   }
 
   /** Learns from the reply to the last view. */
-  learn(reply: Reply, native: unknown): void {
-    if (native !== undefined) this.#natives.set(reply, native);
+  learn(reply: Reply): void {
     this.#tokensPerChar = Math.min(1.5, Math.max(TOKENS_PER_CHAR, reply.usage.inputTokens / this.#sentChars));
   }
 
@@ -76,7 +68,7 @@ export class ContextWindow {
     this.#ceiling = this.#sentChars * 0.6;
   }
 
-  async #view({ transcript, keepFrom }: Conversation, settings: Settings, room: number): Promise<View> {
+  async #view({ transcript, keepFrom, natives }: Conversation, settings: Settings, room: number): Promise<View> {
     this.#briefing ??= await brief(this.#workspace, room / 4);
     const system = [settings.edits ? WRITER : READER, settings.instructions, this.#briefing]
       .filter(Boolean)
@@ -86,16 +78,15 @@ export class ContextWindow {
       description: tool.description,
       parameters: parametersOf(tool),
     }));
-    const prefix = hashOf(JSON.stringify([settings.model.name, system, tools, keepFrom]));
-    if (prefix !== this.#prefix) this.#natives = new WeakMap();
-    this.#prefix = prefix;
-    const messages = transcript.slice(keepFrom).flatMap((event) => toMessages(event, this.#natives));
+    // No other model can read a model's reasoning.
+    const nativeOf = (reply: Reply): unknown => (reply.model === settings.model.name ? natives.get(reply) : undefined);
+    const messages = transcript.slice(keepFrom).flatMap((event) => toMessages(event, nativeOf));
     if (keepFrom > 0) messages.unshift({ role: "user", text: recap(transcript, keepFrom, room / 8) });
     return { system: system.toWellFormed(), messages, tools };
   }
 }
 
-function toMessages(event: TranscriptEvent, natives?: WeakMap<Reply, unknown>): Message[] {
+function toMessages(event: TranscriptEvent, nativeOf?: (reply: Reply) => unknown): Message[] {
   switch (event.type) {
     case "user":
       return [{ role: "user", text: event.text.toWellFormed() }];
@@ -110,7 +101,7 @@ function toMessages(event: TranscriptEvent, natives?: WeakMap<Reply, unknown>): 
       }));
       const blank = toolCalls.length > 0 ? "" : "(no reply)";
       const text = event.text.trim() ? event.text.toWellFormed() : blank;
-      return [{ role: "assistant", text, toolCalls, native: natives?.get(event) }];
+      return [{ role: "assistant", text, toolCalls, native: nativeOf?.(event) }];
     }
     default:
       return [];

@@ -15,15 +15,16 @@ import { count, formatDuration, indent, paint, printable, printableLine, type St
 
 export async function runFix(step: string | undefined, flags: FixCommandOptions): Promise<void> {
   await using opened = await openExisting(flags);
-  const { model, effort, dryRun, showPrompt, samples } = flags;
+  const { model, effort, price, dryRun, showPrompt, samples } = flags;
   const signal = interruptSignal();
   const progress = new Progress();
   const options: FixOptions = {
-    ...{ step, model, effort, dryRun, showPrompt, samples, signal },
+    ...{ step, model, effort, price, dryRun, showPrompt, samples, signal },
     bounds: {
       attempts: flags.maxAttempts,
       timeMs: flags.maxTime,
       costUsd: flags.maxCost,
+      tokens: flags.maxTokens,
       promptTokens: flags.maxPromptTokens,
     },
     approve: flags.yes ? () => true : process.stdin.isTTY ? (call) => confirm(call, progress, signal) : undefined,
@@ -65,7 +66,11 @@ export function show(event: FixEvent, progress: Progress): void {
   if (event.type === "request") begin(event.model, `asked about ${event.stepId}`);
   else if (event.type === "trial") begin(event.stepId, "trying a patch");
   else if (event.type === "failure") print(`${paint("red", "✗")} ${printableLine(`${event.stepId}: ${event.issue}`)}`);
-  else if (event.type === "attempt") {
+  else if (event.type === "retry") {
+    progress.stop();
+    note(printableLine(`  ${event.message}`, 400));
+    progress.start(event.model, `asked again about ${event.stepId}`);
+  } else if (event.type === "attempt") {
     progress.stop();
     printAttempt(event.attempt);
   } else progress.follow(event);

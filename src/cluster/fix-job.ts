@@ -41,11 +41,11 @@ export async function repair(session: Session, request: FixRequest, delivery: De
   };
   const asker = async (): Promise<Asker> => {
     const real = await createAsker(model || undefined, effort);
-    const ask: Asker["ask"] = async (messages, signal) => {
+    const ask: Asker["ask"] = async (messages, context) => {
       const answers = progress.answers[failure.key] ?? [];
       const known = answers[failure.asked++];
       if (known) return known;
-      const answer = await real.ask(messages, signal);
+      const answer = await real.ask(messages, context);
       progress.answers[failure.key] = [...answers, answer];
       await receipt.note({ fix: progress });
       return answer;

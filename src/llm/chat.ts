@@ -1,118 +1,136 @@
-/** A model behind Chat Completions. `openai` is slow to load, so import this file with `await import`. */
-import { setTimeout as sleep } from "node:timers/promises";
-import OpenAI, { APIError } from "openai";
-import type {
-  ChatCompletion,
-  ChatCompletionCreateParamsNonStreaming,
-  ChatCompletionMessage,
-} from "openai/resources/chat/completions";
-import { explainModelError } from "./errors.ts";
-import { type Effort, type ModelOptions, type ModelSettings, resolveSettings } from "./settings.ts";
-import { readUsage, type Usage } from "./usage.ts";
+/** Chat Completions, in the dialects of the servers that offer it. */
+import type OpenAI from "openai";
+import { APIError } from "openai";
+import { Stream } from "openai/core/streaming";
+import type { ChatCompletionCreateParams, ChatCompletionMessageParam } from "openai/resources/chat/completions";
+import type { ReasoningEffort } from "openai/resources/shared";
+import { type ChatChunk, type ChatExtras, ChatReply } from "./chat-reply.ts";
+import type { ModelApi } from "./client.ts";
+import { type ModelFailure, REFUSES_STREAMING } from "./errors.ts";
+import { type Message, type ModelReply, type ModelRequest, parseArguments } from "./model.ts";
+import { withListedCost } from "./prices.ts";
+import type { ModelEndpoint } from "./settings.ts";
+import { UNKNOWN_USAGE, type Usage } from "./usage.ts";
 
-const RETRIES = 2;
-const PAUSE_MS = 250;
+/** The changes that a refusal can ask for, each with the words that ask for it. The first that matches is made. */
+const ADAPTATIONS = {
+  // These two are for turns that another model wrote, or whose reasoning is gone.
+  fillReasoning: /missing.{0,3}reasoning_content|reasoning.content.*(is missing|must be passed back)/i,
+  fillSignatures: /missing a.{1,2}thought_signature/i,
+  omitStreamOptions: /stream_options|include_usage/,
+  doNotStream: REFUSES_STREAMING,
+};
+type Adaptation = keyof typeof ADAPTATIONS;
 
-export type ChatRequest = Omit<ChatCompletionCreateParamsNonStreaming, "model" | "stream" | "reasoning_effort">;
+/** DeepSeek takes any text but the empty one. */
+const NO_REASONING = " ";
+/** Gemini's stand-in for the signature of a call that it did not write. */
+const NO_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
 
-export interface ChatOptions {
-  /** Its reason is thrown as it is. */
-  signal?: AbortSignal | undefined;
-  /** With this, the reply is streamed. */
-  onText?: ((text: string) => void) | undefined;
-  /** The reply broke off and is being asked for again, so the text given so far is void. */
-  onRestart?: (() => void) | undefined;
+/** OpenRouter's and DeepSeek's words for a reply that failed on their side. */
+const FAILED = ["error", "insufficient_system_resource"];
+
+interface Kept {
+  message: ChatExtras;
+  /** The `extra_content` of each tool call. */
+  calls: unknown[];
 }
 
-export interface ChatReply {
-  message: ChatCompletionMessage;
-  /** "stop", "length", "tool_calls", "content_filter", or a server's own word. */
-  stopReason: string;
-  /** As the server names it. */
-  model: string;
-  usage: Usage;
-  /** Retries included. */
-  durationMs: number;
-}
-
-export class ChatModel {
-  readonly #settings: ModelSettings;
+export class ChatApi implements ModelApi {
   readonly #client: OpenAI;
-  #effort: Effort | "none" | undefined;
+  readonly #endpoint: ModelEndpoint;
+  readonly #adaptations = new Set<Adaptation>();
 
-  /** Throws "no-api-key" if there is neither a key nor a server of the user's own. */
-  constructor(options?: ModelOptions) {
-    this.#settings = resolveSettings(options);
-    const { apiKey, baseUrl, effort } = this.#settings;
-    this.#effort = effort;
-    // The client insists on a key, even for a server that takes none.
-    this.#client = new OpenAI({ apiKey: apiKey ?? "none", baseURL: baseUrl, maxRetries: RETRIES });
+  constructor(client: OpenAI, endpoint: ModelEndpoint) {
+    this.#client = client;
+    this.#endpoint = endpoint;
   }
 
-  get name(): string {
-    return this.#settings.model;
+  async send({ system, messages, tools, effort, signal, onText }: ModelRequest): Promise<ModelReply> {
+    const stream = !this.#adaptations.has("doNotStream");
+    const body: ChatCompletionCreateParams = {
+      model: this.#endpoint.model,
+      messages: [{ role: "system", content: system }, ...messages.map((message) => this.#toParam(message))],
+      ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
+      reasoning_effort: effort as ReasoningEffort | undefined,
+      stream,
+      ...(stream && !this.#adaptations.has("omitStreamOptions") && { stream_options: { include_usage: true } }),
+    };
+    const response = await this.#client.chat.completions.create(body, { signal }).asResponse();
+    const reply = new ChatReply();
+    for await (const chunk of readChunks(response)) {
+      const text = reply.add(chunk);
+      if (text) onText(text);
+    }
+    const { head, text, extras, calls, finishReason } = reply;
+    if (!finishReason) throw new Error("the answer is not a whole chat completion");
+    if (FAILED.includes(finishReason)) {
+      throw new APIError(undefined, { message: `The reply ended with "${finishReason}"` }, undefined, response.headers);
+    }
+    const kept: Kept = { message: extras, calls: calls.map((call) => call.extra_content ?? null) };
+    const model = head.model ?? this.#endpoint.model;
+    return {
+      id: head.id,
+      model,
+      text,
+      toolCalls: calls.map((call) => ({ id: call.id, name: call.name, input: parseArguments(call.arguments) })),
+      stopReason: reply.isRefusal ? "content_filter" : finishReason,
+      native: Object.keys(extras).length > 0 || kept.calls.some(Boolean) ? { chat: kept } : undefined,
+      ...(await readUsage(head, model, this.#endpoint.baseUrl)),
+    };
   }
 
-  /** The one in use, which differs from the one asked for once the server has refused that. */
-  get effort(): Effort | "none" | undefined {
-    return this.#effort;
+  adapt({ text }: ModelFailure): boolean {
+    const names = Object.keys(ADAPTATIONS) as Adaptation[];
+    const asked = names.find((name) => !this.#adaptations.has(name) && ADAPTATIONS[name].test(text));
+    if (asked) this.#adaptations.add(asked);
+    return asked !== undefined;
   }
 
-  /** Throws an `EsgError` of one line, after retrying what is worth it. */
-  async complete(request: ChatRequest, options: ChatOptions = {}): Promise<ChatReply> {
-    const started = performance.now();
-    try {
-      const { choice, completion } = await this.#requestWhole(request, options);
-      const model = completion.model || this.name;
-      const seller = { model, baseUrl: this.#settings.baseUrl, serviceTier: completion.service_tier };
+  #toParam(message: Message): ChatCompletionMessageParam {
+    if (message.role === "user") return { role: "user", content: message.text };
+    if (message.role === "tool") return { role: "tool", tool_call_id: message.callId, content: message.text };
+    const kept: Kept | undefined = Object(message.native).chat;
+    const calls = message.toolCalls.map(({ id, name, input }, index) => {
+      // Of calls that are made together, only the first has a signature.
+      const needsSignature = index === 0 && this.#adaptations.has("fillSignatures");
       return {
-        message: choice.message,
-        stopReason: choice.finish_reason ?? "stop",
-        model,
-        usage: await readUsage(completion.usage, seller),
-        durationMs: performance.now() - started,
+        id,
+        type: "function" as const,
+        function: { name, arguments: JSON.stringify(input) },
+        extra_content: kept?.calls[index] ?? (needsSignature ? NO_SIGNATURE : undefined),
       };
-    } catch (error) {
-      options.signal?.throwIfAborted();
-      throw explainModelError(error, this.#settings);
-    }
-  }
-
-  /** The client retries connections and statuses, and honours Retry-After. It leaves a reply that breaks off to us. */
-  async #requestWhole(
-    request: ChatRequest,
-    options: ChatOptions,
-  ): Promise<{ completion: ChatCompletion; choice: ChatCompletion.Choice }> {
-    for (let breaks = 0, refusals = 0; ; ) {
-      try {
-        const completion = await this.#request(request, options);
-        const choice = completion?.choices?.[0];
-        if (!choice?.message) throw new Error("the answer is not a chat completion");
-        return { completion, choice };
-      } catch (error) {
-        if (refusesEffort(error) && refusals++ < 2) {
-          this.#effort = /reasoning_effort to .none/.test(error.message) ? "none" : undefined;
-          continue;
-        }
-        if (error instanceof APIError || breaks++ === RETRIES) throw error;
-        await sleep(PAUSE_MS * breaks, undefined, { signal: options.signal });
-        options.onRestart?.();
-      }
-    }
-  }
-
-  #request(request: ChatRequest, { signal, onText }: ChatOptions): Promise<ChatCompletion> {
-    const body = { ...request, model: this.name, reasoning_effort: this.effort };
-    if (!onText) return this.#client.chat.completions.create(body, { signal });
-    return this.#client.chat.completions
-      .stream({ ...body, stream_options: { include_usage: true } }, { signal })
-      .on("content", (text) => onText(text))
-      .finalChatCompletion();
+    });
+    return {
+      role: "assistant",
+      content: message.text,
+      ...(calls.length > 0 && { content: message.text || null, tool_calls: calls }),
+      ...(this.#adaptations.has("fillReasoning") && { reasoning_content: NO_REASONING }),
+      ...kept?.message,
+    };
   }
 }
 
-/** Asking is the one way to learn whether a model takes an effort that works for every server and every later model. */
-function refusesEffort(error: unknown): error is APIError {
-  if (!(error instanceof APIError) || (error.status !== 400 && error.status !== 422)) return false;
-  return /reasoning[_. ]?effort|support thinking/i.test(`${error.param} ${error.message}`);
+/** Some servers answer with one JSON document, whatever the request asked for. */
+async function* readChunks(response: Response): AsyncIterable<ChatChunk> {
+  if (!response.headers.get("content-type")?.includes("application/json")) {
+    return yield* Stream.fromSSEResponse<ChatChunk>(response, new AbortController());
+  }
+  const whole = Object(await response.json());
+  if (whole.error) throw new APIError(undefined, whole.error, undefined, response.headers);
+  yield whole;
+}
+
+async function readUsage({ usage, service_tier }: ChatReply["head"], model: string, baseUrl: string): Promise<Usage> {
+  if (!usage) return UNKNOWN_USAGE;
+  const inputTokens = usage.prompt_tokens ?? 0;
+  const tokens = {
+    inputTokens,
+    cachedTokens: usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0,
+    // Gemini bills its thinking as output, but counts it only in the total.
+    outputTokens: Math.max(usage.completion_tokens ?? 0, (usage.total_tokens ?? 0) - inputTokens),
+  };
+  if (typeof usage.cost === "number" && usage.cost >= 0) return { ...tokens, costUsd: usage.cost };
+  const cacheWriteTokens = usage.prompt_tokens_details?.cache_write_tokens ?? 0;
+  return withListedCost({ ...tokens, cacheWriteTokens }, { model, baseUrl, serviceTier: service_tier });
 }

@@ -1,6 +1,7 @@
 /** A model that needs no server, for testing agents, tools and stages. */
 import { EsgError } from "../model/errors.ts";
-import type { AgentModel, ModelRequest, Usage } from "./model.ts";
+import type { LanguageModel, ModelRequest } from "./model.ts";
+import type { Usage } from "./usage.ts";
 
 /** A string is a reply without tool calls. Usage is 0 unless it is given. */
 export type ScriptedReply =
@@ -8,7 +9,7 @@ export type ScriptedReply =
 
 type Respond = (request: ModelRequest) => ScriptedReply | Promise<ScriptedReply>;
 
-export interface ScriptedModel extends AgentModel {
+export interface ScriptedModel extends LanguageModel {
   /** What it has been asked, in order. */
   readonly requests: ModelRequest[];
 }

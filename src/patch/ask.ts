@@ -1,9 +1,11 @@
-/** Sends a prompt to the model that the user chose: one behind Chat Completions, or a function. */
-
+/** Sends a repair's prompt to the model that the user chose: one with a name, an object, or a function. */
+import { askModel } from "../llm/ask.ts";
+import { createModel } from "../llm/create.ts";
+import type { LanguageModel, ModelRequest } from "../llm/model.ts";
+import type { ModelPrice } from "../llm/prices.ts";
 import type { Effort } from "../llm/settings.ts";
-import { UNKNOWN_USAGE, type Usage } from "../llm/usage.ts";
+import { UNKNOWN_USAGE, type Usage, usageOf } from "../llm/usage.ts";
 import { EsgError } from "../model/errors.ts";
-import { inSpan } from "../telemetry/spans.ts";
 import type { PromptMessage } from "./prompt.ts";
 
 /** A model of your own: it is given the prompt, and returns the reply's text. */
@@ -18,54 +20,57 @@ export interface Answer {
 
 export interface Asker {
   name: string;
-  ask(messages: PromptMessage[], signal: AbortSignal): Promise<Answer>;
+  ask(
+    messages: PromptMessage[],
+    context: Pick<ModelRequest, "signal" | "onRetry"> & { price?: ModelPrice },
+  ): Promise<Answer>;
 }
 
 /** Throws "no-api-key" if a model is named, or left to the default, and there is nowhere to reach it. */
-export async function createAsker(model: string | ModelFunction | undefined, effort?: Effort): Promise<Asker> {
-  const { name, ask } = typeof model === "function" ? fromFunction(model) : await fromName(model, effort);
-  const attributes = { "gen_ai.operation.name": "chat", "gen_ai.request.model": name };
+export async function createAsker(
+  choice: string | LanguageModel | ModelFunction | undefined,
+  effort?: Effort,
+): Promise<Asker> {
+  const model =
+    typeof choice === "function" ? fromFunction(choice) : typeof choice === "object" ? choice : createModel(choice);
+  const name = model.server?.model ?? model.name;
   return {
     name,
-    ask: (messages, signal) =>
-      inSpan(`chat ${name}`, attributes, async (span) => {
-        const answer = await ask(messages, signal);
-        const { inputTokens, outputTokens } = answer.usage;
-        span.setAttributes({ "gen_ai.usage.input_tokens": inputTokens, "gen_ai.usage.output_tokens": outputTokens });
-        return answer;
-      }),
-  };
-}
-
-async function fromName(model: string | undefined, effort: Effort | undefined): Promise<Asker> {
-  const { ChatModel } = await import("../llm/chat.ts");
-  const chat = new ChatModel({ model, effort });
-  return {
-    name: chat.name,
-    async ask(messages, signal) {
-      const { message, model, stopReason, usage } = await chat.complete({ messages }, { signal });
-      return { text: typeof message.content === "string" ? message.content : "", model, stopReason, usage };
+    async ask(prompt, { signal, onRetry, price }) {
+      const textsOf = (role: string): string[] => prompt.filter((each) => each.role === role).map((m) => m.content);
+      const request: ModelRequest = {
+        system: textsOf("system").join("\n\n"),
+        messages: textsOf("user").map((text) => ({ role: "user", text })),
+        ...{ tools: [], effort, signal, onRetry, onText() {}, onRestart() {} },
+      };
+      const reply = await untilAborted(signal, () => askModel(model, request, price));
+      const stopReason = reply.truncated ? "length" : reply.stopReason;
+      return { text: reply.text, model: reply.model ?? name, stopReason, usage: usageOf(reply) };
     },
   };
 }
 
-function fromFunction(model: ModelFunction): Asker {
-  const name = "function";
+function fromFunction(respond: ModelFunction): LanguageModel {
   return {
-    name,
-    async ask(messages, signal) {
-      signal.throwIfAborted();
-      // The function may ignore the signal, and the time bound must hold all the same.
-      const aborted = Promise.withResolvers<never>();
-      const abort = (): void => aborted.reject(signal.reason);
-      signal.addEventListener("abort", abort);
-      try {
-        const text: unknown = await Promise.race([aborted.promise, (async () => model(messages, { signal }))()]);
-        if (typeof text === "string") return { text, model: name, usage: UNKNOWN_USAGE };
-        throw new EsgError("bad-option", `The model function must return the reply as a string, not ${typeof text}.`);
-      } finally {
-        signal.removeEventListener("abort", abort);
-      }
+    name: "function",
+    async reply({ system, messages, signal }) {
+      const asked = messages.map(({ text }): PromptMessage => ({ role: "user", content: text }));
+      const text: unknown = await respond([{ role: "system", content: system }, ...asked], { signal });
+      if (typeof text === "string") return { text, toolCalls: [], ...UNKNOWN_USAGE };
+      throw new EsgError("bad-option", `The model function must return the reply as a string, not ${typeof text}.`);
     },
   };
+}
+
+/** A model of the user's own may ignore the signal, and the time bound must hold all the same. */
+async function untilAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  signal.throwIfAborted();
+  const aborted = Promise.withResolvers<never>();
+  const abort = (): void => aborted.reject(signal.reason);
+  signal.addEventListener("abort", abort);
+  try {
+    return await Promise.race([aborted.promise, work()]);
+  } finally {
+    signal.removeEventListener("abort", abort);
+  }
 }

@@ -6,7 +6,7 @@ import { checkConversationId } from "../agent/options.ts";
 import { workspaceTools } from "../agent/tools/workspace-tools.ts";
 import type { AgentOptions, AgentResult, AgentRunOptions, AgentSummary, Stage } from "../agent/types.ts";
 import { createModel } from "../llm/create.ts";
-import { DEFAULT_TOOL_MODEL } from "../llm/settings.ts";
+import { DEFAULT_MODEL } from "../llm/settings.ts";
 import { EsgError } from "../model/errors.ts";
 import { redact } from "../store/location.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
@@ -136,7 +136,7 @@ export class Conversation {
 
   get #model(): string {
     const first = this.#settings.model ?? this.#setup.team.model ?? this.#resumedModel;
-    return this.#chosenModel ?? first ?? (process.env.ESG_MODEL || DEFAULT_TOOL_MODEL);
+    return this.#chosenModel ?? first ?? (process.env.ESG_MODEL || DEFAULT_MODEL);
   }
 
   #findBudgetProblem(): string | undefined {

@@ -3,10 +3,10 @@ import { createRequire } from "node:module";
 import type * as OpenTelemetry from "@opentelemetry/api";
 
 /** Names, counts and codes only: never source, arguments, values or prompts, which may be secret. */
-type Attributes = Record<string, string | number | boolean | undefined>;
+export type SpanAttributes = Record<string, string | string[] | number | boolean | undefined>;
 
 export interface Span {
-  setAttributes(attributes: Attributes): void;
+  setAttributes(attributes: SpanAttributes): void;
   /** Marks a failure that is a result and not an exception. `type` is a code or an error's name. */
   fail(type: string): void;
 }
@@ -26,21 +26,41 @@ export function findTracing(): typeof OpenTelemetry | undefined {
 }
 
 /** Runs `work` in a child of the active span. A rejection marks the span as failed. */
-export function inSpan<T>(name: string, attributes: Attributes, work: (span: Span) => Promise<T>): Promise<T> {
+export function inSpan<T>(name: string, attributes: SpanAttributes, work: (span: Span) => Promise<T>): Promise<T> {
+  return trace("INTERNAL", name, attributes, work);
+}
+
+/** The same, for a request to another service. */
+export function inClientSpan<T>(
+  name: string,
+  attributes: SpanAttributes,
+  work: (span: Span) => Promise<T>,
+): Promise<T> {
+  return trace("CLIENT", name, attributes, work);
+}
+
+function trace<T>(
+  kind: keyof typeof OpenTelemetry.SpanKind,
+  name: string,
+  attributes: SpanAttributes,
+  work: (span: Span) => Promise<T>,
+): Promise<T> {
   const tracing = findTracing();
   if (!tracing) return work(UNUSED);
-  return tracing.trace.getTracer("esg").startActiveSpan(name, { attributes }, async (span) => {
-    const fail = (type: string): void => {
-      span.setAttribute("error.type", type).setStatus({ code: tracing.SpanStatusCode.ERROR });
-    };
-    try {
-      return await work({ setAttributes: (more) => void span.setAttributes(more), fail });
-    } catch (error) {
-      const { code, name: kind } = Object(error);
-      fail(String(code ?? kind ?? "Error"));
-      throw error;
-    } finally {
-      span.end();
-    }
-  });
+  return tracing.trace
+    .getTracer("esg")
+    .startActiveSpan(name, { kind: tracing.SpanKind[kind], attributes }, async (span) => {
+      const fail = (type: string): void => {
+        span.setAttribute("error.type", type).setStatus({ code: tracing.SpanStatusCode.ERROR });
+      };
+      try {
+        return await work({ setAttributes: (more) => void span.setAttributes(more), fail });
+      } catch (error) {
+        const { code, name: errorName } = Object(error);
+        fail(String(code ?? errorName ?? "Error"));
+        throw error;
+      } finally {
+        span.end();
+      }
+    });
 }

@@ -5,6 +5,7 @@
  * and none fail, so the loop ends. Guarded by test/workspace/fix/.
  */
 import type { Diagnosis } from "../feedback/types.ts";
+import { checkPrice } from "../llm/prices.ts";
 import { checkEffort } from "../llm/settings.ts";
 import { addUsage, NO_USAGE } from "../llm/usage.ts";
 import { EsgError, messageOf } from "../model/errors.ts";
@@ -28,6 +29,7 @@ const LOCAL = new Set<string>([
   "prompt-size",
   "approval",
   "cost",
+  "tokens",
   "grant",
 ]);
 
@@ -124,8 +126,13 @@ function createContext(session: Session, options: FixOptions, setting: FixSettin
   const { label = "program", save } = setting;
   const { model, effort } = options;
   checkEffort(effort);
-  if (![undefined, false].includes(model as undefined) && !["string", "function"].includes(typeof model)) {
-    throw new EsgError("bad-option", "model must be a model's name, a function from messages to text, or false.");
+  checkPrice(options.price);
+  const isModel = ["string", "function"].includes(typeof model) || typeof Object(model).reply === "function";
+  if (model !== undefined && model !== false && !isModel) {
+    throw new EsgError(
+      "bad-option",
+      "model must be a model's name, a model, a function from messages to text, or false.",
+    );
   }
   let asker: Promise<Asker> | undefined;
   const keep = async (program: Program, description: string): Promise<void> => {

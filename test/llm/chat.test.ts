@@ -1,10 +1,10 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { ChatModel } from "../../src/llm/chat.ts";
-import { DEFAULT_MODEL, DEFAULT_TOOL_MODEL } from "../../src/llm/settings.ts";
+import { ChatReply } from "../../src/llm/chat-reply.ts";
+import { createModel } from "../../src/llm/create.ts";
+import { DEFAULT_MODEL } from "../../src/llm/settings.ts";
 import { type ModelServer, startModelServer } from "../support/model-server.ts";
+import { ask, listen, sendJson } from "./servers.ts";
 
-const request = { messages: [{ role: "user", content: "Hello" }] };
-const now = { "retry-after-ms": "1" };
 let server: ModelServer;
 
 beforeEach(async () => {
@@ -17,17 +17,21 @@ afterEach(async () => {
 });
 
 describe.each([
-  { mode: "plain", options: {} },
-  { mode: "streamed", options: { onText: () => {} } },
-])("$mode", ({ options }) => {
+  { mode: "streamed", first: [] },
+  { mode: "plain", first: [{ status: 400, error: { message: "You must be verified to stream this model." } }] },
+])("$mode", ({ mode, first }) => {
+  beforeEach(() => server.push(...first));
+
   test("a reply comes with its tool calls, tokens and cost", async () => {
     const usage = { input: 1_000_000, cached: 500_000, output: 100_000 };
     server.push({ text: "Looking it up", toolCalls: [{ name: "run", arguments: { code: "1 + 1" } }], usage });
-    expect(await new ChatModel({ model: "gpt-4o" }).complete(request, options)).toMatchObject({
-      message: { content: "Looking it up", tool_calls: [{ function: { name: "run", arguments: '{"code":"1 + 1"}' } }] },
+    expect(await ask(createModel("gpt-4o"))).toMatchObject({
+      text: "Looking it up",
+      toolCalls: [{ name: "run", input: { code: "1 + 1" } }],
       stopReason: "tool_calls",
-      usage: { inputTokens: 1_000_000, cachedTokens: 500_000, outputTokens: 100_000, costUsd: 1.25 + 0.625 + 1 },
+      ...{ inputTokens: 1_000_000, cachedTokens: 500_000, outputTokens: 100_000, costUsd: 1.25 + 0.625 + 1 },
     });
+    expect(server.requests.at(-1).body.stream).toBe(mode === "streamed");
   });
 
   test.each([
@@ -38,12 +42,12 @@ describe.each([
     { name: "a reported cost of nothing", model: "gpt-4o", usage: { cost: 0 }, costUsd: 0 },
   ])("the cost with $name is $costUsd", async ({ model, usage, costUsd }) => {
     server.push({ text: "Hi", usage });
-    expect((await new ChatModel({ model }).complete(request, options)).usage.costUsd).toBe(costUsd);
+    expect((await ask(createModel(model))).costUsd).toBe(costUsd);
   });
 
   test.each(["reset", "end"])("a reply that breaks off by %s is asked for again", async (drop) => {
     server.push({ text: "The first reply, which is never finished", drop }, "Whole");
-    expect((await new ChatModel().complete(request, options)).message.content).toBe("Whole");
+    expect((await ask(createModel())).text).toBe("Whole");
   });
 
   test("an abort throws the signal's reason", async () => {
@@ -52,55 +56,104 @@ describe.each([
       controller.abort(new Error("enough"));
       return { hang: true };
     });
-    await expect(new ChatModel().complete(request, { ...options, signal: controller.signal })).rejects.toThrow(
-      "enough",
-    );
-  });
-
-  test.each([
-    { status: 401, code: "model-auth", requests: 1 },
-    { status: 404, code: "model-unknown", requests: 1 },
-    { status: 400, code: "model-request", requests: 1 },
-    { status: 429, code: "model-rate-limit", requests: 3 },
-    { status: 500, code: "model-server", requests: 3 },
-  ])("$status is one line without the key", async ({ status, code, requests }) => {
-    const failure = { status, headers: now, error: { message: "No,\n\u001b[31msk-scripted" } };
-    server.push(failure, failure, failure);
-    const error = await new ChatModel().complete(request, options).catch((thrown) => thrown);
-    expect(error).toMatchObject({ name: "EsgError", code, message: expect.stringContaining(`(${status} No, [key])`) });
-    expect(server.requests).toHaveLength(requests);
+    await expect(ask(createModel(), { signal: controller.signal })).rejects.toThrow("enough");
   });
 });
 
 test("the default model has a known price, and ESG_MODEL replaces it", async () => {
   server.push("One", "Two");
-  expect((await new ChatModel().complete(request)).usage.costUsd).toBeGreaterThan(0);
+  expect((await ask(createModel())).costUsd).toBeGreaterThan(0);
   vi.stubEnv("ESG_MODEL", "other");
-  await new ChatModel().complete(request);
+  await ask(createModel());
   expect(server.requests.map(({ body }) => body.model)).toEqual([DEFAULT_MODEL, "other"]);
 });
 
 test("an effort is sent until the server refuses it", async () => {
   server.push("One", { status: 400, error: { param: "reasoning_effort" } }, "Two", "Three");
-  const model = new ChatModel({ effort: "high" });
-  for (let turn = 0; turn < 3; turn++) await model.complete(request);
+  const model = createModel();
+  for (let turn = 0; turn < 3; turn++) await ask(model, { effort: "high" });
   expect(server.requests.map(({ body }) => body.reasoning_effort)).toEqual(["high", "high", undefined, undefined]);
 });
 
-test("reasoning is turned off where the server takes tools only so", async () => {
+test("requests that are refused together all go on", async () => {
+  const refuse = ({ body }) => (body.reasoning_effort ? { status: 400, error: { param: "reasoning_effort" } } : "Hi");
+  server.push(...Array(6).fill(refuse));
+  const model = createModel();
+  const replies = await Promise.all([1, 2, 3].map(() => ask(model, { effort: "high" })));
+  expect(replies.map(({ text }) => text)).toEqual(["Hi", "Hi", "Hi"]);
+});
+
+test("reasoning is turned off where the server takes tools only so, and the user is told", async () => {
   server.push({ status: 400, error: { message: "To use function tools, set reasoning_effort to 'none'." } }, "One");
-  await new ChatModel({ usesTools: true }).complete(request);
-  expect(server.requests[1].body).toMatchObject({ model: DEFAULT_TOOL_MODEL, reasoning_effort: "none" });
+  const events = [];
+  expect(await ask(createModel(), {}, events)).toMatchObject({ effort: "none" });
+  expect(server.requests[1].body).toMatchObject({ model: DEFAULT_MODEL, reasoning_effort: "none" });
+  expect(events[0].message).toContain("reasoning off");
+});
+
+test("a server that does not know stream_options is asked without them", async () => {
+  server.push({ status: 422, error: { message: "Extra inputs are not permitted: stream_options" } }, "Hi");
+  expect((await ask(createModel())).text).toBe("Hi");
+  expect(server.requests[1].body).not.toHaveProperty("stream_options");
+  expect(server.requests[1].body.stream).toBe(true);
+});
+
+test("a server that never streams is asked once", async () => {
+  const choices = [{ message: { role: "assistant", content: "Hi" } }];
+  const { credentials, requests } = await listen((_, response) => sendJson(response, 200, { choices }));
+  expect(await ask(createModel("m", credentials))).toMatchObject({ text: "Hi", stopReason: "stop" });
+  expect(requests).toHaveLength(1);
 });
 
 test("a server of one's own needs no key, and OpenAI does", async () => {
   vi.stubEnv("OPENAI_API_KEY", "");
   server.push("Hi");
-  expect((await new ChatModel().complete(request)).message.content).toBe("Hi");
+  expect((await ask(createModel())).text).toBe("Hi");
   vi.stubEnv("OPENAI_BASE_URL", " ");
-  expect(() => new ChatModel()).toThrow(/Set OPENAI_API_KEY/);
+  expect(() => createModel()).toThrow(/Set OPENAI_API_KEY/);
 });
 
 test("a base URL without a scheme is refused", () => {
-  expect(() => new ChatModel({ baseUrl: "localhost:11434" })).toThrow(/must be an http or https URL/);
+  expect(() => createModel("m", { baseUrl: "localhost:11434" })).toThrow(/must be an http or https URL/);
+});
+
+const piece = (name, text, rest = {}) => ({ function: { name, arguments: text }, ...rest });
+const [A, B] = ['{"a":1}', '{"b":2}'];
+
+test.each([
+  {
+    name: "interleaved, by index",
+    pieces: [
+      piece("f", '{"a"', { index: 0, id: "x" }),
+      piece("f", '{"b"', { index: 1, id: "y" }),
+      piece(undefined, ":1}", { index: 0 }),
+      piece(undefined, ":2}", { index: 1 }),
+    ],
+  },
+  { name: "no index", pieces: [piece("f", A, { id: "x" }), piece("f", B, { id: "y" })] },
+  { name: "no index and no id", pieces: [piece("f", A), piece("f", B)] },
+  { name: "no index, in pieces", pieces: [piece("f", '{"a"'), piece("", ":1}"), piece("f", '{"b"'), piece("", ":2}")] },
+  { name: "index 0 for all", pieces: [piece("f", A, { index: 0, id: "x" }), piece("f", B, { index: 0, id: "y" })] },
+  { name: "the name in every piece", pieces: [piece("f", '{"a"'), piece("f", ":1}"), piece("f", ""), piece("f", B)] },
+  { name: "arguments as objects", pieces: [piece("f", { a: 1 }), piece("f", { b: 2 })] },
+])("two calls are told apart: $name", ({ pieces }) => {
+  const reply = new ChatReply();
+  for (const each of pieces) reply.add({ choices: [{ delta: { tool_calls: [each] } }] });
+  expect(reply.calls).toMatchObject([A, B].map((text) => ({ name: "f", arguments: text })));
+});
+
+test("a signature that comes by itself belongs to the last call, and signed reasoning is joined", () => {
+  const reply = new ChatReply();
+  const deltas = [
+    { reasoning_details: [{ type: "reasoning.text", index: 0, text: "Let me " }] },
+    { reasoning_details: [{ type: "reasoning.text", index: 0, text: "see." }] },
+    { reasoning_details: [{ type: "reasoning.text", index: 0, signature: "s" }] },
+    { tool_calls: [piece("f", A)] },
+    { tool_calls: [{ extra_content: { google: { thought_signature: "t" } } }] },
+  ];
+  for (const delta of deltas) reply.add({ choices: [{ delta }] });
+  expect(reply.calls).toMatchObject([{ arguments: A, extra_content: { google: { thought_signature: "t" } } }]);
+  expect(reply.extras.reasoning_details).toEqual([
+    { type: "reasoning.text", index: 0, text: "Let me see.", signature: "s" },
+  ]);
 });

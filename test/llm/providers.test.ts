@@ -5,12 +5,12 @@ import {
   exec,
   findAnthropicFault,
   findOpenAIFault,
-  providers,
   startAnthropic,
   startOpenAI,
   together,
 } from "../agent/support/providers.ts";
 import { ofType, open, resultsIn } from "../agent/support/setup.ts";
+import { providers } from "./servers.ts";
 
 async function harnessOn(start, script, options = {}) {
   const server = await start(script);
@@ -19,7 +19,7 @@ async function harnessOn(start, script, options = {}) {
   return { server, workspace, harness };
 }
 
-describe.each(providers)("$name", ({ name, start }) => {
+describe.each(providers)("$name", ({ name, start, keyVariable }) => {
   test("builds ten steps, fails, edits an early step, and pays only for what that made stale", async () => {
     const steps = {
       orders: "const orders = [{ region: 'N', net: 100 }, { region: 'S', net: 300 }]",
@@ -65,7 +65,10 @@ describe.each(providers)("$name", ({ name, start }) => {
       outputTokens: 260,
       config: { model: server.model, maxTurns: 50 },
     });
-    expect(result.costUsd).toBeCloseTo(name === "OpenAI" ? (1300 * 1.25 + 2600) / 1e6 : (1300 * 3 + 260 * 15) / 1e6, 8);
+    expect(result.costUsd).toBeCloseTo(
+      name === "Anthropic" ? (1300 * 3 + 260 * 15) / 1e6 : (1300 * 1.25 + 2600) / 1e6,
+      8,
+    );
     expect(workspace.steps()).toHaveLength(10);
     expect(await workspace.get("report")).toBe("N+S with tax: 500");
     expect((await workspace.verify()).ok).toBe(true);
@@ -126,7 +129,7 @@ describe.each(providers)("$name", ({ name, start }) => {
     const { harness } = await harnessOn(start, [{ status: 401, error: { message: "Bad key sk-scripted" } }]);
     const result = await harness.run("Go.");
     expect(result).toMatchObject({ status: "failed", reason: "error", errorCode: "model-auth" });
-    expect(result.message).toContain(`${name.toUpperCase()}_API_KEY`);
+    expect(result.message).toContain(keyVariable);
     expect(result.message).not.toContain("sk-scripted");
   });
 
@@ -134,7 +137,9 @@ describe.each(providers)("$name", ({ name, start }) => {
     const refusal = { status: 400, error: { message: "This model does not support reasoning_effort" } };
     const { server, harness } = await harnessOn(start, [refusal, "Done."], { effort: "high" });
     const result = await harness.run("Go.");
-    const sent = server.requests.map(({ body }) => body.reasoning_effort ?? body.output_config?.effort);
+    const sent = server.requests.map(
+      ({ body }) => body.reasoning_effort ?? body.reasoning?.effort ?? body.output_config?.effort,
+    );
     expect(sent).toEqual(["high", undefined]);
     expect(result.status).toBe("done");
     expect(result.config.effort).toBeUndefined();
@@ -164,7 +169,7 @@ describe.each(providers)("$name", ({ name, start }) => {
 
   test("a window smaller than was said is found from the provider's refusal", async () => {
     const next = longTask(15);
-    const message = name === "OpenAI" ? "This model's maximum context length is 6000 tokens" : "prompt is too long";
+    const message = name === "Anthropic" ? "prompt is too long" : "This model's maximum context length is 6000 tokens";
     const { server, harness } = await harnessOn(start, ({ body }) =>
       JSON.stringify(body).length > 24_000 ? { status: 400, error: { message } } : next(),
     );

@@ -16,10 +16,12 @@ export interface Reply {
   model?: string;
   /** Answers with this HTTP status and `error` instead. */
   status?: number;
-  error?: { message?: string; code?: string; param?: string };
+  error?: { message?: string; type?: string; code?: string; param?: string };
   headers?: Record<string, string>;
   /** Half of the reply is sent. Then the socket is destroyed, or the response is ended as if all were well. */
   drop?: "reset" | "end";
+  /** The stream begins, and then holds `error`. */
+  failsInStream?: boolean;
   /** Never answers. */
   hang?: boolean;
 }
@@ -96,6 +98,11 @@ function answer(response: ServerResponse, reply: Reply, body: RecordedRequest["b
   }
   const text = (body.stream ? toEvents : toCompletion)(reply, body, number);
   response.writeHead(200, { "content-type": body.stream ? "text/event-stream" : "application/json", ...reply.headers });
+  if (reply.failsInStream) {
+    return void response.end(
+      `${text.split("\n\n", 2).join("\n\n")}\n\ndata: ${JSON.stringify({ error: reply.error })}\n\n`,
+    );
+  }
   if (!reply.drop) return void response.end(text);
   const half = text.slice(0, body.stream ? text.indexOf("\n\n", text.length / 4) + 2 : text.length / 2);
   response.write(half, () => (reply.drop === "end" ? response.end() : response.destroy()));

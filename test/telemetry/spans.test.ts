@@ -1,4 +1,4 @@
-import { SpanStatusCode } from "@opentelemetry/api";
+import { SpanKind, SpanStatusCode } from "@opentelemetry/api";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { AgentHarness } from "../../src/agent/index.ts";
@@ -72,13 +72,28 @@ test.each([
     ask: (workspace) => new AgentHarness({ workspace, model: "m" }).run("Go"),
     program: "",
   },
-])("the model call of $name has a span with its tokens", async ({ reply, ask, program }) => {
+])("the model call of $name has a span by the GenAI conventions", async ({ reply, ask, program }) => {
   await using server = await startModelServer([reply]);
   for (const [name, value] of Object.entries(server.env)) vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());
   await ask(await open(program));
   expect(exporter.getFinishedSpans().filter((span) => span.name.startsWith("chat "))).toMatchObject([
-    { attributes: { "gen_ai.usage.input_tokens": 100, "gen_ai.usage.output_tokens": 20 } },
+    {
+      name: "chat m",
+      kind: SpanKind.CLIENT,
+      attributes: {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": "openai",
+        "gen_ai.request.model": "m",
+        "gen_ai.response.model": "m",
+        "gen_ai.response.id": "chatcmpl-1",
+        "gen_ai.response.finish_reasons": ["stop"],
+        "gen_ai.usage.input_tokens": 100,
+        "gen_ai.usage.output_tokens": 20,
+        "server.address": "127.0.0.1",
+        "server.port": Number(new URL(server.url).port),
+      },
+    },
   ]);
 });
 

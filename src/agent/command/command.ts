@@ -50,9 +50,16 @@ export async function agentCommand(task: string | undefined, flags: AgentFlags):
   const transcriptFile = flags.transcript
     ? resolve(flags.transcript)
     : transcriptPath(target.options.root as string, id);
-  const { effort, instructions, maxTurns, stallTurns, contextTokens } = flags;
-  const limits = { maxTurns, stallTurns, contextTokens, maxCostUsd: flags.maxCost, maxDurationMs: flags.maxDuration };
-  const options = { workspace, id, transcriptFile, model, effort, instructions, ...limits };
+  const { effort, price, instructions, maxTurns, maxTokens, stallTurns, contextTokens } = flags;
+  const limits = {
+    maxTurns,
+    maxTokens,
+    stallTurns,
+    contextTokens,
+    maxCostUsd: flags.maxCost,
+    maxDurationMs: flags.maxDuration,
+  };
+  const options = { workspace, id, transcriptFile, model, effort, price, instructions, ...limits };
   const harness = new AgentHarness({ ...options, ...keepInFile(opened) });
   const transcriptLabel = relative(process.cwd(), transcriptFile);
   note(printableLine(`Working on ${label ?? "the stored program"}. The transcript is in ${transcriptLabel}`));

@@ -21,7 +21,7 @@ export function createPrinter(): (event: AgentEvent) => void {
     else if (event.type === "assistant" && event.text) print(printable(event.text));
     streaming = false;
     if (event.type === "assistant") for (const call of event.toolCalls) calls.set(call.id, call);
-    else if (event.type === "text-restart") print(paint("dim", "The reply broke off. Asking again."));
+    else if (event.type === "retry") print(paint("dim", printableLine(event.message, 400)));
     else if (event.type === "compaction") print(paint("dim", "Old turns gave way to the current program."));
     else if (event.type === "user") print(paint("dim", `> ${printableLine(event.text, WIDTH)}`));
     else if (event.type === "tool-result") {
@@ -36,7 +36,7 @@ export function createPrinter(): (event: AgentEvent) => void {
 
 export function printResult(result: AgentResult, file: string | undefined): void {
   const { status, reason, message, turnCount, durationMs, config } = result;
-  const usage = formatUsage({ ...result, cachedTokens: 0 });
+  const usage = formatUsage(result);
   print();
   print(
     status === "done" ? paint("green", "Done.") : `${paint("red", `Stopped (${reason}).`)} ${printableLine(message)}`,

@@ -1,7 +1,9 @@
 /** `esg agent`. What it runs is in src/agent/command. */
 import { type Command, Option } from "commander";
+import type { ModelPrice } from "../../llm/prices.ts";
 import { dollars } from "../dollars.ts";
 import { addCommonOptions, type CommonOptions, wholeNumber } from "../options.ts";
+import { priceOption } from "../price.ts";
 
 export interface AgentFlags extends CommonOptions {
   model?: string;
@@ -9,6 +11,8 @@ export interface AgentFlags extends CommonOptions {
   instructions?: string;
   maxTurns?: number;
   maxCost?: number;
+  maxTokens?: number;
+  price?: ModelPrice;
   maxDuration?: number;
   stallTurns?: number;
   contextTokens?: number;
@@ -39,6 +43,8 @@ export function register(program: Command): void {
     .option("--instructions <text>", "text to add to the system prompt")
     .option("--max-turns <count>", "stop after this many replies (default: 50)", wholeNumber(1, 1e6))
     .option("--max-cost <usd>", "stop once this much is spent", dollars)
+    .option("--max-tokens <count>", "stop once this many tokens are used, in and out", wholeNumber())
+    .addOption(priceOption())
     .option("--max-duration <ms>", "stop after this long", wholeNumber())
     .option("--stall-turns <count>", "stop after this many turns with nothing new (default: 3)", wholeNumber(1, 1e6))
     .option("--context-tokens <count>", "drop old turns past this size (default: 100000)", wholeNumber(2000, 1e8))

@@ -1,9 +1,11 @@
 /** The command that repairs a program. */
 import { type Command, Option } from "commander";
+import type { ModelPrice } from "../../llm/prices.ts";
 import { DEFAULT_MODEL, EFFORTS, type Effort } from "../../llm/settings.ts";
 import { DEFAULT_BOUNDS } from "../../workspace/fix/bounds.ts";
 import { dollars } from "../dollars.ts";
 import { addCommonOptions, type CommonOptions, wholeNumber } from "../options.ts";
+import { priceOption } from "../price.ts";
 
 export interface FixCommandOptions extends CommonOptions {
   dryRun?: boolean;
@@ -15,12 +17,15 @@ export interface FixCommandOptions extends CommonOptions {
   maxAttempts: number;
   maxTime: number;
   maxCost: number;
+  maxTokens?: number;
+  price?: ModelPrice;
   maxPromptTokens: number;
 }
 
 const GUIDE = `
 Rules are tried first, and need no key. A model is reached with OPENAI_API_KEY, or OPENAI_BASE_URL for
-a compatible server. A patch is kept only if its trial passes.
+a compatible server; one named anthropic:NAME with ANTHROPIC_API_KEY. A patch is kept only if its
+trial passes.
 
 Examples:
   esg fix
@@ -42,6 +47,8 @@ export function register(program: Command): void {
     .option("--max-attempts <count>", "requests to the model for one failure", wholeNumber(), DEFAULT_BOUNDS.attempts)
     .option("--max-time <ms>", "time for all requests and trials", wholeNumber(), DEFAULT_BOUNDS.timeMs)
     .option("--max-cost <usd>", "send no request once this is spent", dollars, DEFAULT_BOUNDS.costUsd)
+    .option("--max-tokens <count>", "send no request once this many tokens are used, in and out", wholeNumber())
+    .addOption(priceOption())
     .option("--max-prompt-tokens <count>", "the size of one prompt", wholeNumber(), DEFAULT_BOUNDS.promptTokens);
   addCommonOptions(command, { omit: ["force"] })
     .addHelpText("after", GUIDE)

@@ -7,7 +7,7 @@ export const DEFAULT_BOUNDS: Readonly<FixBounds> = { attempts: 3, timeMs: 600_00
 const MOST = 2 ** 31 - 1;
 
 export function resolveBounds(given: Partial<FixBounds> = {}): FixBounds {
-  const bounds = { ...DEFAULT_BOUNDS };
+  const bounds: FixBounds = { ...DEFAULT_BOUNDS, tokens: undefined };
   for (const [name, value] of Object.entries(given)) {
     if (!Object.hasOwn(bounds, name)) {
       throw new EsgError("bad-option", `There is no bound "${name}". Use ${Object.keys(bounds).join(", ")}.`);

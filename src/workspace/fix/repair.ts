@@ -1,6 +1,7 @@
 /** The search for a proven patch to one failure: the rules first, then the model. */
 import { analyze } from "../../analyzer/analyze.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
+import { findSpentBound } from "../../llm/budget.ts";
 import { NO_USAGE } from "../../llm/usage.ts";
 import { EsgError, messageOf } from "../../model/errors.ts";
 import { hashOf } from "../../model/hash.ts";
@@ -100,15 +101,20 @@ export class Repair {
     const replies = new Set<string>();
     for (let asked = 0; asked < bounds.attempts; asked++) {
       signal.throwIfAborted();
-      if (attempts.reduce((spent, { usage }) => spent + (usage.costUsd ?? 0), 0) >= bounds.costUsd) {
-        throw new EsgError("cost", `The cost bound of $${bounds.costUsd} is spent. --max-cost raises it.`);
-      }
+      const used = attempts.map(({ usage }) => usage);
+      const spent = findSpentBound(used, { maxCostUsd: bounds.costUsd, maxTokens: bounds.tokens });
+      if (spent) throw new EsgError(spent.bound, `${spent.message} --max-${spent.bound} raises the bound.`);
       const prompt = await this.prompt();
       let isRepeat = false;
       const { proven } = await this.#attempt("model", async (attempt) => {
         attempt.model = asker.name;
-        options.onEvent?.({ type: "request", stepId: attempt.stepId, model: asker.name });
-        const answer = await asker.ask(prompt.messages, signal);
+        const about = { stepId: attempt.stepId, model: asker.name };
+        options.onEvent?.({ type: "request", ...about });
+        const answer = await asker.ask(prompt.messages, {
+          signal,
+          price: options.price,
+          onRetry: (retry) => options.onEvent?.({ type: "retry", ...about, ...retry }),
+        });
         Object.assign(attempt, { model: answer.model, stopReason: answer.stopReason, usage: answer.usage });
         const verdict = await this.#tryAnswer(attempt, answer, prompt);
         isRepeat = attempt.diff !== "" && replies.has(attempt.diff);

@@ -1,5 +1,7 @@
 /** The options and results of `Workspace.fix`. */
 
+import type { LanguageModel, ModelRetry } from "../../llm/model.ts";
+import type { ModelPrice } from "../../llm/prices.ts";
 import type { Effort } from "../../llm/settings.ts";
 import type { Usage } from "../../llm/usage.ts";
 import type { RunEvent, RunReport } from "../../model/report.ts";
@@ -11,15 +13,17 @@ export interface FixBounds {
   attempts: number;
   /** For all requests and trials together. */
   timeMs: number;
-  /** No request is sent once this is spent. Replies of unknown cost do not count. */
+  /** No request is sent once this is spent. Without `tokens`, replies with no price count at $10 a million tokens. */
   costUsd: number;
+  /** No request is sent once this many are used, input and output together. */
+  tokens?: number;
   /** For one prompt, estimated. */
   promptTokens: number;
 }
 
 export interface FixOptions {
-  /** A model's name, a function, or false to use the rules alone. The default is ESG_MODEL, else esg's own choice. */
-  model?: string | ModelFunction | false;
+  /** A model's name, a model, a function, or false to use the rules alone. The default is ESG_MODEL, else esg's own choice. */
+  model?: string | LanguageModel | ModelFunction | false;
   /** Mends only what keeps this step from being ok. */
   step?: string;
   /** Proves patches, and keeps none. */
@@ -27,6 +31,8 @@ export interface FixOptions {
   /** Gives the prompt for the first failure as `prompt`, and tries nothing. */
   showPrompt?: boolean;
   effort?: Effort;
+  /** The model's price, in place of the listed one. */
+  price?: ModelPrice;
   bounds?: Partial<FixBounds>;
   /** With false, the prompt holds no sample of a value and no error message. */
   samples?: boolean;
@@ -39,6 +45,8 @@ export interface FixOptions {
 export type FixEvent =
   | { type: "failure"; stepId: string; issue: string }
   | { type: "request"; stepId: string; model: string }
+  /** The request failed, and is sent again after `waitMs`. */
+  | ({ type: "retry"; stepId: string; model: string } & ModelRetry)
   | { type: "trial"; stepId: string }
   | { type: "attempt"; attempt: PatchAttempt }
   /** From a run of the program itself, before the first patch or after a kept one. */
@@ -80,6 +88,7 @@ export type StuckCode =
   | "grant"
   | "time"
   | "cost"
+  | "tokens"
   | "interrupted";
 
 export interface Stuck {

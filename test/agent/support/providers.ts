@@ -11,7 +11,7 @@ export const call = (name: string, input: unknown = {}): Reply => ({ toolCalls: 
 export const exec = (id: string, code: string) => call("execute_code", { id, code });
 export const together = (...replies: Reply[]): Reply => ({ toolCalls: replies.flatMap((r) => r.toolCalls ?? []) });
 
-const hasLoneSurrogate = (body) => /(?<!\\)\\ud[89a-f]/i.test(JSON.stringify(body));
+export const hasLoneSurrogate = (body) => /(?<!\\)\\ud[89a-f]/i.test(JSON.stringify(body));
 
 export function findOpenAIFault(body): string | undefined {
   const { messages, tools } = body;
@@ -70,7 +70,7 @@ const prefixOf = ({ system, tools, messages }, length: number) =>
 
 type Script = Scripted[] | Exclude<Scripted, string | Reply>;
 
-function player(script: Script, findFault) {
+export function player(script: Script, findFault) {
   const queue = Array.isArray(script) ? [...script] : [];
   const faults: string[] = [];
   const play = async (request): Promise<Reply> => {
@@ -104,14 +104,16 @@ export async function startAnthropic(script: Script) {
     const reply = await play(request);
     if (reply.hang) return;
     if (reply.status) {
-      response.writeHead(reply.status, { "content-type": "application/json" });
-      return response.end(JSON.stringify({ type: "error", error: { type: "error", message: reply.error?.message } }));
+      response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers });
+      return response.end(JSON.stringify({ type: "error", error: { type: "error", ...reply.error } }));
     }
     signed.set(`signature_${number}`, prefixOf(body, body.messages.length));
     const events = toEvents(reply, body, number).map(
       (each) => `event: ${each.type}\ndata: ${JSON.stringify(each)}\n\n`,
     );
-    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.writeHead(200, { "content-type": "text/event-stream", ...reply.headers });
+    const failure = `event: error\ndata: ${JSON.stringify({ type: "error", error: reply.error })}\n\n`;
+    if (reply.failsInStream) return response.end(events.slice(0, -3).join("") + failure);
     response.end((reply.drop ? events.slice(0, -3) : events).join(""));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -146,7 +148,8 @@ function toEvents({ text, toolCalls = [], usage, finishReason }: Reply, body, nu
   ];
   const counts = { input_tokens: input - cached, cache_read_input_tokens: cached, output_tokens: 1 };
   const message = { id: `msg_${number}`, type: "message", role: "assistant", model: body.model, content: [] };
-  const stop_reason = finishReason === "length" ? "max_tokens" : toolCalls.length > 0 ? "tool_use" : "end_turn";
+  const early = { length: "max_tokens", content_filter: "refusal" }[finishReason];
+  const stop_reason = early ?? (toolCalls.length > 0 ? "tool_use" : "end_turn");
   return [
     { type: "message_start", message: { ...message, usage: counts } },
     ...blocks.flatMap(([content_block, deltas], index) => [

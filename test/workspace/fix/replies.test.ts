@@ -76,11 +76,11 @@ test.each([
 
 test.each([
   { reply: { status: 401 }, code: "model-auth", requests: 1 },
-  { reply: { status: 429, headers: now }, code: "model-rate-limit", requests: 3 },
-  { reply: { status: 500, headers: now }, code: "model-server", requests: 3 },
+  { reply: { status: 429, headers: now }, code: "model-rate-limit", requests: 21 },
+  { reply: { status: 500, headers: now }, code: "model-server", requests: 21 },
   { reply: { text: fenced(MENDED), drop: "reset" }, code: "model-unreachable", requests: 3 },
 ])("$code is one line, and changes nothing", async ({ reply, code, requests }) => {
-  const { server, snapshot, fix } = await setUp(SHOP, Array(5).fill(reply));
+  const { server, snapshot, fix } = await setUp(SHOP, Array(25).fill(reply));
   const before = await snapshot();
   await expect(fix()).rejects.toMatchObject({ name: "EsgError", code, message: expect.stringMatching(/^.+$/) });
   expect(server.requests).toHaveLength(requests);
