@@ -1,13 +1,13 @@
 /** Builds dist/. With --types it also writes the declarations, which only an installed package needs. */
 import { execFileSync } from "node:child_process";
-import { hash } from "node:crypto";
-import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
 import { buildCli } from "./build-cli.ts";
 import { buildLibrary, licencesOf } from "./build-library.ts";
 import { buildSandbox } from "./build-sandbox.ts";
+import { fingerprintOf } from "./fingerprint.ts";
 import { inspectPort } from "./inspect-port.ts";
 
 const root = join(import.meta.dirname, "..");
@@ -69,10 +69,6 @@ for (const [name, banner] of [
   );
 }
 
-// Stored values are only meaningful to the code that captured them, so this is an input of every step.
-const engine = globSync("src/executor/{guest,compiler}/**/*.ts", { cwd: root }).sort();
-writeFileSync(join(dist, "fingerprint"), hash("sha256", engine.map((path) => readFileSync(join(root, path))).join("")));
-
 // These go inside each report.
 await build({
   absWorkingDir: root,
@@ -83,6 +79,7 @@ await build({
 });
 
 await buildLibrary(root, join(dist, "library"));
+writeFileSync(join(dist, "fingerprint"), fingerprintOf(root));
 
 if (process.argv.includes("--types")) {
   const tsc = join(dirname(createRequire(import.meta.url).resolve("typescript/package.json")), "bin/tsc");

@@ -1,5 +1,7 @@
 /** What, besides its code and inputs, decides the values that a step gives. */
 import { readFileSync, realpathSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import { distPath } from "../files/dist.ts";
 import { hashOf } from "../model/hash.ts";
 
@@ -14,9 +16,12 @@ export function readEnvironment(): Environment {
     process.env[name] === undefined ? [] : [[name, process.env[name]]],
   );
   const { TZ, LC_ALL, LC_MESSAGES, LANG } = process.env;
-  const { v8, icu, tz } = process.versions;
+  const { node, v8, icu, tz } = process.versions;
   const facts = [
     readFileSync(distPath("fingerprint"), "utf8"),
+    stripperVersion(),
+    // The sandbox leaves URLs, text encodings and paths to Node.
+    node,
     v8,
     icu,
     tz,
@@ -24,6 +29,12 @@ export function readEnvironment(): Environment {
     LC_ALL ?? LC_MESSAGES ?? LANG,
   ];
   return { variables: Object.fromEntries(given), fingerprint: hashOf(JSON.stringify(facts)).slice(0, 12) };
+}
+
+/** amaro is not bundled, so an installation may have another version than the build had. It does not export its manifest. */
+function stripperVersion(): string {
+  const entry = createRequire(import.meta.url).resolve("amaro");
+  return JSON.parse(readFileSync(join(dirname(entry), "../package.json"), "utf8")).version;
 }
 
 /** Asking `Intl` costs a run with nothing to do a third of its time, so the link is read where there is one. */
