@@ -1,7 +1,9 @@
 /** Lists what a step does to the names of the shared namespace. Locals and types are left out. */
-import traverse, { type NodePath } from "@babel/traverse";
-import { type File, type Identifier, type Node, traverseFast } from "@babel/types";
+import type { NodePath } from "@babel/traverse";
+import type { File, Identifier, Node } from "@babel/types";
+import { findReturns } from "../model/syntax.ts";
 import { mutatesFirstArgument, mutatesReceiver, returnsMember } from "./built-ins.ts";
+import { babel } from "./parser-packages.ts";
 import { isAssertion, isCall, isLogicalAssignment, type Timing, timingOf, withAssertions } from "./timing.ts";
 
 export interface Access extends Pick<Timing, "runs" | "inFunction"> {
@@ -187,10 +189,10 @@ function dropConstants(node: Node): void {
 
 /** The tree is used up. */
 export function findAccesses(file: File): Access[] {
-  traverseFast(file, dropConstants);
+  babel.types.traverseFast(file, dropConstants);
   const resolver = new Resolver();
   const identifiers: NodePath<Identifier>[] = [];
-  traverse(file, {
+  babel.traverse(file, {
     enter(path: NodePath): void {
       const { node, parent } = path;
       if (isErased(node) || node.type === "PrivateName") path.skip();
@@ -208,7 +210,10 @@ export function findAccesses(file: File): Access[] {
       }
     },
   });
-  return identifiers.flatMap((path) => accessesOf(path, resolver));
+  const mayEndAt = file.program.body.flatMap(findReturns)[0]?.end ?? Infinity;
+  return identifiers
+    .flatMap((path) => accessesOf(path, resolver))
+    .map((access) => (access.runs === "certain" && access.at > mayEndAt ? { ...access, runs: "may" } : access));
 }
 
 function accessesOf(identifier: NodePath<Identifier>, resolver: Resolver): Access[] {

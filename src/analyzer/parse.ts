@@ -1,27 +1,34 @@
-import { type ParserOptions, parse } from "@babel/parser";
+import type { ParserOptions } from "@babel/parser";
 import type { File } from "@babel/types";
-import { STEP_SYNTAX } from "../model/syntax.ts";
+import { hasGenericCall, STEP_SYNTAX } from "../model/syntax.ts";
+import { babel } from "./parser-packages.ts";
 
 /** Rules of the file's kind, which a step does not have. */
 const TOLERATED = new Set(["ImportMetaOutsideModule", "ImportOutsideModule", "UnexpectedUsingDeclaration"]);
 
 function parseAs(source: string, plugins: ParserOptions["plugins"]): File {
-  const file = parse(source, { ...STEP_SYNTAX, plugins });
+  const file = babel.parser.parse(source, { ...STEP_SYNTAX, plugins });
   const error = file.errors?.find(({ reasonCode }) => !TOLERATED.has(reasonCode));
   if (error) throw error;
   return file;
 }
 
-/** TypeScript goes first, since `f<T>(x)` is also two comparisons. */
+/** Code that is neither JavaScript nor TypeScript throws TypeScript's error, as that parser gets further. */
 function parseEither(source: string): File {
-  try {
-    return parseAs(source, ["typescript"]);
-  } catch (error) {
+  const asJavaScript = (): File | undefined => {
     try {
       return parseAs(source, []);
     } catch {
-      throw error;
+      return undefined;
     }
+  };
+  if (!hasGenericCall(source)) return asJavaScript() ?? parseAs(source, ["typescript"]);
+  try {
+    return parseAs(source, ["typescript"]);
+  } catch (error) {
+    const file = asJavaScript();
+    if (!file) throw error;
+    return file;
   }
 }
 

@@ -19,21 +19,30 @@ import {
   withLineEnds,
 } from "./text.ts";
 
+type Extent = Pick<Statement, "start" | "end" | "hoists">;
+
 /** Where the steps lie: enough to restore a split without a parser. */
 export interface Split {
   readonly strict: boolean;
   /** In the order of the steps. */
-  readonly spans: readonly { readonly id: string; readonly start: number; readonly end: number }[];
+  readonly spans: readonly (Extent & { readonly id: string })[];
   /** The script does not parse, so it is one step, which fails with the syntax error. */
   readonly whole: boolean;
 }
 
 /** On the statement's own line, so that line numbers hold. */
 const STRICT = '"use strict"; ';
+const HOISTED = /^var [^;]+; \/\* hoisted \*\/ /;
 const WHOLE_ID = "script";
 
-function sourceAt(text: string, strict: boolean, { start, end }: { start: number; end: number }): string {
-  return (strict ? STRICT : "") + toSource(text.slice(start, end));
+function sourceAt(text: string, strict: boolean, { start, end, hoists }: Extent): string {
+  const hoisted = hoists ? `var ${hoists.join(", ")}; /* hoisted */ ` : "";
+  return (strict ? STRICT : "") + hoisted + toSource(text.slice(start, end));
+}
+
+/** A step's source without what `sourceAt` put before it. */
+function ownCode(source: string, strict: boolean): string {
+  return (strict && source.startsWith(STRICT) ? source.slice(STRICT.length) : source).replace(HOISTED, "");
 }
 
 /** `name`, or else the first of `name_2`, `name_3`, … that is free. */
@@ -118,7 +127,10 @@ export class SplitScript implements Layout {
   ): SplitScript {
     const nameFor = createNamer(new Set(keptIds.filter((id) => id !== undefined)));
     const ids = statements.map(({ name, declares }, at) => keptIds[at] ?? (declares ? nameFor(name) : undefined));
-    const spans = statements.map(({ name, start, end }, at) => ({ id: ids[at] ?? nameFor(name), start, end }));
+    const spans = statements.map(({ name, declares: _, ...extent }, at) => ({
+      id: ids[at] ?? nameFor(name),
+      ...extent,
+    }));
     const steps = spans.map(({ id }, at) => toStep(id, drafts[at]?.source ?? "", matches[at]));
     return new SplitScript(text, steps, { strict, spans, whole: false });
   }
@@ -174,8 +186,7 @@ export class SplitScript implements Layout {
   }
 
   #codeOf({ source }: Step): string {
-    const code = this.split.strict && source.startsWith(STRICT) ? source.slice(STRICT.length) : source;
-    return withLineEnds(code, lineEndOf(this.text));
+    return withLineEnds(ownCode(source, this.split.strict), lineEndOf(this.text));
   }
 
   #insertText(code: string, place: Place, step: Step | undefined): SplitScript {
@@ -224,7 +235,8 @@ export class SplitScript implements Layout {
       });
       const matches = found.statements.map((statement, at) => {
         const other = others.get(statement.start);
-        return other?.source === drafts[at]?.source ? other : undefined;
+        const code = ownCode((drafts[at] as Draft).source, this.split.strict);
+        return other && ownCode(other.source, this.split.strict) === code ? other : undefined;
       });
       const added = [...matches.keys()].filter((at) => !matches[at]);
       if (matches.length - added.length !== others.size) continue;

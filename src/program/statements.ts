@@ -1,8 +1,9 @@
 /** Cuts a plain script into its top-level statements. The parser is loaded on first use. */
-import { createRequire } from "node:module";
 import type { Node, Program as Script } from "@babel/types";
+import { babel } from "../analyzer/parser-packages.ts";
 import { messageOf } from "../model/errors.ts";
-import { STEP_SYNTAX } from "../model/syntax.ts";
+import { findReturns, STEP_SYNTAX } from "../model/syntax.ts";
+import { findEarlyVars } from "./hoisting.ts";
 
 export interface Statement {
   readonly start: number;
@@ -10,6 +11,8 @@ export interface Statement {
   /** What it declares, or else what it acts on. */
   readonly name: string;
   readonly declares: boolean;
+  /** The variables that it uses ahead of their `var`. */
+  readonly hoists?: readonly string[];
 }
 
 export type Statements =
@@ -20,7 +23,7 @@ const TYPE_ONLY = new Set(["TSInterfaceDeclaration", "TSTypeAliasDeclaration", "
 const MAX_NAME_CHARS = 60;
 
 function parseScript(code: string): Script {
-  const { parse }: typeof import("@babel/parser") = createRequire(import.meta.url)("@babel/parser");
+  const { parse } = babel.parser;
   try {
     return parse(code, { ...STEP_SYNTAX, plugins: ["typescript"] }).program;
   } catch {
@@ -37,23 +40,41 @@ export function findStatements(text: string): Statements {
   } catch (error) {
     return { syntaxError: messageOf(error) };
   }
-  const statements = script.body
-    .filter((node) => !doesNothing(node))
-    .sort((a, b) => rankOf(a) - rankOf(b))
-    .map((node): Statement => {
-      const start = (node.start ?? 0) + shift;
-      const code = text.slice(start, (node.end ?? 0) + shift);
-      // A semicolon that opens a line guards the next statement, and stays when this one is rewritten.
-      const bare = code.endsWith(";") ? code.slice(0, -1).trimEnd() : code;
-      const isGuard = /[\r\n]/.test(code.slice(bare.length)) && !("body" in node || "consequent" in node);
-      const declared = declaredName(node);
-      const name = (declared ?? subjectOf(node, 0)).slice(0, MAX_NAME_CHARS);
-      return { start, end: start + (isGuard ? bare : code).length, name, declares: declared !== undefined };
-    });
+  const pieces = groupStatements(script.body).map((nodes) => {
+    const [node, last] = [nodes[0], nodes.at(-1) as Node];
+    const start = (node.start ?? 0) + shift;
+    const functionName = rankOf(node) === 1 ? declaredName(node) : undefined;
+    return { nodes, node, last, start, functionName, code: text.slice(start, (last.end ?? 0) + shift) };
+  });
+  const earlyVars = findEarlyVars(pieces);
+  const statements = pieces.map(({ node, last, start, code }, index): Statement => {
+    // A semicolon that opens a line guards the next statement, and stays when this one is rewritten.
+    const bare = code.endsWith(";") ? code.slice(0, -1).trimEnd() : code;
+    const isGuard = /[\r\n]/.test(code.slice(bare.length)) && !("body" in last || "consequent" in last);
+    const declared = declaredName(node);
+    const name = (declared ?? subjectOf(node, 0)).slice(0, MAX_NAME_CHARS);
+    const end = start + (isGuard ? bare : code).length;
+    const hoists = earlyVars[index] ?? [];
+    return { start, end, name, declares: declared !== undefined, ...(hoists.length > 0 && { hoists }) };
+  });
   return {
     statements,
     strict: script.directives.some((directive) => directive.value.value === "use strict"),
   };
+}
+
+/**
+ * The statements of each step, in running order. A `return` ends only its step, so the first statement that has one
+ * takes the rest of the script with it. If something in that rest is hoisted, the steps above need it too, and all are one.
+ */
+function groupStatements(body: readonly Node[]): [Node, ...Node[]][] {
+  const written = body.filter((node) => !doesNothing(node));
+  const nodes = written.toSorted((a, b) => rankOf(a) - rankOf(b));
+  const first = nodes.findIndex((node) => findReturns(node).length > 0);
+  if (first < 0) return nodes.map((node) => [node]);
+  const rest = nodes.slice(first) as [Node, ...Node[]];
+  const isUnbroken = written[written.indexOf(rest[0]) + rest.length - 1] === rest.at(-1);
+  return isUnbroken ? [...nodes.slice(0, first).map((node): [Node] => [node]), rest] : [written as [Node, ...Node[]]];
 }
 
 function unwrapExport(node: Node): Node {

@@ -19,6 +19,22 @@ test.each([
   ["type T = 1\nexport const k: T = await 1\nexport { k }", ["2 k: export const k: T = await 1"]],
   ["const a = 1\nconst b = +*", ["1 script: const a = 1\nconst b = +*"]],
   ["// nothing", []],
+  ["const a = 1\nreturn a", ["1 a: const a = 1", "2 return: return a"]],
+  [
+    "f()\nif (a) return\ng()\nfunction f() { return }",
+    ["4 f: function f() { return }", "1 f_2: f()", "2 if: if (a) return\ng()"],
+  ],
+  ["f()\nif (a) return\nfunction f() {}\ng()", ["1 f: f()\nif (a) return\nfunction f() {}\ng()"]],
+  [
+    "f(a, o.c)\nvar a = 1\nfor (var [b, c] of a);\nfunction f() { g() }\nfunction g() { b }",
+    [
+      "4 f: function f() { g() }",
+      "5 g: function g() { b }",
+      "1 f_2: var a, b; /* hoisted */ f(a, o.c)",
+      "2 a: var a = 1",
+      "3 for: for (var [b, c] of a);",
+    ],
+  ],
 ])("splits %j", (text, expected) => {
   const program = split(text);
   expect(outline(program)).toEqual(expected);
@@ -51,6 +67,14 @@ test.each([
   ],
   ["apart from the line above", "let a = 1\nf()\n", (p) => p.set("f", "[a] = [2]"), "let a = 1\n;[a] = [2]\n", "a f"],
   ["apart from the rest of the line", "f(); g()", (p) => p.set("f", "f(1) // why"), "f(1) // why\n g()", "f g"],
+  [
+    "without the declaration that was hoisted",
+    "f(a, 1)\nvar a",
+    (p) => p.set("f", p.step("f").source.replace("1", "2")),
+    "f(a, 2)\nvar a",
+    "f a",
+  ],
+  ["so that another step hoists", "f(a)\ng(a)\nvar a", (p) => p.set("f", "f()"), "f()\ng(a)\nvar a", "f g a"],
   ["by removal", "f(1)\nf(2)\nf(3)\n", (p) => p.remove("f"), "f(2)\nf(3)\n", "f_2 f_3"],
   ["by appending", "f()", (p) => p.set("step_2", "g()"), "f()\ng()\n", "f step_2"],
   ["by moving", "f() // a\ng()\nh()\n", (p) => p.set("h", "h()", { after: "f" }), "f() // a\nh()\ng()\n", "f h g"],

@@ -1,4 +1,5 @@
-import { type Options, type Program, parse } from "acorn";
+import { type AnyNode, type Expression, type Options, type Program, parse } from "acorn";
+import { findReturns, hasGenericCall, STEP_FREEDOMS } from "../../model/syntax.ts";
 import { StepSyntaxError, type Stripped, stripTypes } from "./strip-types.ts";
 
 export interface ParsedStep {
@@ -10,21 +11,14 @@ export interface ParsedStep {
 }
 
 const SCRIPT: Options = { ecmaVersion: "latest", sourceType: "script", ranges: true, checkPrivateFields: false };
-const STEP: Options = {
-  ...SCRIPT,
-  checkPrivateFields: true,
-  allowAwaitOutsideFunction: true,
-  allowImportExportEverywhere: true,
-};
-/** `f<T>(x)` is also valid JavaScript, where it means two comparisons that nobody intends. */
-const GENERIC_CALL = /[\w$]<[^;=]*>[(`]/;
+const STEP: Options = { ...SCRIPT, ...STEP_FREEDOMS, checkPrivateFields: true };
 
 export function parseScript(source: string): Program {
   return parseWith(source, SCRIPT);
 }
 
 export function parseStep(source: string): ParsedStep {
-  if (!GENERIC_CALL.test(source)) {
+  if (!hasGenericCall(source)) {
     try {
       return { source, program: parseJavaScript(source), moved: false };
     } catch (error) {
@@ -39,6 +33,15 @@ export function parseStep(source: string): ParsedStep {
       throw new StepSyntaxError(error.message, stripped.toSourceOffset(error.offset));
     throw error;
   }
+}
+
+/** The last statement of a step and its expression, if that is certain to give the step's value. */
+export function findResult(program: Program): { statement: AnyNode; expression: Expression } | undefined {
+  const statement = program.body.findLast(({ type }) => type !== "EmptyStatement");
+  if (program.body.flatMap(findReturns).some((each) => each !== statement)) return undefined;
+  if (statement?.type === "ExpressionStatement") return { statement, expression: statement.expression };
+  if (statement?.type === "ReturnStatement" && statement.argument) return { statement, expression: statement.argument };
+  return undefined;
 }
 
 function startsWithBrace(source: string): boolean {

@@ -1,6 +1,9 @@
 /** Turns a TypeScript step into JavaScript. Its libraries load on first use, so JavaScript programs never pay for them. */
 import { createRequire } from "node:module";
+import type { Program } from "@babel/types";
 import { messageOf } from "../../model/errors.ts";
+import { STEP_SYNTAX } from "../../model/syntax.ts";
+import { stripAroundReturns } from "./mask-returns.ts";
 
 export interface Stripped {
   readonly code: string;
@@ -43,9 +46,9 @@ const TRANSFORM = {
 /** Plain JavaScript comes back as it is. Throws `StepSyntaxError`. */
 export function stripTypes(source: string): Stripped {
   try {
-    return convert(source);
+    return convertStep(source);
   } catch (refusal) {
-    if (refusal instanceof Error) discardAmaro();
+    if (refusal instanceof Error && !(refusal instanceof SyntaxError)) discardAmaro();
     // TypeScript forbids some sloppy JavaScript, such as `with` and `010`.
     if (findParseError(source, []) === undefined) return inPlace(source);
     throw explain(source, refusal);
@@ -60,6 +63,15 @@ function inPlace(code: string): Stripped {
 function discardAmaro(): void {
   const entry = load.cache[load.resolve("amaro")];
   for (const module of entry ? [entry, ...entry.children] : []) delete load.cache[module.id];
+}
+
+function convertStep(source: string): Stripped {
+  try {
+    return convert(source);
+  } catch (refusal) {
+    if (refusal instanceof Error || !source.includes("return")) throw refusal;
+    return stripAroundReturns(source, parseWithBabel(source, ["typescript"]), convert);
+  }
 }
 
 function convert(source: string): Stripped {
@@ -127,16 +139,14 @@ function createMapper(source: string, code: string, map: string): (offset: numbe
   };
 }
 
-function findParseError(source: string, plugins: "typescript"[]): unknown {
+function parseWithBabel(source: string, plugins: "typescript"[]): Program {
   const { parse }: typeof import("@babel/parser") = load("@babel/parser");
+  return parse(source, { ...STEP_SYNTAX, plugins, errorRecovery: false }).program;
+}
+
+function findParseError(source: string, plugins: "typescript"[]): unknown {
   try {
-    parse(source, {
-      sourceType: "script",
-      plugins,
-      allowAwaitOutsideFunction: true,
-      allowImportExportEverywhere: true,
-      allowUndeclaredExports: true,
-    });
+    parseWithBabel(source, plugins);
     return undefined;
   } catch (error) {
     return error;

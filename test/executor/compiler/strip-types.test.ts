@@ -51,6 +51,8 @@ test.each([
   "enum Side { L, R }\nclass P { constructor(public x: number) {} }\nthrow new Error('x')",
   "enum Side { L }\r\n\t'😀漢'; throw new Error('x')",
   "namespace N { export const a = 1 }\n\n  if (N.a) throw new Error('x')",
+  "if (a) return\nif (b) return c as T; throw new Error('x')",
+  "enum Side { L }\nif (a) return; return () => { throw new Error('x') }",
 ])("positions lead back to the source: %j", (source) => {
   const { code, toSourceOffset } = stripTypes(source);
   for (const word of ["throw", "new Error", "Error"]) {
@@ -61,6 +63,7 @@ test.each([
 test.each([
   ["let x: = 1", "= 1"],
   ["a\n\t'😀漢'; let x: number = +* 1", "* 1"],
+  ["return a as T; let x: = 1", "= 1"],
   ["let x: number; with (x) {}", "with"],
 ])("a syntax error has its offset: %j", (source, at) => {
   expect(() => stripTypes(source)).toThrow(StepSyntaxError);
