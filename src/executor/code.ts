@@ -24,6 +24,8 @@ export interface Code {
   readonly usesSuper: boolean;
   /** How many arguments a probe must pass so that no default value is evaluated. */
   readonly arity: number;
+  /** The name that a constructor without one of its own takes from its place, and that V8's messages use. */
+  readonly label?: string;
   /** The module that it comes from. */
   readonly module?: ModuleOrigin;
   /** Why it cannot be made again, if so. */
@@ -45,6 +47,8 @@ export interface Unit {
   /** The top-level names that it mentions. */
   readonly names: readonly string[];
   readonly mentionsEval: boolean;
+  /** Through `eval` or `with`, it may assign to a top-level name without the kernel being asked. */
+  readonly hidesAssignments: boolean;
   /** The fixed keys that it assigns to. */
   readonly assigned: readonly string[];
   /** It may assign to a computed key without raising the flags (see compiler/keys.ts). */

@@ -70,6 +70,32 @@ test.each([
     "1",
   ],
   [["const x = (1"], "SyntaxError"],
+  [["const total = 3", "return total"], "3"],
+  [["const total: number = 3; return total as number"], "3"],
+  [["enum E { A }\nif (E.A) return\n(0)\nreturn (\n// note\n1 as number), 2"], "2"],
+  [["enum E { A = 4 }\nreturn E.A"], "4"],
+  [["const slow = async () => 5", "return slow()"], "5"],
+  [["return Promise.reject(new RangeError('no'))"], "RangeError: no"],
+  [["for (const n of [1, 2]) if (n > 1) return { n }\n'unreached'"], "{ n: 2 }"],
+  [["let n = 1; if (n) return; n = 2; n"], undefined],
+  [["let n = 1; try { return n } finally { n++ }\nn = 9", "n"], "2"],
+  [
+    ["const a = 1, b = 2, c = 3, d = 4", "[[a < b, c > (d)], [a<b, c>(d)], a<b | c>(d), '<b>(']"],
+    "[ [ true, false ], [ true, false ], 1, '<b>(' ]",
+  ],
+  [["class T {}; const f = (x) => x", "[f <T> (1), f<T, T>(2), f<string, T>(3), [f][0]<T>(4)]"], "[ 1, 2, 3, 4 ]"],
+  [["const c = 1", "eval('c = 2')"], "TypeError: Assignment to constant variable."],
+  [["const c = 1", "c; globalThis['ev' + 'al']('c++')"], "TypeError: Assignment to constant variable."],
+  [["const c = 1", "with ({}) c = 2"], "TypeError: Assignment to constant variable."],
+  [["const c = 1", "c; new Function('with ({}) c = 2')()"], "TypeError: Assignment to constant variable."],
+  [["const c = 1; eval('c')", "let c = 2; c++; eval('c++'); c"], "4"],
+  [["const t = (s) => s, f = () => t`a`, g = () => t`a`", "[f() === f(), f() === g()]"], "[ true, false ]"],
+  [["/(\\d)/.test('a1'); RegExp.$1 + RegExp.lastMatch"], "'11'"],
+  [
+    ["/(\\d)/.test('a1')", "RegExp.$1"],
+    "Error: RegExp.$1 is not kept between steps, and nothing has matched in this one. Keep the result of exec or match in a variable",
+  ],
+  [["Object.freeze(Promise.resolve(1))"], "Promise { 1 }"],
 ])("%j gives %s", async (steps, expected) => {
   await workspace.load(programOf(numbered(steps)));
   const report = await workspace.run();

@@ -88,6 +88,30 @@ const CASES = [
   ["const V = ((__proto__) => () => ({ __proto__, n: __proto__++ }))(1)", "Object.keys(V())"],
   ["var V_n = 0; class V { x = class { static n = ++V_n }; #p } const V_i = new V()", "[V_n, V_i.x.n]"],
   ["const V = ((Symbol) => class { [Symbol.iterator] = 1 })({ iterator: 'k' })", "new V()"],
+  [
+    "const V = ((n) => async () => n(n++))(1)",
+    "[await V().then(null, (e) => e.message), (await Promise.allSettled([V()]))[0].reason.message, await Promise.any([V()]).catch((e) => e.errors[0].message)]",
+  ],
+  [
+    "const V = ((n) => () => { using a = { [Symbol.dispose]: () => n.x(n++) }; n(n++) })(1)",
+    "(() => { try { V() } catch (e) { return [e.error.message, e.suppressed.message] } })()",
+  ],
+  [
+    "const V_k = class {}, V_f = function () {}, V_o = { K: class {} }, V = [V_k, V_f, V_o.K, (() => { const L = class { #p }; return L })()]",
+    "V.flatMap((K) => [() => K(), () => Map.prototype.get.call(new K()), () => { const o = new K(); o.o = o; JSON.stringify(o) }].map((f) => { try { f() } catch (e) { return e.message } }))",
+  ],
+  [
+    "const V = { __proto__: null, get() { return super.x }, set() { super[Symbol.iterator] = 1 } }",
+    "[V.get, V.set].map((f) => { try { f.call(V) } catch (e) { return [e instanceof TypeError, e.message] } })",
+  ],
+  [
+    "const V_t = (s) => s, V_a = () => V_t`a`, V = () => [() => V_t`a`, () => V_t`a`, class { f = V_t`a`; m() { return V_t`a` } }]",
+    "((a, b, K) => new Set([V_a(), a(), b(), V()[0](), new K().f, new K().f, new K().m()]).size)(...V())",
+  ],
+  [
+    "class V extends class { constructor(o) { return o } } { #n }",
+    "((o) => { try { new V(new V(o)) } catch (e) { return e.message } })({})",
+  ],
 ].map(([make, use], at) => ({
   at,
   make: make.replace(/\bV/g, `v${at}`),

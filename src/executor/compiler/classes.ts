@@ -52,6 +52,8 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
     (member): member is MethodDefinition => member.type === "MethodDefinition" && member.kind === "constructor",
   );
   if (isBranded) frame.opaque ??= findProbeObstacle(maker?.value.params ?? []);
+  const variable = frame.privates?.variable;
+  if (isBranded && !variable) frame.opaque = "a class with private members in a parameter, a field or a loop's head";
   const facts = { head: 0, async: false, generator: false, strict: true, arity: maker?.value.params.length ?? 0 };
   const { marker, reveal } = closeFrame(walker, frame, node.start, facts);
   const hooks = [`derived:${!!node.superClass}`, ...(reveal ? [`reveal:${reveal}`] : []), ...privateHooks(privates)];
@@ -65,12 +67,25 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
   );
   if (escaping.length > 0 && !frame.opaque)
     hooks.push(`methods:(c,o)=>[${escaping.map((member) => `${member.static ? "c" : "o"}.#${privateName(member)}`)}]`);
-  const variable = frame.privates?.variable;
   tag.text = `static{${variable ? `${variable}=this;` : ""}$esg.class(this,{__proto__:null,${hooks.join(",")}})}`;
+  if (isBranded && variable) tag.text += stampField(privates, variable, !!node.superClass);
   out.insert(node.end - 1, marker);
 }
 
 const privateName = (member: MethodDefinition | PropertyDefinition): string => (member.key as PrivateIdentifier).name;
+
+/**
+ * A first field, which tells the kernel of each object that gets the class's private members: a base class may return
+ * any object to be given them. It is named so that V8's message about stamping an object twice reads as it would without it.
+ */
+function stampField(
+  privates: readonly (MethodDefinition | PropertyDefinition)[],
+  maker: string,
+  derived: boolean,
+): string {
+  const first = privates.find((member) => !member.static) as MethodDefinition | PropertyDefinition;
+  return `#$esg_f0_${privateName(first)}=$esg_probing?void 0:$esg.stamped(this,${maker},${derived});`;
+}
 
 function isRestored(member: Member): boolean {
   if (member.type === "MethodDefinition")
@@ -108,6 +123,7 @@ function visitMember(walker: Walker, frame: Frame, member: Member, isBranded: bo
   } else if (member.type === "PropertyDefinition") {
     const { value } = member;
     if (!member.static && (frame.node as Class).superClass) noteDerivedField(walker, member);
+    if (!member.computed) walker.label(member.key, value);
     if (value) {
       const skipped = isBranded && !member.static && !isAnonymous(value);
       // It must stay bare to get its name, and a probe would run its static parts.

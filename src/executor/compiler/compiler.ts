@@ -83,7 +83,13 @@ export class Compiler {
       const [method] = expression.type === "ObjectExpression" ? expression.properties : [];
       if (method?.type === "Property" && method.value.type === "FunctionExpression")
         visitFunction(walker, method.value, method.start);
-      else walker.visit(expression);
+      else if (code.label === undefined) walker.visit(expression);
+      else {
+        const key = JSON.stringify(code.label);
+        out.insert(0, key === '"__proto__"' ? `{[${key}]:` : `{${key}:`);
+        walker.visit(expression);
+        out.insert(source.length, `}[${key}]`);
+      }
     });
     out.insert(source.length, `,$esg_v=>{${captures.map((name, index) => `${name}=$esg_v[${index}]`).join(";")}}]})`);
     return this.#finish(walker, { id: code.id, start: prefix.length - code.head, end: Infinity });
@@ -133,6 +139,7 @@ export class Compiler {
       codes: walker.codes,
       names: [...walker.names],
       mentionsEval: walker.mentionsEval,
+      hidesAssignments: !module && (walker.mentionsEval || walker.usesWith),
       assigned: [...walker.assigned],
       hidesKeys: walker.hidesKeys,
     };

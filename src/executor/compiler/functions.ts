@@ -93,12 +93,19 @@ export function visitBody(walker: Walker, node: FunctionNode & AnyNode): { text:
       walker.place.keyed = walker.out.insert(start);
       walker.out.insert(start, declareCells(walker, node, body));
       guarded(walker, start, () => {
-        walker.out.insert(start, "return(");
+        walker.out.insert(start, mayExportVariable(walker, node) ? "return $esg.variable(" : "return(");
         walker.visitUnquoted(body);
       });
     }
   });
   return probe;
+}
+
+/** An ES module's export becomes the getter `() => name`. Where the name can change, importing it must not copy it. */
+function mayExportVariable({ options }: Walker, { params, body }: FunctionNode): boolean {
+  const resolution =
+    options.module && params.length === 0 && body.type === "Identifier" && options.bindings.resolve(body);
+  return !!resolution && (resolution.kind === "dynamic" || (resolution.kind === "local" && resolution.local.cell));
 }
 
 /** Records the frame's code. `reveal` is a function that lists its `this`, its class and its captures, if it has any. */
@@ -121,7 +128,8 @@ export function closeFrame(
   const { form, usesThis, usesPrivate, usesSuper, opaque } = frame;
   const captures = locals.map((local) => local.name);
   const cells = locals.filter((local) => local.cell).map((local) => local.name);
-  const fields = { ...facts, form, captures, cells, usesThis, usesPrivate, usesSuper, module, opaque };
+  const label = walker.labels.get(frame.node);
+  const fields = { ...facts, form, captures, cells, usesThis, usesPrivate, usesSuper, label, module, opaque };
   const { end } = frame.node;
   const id = isRoot ? restored.id : hashOf(JSON.stringify(fields) + source.slice(start, end)).slice(0, CODE_ID_LENGTH);
   if (!isRoot) walker.codes.push({ id, start, end, ...fields });
@@ -192,7 +200,10 @@ export function visitObject(walker: Walker, node: ObjectExpression): void {
     if (value.type === "FunctionExpression" && (property.method || property.kind !== "init")) {
       special = visitFunction(walker, value, property.start).usesSuper || property.kind !== "init" || special;
     } else if (property.shorthand && value.type === "Identifier") visitIdentifier(walker, value, "shorthand");
-    else walker.visit(value);
+    else {
+      if (!property.computed) walker.label(key, value);
+      walker.visit(value);
+    }
   }
   if (!special) return;
   // In parentheses, or a `new` before the literal would take the call as its own.

@@ -89,6 +89,7 @@ export function isAnonymous(node: AnyNode): boolean {
 export function visitNamed(walker: Walker, target: Identifier, value: AnyNode): void {
   const { name } = target;
   const resolution = walker.options.bindings.resolve(target);
+  walker.label(target, value);
   if (!isAnonymous(value) || !resolution || (resolution.kind === "local" && resolution.local.block)) {
     walker.visit(value);
     return;

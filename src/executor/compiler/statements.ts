@@ -118,6 +118,7 @@ export function visitParts(walker: Walker, node: AnyNode): void {
       } else walker.visit(node.argument);
       break;
     case "WithStatement":
+      walker.usesWith = true;
       walker.visit(node.object);
       // No name can be trusted here, so the global object is reached through `this`.
       out.insert(node.body.start, "with((function(){return this})().$esg_scope)");
@@ -152,6 +153,7 @@ function visitVariables(walker: Walker, node: VariableDeclaration): void {
   }
   for (const { id, init } of node.declarations) {
     visitPattern(walker, id, "names");
+    walker.label(id, init);
     walker.visit(init);
   }
 }

@@ -28,10 +28,8 @@ export function visitTagged(walker: Walker, node: TaggedTemplateExpression): voi
     typeof value.cooked === "string" ? JSON.stringify(value.cooked) : "void 0",
   );
   const raw = JSON.stringify(quasis.map(({ value }) => value.raw));
-  // Named by its text and its place in its function, whose captures must be the same wherever that stands.
-  const place = (walker.frames.at(-1)?.node.end ?? 0) - node.quasi.start;
-  const name = `$esg_t${hashOf(raw + place).replaceAll("-", "$")}`;
-  const template = templates.get(name) ?? { name, cell: false, making: `$esg.template([${cooked}],${raw})` };
+  const name = nameTemplate(walker, raw);
+  const template = { name, cell: false, making: `$esg.template([${cooked}],${raw})` };
   templates.set(name, template);
   for (const frame of walker.frames) if (!frame.paused) frame.captures.add(template);
 
@@ -40,6 +38,16 @@ export function visitTagged(walker: Walker, node: TaggedTemplateExpression): voi
     out.replace(start - 1, end + (tail ? 1 : 2), `${at === 0 ? `(${name}` : ")"}${tail ? ")" : ",("}`);
     walker.visit(expressions[at]);
   }
+}
+
+/** By its text and not its place, so that a function's captures stay the same when it moves. Equal texts are numbered. */
+function nameTemplate({ templateCounts, options }: Walker, raw: string): string {
+  const stem = `$esg_t${hashOf(raw).replaceAll("-", "$")}_`;
+  const count = templateCounts.get(stem) ?? 0;
+  templateCounts.set(stem, count + 1);
+  if (!options.restored) return stem + String(count).padStart(6, "0");
+  // The numbers began outside this function. Its captures are sorted, which is the order in which the walk meets them.
+  return options.restored.captures.filter((name) => name.startsWith(stem))[count] as string;
 }
 
 export function declareTemplates({ templates }: Walker): string {

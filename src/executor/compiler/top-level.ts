@@ -28,7 +28,10 @@ export function unwrap(statement: AnyNode): AnyNode | undefined {
   }
 }
 
-/** `program` holds the unwrapped `statements`. The function that this writes leaves its last expression in `$esg.result`. */
+/**
+ * `program` holds the unwrapped `statements`. The function that this writes leaves its last expression in `$esg.result`,
+ * unless the step returns first.
+ */
 export function visitStep(walker: Walker, statements: readonly AnyNode[], program: Program): void {
   const { out, options } = walker;
   const { bindings } = options;
@@ -139,13 +142,16 @@ export function visitLiftedFunction(walker: Walker, node: AnyNode): boolean {
   return true;
 }
 
+/** The export that a specifier asks for, or "*" for all of them. */
+export function exportNameOf(specifier: ImportDeclaration["specifiers"][number]): string {
+  if (specifier.type !== "ImportSpecifier") return specifier.type === "ImportDefaultSpecifier" ? "default" : "*";
+  return specifier.imported.type === "Identifier" ? specifier.imported.name : String(specifier.imported.value);
+}
+
 function importText({ source, specifiers }: ImportDeclaration): string {
   const from = quote(source.value);
-  const bindings = specifiers.map((specifier) => {
-    let exported: unknown = specifier.type === "ImportDefaultSpecifier" ? "default" : "*";
-    if (specifier.type === "ImportSpecifier")
-      exported = specifier.imported.type === "Identifier" ? specifier.imported.name : specifier.imported.value;
-    return `$esg.const.${specifier.local.name}=$esg.imported(${from},${quote(exported)});`;
-  });
+  const bindings = specifiers.map(
+    (each) => `$esg.link(${quote(each.local.name)},${from},${quote(exportNameOf(each))});`,
+  );
   return bindings.join("") || `$esg.imported(${from},"default");`;
 }

@@ -64,7 +64,12 @@ export class Walker {
   readonly templates = new Map<string, Template>();
   /** The expression at hand whose value no error message can quote. */
   unquoted: AnyNode | undefined;
+  /** How many tagged templates with each text the walk has met. */
+  readonly templateCounts = new Map<string, number>();
+  /** The names that anonymous functions and classes take from where they stand. */
+  readonly labels = new Map<AnyNode, string>();
   mentionsEval = false;
+  usesWith = false;
   hidesKeys = false;
   place: Place;
   #serial = 0;
@@ -198,6 +203,14 @@ export class Walker {
         if (/(?:Statement|Declaration)$/.test((node as AnyNode).type)) visitStatement(this, node as AnyNode, false);
         else this.children(node as AnyNode);
     }
+  }
+
+  /** Notes that `value` takes its name from `target`, a variable or a key, if it is a constructor without a name. */
+  label(target: AnyNode, value: AnyNode | null | undefined): void {
+    if ((value?.type !== "ClassExpression" && value?.type !== "FunctionExpression") || value.id) return;
+    if (target.type === "Identifier") this.labels.set(value, target.name);
+    else if (target.type === "PrivateIdentifier") this.labels.set(value, `#${target.name}`);
+    else if (target.type === "Literal") this.labels.set(value, String(target.value));
   }
 
   /** Walks an object that is only used to reach a property. */

@@ -28,13 +28,16 @@ export interface Cell {
   $esg: unknown;
 }
 
+/** "live" is an import that follows a variable of its module. Its value is an object that holds the getter. */
+export type DeclarationKind = "let" | "const" | "var" | "live";
+
 export interface Kernel {
   names: {
     load(name: string): void;
     assign(name: string, value: unknown, strict: boolean): void;
     store(name: string, value: unknown, strict: boolean): void;
     update(name: string): void;
-    declare(name: string, kind: "let" | "const" | "var", value: unknown): void;
+    declare(name: string, kind: DeclarationKind, value: unknown): void;
     hoist(name: string): void;
     remove(name: string): boolean;
     needProperty(name: string): unknown;
@@ -45,8 +48,12 @@ export interface Kernel {
   notes: {
     /** Its properties may no longer all be ordinary. */
     redefined(object: unknown): void;
-    /** Its prototype is about to change, or is not the one that tells what it is. */
-    reparented(object: unknown, prototype?: unknown): void;
+    /** Its prototype is about to change. */
+    reparented(object: unknown, prototype: unknown): void;
+    /** `maker` made it on behalf of another constructor, so its prototype may not tell what it is. */
+    constructed(object: object, maker: object, newTarget: object): void;
+    /** It is about to be given the private members of `maker`. */
+    stamped(object: object, maker: AnyFunction): void;
     /** What a built-in was made from. */
     madeFrom(object: object, kind: "proxy" | "bound" | "weak-ref" | "intl", parts: ArrayLike<unknown>): void;
     opaque(object: object, what: string): void;
@@ -67,6 +74,8 @@ export interface Kernel {
   setResult(value: unknown): void;
   require(specifier: string, from: string | null): unknown;
   imported(specifier: string, name: string, from: string | null): unknown;
+  /** The getter behind an export of an ES module that a step has imported. */
+  findExportGetter(specifier: string, name: string): (() => unknown) | undefined;
   now(): number;
   randomHex(stream: "math" | "crypto", count: number): string;
   console(method: string, args: ArrayLike<unknown>): void;
@@ -110,6 +119,8 @@ export interface Realm {
     get(name: string): unknown;
     set(name: string, value: unknown): void;
     define(name: string, descriptor: PropertyDescriptor): void;
+    /** Unlike a read-only property, this also refuses an assignment from sloppy code. */
+    defineConstant(name: string, value: unknown): void;
     remove(name: string): void;
     keys(): string[];
   };

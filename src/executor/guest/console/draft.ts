@@ -18,7 +18,12 @@ type Layout = Internals["reduceToSingleString"];
 
 export class Draft {
   readonly #parts: (() => string)[] = [];
+  readonly #nativeThen: unknown;
   #waiting = false;
+
+  constructor(nativeThen: unknown) {
+    this.#nativeThen = nativeThen;
+  }
 
   get complete(): boolean {
     return !this.#waiting;
@@ -29,7 +34,7 @@ export class Draft {
     const inside = { ...context, seen: [...context.seen], indentationLvl: context.indentationLvl + 2 };
     let outcome: { rejected: boolean; result: unknown } | undefined;
     let text = context.stylize("<pending>", "special");
-    const watching = watch(promise, (rejected, result) => {
+    const watching = watch(promise, this.#nativeThen, (rejected, result) => {
       outcome = { rejected, result };
     });
     if (!watching) return context.stylize(UNKNOWN_STATE, "special");
@@ -94,14 +99,14 @@ export class Draft {
  * `then` constructs a promise of the same class: a subclass would notice, and V8 refuses it across contexts.
  * So a plain promise is given to its own context's `then`, and any other has its constructor hidden for the call.
  */
-function watch(promise: object, settled: (rejected: boolean, result: unknown) => void): boolean {
+function watch(promise: object, nativeThen: unknown, settled: (rejected: boolean, result: unknown) => void): boolean {
   if (Object.hasOwn(promise, "constructor")) return false;
   const prototype = Object.getPrototypeOf(promise);
-  const own = Object.getOwnPropertyDescriptor(prototype, "then")?.value;
+  const own = nativeThen ?? Object.getOwnPropertyDescriptor(prototype, "then")?.value;
   const plain = isPrototypeOfBuiltIn(prototype, "Promise") && isBuiltIn(own, "then");
   try {
     if (!plain) Object.defineProperty(promise, "constructor", { value: undefined, configurable: true });
-    Reflect.apply(plain ? own : Promise.prototype.then, promise, [
+    Reflect.apply(plain ? (own as () => void) : Promise.prototype.then, promise, [
       (value: unknown): void => settled(false, value),
       (reason: unknown): void => settled(true, reason),
     ]);

@@ -24,7 +24,7 @@ export function createConsole(hooks: ConsoleHooks): StepConsole {
   const format = (args: unknown[]): string => Reflect.apply(formatter.format, undefined, args);
 
   function print<T>(collect: () => T, finish: (collected: T, draft: Draft) => string): void {
-    const draft = new Draft();
+    const draft = new Draft(hooks.nativeThen?.());
     const collected = formatter.within(draft, collect);
     const indent = hooks.getState() === undefined ? "" : "  ".repeat(readState(hooks).depth);
     const lines = (): string => {
@@ -134,7 +134,7 @@ export function createConsole(hooks: ConsoleHooks): StepConsole {
     },
     inspect: (value, options) => formatter.within(undefined, () => formatter.inspect(value, options)),
     inspectLater(value, done, options): void {
-      const draft = new Draft();
+      const draft = new Draft(hooks.nativeThen?.());
       const text = formatter.within(draft, () => formatter.inspect(value, options));
       draft.whenComplete(() => done(draft.render(text)));
     },

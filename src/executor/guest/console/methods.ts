@@ -42,6 +42,8 @@ export interface ConsoleHooks {
   setState(state: string | undefined): void;
   /** Called for a false `console.assert`, after its message has been written. */
   failAssertion(message: string): void;
+  /** The native `then` of the step's realm, where its promises no longer have it. */
+  nativeThen?(): unknown;
   proxyDetails(value: object): [target: object, handler: object] | undefined;
   /** A WeakSet's members, or a WeakMap's keys and values in turn, in one flat list. */
   weakEntries(value: object): unknown[] | undefined;

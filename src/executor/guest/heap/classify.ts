@@ -10,6 +10,8 @@ export interface Lineage {
   opaque?: string;
   /** The classes, base first, whose private members they may have. */
   classes: AnyFunction[];
+  /** A class in the chain was moved, so they may have state that the chain does not suggest. */
+  misleading?: boolean;
 }
 
 const builtinLineages = new Map<object, Lineage>();
@@ -73,16 +75,24 @@ export function forgetLineages(): void {
 
 export function lineageOf(prototype: object | null): Lineage {
   let lineage = lineages.get(prototype);
-  if (lineage) return lineage;
-  lineage = { classes: [] };
+  if (!lineage) {
+    lineage = traceLineage(prototype);
+    lineages.set(prototype, lineage);
+  }
+  return lineage;
+}
+
+/** For use while a step runs, when nothing can be remembered. */
+export function traceLineage(prototype: object | null): Lineage {
+  const lineage: Lineage = { classes: [] };
   for (let link = prototype; link; link = Reflect.getPrototypeOf(link)) {
     const builtin = builtinLineages.get(link);
     const known = facts.get(link);
     if (builtin) Object.assign(lineage, builtin, { classes: lineage.classes });
     if (builtin || known?.kind === "proxy") break;
+    if (known?.misleading) lineage.misleading = true;
     const maker = known?.kind === "prototype" ? (known.inner?.[0] as AnyFunction) : undefined;
     if (maker && facts.get(maker)?.hooks?.owns) lineage.classes.unshift(maker);
   }
-  lineages.set(prototype, lineage);
   return lineage;
 }

@@ -1,9 +1,10 @@
 /** Functions as data: which code a function is, what it captured, and how to make it again. */
 import { CODE_ID_LENGTH, type Code, flagOf, MARKER, PROBE_WIDTH, type Unit } from "../../code.ts";
-import { ask, listOf, realm } from "../kernel/bridge.ts";
+import { ask, listOf, realm, stepError } from "../kernel/bridge.ts";
 import type { AnyFunction, ClassHooks } from "../realm-api.ts";
 import { caution, facts, factsOf } from "./facts.ts";
 import { learnKeys } from "./keys.ts";
+import { noteDerived } from "./origins.ts";
 import { CodeSlot } from "./slots.ts";
 
 const codes = new Map<string, CodeSlot>();
@@ -107,6 +108,7 @@ export function noteClass(maker: AnyFunction, hooks: ClassHooks): void {
   for (const [index, method] of methods.entries())
     Object.assign(factsOf(method), { kind: "private-method", inner: [maker, index] });
   Object.assign(factsOf(maker.prototype), { kind: "prototype", inner: [maker, ...methods], redefined: true });
+  if (hooks.derived) noteDerived(maker);
   noteHomes(maker);
   noteHomes(maker.prototype);
 }
@@ -140,10 +142,14 @@ export function remake(code: Code, self: unknown, owner: unknown): Remade {
       if (!code.usesSuper) return;
       // The method's real home is the literal that it was made in; this makes `super` there mean the original's.
       factsOf(fn).home = home as object;
-      const parent = (): object => Reflect.getPrototypeOf(home as object) as object;
+      const parent = (verb: string, doing: string, key: string | symbol): object => {
+        const found = Reflect.getPrototypeOf(home as object);
+        if (!found) throw stepError("TypeError", `Cannot ${verb} properties of null (${doing} '${String(key)}')`);
+        return found;
+      };
       const traps: ProxyHandler<object> = {
-        get: (_, key, receiver) => Reflect.get(parent(), key, receiver),
-        set: (_, key, value, receiver) => Reflect.set(parent(), key, value, receiver),
+        get: (_, key, receiver) => Reflect.get(parent("read", "reading", key), key, receiver),
+        set: (_, key, value, receiver) => Reflect.set(parent("set", "setting", key), key, value, receiver),
       };
       Reflect.setPrototypeOf(made, new Proxy({}, traps));
     },

@@ -6,6 +6,7 @@ import { arrayPrototype, lineageOf, objectPrototype } from "./classify.ts";
 import { caution, type Facts, facts, factsOf } from "./facts.ts";
 import { elementsOf, hasSymbols, typedHasOnlyElements } from "./keys.ts";
 import { KINDS, type Kind, Opaque, typedLength } from "./kinds.ts";
+import { FOREIGN_STAMP, MOVED_CLASS } from "./origins.ts";
 import type { Member } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, Tag } from "./slots.ts";
 
@@ -156,6 +157,7 @@ export function readSlots(member: Member, careful: boolean): Slots {
   const extensible = isExtensible(member);
   careful ||= !extensible || !!known?.redefined || caution.evalSeen;
   const origin = known?.origin === undefined ? prototype : known.origin;
+  if (known?.stamps?.some((maker) => !lineageOf(origin).classes.includes(maker))) throw new Opaque(FOREIGN_STAMP);
   if (!careful && !known?.kind && origin === prototype && typeof member === "object") {
     if (Array.isArray(member)) {
       const dense = prototype === arrayPrototype && readDense(member);
@@ -168,6 +170,7 @@ export function readSlots(member: Member, careful: boolean): Slots {
   }
 
   const lineage = lineageOf(origin);
+  if (lineage.misleading || (origin !== prototype && lineageOf(prototype).misleading)) throw new Opaque(MOVED_CLASS);
   const [kind, inner] = classify(member, known, lineage.kind, lineage.opaque);
   const slots: Slots = [Tag.of(kind), prototype, extensible];
   readProperties(member, kind, careful, slots);

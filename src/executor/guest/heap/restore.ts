@@ -81,7 +81,8 @@ class Restoration {
       }
       member = probing(findCode(maker)?.code.arity ?? 0, (args) => Reflect.construct(maker, args));
     }
-    if (classes.length > 0) factsOf(member as object).origin = (classes.at(-1) as AnyFunction).prototype;
+    if (classes.length > 0)
+      Object.assign(factsOf(member as object), { origin: (classes.at(-1) as AnyFunction).prototype, stamps: classes });
     return member as Member;
   }
 

@@ -7,6 +7,7 @@ import { clip, peek, preview } from "./preview.ts";
 const MESSAGE_CHARS = 10_000;
 const CAUSE_CHARS = 1_000;
 const MAX_CAUSES = 5;
+const SUPPRESSED_DEPTH = 8;
 const places = new Map<string, string | undefined>();
 
 const textOf = (value: unknown, otherwise: string): string => (typeof value === "string" ? value : otherwise);
@@ -33,10 +34,13 @@ export function formatStack(error: object, sites: ArrayLike<NodeJS.CallSite>): s
   return stack;
 }
 
-export function scrubError(error: unknown): void {
+export function scrubError(error: unknown, depth = 0): void {
   if (!Error.isError(error)) return;
   const message = Reflect.getOwnPropertyDescriptor(error, "message")?.value;
   if (typeof message === "string" && message.includes("$esg")) Reflect.set(error, "message", scrub(message));
+  // When a `using` block and its disposal both fail, V8 catches the two errors itself.
+  if (depth < SUPPRESSED_DEPTH && peek(error, "name") === "SuppressedError")
+    for (const key of ["error", "suppressed"]) scrubError(peek(error, key), depth + 1);
 }
 
 /** It may run the step's getters, so it is called within the time limit and before the rollback. */

@@ -6,8 +6,8 @@ import { ask, stepError } from "./bridge.ts";
 import { formatStack, scrubError } from "./errors.ts";
 import { current } from "./execution.ts";
 import { fallbackTraps, globalTraps, needProperty } from "./global-object.ts";
-import { callSync, imported, requireModule } from "./modules.ts";
-import { assign, declare, hoist, load, remove, store, update } from "./names.ts";
+import { callSync, findExportGetter, imported, requireModule } from "./modules.ts";
+import { assign, declare, guardConstants, hoist, load, remove, store, update } from "./names.ts";
 import { notes } from "./notes.ts";
 import { peek } from "./preview.ts";
 import { callConsole, formatValues, inspect, isProxy, write } from "./printing.ts";
@@ -25,6 +25,7 @@ export const hooks: Kernel = {
   compileFunction(source) {
     const unit = ask({ type: "compile-expression", source: `(${source})` });
     if ("error" in unit) throw stepError("SyntaxError", unit.error);
+    if (unit.hidesAssignments) guardConstants();
     return evaluateUnit(unit);
   },
   formatStack,
@@ -37,6 +38,7 @@ export const hooks: Kernel = {
   },
   require: requireModule,
   imported,
+  findExportGetter,
   now: () => current.clock.read(),
   randomHex(stream, count) {
     if (!Number.isInteger(count) || count < 0 || count > RANDOM_BYTES)

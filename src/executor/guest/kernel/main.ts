@@ -10,7 +10,7 @@ import { ask, connectHost, connectRealm, type HostReference, isObject, realm, st
 import { conclude, observed } from "./ending.ts";
 import { begin, current } from "./execution.ts";
 import { hooks } from "./hooks.ts";
-import { entries } from "./names.ts";
+import { entries, guardConstants } from "./names.ts";
 import { peek } from "./preview.ts";
 
 /** A failure that the sandbox process saw: the step did not compile, or left a rejection unhandled. */
@@ -75,11 +75,13 @@ function runStep(request: StartRequest, compiled: Unit | Failure): void {
     fail(compiled);
     return;
   }
+  if (compiled.hidesAssignments) guardConstants();
   guarded(() => {
     const done: Promise<void> = Reflect.apply(evaluateUnit(compiled), realm.globals.globalThis, []);
     // Otherwise `then` would look for a constructor on the step's prototypes.
     Reflect.setPrototypeOf(done, null);
-    const succeed = (): void => {
+    const succeed = (returned: unknown): void => {
+      if (returned !== undefined) execution.result = returned;
       execution.settled = true;
     };
     realm.originals.promiseThen.call(done, succeed, hooks.fail);

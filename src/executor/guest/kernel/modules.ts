@@ -1,9 +1,10 @@
 /** `require` and `import`. A module is a hidden name, so its inner state is tracked like any other value. */
 import type { LoadAnswer, ModuleError, ResolveAnswer } from "../../../model/calls.ts";
-import { evaluateUnit } from "../heap/closures.ts";
+import { evaluateUnit, findCode } from "../heap/closures.ts";
 import { ask, isObject, realm, stepError } from "./bridge.ts";
 import { current } from "./execution.ts";
 import { readHidden, writeHidden } from "./names.ts";
+import { peek } from "./preview.ts";
 
 interface Module {
   exports: unknown;
@@ -50,6 +51,13 @@ function loadModule(specifier: string, from: string | null): Module {
 
 export function requireModule(specifier: string, from: string | null): unknown {
   return specifier === "esg:host" ? realm.hidden.host : loadModule(specifier, from).exports;
+}
+
+export function findExportGetter(specifier: string, name: string): (() => unknown) | undefined {
+  const exports = requireModule(specifier, null);
+  if (peek(exports, "__esModule") !== true) return undefined;
+  const get = Reflect.getOwnPropertyDescriptor(exports as object, name)?.get;
+  return get && findCode(get)?.code.form === "arrow" ? get : undefined;
 }
 
 /** `name` is an export's, "default", or "*" for the namespace. */

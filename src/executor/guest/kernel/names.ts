@@ -25,6 +25,7 @@ import { decodePrimitive } from "../heap/encode.ts";
 import { caution, facts } from "../heap/facts.ts";
 import { live } from "../heap/segments.ts";
 import type { Boxed } from "../heap/slots.ts";
+import type { DeclarationKind } from "../realm-api.ts";
 import { isObject, realm, stepError } from "./bridge.ts";
 import { current } from "./execution.ts";
 import { requireModule } from "./modules.ts";
@@ -33,6 +34,7 @@ export const ABSENT = -1;
 export const FIXED = new Set(["undefined", "NaN", "Infinity", "eval"]);
 /** What `var` and `function` make: a property that cannot be deleted. */
 const DECLARED = WRITABLE | ENUMERABLE;
+const FLAGS: Record<DeclarationKind, number> = { var: DECLARED, let: WRITABLE, const: 0, live: ACCESSOR };
 
 export interface Layer {
   readonly key: string;
@@ -123,9 +125,18 @@ function install(entry: Entry): void {
   const isAccessor = isUsable && !!(layer.flags & ACCESSOR);
   if (entry.installed && (!isUsable || isAccessor)) realm.real.remove(name);
   entry.installed = isUsable && !isAccessor ? layer : undefined;
-  if (entry.installed)
+  if (entry.installed && caution.hiddenAssignments && layer === entry.lexical && !(layer.flags & WRITABLE))
+    realm.real.defineConstant(name, layer.value);
+  else if (entry.installed)
     realm.real.define(name, { value: layer.value, writable: !!(layer.flags & WRITABLE), configurable: true });
   if (hasFlag(name)) realm.real.set(flagOf(name), entry.installed && layer.flags & WRITABLE ? 2 : 1);
+}
+
+/** From now on, code may assign to a name without asking the kernel. Constants are then slower to read, but refuse it. */
+export function guardConstants(): void {
+  if (caution.hiddenAssignments) return;
+  caution.hiddenAssignments = true;
+  for (const entry of entries.values()) if (entry.installed && !(entry.installed.flags & WRITABLE)) install(entry);
 }
 
 /** Loads a layer's value. Returns false if the name is blocked, unless the step `insists`, which then stops it. */
@@ -150,7 +161,10 @@ export function fetch(entry: Entry, layer: Layer, insists: boolean): boolean {
     const [specifier, exported] = LAZY_GLOBALS[entry.name] as readonly [string, string];
     value = (requireModule(specifier, null) as Record<string, unknown>)[exported];
   }
-  caution.evalSeen ||= value === realm.native.eval;
+  if (value === realm.native.eval) {
+    caution.evalSeen = true;
+    guardConstants();
+  }
   Object.assign(layer, { value, known: true });
   return true;
 }
@@ -166,7 +180,8 @@ function bring(entry: Entry, insists: boolean): Layer | undefined {
   const layer = activeLayer(entry);
   if (!fetch(entry, layer, insists)) return undefined;
   look(entry, "value");
-  if (entry.hoisted && (layer === entry.lexical || layer.flags === ABSENT)) declare(entry.name, "var", layer.value);
+  if (entry.hoisted && (layer === entry.lexical || layer.flags === ABSENT))
+    declare(entry.name, "var", layer === entry.lexical ? valueIn(layer) : layer.value);
   else install(entry);
   entry.hoisted = false;
   return activeLayer(entry);
@@ -188,16 +203,11 @@ export function has(name: string): boolean {
   return entry.hoisted || look(entry, "kind").flags !== ABSENT;
 }
 
-export function declare(name: string, kind: "let" | "const" | "var", value: unknown): void {
+export function declare(name: string, kind: DeclarationKind, value: unknown): void {
   const entry = entryOf(name);
   entry.hoisted = false;
   if (kind === "var") write(entry, entry.lexical, ABSENT, undefined);
-  write(
-    entry,
-    kind === "var" ? entry.property : entry.lexical,
-    kind === "var" ? DECLARED : kind === "let" ? WRITABLE : 0,
-    value,
-  );
+  write(entry, kind === "var" ? entry.property : entry.lexical, FLAGS[kind], value);
 }
 
 export function hoist(name: string): void {
@@ -242,7 +252,7 @@ export function storeThroughSetter(layer: Layer, value: unknown): boolean {
 
 export function update(name: string): void {
   const entry = entryOf(name);
-  if (bring(entry, true) === entry.lexical && entry.lexical.flags === 0)
+  if (bring(entry, true) === entry.lexical && !(entry.lexical.flags & WRITABLE))
     throw stepError("TypeError", "Assignment to constant variable.");
 }
 

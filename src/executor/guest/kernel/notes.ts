@@ -2,7 +2,7 @@
 import { fixName, noteClass, noteHomes } from "../heap/closures.ts";
 import { noteCleared, noteDeleted } from "../heap/collections.ts";
 import { facts, factsOf } from "../heap/facts.ts";
-import { numberOf, redefined } from "../heap/segments.ts";
+import { noteConstructed, noteReparented, noteStamped, suspect, targetOf } from "../heap/origins.ts";
 import type { Kernel } from "../realm-api.ts";
 import { isObject, listOf } from "./bridge.ts";
 
@@ -14,32 +14,19 @@ function intlArguments(parts: ArrayLike<unknown>): unknown[] | undefined {
   return [name, JSON.stringify([typeof locales === "string" ? locales : listOf(locales), Object.fromEntries(given)])];
 }
 
-/** What is done to a proxy without a trap is done to its target, and no wrapper sees that. */
-function behind(value: unknown): unknown {
-  let target = value;
-  while (isObject(target) && facts.get(target)?.kind === "proxy") target = facts.get(target)?.inner?.[0];
-  return target;
-}
-
 export const notes: Kernel["notes"] = {
   redefined(given) {
-    const object = behind(given);
+    // What is done to a proxy without a trap is done to its target, and no wrapper sees that.
+    const object = targetOf(given);
     if (!isObject(object)) return;
-    if (numberOf(object) !== undefined) redefined.add(object);
+    suspect(object);
     // A function's properties are always read by descriptor. Its name cannot be fixed once it is frozen.
     if (typeof object === "function") fixName(object);
     else factsOf(object).redefined = true;
   },
-  reparented(given, maker) {
-    const object = behind(given);
-    if (!isObject(object)) return;
-    if (numberOf(object) !== undefined) redefined.add(object);
-    if (typeof object === "function") return;
-    const origin = isObject(maker)
-      ? Reflect.getOwnPropertyDescriptor(maker, "prototype")?.value
-      : Reflect.getPrototypeOf(object);
-    if (isObject(origin) && facts.get(object)?.origin === undefined) factsOf(object).origin = origin;
-  },
+  reparented: noteReparented,
+  constructed: noteConstructed,
+  stamped: noteStamped,
   madeFrom(object, kind, parts) {
     let inner: unknown[] | undefined = listOf(parts);
     if (kind === "bound") inner = [inner[0], ...listOf(inner[1] as unknown[])];

@@ -29,6 +29,7 @@ const hooks: ConsoleHooks = {
     // Not thrown: a `catch` must not hide a failed check.
     current.failure ??= { error };
   },
+  nativeThen: () => realm.originals.promiseThen,
   proxyDetails: (value) =>
     facts.get(value)?.kind === "proxy" ? (facts.get(value)?.inner as [object, object]) : undefined,
   weakEntries(value) {

@@ -3,6 +3,7 @@ import { ANY_KEY } from "../../code.ts";
 import type { AnyFunction, Kernel, Realm } from "../realm-api.ts";
 import { installClock, installRandom } from "./chance.ts";
 import { intlMethods, watchIntl } from "./intl.ts";
+import { guardLastMatch } from "./last-match.ts";
 import {
   apply,
   bind,
@@ -70,11 +71,14 @@ function makeScope(): object {
   };
 }
 
+function refuseAssignment(): never {
+  throw new native.TypeError("Assignment to constant variable.");
+}
+
 export function install(kernel: Kernel): Realm {
   const hidden = findHiddenPrototypes();
   const { captureStackTrace } = Error;
   const arrayOf: AnyFunction = Array.of;
-  const { exec } = RegExp.prototype;
   const { eval: evaluate } = native;
 
   // WebAssembly's memory is outside the limit, and the others would wake or read the clock behind the journal's back.
@@ -94,6 +98,7 @@ export function install(kernel: Kernel): Realm {
   watchHiddenState(kernel);
   watchFunctions(kernel);
   watchReflection(kernel);
+  const forgetLastMatch = guardLastMatch();
   watchKeys(() => {
     $esg_keyed = ANY_KEY;
   });
@@ -119,6 +124,10 @@ export function install(kernel: Kernel): Realm {
       get: (name) => realGlobal[name],
       set: (name, value) => void set(realGlobal, name, value),
       define: (name, descriptor) => void defineProperty(realGlobal, name, descriptor),
+      defineConstant(name, value): void {
+        const descriptor = { __proto__: null, get: (): unknown => value, set: refuseAssignment, configurable: true };
+        defineProperty(realGlobal, name, descriptor);
+      },
       remove: (name) => void deleteProperty(realGlobal, name),
       keys: () => getOwnPropertyNames(realGlobal),
     },
@@ -142,8 +151,7 @@ export function install(kernel: Kernel): Realm {
       if (hasProbed) renewProbeFlag();
       hasProbed = false;
       $esg_keyed = 0;
-      // Clears RegExp.$1 and its kin, which would otherwise tell which step happened to run last.
-      apply(exec, /(?:)/, [""]);
+      forgetLastMatch();
     },
   };
 }

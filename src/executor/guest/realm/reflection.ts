@@ -40,18 +40,18 @@ export function watchReflection({ notes }: Kernel): void {
 
   for (const holder of [Object, Reflect]) {
     wrap(holder, "setPrototypeOf", (original, self, args) => {
-      notes.reparented(args[0]);
+      notes.reparented(args[0], args[1]);
       return apply(original, self, args);
     });
   }
   const setsPrototype = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
-    notes.reparented(self);
+    notes.reparented(self, args[0]);
     return apply(original, self, args);
   };
   wrap(Object.prototype, "__proto__", setsPrototype, "set");
   wrap(Reflect, "construct", (original, _, args) => {
     const object = apply(original, undefined, args);
-    if (args.length > 2 && args[2] !== args[0]) notes.reparented(object, args[0]);
+    if (args.length > 2 && args[2] !== args[0]) notes.constructed(object, args[0] as object, args[2] as object);
     return object;
   });
   wrap(JSON, "rawJSON", (original, self, args) => {
@@ -159,14 +159,15 @@ export function watchFunctions(kernel: Kernel): void {
     replaceConstructor(isPlain ? realGlobal : undefined, original, wrapper);
   }
   // As in a `catch` clause, a message must not quote what the compiler added, which differs once a function is restored.
-  wrap(Promise.prototype, "catch", (original, self, args) => {
-    const handler = args[0];
+  // `catch`, `allSettled` and `any` all come through `then`.
+  wrap(Promise.prototype, "then", (original, self, args) => {
+    const handler = args.length > 1 ? args[1] : undefined;
     if (typeof handler !== "function") return apply(original, self, args);
     const scrubbed = (error: unknown): unknown => {
       kernel.scrub(error);
       return handler(error);
     };
-    return apply(original, self, [scrubbed]);
+    return apply(original, self, [args[0], scrubbed]);
   });
   wrap(Function.prototype, "toString", (original, self) => kernel.sourceOf(self, apply(original, self, [])));
   define(Error, "prepareStackTrace", (error: object, sites: NodeJS.CallSite[]): string =>

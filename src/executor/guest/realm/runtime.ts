@@ -1,7 +1,7 @@
 /** `$esg`: what compiled code calls. The hot paths are here, in the step's realm, where V8 can inline them. */
 import { ANY_KEY, NAME_KEY } from "../../code.ts";
 import type { AnyFunction, Cell, ClassHooks, Kernel } from "../realm-api.ts";
-import { defineProperty, native, realGlobal } from "./natives.ts";
+import { defineProperty, getPrototypeOf, native, realGlobal } from "./natives.ts";
 
 declare const $esg: object;
 declare let $esg_keyed: number;
@@ -45,6 +45,8 @@ export function installRuntime(kernel: Kernel, global: object, hidden: Record<st
         return true;
       },
     } as ProxyHandler<object>);
+
+  let readVariable = false;
 
   const runtime = {
     load: names.load,
@@ -93,12 +95,29 @@ export function installRuntime(kernel: Kernel, global: object, hidden: Record<st
       return object;
     },
     class: (maker: AnyFunction, hooks: ClassHooks): void => notes.class(maker, hooks),
+    stamped(object: object, maker: AnyFunction, derived: boolean): void {
+      // A base class that was constructed directly has made the object itself, with its own prototype.
+      if (derived || getPrototypeOf(object) !== maker.prototype) notes.stamped(object, maker);
+    },
     caught: kernel.scrub,
     thrown(value: unknown, offset: number): unknown {
       kernel.thrown(value, offset);
       return value;
     },
     imported: (specifier: string, name: string): unknown => kernel.imported(specifier, name, null),
+    variable(value: unknown): unknown {
+      readVariable = true;
+      return value;
+    },
+    link(local: string, specifier: string, name: string): void {
+      const value = kernel.imported(specifier, name, null);
+      const get = kernel.findExportGetter(specifier, name);
+      // A module may pass on another's export, so only calling the getter tells whether a variable is behind it.
+      readVariable = false;
+      get?.();
+      if (readVariable) names.declare(local, "live", { get });
+      else names.declare(local, "const", value);
+    },
     async import(request: [unknown, string | null]): Promise<unknown> {
       const specifier = `${request[0]}`;
       await undefined;
