@@ -3,6 +3,7 @@
  * Every walk is a loop, since graphlib's own algorithms recurse and overflow the stack on long programs.
  */
 import { Graph } from "@dagrejs/graphlib";
+import { analyze } from "../analyzer/analyze.ts";
 import { EsgError } from "../model/errors.ts";
 
 /** "mutation": the earlier step changed, in place, a value that the later one uses. */
@@ -147,9 +148,11 @@ export class ExecutionStateGraph {
     return (this.#graph.successors(keyOf(node)) ?? []).map((key) => this.#nodes[Number(key)] as StepNode);
   }
 
+  /** Where no current output tells what the step writes, its source does. */
   #supplies(node: StepNode, name: string): boolean {
     if (node.output && Object.hasOwn(node.output, name)) return true;
-    return this.#children(node).some((child) => this.#edge(node, child)?.names.includes(name));
+    if (this.#children(node).some((child) => this.#edge(node, child)?.names.includes(name))) return true;
+    return (!node.output || node.stale) && analyze(node.source).writes.has(name);
   }
 
   /** The starts and all that they lead to. */

@@ -182,6 +182,30 @@ export class Timeline {
   }
 }
 
+/**
+ * The positions of the results that changed a segment while `root` led to it, given that the segment `root` has been in
+ * use since position `since`. What was done to a value before it became part of another is no change to that other.
+ */
+export function findChangers(timeline: Timeline, root: string, since: number): number[] {
+  const heldSince = new Map([[root, since]]);
+  const changers = new Set<number>();
+  const pending = new Set([root]);
+  for (const segment of pending) {
+    pending.delete(segment);
+    const held = heldSince.get(segment) as number;
+    for (let version = timeline.version(segment); version; version = version.parent) {
+      if (version.parent && version.madeAt > held) changers.add(version.madeAt);
+      const linkedAt = Math.max(held, version.madeAt);
+      for (const link of version.change.links) {
+        if (link === BUILTINS || linkedAt >= (heldSince.get(link) ?? Infinity)) continue;
+        heldSince.set(link, linkedAt);
+        pending.add(link);
+      }
+    }
+  }
+  return [...changers].sort((a, b) => a - b);
+}
+
 /** The positions of the results that made or may have changed the opaque segments among these, and what is opaque there. */
 export function findMakers(versions: readonly Version[]): Map<number, string> {
   const makers = new Map<number, string>();

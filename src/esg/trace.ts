@@ -3,12 +3,12 @@
 import { isBuiltIn } from "../analyzer/built-ins.ts";
 import { EsgError } from "../model/errors.ts";
 import type { StepReport } from "../model/report.ts";
-import { BUILTINS, DELETED, flagsOf, isHidden, type Version, WRITABLE } from "../model/state.ts";
+import { addressOf, BUILTINS, DELETED, flagsOf, isHidden, type Version, WRITABLE } from "../model/state.ts";
 import type { Origin, Status, StepState, StepTrace, Variable } from "../model/trace.ts";
 import type { Forecast } from "./forecast.ts";
 import { ExecutionStateGraph } from "./graph.ts";
 import type { Read, StepRecord } from "./record.ts";
-import { type Entry, findMakers, Timeline } from "./timeline.ts";
+import { type Entry, findChangers, findMakers, Timeline } from "./timeline.ts";
 
 const nameOf = (key: string): string => key.replace(/^\./, "");
 const labelOf = (name: string): string =>
@@ -178,13 +178,12 @@ export class Trace {
 
   #originOf(name: string): Origin {
     const timeline = this.#timeline;
-    const depths = new Set<number>();
-    for (const last of timeline.reach([name, "value"]))
-      for (let version = last; version.parent; version = version.parent) depths.add(version.madeAt);
     const idAt = (depth: number): string => (timeline.entries[depth] as Entry).step.id;
     const bound = timeline.bound(name);
     const madeBy = bound && bound.binding !== DELETED ? idAt(bound.madeAt) : undefined;
-    return { name, madeBy, changedBy: [...new Set([...depths].sort((a, b) => a - b).map(idAt))] };
+    const segment = addressOf(bound?.binding)?.segment;
+    const depths = bound && segment !== undefined ? findChangers(timeline, segment, bound.madeAt) : [];
+    return { name, madeBy, changedBy: [...new Set(depths.map(idAt))] };
   }
 
   #depthOf(id: string): number {

@@ -17,7 +17,7 @@ export interface Origin {
   name: string;
   /** The step that last bound the name. Absent if none did. */
   madeBy?: string;
-  /** The steps that changed, in place, anything that the value reaches, in program order. */
+  /** The steps that have since changed, in place, anything that the value reached at the time, in program order. */
   changedBy: string[];
 }
 

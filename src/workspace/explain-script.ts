@@ -2,11 +2,12 @@
  * Joins steps into one script for plain Node. They share one function's scope, in which `var` means what a step's
  * declarations do: a name that may be declared again, and used before that. Other code stays as it was written.
  */
-import type { AnyNode, ImportDeclaration, Pattern } from "acorn";
+import type { AnyNode, ImportDeclaration, Pattern, ReturnStatement } from "acorn";
 import { isBuiltIn } from "../analyzer/built-ins.ts";
 import { parseStep } from "../executor/compiler/parse.ts";
-import { unwrap } from "../executor/compiler/top-level.ts";
+import { exportNameOf, unwrap } from "../executor/compiler/top-level.ts";
 import { isHidden } from "../model/state.ts";
+import { findReturns } from "../model/syntax.ts";
 import { REPLAYING } from "./explain-recorded.ts";
 
 export interface ScriptStep {
@@ -15,6 +16,8 @@ export interface ScriptStep {
   /** The names that it really bound and looked at. */
   binds: readonly string[];
   reads: readonly string[];
+  /** The names that it imports, and whose module can change them. */
+  live: readonly string[];
   /** An expression for what it was told from outside. */
   recorded?: string;
 }
@@ -53,15 +56,17 @@ export function toScript(
   const seen = new Set<string>();
   /** The names that cannot stay `const`, `let`, `class` or `function`. */
   const loose = new Set<string>();
+  const live = new Set(steps.flatMap((step) => step.live));
   for (const { program, binds, reads } of parsed) {
+    const mayEnd = hasReturn(program.body);
     for (const each of program.body.flatMap(declaredBy)) {
-      if (seen.has(each) || linked.has(each) || (reads.includes(each) && isBuiltIn(each))) loose.add(each);
+      if (mayEnd || seen.has(each) || linked.has(each) || (reads.includes(each) && isBuiltIn(each))) loose.add(each);
       declared.add(each);
     }
     for (const each of [...binds, ...reads]) seen.add(each);
   }
   const bound = [...new Set(steps.flatMap(({ binds }) => binds))].filter(
-    (each) => !isHidden(each) && IDENTIFIER.test(each),
+    (each) => !isHidden(each) && IDENTIFIER.test(each) && !live.has(each),
   );
   const replays = steps.some(({ recorded }) => recorded !== undefined);
   const settles = replays || mentions(MAY_LINGER);
@@ -70,6 +75,11 @@ export function toScript(
     warnings.push(
       `Only some steps say "use strict" (${strict.map(({ id }) => id).join(", ")}), so the script runs none in strict mode.`,
     );
+  }
+
+  for (const each of live) {
+    if (steps.some((step) => step.binds.includes(each) && !step.live.includes(each)))
+      warnings.push(`${each} is both imported and declared, which the script may not keep apart.`);
   }
 
   const opening = [
@@ -83,11 +93,12 @@ export function toScript(
       .filter((each) => linked.has(each) && !isBuiltIn(each))
       .map((each) => `$link("${each}", () => ${each}, ($value) => { ${each} = $value; });`),
   ];
-  const bodies = parsed.map(({ id, source, program, recorded }) => {
+  const bodies = parsed.map(({ id, source, program, recorded, live }) => {
+    const code = rewrite(source, program.body, loose, live);
     const lines = [
       `// ${comment(`%% ${id}`)}`,
       recorded && `$replay(${recorded});`,
-      rewrite(source, program.body, loose),
+      hasReturn(program.body) ? `$step: {\n${code}\n}\nawait $returned.pop();` : code,
     ];
     return [...lines, settles && "await $settled();"].filter(Boolean).join("\n");
   });
@@ -100,6 +111,7 @@ export function toScript(
     replays && `const $timers = ${mentions(/\bset(Timeout|Interval)\b|timers\/promises|\.timeout\(/)};\n${REPLAYING}`,
     linked.size > 0 &&
       "const $link = (name, get, set) => Object.defineProperty(globalThis, name, { get, set, enumerable: true, configurable: true });",
+    parsed.some(({ program }) => hasReturn(program.body)) && "const $returned = [];",
     "const $print = console.log;",
     ["(async function () {", ...opening].filter(Boolean).join("\n"),
     ...bodies,
@@ -110,16 +122,34 @@ export function toScript(
 
 const comment = (text: string): string => text.replace(/[\r\n\u2028\u2029]/g, " ");
 const isUseStrict = (node: AnyNode): boolean => "directive" in node && node.directive === "use strict";
+const hasReturn = (statements: readonly AnyNode[]): boolean => statements.flatMap(findReturns).length > 0;
 
-function rewrite(source: string, statements: readonly AnyNode[], loose: ReadonlySet<string>): string {
+/** The statement's text, in which a `return` leaves only the step's block. */
+function withoutReturns(source: string, statement: AnyNode): string {
+  let text = "";
+  let offset = statement.start;
+  for (const { start, end, argument } of findReturns(statement) as ReturnStatement[]) {
+    const keeping = argument ? `$returned[0] = (${source.slice(argument.start, argument.end)}); ` : "";
+    text += `${source.slice(offset, start)}{ ${keeping}break $step; }`;
+    offset = end;
+  }
+  return text + source.slice(offset, statement.end);
+}
+
+function rewrite(
+  source: string,
+  statements: readonly AnyNode[],
+  loose: ReadonlySet<string>,
+  live: readonly string[],
+): string {
   const hoisted: string[] = [];
   let text = "";
   let offset = 0;
   for (const statement of statements) {
     const node = unwrap(statement);
     const isLoose = declaredBy(statement).some((name) => loose.has(name));
-    let code = node ? source.slice(node.start, node.end) : "";
-    if (statement.type === "ImportDeclaration") hoisted.push(importText(statement, isLoose ? "var" : "const"));
+    let code = node ? withoutReturns(source, node) : "";
+    if (statement.type === "ImportDeclaration") hoisted.push(importText(statement, isLoose ? "var" : "const", live));
     else if (node?.type === "FunctionDeclaration" && node.id && isLoose) {
       // Without a name of its own, it calls whichever function has the name at the time, as it does in a step.
       hoisted.push(
@@ -144,18 +174,23 @@ function rewrite(source: string, statements: readonly AnyNode[], loose: Readonly
   return [...hoisted, (text + source.slice(offset)).trim()].filter(Boolean).join("\n");
 }
 
-function importText({ source, specifiers }: ImportDeclaration, kind: string): string {
+function importText({ source, specifiers }: ImportDeclaration, kind: string, live: readonly string[]): string {
   const load = `await $import(${JSON.stringify(source.value)})`;
   const whole = specifiers.find(({ type }) => type === "ImportNamespaceSpecifier");
-  const parts = specifiers.flatMap((specifier) => {
-    const { name } = specifier.local;
-    if (specifier.type !== "ImportSpecifier") return specifier === whole ? [] : `default: ${name}`;
-    const { imported } = specifier;
-    const key = imported.type === "Identifier" ? imported.name : JSON.stringify(imported.value);
-    return key === name ? name : `${key}: ${name}`;
-  });
+  const named = specifiers
+    .filter((specifier) => specifier !== whole)
+    .map((specifier) => ({ name: specifier.local.name, key: exportNameOf(specifier) }));
+  const parts = named
+    .filter(({ name }) => !live.includes(name))
+    .map(({ name, key }) => (key === name ? name : `${IDENTIFIER.test(key) ? key : JSON.stringify(key)}: ${name}`));
+  const getters = named
+    .filter(({ name }) => live.includes(name))
+    .map(({ name, key }) => {
+      const define = `Object.defineProperty(globalThis, "${name}", { get: () => $module[${JSON.stringify(key)}], configurable: true })`;
+      return `await import(${JSON.stringify(source.value)}).then(($module) => void ${define});`;
+    });
   const targets = [whole?.local.name, parts.length > 0 && `{ ${parts.join(", ")} }`].filter(Boolean);
-  return targets.map((target) => `${kind} ${target} = ${load};`).join("\n") || `${load};`;
+  return [...targets.map((target) => `${kind} ${target} = ${load};`), ...getters].join("\n") || `${load};`;
 }
 
 function declaredBy(statement: AnyNode): string[] {

@@ -6,6 +6,7 @@ import type { FileRequest } from "../effects/wire.ts";
 import type { StepRecord } from "../esg/record.ts";
 import type { Trace } from "../esg/trace.ts";
 import { EsgError } from "../model/errors.ts";
+import { ACCESSOR, flagsOf } from "../model/state.ts";
 import { unknownTarget } from "./explain.ts";
 import { recordedAnswers } from "./explain-recorded.ts";
 import { type ScriptStep, toScript } from "./explain-script.ts";
@@ -56,7 +57,10 @@ export async function slice(session: Session, name: string, { signal }: { signal
   for (const { id, source, binds } of chosen) {
     const record = trace.recordOf(id) as StepRecord;
     const reads = record.reads.map(([read]) => read);
-    steps.push({ id, source, binds, reads, recorded: await recordedAnswers(record.tape, session.store) });
+    const live = record.names.flatMap(([key, binding]) =>
+      binding && flagsOf(binding) === ACCESSOR && !key.startsWith(".") ? key : [],
+    );
+    steps.push({ id, source, binds, reads, live, recorded: await recordedAnswers(record.tape, session.store) });
     const written = new Set(fileRequests(record).flatMap(changedPaths));
     if (written.size > 0) warnings.push(`Step ${id} changes ${[...written].join(", ")}, and so does the script.`);
     if (record.tape?.seed && mentionsCrypto) {

@@ -75,11 +75,8 @@ function explainStep(trace: Trace, step: StepTrace, steps: ReadonlyMap<string, S
 async function explainName(session: Session, trace: Trace, variable: Variable): Promise<NameExplanation> {
   const { name, madeBy, changedBy } = variable;
   const changers = new Set(changedBy);
-  const made = trace.steps.findIndex(({ id }) => id === madeBy);
-  // Before the value was made, a step can only have changed something that it came to hold, such as a package.
   const writers = trace.steps.filter(
-    ({ id, binds, mutates }, at) =>
-      at === made || (at > made && changers.has(id)) || binds.includes(name) || mutates.includes(name),
+    ({ id, binds, mutates }) => id === madeBy || changers.has(id) || binds.includes(name) || mutates.includes(name),
   );
   const firstStale = trace.steps.findIndex(({ state }) => state === "stale");
   /** A change through another name stores no preview of this one, so the stored value is looked at. */

@@ -62,6 +62,18 @@ test("names limit the ancestors, by label or by recorded output", () => {
   expect(graph.getAncestors("d", ["toString"])).toEqual([]);
 });
 
+test("without labels or outputs, the sources tell which ancestors supply a name", () => {
+  const graph = new ExecutionStateGraph();
+  const steps = { step_1: "x = 10; y = x + 5", other: "w = 1 // y", step_2: "z = y * 2 + w", last: "z" };
+  for (const [id, source] of Object.entries(steps)) graph.addStep(id, source);
+  for (const edge of ["step_1>step_2", "other>step_2", "step_2>last"]) graph.addEdge(...edge.split(">"));
+  expect(graph.getAncestors("step_2", new Set(["y"]))).toEqual(["step_1"]);
+  expect(graph.getAncestors("last", ["w"])).toEqual(["other"]);
+  graph.recordOutput("other", { w: 1 });
+  graph.addStep("other", "v = 1");
+  expect(graph.getAncestors("last", ["v"])).toEqual(["other"]);
+});
+
 test("staleness spreads down, and ends with a new output", () => {
   const graph = build("a b c d", "a>b b>c");
   const stale = () => graph.steps.filter((id) => graph.isStale(id));

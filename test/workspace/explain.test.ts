@@ -45,6 +45,27 @@ test("why follows a step's causes, and a name's writers", async () => {
   await expect(workspace.why("rowz")).rejects.toThrow('Did you mean "rows"?');
 });
 
+test("a value is not changed by what was done to its parts before it held them", async () => {
+  await using workspace = await Workspace.open();
+  await workspace.load(
+    programOf({
+      load: "const rows = [{ k: 2 }, { k: 1 }], kept = []",
+      sort: "rows.sort((a, b) => a.k - b.k)",
+      group: "const groups = Object.groupBy(rows, (row) => row.k)",
+      keep: "kept.push(rows)",
+    }),
+  );
+  await workspace.run();
+  const origins = async () =>
+    Object.fromEntries((await workspace.show()).map(({ name, madeBy, changedBy }) => [name, [madeBy, ...changedBy]]));
+  expect(await origins()).toEqual({ rows: ["load", "sort"], groups: ["group"], kept: ["load", "keep"] });
+  expect((await workspace.why("groups")).variable).toMatchObject({ changedBy: [], history: [{ step: "group" }] });
+  expect((await workspace.slice("groups")).steps).toEqual(["load", "sort", "group"]);
+  await workspace.set("bump", "rows[0].k++");
+  await workspace.run();
+  expect(await origins()).toMatchObject({ groups: ["group", "bump"], kept: ["load", "keep", "bump"] });
+});
+
 test("the commands print an explanation, and a script that runs", async () => {
   const { esg, root, read } = makeFolder({ "p.js": programOf(program) });
   await esg("run", "p.js");
@@ -94,6 +115,15 @@ test.each<[string, string[]]>([
     "TypeScript and exports",
     ["export enum Side { L, R }", "export const v: Side[] = [Side.R]\nexport default 3", "{ a: v.push(2), b: 1 }"],
   ],
+  [
+    "steps that return",
+    [
+      "const v = [1]; return v",
+      "const n = 2; function f() { return n }\nfor (const x of v) if (x) return Promise.resolve().then(() => v.push(x))\nelse v.pop()\nv.push(0)",
+      "v.push(f()); return",
+    ],
+  ],
+  ["a live import", ["import { n, up } from './counter.mjs'", "up()", "const v = n"]],
   ["no semicolons", ["const v = [1]\nv", "[2].forEach((n) => v.push(n)) // end"]],
   [
     "late work",
@@ -131,7 +161,7 @@ test.each<[string, string[]]>([
     ],
   ],
 ])("a slice gives the same value in Node: %s", async (_, steps) => {
-  const root = makeProject({});
+  const root = makeProject({ "counter.mjs": "export let n = 0; export const up = () => n++" });
   await using workspace = await Workspace.open({ root, allow: { read: ["."], write: ["."] } });
   await workspace.load(steps.map((source) => `// %%\n${source}\n`).join(""));
   await workspace.run();
