@@ -1,34 +1,94 @@
-/** Which cell is which step, and in what order. It is immutable, so that an edit that is refused changes nothing. */
+/** Which cell is which step. It is immutable, so that an edit that is refused changes nothing. */
 import { EsgError } from "../model/errors.ts";
 import { readCell } from "../notebook/cell.ts";
-import { Program } from "../program/program.ts";
+import { cellIdsOf } from "../notebook/ipynb.ts";
+import type { QuotedCell } from "../notebook/outputs.ts";
+import type { Program } from "../program/program.ts";
 import { toSource } from "../program/text.ts";
-import { isAddress, type SavedCell } from "./saved.ts";
+import { printableLine } from "../render/text.ts";
+import { Batch } from "../store/store.ts";
+import type { Session } from "../workspace/session.ts";
+import { isRandomId } from "./saved.ts";
 
 export interface KnownCell {
   readonly cellId: string;
   readonly stepId: string;
+  /** As it was last run. */
   readonly text: string;
+  /** The front end that last ran it, and the saved file's stamp and text for it at that time. */
+  readonly client?: string;
+  readonly stamp?: string;
+  readonly savedText?: string;
   /** The id under which it has been seen in the saved notebook. */
   readonly savedId?: string;
-  /** Whether the saved notebook gave its place. */
+  /** Whether the saved notebook or a batch gave its place. */
   readonly isPlaced?: boolean;
+  /** It has not yet run to its end. */
+  readonly isNew?: boolean;
 }
 
-/** An id that a person chose, and not one of the random ones that front ends make. */
-const READABLE = /^(?![\da-f-]{8,}$)[a-z][\w-]{0,29}$/i;
+/** Put before the code of an interrupted step. It then fails at once and blocks its dependants, instead of starting again with the next cell. */
+const HALT = 'throw new Error("This cell was interrupted. Run it again");\n';
+const DOCUMENT = ["jupyter", "cells"] as const;
+
+/** An id that a person chose. */
+const isReadable = (id: string): boolean => /^[a-z][\w-]{0,29}$/i.test(id) && !isRandomId(id);
 
 export class Cells {
   readonly program: Program;
   readonly known: ReadonlyMap<string, KnownCell>;
+  /** Names the save, and the page, whose order was last taken over. A batch since then is the better witness. */
+  readonly followed: string | undefined;
 
-  constructor(program: Program = Program.empty, known: ReadonlyMap<string, KnownCell> = new Map()) {
+  /** A command such as `esg run` may have loaded the file into the workspace since the kernel last had it. */
+  static async load({ program, store }: Session): Promise<Cells> {
+    const [collection, name] = DOCUMENT;
+    const stored: { followed?: string; cells: [key: string, cell: KnownCell][] } = JSON.parse(
+      (await store.read(collection, [name])).get(name) ?? '{ "cells": [] }',
+    );
+    const byKey = new Map(stored.cells);
+    const cellIds = cellIdsOf(program);
+    const cells = program.steps.map(({ id, key, source }): KnownCell => {
+      const cell = byKey.get(key);
+      if (cell?.stepId === id && readCell(cell.text, id).source === source.replace(HALT, "")) return cell;
+      const cellId = cellIds.get(id) ?? id;
+      return { cellId, stepId: id, text: cellId === id ? source : `// %% ${id}\n${source}`, savedId: cellId };
+    });
+    return new Cells(program, new Map(cells.map((cell) => [cell.cellId, cell])), stored.followed);
+  }
+
+  constructor(program: Program, known: ReadonlyMap<string, KnownCell>, followed?: string) {
     this.program = program;
     this.known = known;
+    this.followed = followed;
+  }
+
+  /** Makes this the workspace's program. */
+  async save(session: Session): Promise<void> {
+    const cells = [...this.known.values()].map((cell) => [this.program.step(cell.stepId).key, cell]);
+    const batch = new Batch().put(...DOCUMENT, JSON.stringify({ followed: this.followed, cells }));
+    await session.revisions.commit(this.program, { type: "replace", note: "cell" }, batch);
+  }
+
+  /** From top to bottom. */
+  get inOrder(): KnownCell[] {
+    const byStep = new Map(this.known.values().map((cell) => [cell.stepId, cell]));
+    return this.program.steps.flatMap(({ id }) => byStep.get(id) ?? []);
   }
 
   ofStep(stepId: string): KnownCell | undefined {
     return this.known.values().find((cell) => cell.stepId === stepId);
+  }
+
+  /** A number or a random id means little in a notebook, so the cell's first line goes with it. */
+  label(stepId: string): string {
+    const text = /^cell_\d+_*$/.test(stepId) || isRandomId(stepId) ? this.ofStep(stepId)?.text : undefined;
+    return text ? `${stepId} (${printableLine(text.trim().split("\n", 1)[0] ?? "", 40)})` : stepId;
+  }
+
+  quote(stepId: string): QuotedCell | undefined {
+    const cell = this.ofStep(stepId);
+    return cell && { ...readCell(cell.text, stepId), label: this.label(stepId) };
   }
 
   without(cellIds: Iterable<string>): Cells {
@@ -39,11 +99,11 @@ export class Cells {
       if (cell) program = program.remove(cell.stepId);
       known.delete(cellId);
     }
-    return new Cells(program, known);
+    return new Cells(program, known, this.followed);
   }
 
-  /** Replaces the cell's step, or adds one at the end. `fallback` names a step that has no better name. */
-  with(cellId: string, text: string, fallback: string): Cells {
+  /** Replaces the cell's step, or adds one at the end. `count` numbers a step that has no better name. */
+  with(cellId: string, text: string, count: number): Cells {
     const { name, source } = readCell(text, "this cell");
     const old = this.known.get(cellId);
     const isTaken = (id: string): boolean => id !== old?.stepId && this.program.indexOf(id) >= 0;
@@ -53,59 +113,48 @@ export class Cells {
         `Another cell is called "${name}". Choose another name, or if that cell is gone, run: %remove ${name}`,
       );
     }
-    let stepId = name ?? old?.stepId ?? (READABLE.test(cellId) ? cellId : fallback);
-    while (isTaken(stepId)) stepId += "_";
+    let stepId = name ?? old?.stepId ?? (isReadable(cellId) ? cellId : `cell_${count}`);
+    while (isTaken(stepId)) stepId = `cell_${++count}`;
 
     let { program } = this;
     if (old && old.stepId !== stepId) {
-      // The key carries the step's journal over to its new name.
+      // The key carries the step's results over to its new name.
       const after = program.steps[program.indexOf(old.stepId) - 1]?.id ?? null;
       program = program.remove(old.stepId).set(stepId, source, { after, key: program.step(old.stepId).key });
     } else program = program.set(stepId, source);
-    return new Cells(program, new Map(this.known).set(cellId, { ...old, cellId, stepId, text: toSource(text) }));
+    const cell = { ...(old ?? { isNew: true }), cellId, stepId, text: toSource(text) };
+    return new Cells(program, new Map(this.known).set(cellId, cell), this.followed);
   }
 
-  /**
-   * Drops the cells that were saved once and are no longer, except `running`. Those that are saved take the file's order,
-   * in the places that they hold between them; so a cell that is not yet saved stays where it was first run.
-   */
-  following(saved: readonly SavedCell[], running: string): Cells {
-    const byId = new Map(saved.map(({ id }, at) => [id, at]));
-    const byText = Map.groupBy(saved.keys(), (at) => saved[at]?.text);
-    const claimed = new Set(this.known.values().map(({ savedId }) => savedId ?? ""));
-    const positions = new Map<string, number>();
-    const known = new Map<string, KnownCell>();
-    const gone: string[] = [];
-    for (const cell of this.known.values()) {
-      const twins = isAddress(cell.cellId) ? (byText.get(cell.text) ?? []) : [];
-      const twin = twins.length === 1 && !claimed.has(saved[twins[0] as number]?.id ?? "?") ? twins[0] : undefined;
-      const at = byId.get(cell.savedId ?? cell.cellId) ?? twin;
-      const savedId = at === undefined ? undefined : saved[at]?.id;
-      if (savedId !== undefined) claimed.add(savedId);
-      if (at !== undefined) positions.set(cell.stepId, at);
-      else if (cell.savedId !== undefined && cell.cellId !== running) gone.push(cell.cellId);
-      known.set(cell.cellId, { ...cell, savedId, isPlaced: at !== undefined });
-    }
-    const kept = new Cells(this.program, known).without(gone);
-    const sorted = [...positions].sort(([, a], [, b]) => a - b).values();
-    return kept.#ordered(
-      kept.program.steps.map(({ id }) => (positions.has(id) ? (sorted.next().value?.[0] ?? id) : id)),
-    );
+  /** Changes what is known of cells, their ids included. */
+  changing(change: (cell: KnownCell) => Partial<KnownCell> | undefined, followed = this.followed): Cells {
+    const cells = this.known.values().map((cell) => ({ ...cell, ...change(cell) }));
+    return new Cells(this.program, new Map(cells.map((cell) => [cell.cellId, cell])), followed);
   }
 
-  /** Moves `movers` to just above the step, if their place is only a guess. */
-  lifting(movers: readonly string[], stepId: string): Cells {
-    if (movers.some((id) => this.ofStep(id)?.isPlaced)) return this;
-    const rest = this.program.steps.map(({ id }) => id).filter((id) => !movers.includes(id));
-    return this.#ordered(rest.toSpliced(rest.indexOf(stepId), 0, ...movers));
+  halting(stepId: string, isHalted: boolean): Cells {
+    const source = (isHalted ? HALT : "") + this.program.step(stepId).source.replace(HALT, "");
+    return new Cells(this.program.set(stepId, source), this.known, this.followed);
   }
 
-  #ordered(ids: readonly string[]): Cells {
+  isHalted(stepId: string): boolean {
+    return this.program.step(stepId).source.startsWith(HALT);
+  }
+
+  /** Moves `movers`, in their order, to where the step at `position` is. */
+  moving(movers: readonly string[], position: number): Cells {
+    const ids = this.program.steps.map(({ id }) => id);
+    const moved = new Set(movers);
+    const stays = (id: string): boolean => !moved.has(id);
+    return this.ordered([...ids.slice(0, position).filter(stays), ...movers, ...ids.slice(position).filter(stays)]);
+  }
+
+  ordered(stepIds: readonly string[]): Cells {
     let { program } = this;
-    ids.forEach((id, at) => {
+    stepIds.forEach((id, at) => {
       if (program.steps[at]?.id !== id)
-        program = program.set(id, program.step(id).source, { after: ids[at - 1] ?? null });
+        program = program.set(id, program.step(id).source, { after: stepIds[at - 1] ?? null });
     });
-    return new Cells(program, this.known);
+    return new Cells(program, this.known, this.followed);
   }
 }

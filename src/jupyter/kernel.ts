@@ -5,14 +5,13 @@ import { checkEntry } from "../inspect/entry.ts";
 import { EsgError, messageOf } from "../model/errors.ts";
 import { LANGUAGE_INFO } from "../notebook/format.ts";
 import type { Failure } from "../notebook/outputs.ts";
-import { Session } from "../workspace/session.ts";
-import type { WorkspaceOptions } from "../workspace/types.ts";
 import { completeAt, inspectAt } from "./assist.ts";
 import type { Connection } from "./connection.ts";
 import { CellOutput } from "./output.ts";
+import { type CellRequest, CellRequests } from "./requests.ts";
 import { CellRunner } from "./runner.ts";
-import { SavedNotebook } from "./saved.ts";
 import { type Requests, Sockets } from "./sockets.ts";
+import { NotebookStorage, type OptionsResolver } from "./storage.ts";
 import { type Message, PROTOCOL_VERSION } from "./wire.ts";
 
 const INFO = {
@@ -25,44 +24,54 @@ const INFO = {
 };
 /** "Run All" sends its cells one by one. Those still on their way when one fails must be aborted too. */
 const STRAGGLER_MS = 50;
+/** How long the shell must be quiet before a cell runs, so that the rest of its batch is known. */
+const QUIET_MS = { alone: 30, inBatch: 250 };
+const RENAME_CHECK_MS = 500;
 
 export class Kernel {
   readonly #sockets: Sockets;
-  readonly #session: Session;
+  readonly #storage: NotebookStorage;
+  readonly #requests = new CellRequests();
   readonly #runner: CellRunner;
   readonly #stopped = Promise.withResolvers<void>();
   readonly #waiting = new Set<Message>();
   readonly #aborted = new WeakSet<Message>();
+  readonly #cells = new WeakMap<Message, CellRequest>();
   #queue: Promise<void> = Promise.resolve();
   #running: AbortController | undefined;
   #count = 0;
 
   /** `notebook` is the path of the notebook that the kernel was started for, if that is known. */
-  static async open(connection: Connection, options: WorkspaceOptions, notebook?: string): Promise<Kernel> {
-    const session = await Session.open(options);
+  static async open(connection: Connection, resolveOptions: OptionsResolver, notebook?: string): Promise<Kernel> {
+    const storage = new NotebookStorage(resolveOptions, notebook);
+    // Bad options end the kernel here, where Jupyter reports it.
+    await storage.current();
     try {
-      return new Kernel(await Sockets.bind(connection), session, new SavedNotebook(notebook));
+      return new Kernel(await Sockets.bind(connection), storage);
     } catch (error) {
-      await session.close();
+      await storage.close();
       throw error;
     }
   }
 
-  private constructor(sockets: Sockets, session: Session, saved: SavedNotebook) {
+  private constructor(sockets: Sockets, storage: NotebookStorage) {
     this.#sockets = sockets;
-    this.#session = session;
-    this.#runner = new CellRunner(session, saved);
+    this.#storage = storage;
+    this.#runner = new CellRunner(storage, this.#requests.deleted);
   }
 
   /** Ends when the kernel has been shut down. */
   async serve(): Promise<void> {
     using sockets = this.#sockets;
     sockets.publish("status", { execution_state: "starting" });
+    const timer = setInterval(() => this.#followRename(), RENAME_CHECK_MS);
     try {
       await Promise.race([this.#stopped.promise, this.#listen("shell"), this.#listen("control")]);
+      clearInterval(timer);
       await this.#queue;
     } finally {
-      await this.#session.close();
+      clearInterval(timer);
+      await this.#storage.close();
     }
   }
 
@@ -76,11 +85,19 @@ export class Kernel {
     this.#stopped.resolve();
   }
 
+  /** If it fails, the next cell tries again and shows why. */
+  #followRename(): void {
+    if (!this.#running) this.#queue = this.#queue.then(() => this.#storage.follow()).catch(() => {});
+  }
+
   async #listen(channel: Requests): Promise<void> {
     for await (const request of this.#sockets.receive(channel)) {
       if (channel === "control") await this.#handle(channel, request);
       else {
         this.#waiting.add(request);
+        // JupyterLab reports a deletion once, so it counts even in a request that is then aborted.
+        if (request.type === "execute_request" && !request.content.silent)
+          this.#cells.set(request, this.#requests.add(request, Date.now()));
         this.#queue = this.#queue.then(() => this.#handle(channel, request));
       }
     }
@@ -91,6 +108,8 @@ export class Kernel {
     this.#sockets.publish("status", { execution_state: "busy" }, request);
     try {
       const content = this.#control(request) ?? (channel === "shell" ? await this.#answer(request) : undefined);
+      const cell = this.#cells.get(request);
+      if (cell) this.#requests.noteAnswered(cell, Date.now());
       if (content) this.#sockets.reply(channel, request, { status: "ok", ...content });
     } catch (error) {
       this.#sockets.reply(channel, request, { status: "error", ...failureFrom(error) });
@@ -112,11 +131,13 @@ export class Kernel {
     const code = typeof request.content.code === "string" ? request.content.code : "";
     switch (request.type) {
       case "execute_request":
-        return this.#execute(request, code);
+        return this.#execute(request, code).finally(() => {
+          this.#running = undefined;
+        });
       case "complete_request":
-        return completeAt(this.#session, code, request.content.cursor_pos);
+        return completeAt(await this.#storage.current(), code, request.content.cursor_pos);
       case "inspect_request":
-        return inspectAt(this.#session, code, request.content.cursor_pos);
+        return inspectAt(await this.#storage.current(), code, request.content.cursor_pos);
       case "is_complete_request":
         return checkEntry(code);
       case "history_request":
@@ -129,21 +150,19 @@ export class Kernel {
   }
 
   async #execute(request: Message, code: string): Promise<object> {
-    const { content, metadata } = request;
-    // JupyterLab reports a deletion once, so it counts even in a request that is aborted.
-    if (Array.isArray(metadata.deletedCells)) this.#runner.noteDeleted(metadata.deletedCells);
+    const { content } = request;
     if (this.#aborted.has(request)) return { status: "aborted", execution_count: this.#count };
     if (!content.silent && content.store_history !== false) this.#count++;
     const count = this.#count;
+    this.#running = new AbortController();
+    const { signal } = this.#running;
     const output = new CellOutput((type, body) => content.silent || this.#sockets.publish(type, body, request));
     output.send("execute_input", { code, execution_count: count });
 
-    this.#running = new AbortController();
-    const { signal } = this.#running;
-    const cellId = typeof metadata.cellId === "string" ? metadata.cellId : undefined;
-    const failure = await (content.silent
-      ? this.#evaluate(code, signal).then((result) => ("ename" in result ? result : undefined))
-      : this.#runner.run({ code, cellId, count, output, signal })
+    const cell = this.#cells.get(request);
+    const failure = await (cell
+      ? this.#awaitBatch(cell).then(() => this.#runner.run({ request: cell, count, output, signal }))
+      : this.#evaluate(code, signal).then((result) => ("ename" in result ? result : undefined))
     ).catch((error: unknown) => output.fail(failureFrom(error)));
     output.flush();
 
@@ -159,9 +178,20 @@ export class Kernel {
     return { execution_count: count, payload: [], user_expressions: Object.fromEntries(expressions) };
   }
 
+  /** A deletion is waited out like a batch, as the cell may have been pasted back and be on its way. */
+  async #awaitBatch(cell: CellRequest): Promise<void> {
+    const { batch, cellId } = cell;
+    if (cellId === undefined || batch[0] !== cell) return;
+    for (let seen = 0; seen < batch.length; ) {
+      seen = batch.length;
+      await sleep(seen > 1 || this.#requests.deleted.size > 0 ? QUIET_MS.inBatch : QUIET_MS.alone);
+    }
+  }
+
   /** For code that a front end runs for itself, which must not become a step. */
   async #evaluate(code: string, signal: AbortSignal): Promise<{ status: string } & (Failure | { data: object })> {
-    const { value = "undefined", error } = code.trim() === "" ? {} : await this.#session.peek(code, { signal });
+    const session = await this.#storage.current();
+    const { value = "undefined", error } = code.trim() === "" ? {} : await session.peek(code, { signal });
     if (error) return { status: "error", ename: error.name, evalue: error.message, traceback: [error.stack] };
     const result = { status: "ok", data: { "text/plain": value }, metadata: {} };
     return result;

@@ -1,11 +1,19 @@
 /** Starts the installed kernel as Jupyter does, and talks to it. It shares no code with the kernel's own side. */
 import { createHmac, randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { Dealer, Subscriber } from "zeromq";
 import { eventually, makeFolder } from "../cli/support.ts";
 
 const KEY = "a key for tests";
+
+/** A notebook's file, with cells given as id and code. */
+export const notebookOf = (cells: Record<string, string>) =>
+  JSON.stringify({
+    nbformat: 4,
+    cells: Object.entries(cells).map(([id, source]) => ({ cell_type: "code", id, source })),
+  });
 
 export async function startKernel({
   flags = [],
@@ -14,15 +22,19 @@ export async function startKernel({
   flags?: string[];
   files?: Record<string, string>;
 } = {}) {
-  const ports = { shell_port: 1, control_port: 2, iopub_port: 3, stdin_port: 4, hb_port: 5 };
   const folder = makeFolder(files);
-  const ip = join(folder.root, "k");
-  folder.write({
-    "k.json": JSON.stringify({ transport: "ipc", ip, key: KEY, signature_scheme: "hmac-sha256", ...ports }),
-  });
   const { argv } = await folder.json("kernel", "install", "--prefix", "env", ...flags);
-  const args = argv.slice(2).map((arg) => arg.replace("{connection_file}", "k.json"));
-  const process = folder.start(args, { env: { JPY_SESSION_NAME: join(folder.root, "n.ipynb") } });
+  return launch(folder, argv, "n.ipynb", randomUUID());
+}
+
+/** `page` stands for the browser's page, which a restart keeps and a reload replaces. */
+async function launch(folder, argv, notebook, page) {
+  const ports = { shell_port: 1, control_port: 2, iopub_port: 3, stdin_port: 4, hb_port: 5 };
+  const ip = join(folder.root, `k${randomUUID().slice(0, 4)}`);
+  const connection = { transport: "ipc", ip, key: KEY, signature_scheme: "hmac-sha256", ...ports };
+  writeFileSync(`${ip}.json`, JSON.stringify(connection));
+  const args = argv.slice(2).map((arg) => arg.replace("{connection_file}", `${ip}.json`));
+  const process = folder.start(args, { env: { JPY_SESSION_NAME: join(folder.root, notebook) } });
 
   const sockets = { shell: new Dealer({ linger: 0 }), control: new Dealer({ linger: 0 }), iopub: new Subscriber() };
   sockets.iopub.subscribe();
@@ -40,7 +52,8 @@ export async function startKernel({
 
   function pack(type, content, metadata = {}, key = KEY) {
     const id = randomUUID();
-    const parts = [{ msg_id: id, msg_type: type }, {}, metadata, content].map((part) => JSON.stringify(part));
+    const header = { msg_id: id, msg_type: type, session: page, date: new Date().toISOString() };
+    const parts = [header, {}, metadata, content].map((part) => JSON.stringify(part));
     return { id, frames: ["<IDS|MSG>", createHmac("sha256", key).update(parts.join("")).digest("hex"), ...parts] };
   }
 
@@ -66,6 +79,7 @@ export async function startKernel({
       result,
       value: result?.data["text/plain"],
       note: of("display_data").find(({ transient }) => !transient)?.data["text/plain"],
+      displays: of("display_data").map(({ data }) => data),
       updates: of("update_display_data"),
     };
   }
@@ -95,10 +109,29 @@ export async function startKernel({
     answerTo,
     ask,
     run: (cellId, code, deletedCells = []) => ask("execute_request", { code }, { cellId, deletedCells }),
-    /** Saves the notebook, with cells given as id and code. */
-    save(cells: Record<string, string>) {
-      const listed = Object.entries(cells).map(([id, source]) => ({ cell_type: "code", id, source }));
-      folder.write({ "n.ipynb": JSON.stringify({ nbformat: 4, cells: listed }) });
+    /** Sends every cell before any reply has come, as JupyterLab does. */
+    async runAll(cells: Record<string, string>, deletedCells = []) {
+      const packed = Object.entries(cells).map(([cellId, code]) => ({
+        cellId,
+        ...pack("execute_request", { code }, { cellId, deletedCells }),
+      }));
+      for (const { frames } of packed) await sockets.shell.send(frames);
+      const answers = {};
+      for (const { cellId, id } of packed) answers[cellId] = await answerTo(id);
+      return answers;
+    },
+    save: (cells: Record<string, string>, path = notebook) => folder.write({ [path]: notebookOf(cells) }),
+    reload() {
+      page = randomUUID();
+    },
+    /** Starts a second kernel, from another page. */
+    another: (path = notebook) => launch(folder, argv, path, randomUUID()),
+    /** Kills the kernel and starts a new one. `meanwhile` runs while there is none. */
+    async restart(path = notebook, meanwhile = () => {}) {
+      process.child.kill("SIGKILL");
+      await process.ended;
+      await meanwhile();
+      return launch(folder, argv, path, page);
     },
   };
 }

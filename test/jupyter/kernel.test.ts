@@ -98,6 +98,56 @@ test("an interrupt stops a cell, aborts the queue and keeps the state; shutdown 
   expect((await process.ended).code).toBe(0);
 });
 
+test("a cell that needs an interrupted one is told the earlier value, and how to go on with it", async () => {
+  const { run, send, ask, answerTo, heard } = await startKernel();
+  await run("start", "let total = 7, i = 0, n = 1");
+  const code = "console.log('in'); await new Promise((go) => setTimeout(go, 1)); while (i < n) total += 1";
+  const looping = await send("execute_request", { code }, { cellId: "loop" });
+  await eventually(() => expect(heard.some(({ text }) => text === "in\n")).toBe(true));
+  await ask("interrupt_request", {}, {}, "control");
+  await answerTo(looping);
+  expect((await run("look", "total")).reply.traceback).toEqual([
+    "Not run: this cell needs loop, which was interrupted.",
+    "Before that cell, total was 7",
+    expect.stringContaining("%remove loop"),
+  ]);
+  expect((await run("command", "%remove loop")).note).toMatch(/Updated look.*\n {2}│ 7/);
+});
+
+test("Run All runs no cell with its old code, and a pasted cell stays", async () => {
+  const { runAll } = await startKernel();
+  const cells = { make: "const xs = [1]", add: "xs.push(2)", look: "xs" };
+  await runAll(cells);
+  const pasted = await runAll(cells, ["add"]);
+  expect(pasted.look).toMatchObject({ value: "[ 1, 2 ]", note: undefined });
+  const edited = await runAll({ make: "const ys = [5]", look: "ys", add: "ys.push(2)" });
+  expect(edited).toMatchObject({ make: { note: undefined, updates: [] }, look: { value: "[ 5 ]" } });
+});
+
+test("after a reload, new values are shown under the cell that ran, and lost edits are named", async () => {
+  const { run, runAll, save, reload } = await startKernel();
+  const cells = { rate: "const rate = 2", sum: "rate * 10", table: "[{ rate }]" };
+  save(cells);
+  await runAll(cells);
+  reload();
+  const edited = await run("rate", "const rate = 3");
+  expect(edited.updates).toEqual([]);
+  expect(edited.note).toBe("Updated sum: rate changed in rate\n  │ 30\nUpdated table: rate changed in rate");
+  expect(edited.displays.at(-1)["text/html"]).toContain("<td>3</td>");
+  expect((await run("sum", cells.sum)).stderr).toBe("");
+  reload();
+  expect((await run("sum", cells.sum)).stderr).toContain("rate has been edited but not run");
+});
+
+test("an unsaved cell is told its place only where another would give other values", async () => {
+  const { run, save } = await startKernel();
+  save({});
+  await run("make", "const xs = [1]");
+  expect((await run("look", "xs")).note).toBeUndefined();
+  expect((await run("add", "xs.push(2)")).note).toContain("taken to be below look.");
+  expect((await run("other", "const n = 1")).note).toBeUndefined();
+});
+
 test("cells without ids are appended, silent code leaves no trace, and positions count code points", async () => {
   const { run, ask } = await startKernel();
   await run(undefined, "let n = 0; const größe = { width: 1 }; function twice(x) { return 2 * x }");

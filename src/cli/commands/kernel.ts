@@ -1,5 +1,7 @@
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
+import { basename } from "node:path";
 import type { Command } from "commander";
+import type { WorkspaceOptions } from "../../workspace/types.ts";
 import { addCommonOptions, type CommonOptions } from "../options.ts";
 import { print, printJson } from "../output.ts";
 import { printableLine } from "../text.ts";
@@ -78,13 +80,20 @@ async function install({ name, displayName, prefix, json, ...flags }: InstallOpt
 
 async function start(connectionFile: string, flags: CommonOptions): Promise<void> {
   const connection = (await import("../../jupyter/connection.ts")).readConnection(connectionFile);
-  const options = await (await import("../target.ts")).resolveOptions(flags, { recall: "nothing" });
   const { Kernel } = await import("../../jupyter/kernel.ts");
-  // In memory whatever ESG_STORE says: to restart a kernel is to ask for a clean state.
-  const kernel = await Kernel.open(connection, { ...options, store: undefined }, process.env.JPY_SESSION_NAME);
+  const kernel = await Kernel.open(connection, (path) => resolveFor(path, flags), process.env.JPY_SESSION_NAME);
   process.on("SIGINT", () => kernel.interrupt()).once("SIGTERM", () => kernel.stop());
   // Jupyter sets this if the kernel should not outlive it.
   const parent = process.env.JPY_PARENT_PID ? process.ppid : undefined;
   if (parent) setInterval(() => process.ppid === parent || kernel.stop(), PARENT_CHECK_MS).unref();
   await kernel.serve();
+}
+
+/** The flags are the only source of grants: what `esg run` remembers of the notebook does not count. */
+async function resolveFor(notebook: string | undefined, flags: CommonOptions): Promise<WorkspaceOptions> {
+  const { resolveOptions } = await import("../target.ts");
+  // Without a notebook there is nothing to name a workspace after, whatever ESG_STORE says.
+  if (notebook === undefined) return resolveOptions({ ...flags, store: ":memory:" }, { recall: "nothing" });
+  if (existsSync(notebook)) return resolveOptions({ ...flags, file: notebook }, { recall: "nothing" });
+  return resolveOptions({ ...flags, name: basename(notebook) }, { recall: "nothing", fallback: "folder" });
 }
