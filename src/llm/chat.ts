@@ -127,10 +127,10 @@ async function readUsage({ usage, service_tier }: ChatReply["head"], model: stri
   const tokens = {
     inputTokens,
     cachedTokens: usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0,
+    cacheWriteTokens: usage.prompt_tokens_details?.cache_write_tokens ?? 0,
     // Gemini bills its thinking as output, but counts it only in the total.
     outputTokens: Math.max(usage.completion_tokens ?? 0, (usage.total_tokens ?? 0) - inputTokens),
   };
   if (typeof usage.cost === "number" && usage.cost >= 0) return { ...tokens, costUsd: usage.cost };
-  const cacheWriteTokens = usage.prompt_tokens_details?.cache_write_tokens ?? 0;
-  return withListedCost({ ...tokens, cacheWriteTokens }, { model, baseUrl, serviceTier: service_tier });
+  return withListedCost(tokens, { model, baseUrl, serviceTier: service_tier });
 }

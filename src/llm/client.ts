@@ -13,6 +13,8 @@ import type { Message, ModelReply, ModelRequest } from "./model.ts";
 import type { ModelEndpoint } from "./settings.ts";
 
 const ABOUT_EFFORT = /effort|support thinking/i;
+/** Many models that take an effort lack the highest levels. */
+const NEXT_LOWER: Record<string, string | undefined> = { max: "xhigh", xhigh: "high" };
 const WANTS_NO_REASONING = /reasoning_effort to .none/;
 const ABOUT_REASONING = /signature|encrypted.content|reasoning|thinking|extra_content/i;
 
@@ -90,10 +92,11 @@ export class ModelClient {
 
   #changeEffort(refusal: ModelFailure, request: ModelRequest): boolean {
     const tried = this.#effortsFor(request);
-    const effort = WANTS_NO_REASONING.test(refusal.text) ? "none" : undefined;
+    const effort = WANTS_NO_REASONING.test(refusal.text) ? "none" : NEXT_LOWER[tried.at(-1) ?? ""];
     if (tried.includes(effort)) return false;
     this.#efforts.set(request.effort, [...tried, effort]);
-    this.#tell(request, refusal, `Trying again with ${effort ? "reasoning off" : "the model's own effort"}.`);
+    const level = effort ? `the effort "${effort}"` : "the model's own effort";
+    this.#tell(request, refusal, `Trying again with ${effort === "none" ? "reasoning off" : level}.`);
     return true;
   }
 

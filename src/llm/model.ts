@@ -38,6 +38,8 @@ export interface ModelRequest {
 export interface ModelReply extends Usage {
   text: string;
   toolCalls: ToolCall[];
+  /** The input tokens that were written to the provider's cache. */
+  cacheWriteTokens?: number;
   /** The reply met the limit on output tokens. */
   truncated?: boolean;
   /** "stop", "tool_calls", "length", "content_filter" (also for a refusal), or a server's own word. */

@@ -1,6 +1,7 @@
 /** What tokens cost: by the user's own price, or by the list bundled with @pydantic/genai-prices. Nothing is fetched. */
 import { inspect } from "node:util";
 import { EsgError } from "../model/errors.ts";
+import type { ModelReply } from "./model.ts";
 import type { Usage } from "./usage.ts";
 
 /** In US dollars for a million tokens. */
@@ -56,14 +57,14 @@ interface Seller {
 
 /** The tokens with their cost by the list. `inputTokens` includes those read from and written to the cache. */
 export async function withListedCost(
-  { cacheWriteTokens = 0, ...tokens }: Omit<Usage, "costUsd"> & { cacheWriteTokens?: number },
+  tokens: Omit<Usage, "costUsd"> & Pick<ModelReply, "cacheWriteTokens">,
   { model, baseUrl, serviceTier }: Seller,
 ): Promise<Usage> {
   const { calcPrice, findProvider } = await import("@pydantic/genai-prices");
   const counts = {
     input_tokens: tokens.inputTokens,
     cache_read_tokens: tokens.cachedTokens ?? 0,
-    cache_write_tokens: cacheWriteTokens,
+    cache_write_tokens: tokens.cacheWriteTokens ?? 0,
     output_tokens: tokens.outputTokens,
   };
   try {

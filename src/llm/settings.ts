@@ -4,7 +4,7 @@ import { EsgError } from "../model/errors.ts";
 /** OpenAI's coding model at a fifth of the price of its largest, and one whose price is known, so a cost bound holds. */
 export const DEFAULT_MODEL = "gpt-6.1-sol";
 
-export const EFFORTS = ["low", "medium", "high"] as const;
+export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
 export type Effort = (typeof EFFORTS)[number];
 
 const OPENAI_APIS = ["responses", "chat"] as const;
@@ -44,7 +44,10 @@ export const hasProvider = (name: string): boolean => PREFIXED.test(name);
 
 export function checkEffort(effort: unknown): asserts effort is Effort | undefined {
   if (effort === undefined || EFFORTS.includes(effort as Effort)) return;
-  throw new EsgError("bad-option", `The effort must be low, medium or high, not ${JSON.stringify(effort)}.`);
+  throw new EsgError(
+    "bad-option",
+    `The effort must be low, medium, high, xhigh or max, not ${JSON.stringify(effort)}.`,
+  );
 }
 
 /** Throws "no-api-key" if there is neither a key nor a server of the user's own. */

@@ -356,7 +356,7 @@ test.each([
   [{ maxTurns: 0 }, "maxTurns must be a whole number"],
   [{ maxCostUsd: "1" }, "maxCostUsd must be a number"],
   [{ maxDurationMs: 2 ** 40 }, "maxDurationMs"],
-  [{ effort: "max" }, "low, medium or high"],
+  [{ effort: "most" }, "low, medium, high, xhigh or max"],
   [{ model: () => "" }, "reply method"],
   [{ id: "../x" }, "conversation's id"],
   [{ stages: [() => {}] }, "list of objects"],

@@ -75,6 +75,13 @@ test("an effort is sent until the server refuses it", async () => {
   expect(server.requests.map(({ body }) => body.reasoning_effort)).toEqual(["high", "high", undefined, undefined]);
 });
 
+test("a level that the model lacks gives way to the nearest below it", async () => {
+  const refusal = { status: 400, error: { param: "reasoning_effort" } };
+  server.push(refusal, refusal, "One");
+  expect(await ask(createModel(), { effort: "max" })).toMatchObject({ text: "One", effort: "high" });
+  expect(server.requests.map(({ body }) => body.reasoning_effort)).toEqual(["max", "xhigh", "high"]);
+});
+
 test("requests that are refused together all go on", async () => {
   const refuse = ({ body }) => (body.reasoning_effort ? { status: 400, error: { param: "reasoning_effort" } } : "Hi");
   server.push(...Array(6).fill(refuse));

@@ -1,8 +1,10 @@
 /** Repair reaches every model that an agent does. */
 import { describe, expect, test, vi } from "vitest";
 import { createModel } from "../../src/llm/create.ts";
+import { call } from "../agent/support/providers.ts";
+import { makeFolder, programOf } from "../cli/support.ts";
 import { fenced, MENDED, outcomes, SHOP, setUp } from "../workspace/fix/support.ts";
-import { providers } from "./servers.ts";
+import { providers, startResponses } from "./servers.ts";
 
 describe.each(providers)("$name", ({ name, start }) => {
   test("is asked by the name in ESG_MODEL, for a streamed reply, and tells of a retry", async () => {
@@ -39,4 +41,16 @@ test("a model can be given as an object", async () => {
   const model = createModel("mine", { baseUrl: server.url, apiKey: "sk-in-code" });
   expect(outcomes(await fix({ model }))).toEqual(["model kept"]);
   expect(server.requests[0].headers.authorization).toBe("Bearer sk-in-code");
+});
+
+test("the commands take --price and --max-tokens, and say when they wait", async () => {
+  const busy = { status: 529, headers: { "retry-after-ms": "1" } };
+  const server = await startResponses([busy, fenced(MENDED), busy, call("status")]);
+  const folder = makeFolder({ "steps.js": programOf(SHOP) });
+  const flags = ["--file", "steps.js", "--model", "my-own", "--price", "1000,5000", "--max-tokens", "100"];
+  const fixed = await folder.start(["fix", ...flags], { env: server.env }).ended;
+  expect(fixed).toMatchObject({ code: 0, stdout: expect.stringContaining("100 in, 20 out, $0.2000") });
+  expect(fixed.stderr).toMatch(/failed \(529 .*Trying again in 0.1 s/);
+  const worked = await folder.start(["agent", "Look.", ...flags], { env: server.env }).ended;
+  expect(worked.stdout).toMatch(/failed \(529 .*Trying again in 0.1 s.*Stopped \(token-budget\).*\$0.2000/s);
 });

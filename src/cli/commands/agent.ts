@@ -1,6 +1,7 @@
 /** `esg agent`. What it runs is in src/agent/command. */
 import { type Command, Option } from "commander";
 import type { ModelPrice } from "../../llm/prices.ts";
+import { EFFORTS } from "../../llm/settings.ts";
 import { dollars } from "../dollars.ts";
 import { addCommonOptions, type CommonOptions, wholeNumber } from "../options.ts";
 import { priceOption } from "../price.ts";
@@ -39,7 +40,7 @@ export function register(program: Command): void {
     .description("have a model write a program for a task, step by step")
     .argument("[task]", "what the program should do")
     .option("--model <model>", "openai:NAME or anthropic:NAME (default: $ESG_MODEL)")
-    .addOption(new Option("--effort <level>", "how hard the model reasons").choices(["low", "medium", "high"]))
+    .addOption(new Option("--effort <level>", "how hard the model reasons").choices(EFFORTS))
     .option("--instructions <text>", "text to add to the system prompt")
     .option("--max-turns <count>", "stop after this many replies (default: 50)", wholeNumber(1, 1e6))
     .option("--max-cost <usd>", "stop once this much is spent", dollars)

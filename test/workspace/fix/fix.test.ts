@@ -100,7 +100,7 @@ test("cost, time and the caller's signal each stop the repair", async () => {
 test("bad options are refused", async () => {
   const { fix } = await setUp(SHOP);
   for (const options of [
-    { effort: "max" },
+    { effort: "most" },
     { model: 4 },
     { model: () => 4 },
     { bounds: { cost: 1 } },
