@@ -25,10 +25,12 @@ need() {
 }
 
 # from_conda PREFIX PACKAGES
+# Makes the environment, or adds the packages to the one that is there.
 from_conda() {
   installer=$(command -v micromamba || command -v mamba || command -v conda) || return 1
   echo "Installing $2 from conda-forge into $1 ..." >&2
-  "$installer" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge $2 >&2
+  if [ -d "$1/conda-meta" ]; then verb=install; else verb=create; fi
+  "$installer" "$verb" --yes --quiet --prefix "$1" --override-channels --channel conda-forge $2 >&2
 }
 
 has() {
