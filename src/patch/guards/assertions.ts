@@ -5,7 +5,7 @@
 import { isFunction, isLoop, type Node } from "@babel/types";
 import { distance } from "fastest-levenshtein";
 import type { Diagnosis } from "../../feedback/types.ts";
-import { chainOf, findSites, type Site, spell, tryParse } from "./syntax.ts";
+import { chainOf, findSites, findStepReturns, type Site, spell, tryParse } from "./syntax.ts";
 
 /** A step that a patch rewrites. `before` is empty for a new one. */
 export interface Rewrite {
@@ -98,6 +98,7 @@ function countOverrides(source: string, names: ReadonlySet<string>): number {
 function findAssertions(source: string, names: ReadonlySet<string>): Assertion[] | undefined {
   const root = tryParse(source);
   if (!root) return undefined;
+  const returns = findStepReturns(root);
   return findSites(root, (node) => readCheck(node, names) !== undefined).flatMap((site) => {
     const { node } = site;
     const check = readCheck(node, names);
@@ -108,7 +109,12 @@ function findAssertions(source: string, names: ReadonlySet<string>): Assertion[]
       lines: [node.loc?.start.line ?? 0, node.loc?.end.line ?? 0],
       method: check.method,
       operands: check.operands.map(spell),
-      conditions: conditionsOf(site),
+      conditions: [
+        ...conditionsOf(site),
+        ...returns
+          .filter((exit) => (exit.node.end ?? 0) <= (node.start ?? 0))
+          .map((exit) => `return ${conditionsOf(exit)}`),
+      ],
     };
   });
 }

@@ -3,7 +3,7 @@ import { isFunction, type Node } from "@babel/types";
 import type { Diagnosis } from "../../feedback/types.ts";
 import { hasCode } from "../../program/text.ts";
 import type { Rewrite } from "./assertions.ts";
-import { chainOf, contains, findSites, spell, tryParse } from "./syntax.ts";
+import { chainOf, contains, findSites, findStepReturns, spell, tryParse } from "./syntax.ts";
 
 /** Why the patch is refused, if it is. */
 export function findSwallowing(rewrites: readonly Rewrite[], { stepId, missing }: Diagnosis): string | undefined {
@@ -13,10 +13,26 @@ export function findSwallowing(rewrites: readonly Rewrite[], { stepId, missing }
   if (rewrites.some(({ before, after }) => countIdleHandlers(after) > countIdleHandlers(before))) {
     return "it swallows the error in a catch that does not deal with it";
   }
+  if (rewrites.some(({ before, after }) => countEarlyReturns(after) > countEarlyReturns(before))) {
+    return "it swallows the error with a return that skips the rest of the step";
+  }
   if (missing?.what === "property" && !missing.partial && rewrites.length > 0 && rewrites.every(onlyAddsFallbacks)) {
     return "it swallows the error: ?. or a default only hides that the property is never there";
   }
   return undefined;
+}
+
+/** The returns that have statements of the step after them. Function declarations are hoisted, so they do not count. */
+function countEarlyReturns(source: string): number {
+  const root = tryParse(source);
+  if (!root) return source.match(/\breturn\b/g)?.length ?? 0;
+  return findStepReturns(root).filter(({ node: exit, ancestors }) => {
+    const isSkipped = ({ type, start }: Node): boolean =>
+      type !== "FunctionDeclaration" && type !== "EmptyStatement" && (start ?? 0) >= (exit.end ?? 0);
+    return ancestors.some(
+      ({ node }) => (node.type === "Program" || node.type === "BlockStatement") && node.body.some(isSkipped),
+    );
+  }).length;
 }
 
 function countIdleHandlers(source: string): number {

@@ -1,5 +1,5 @@
 /** What the guards share: a walk over a step's syntax, and a spelling of code that ignores its layout. */
-import { type Node, traverse } from "@babel/types";
+import { isFunction, type Node, traverse } from "@babel/types";
 import { parseStep } from "../../analyzer/parse.ts";
 
 export interface Site {
@@ -23,6 +23,12 @@ export function findSites(root: Node, matches: (node: Node) => boolean): Site[] 
     if (matches(node)) sites.push({ node, ancestors: [...ancestors] });
   });
   return sites;
+}
+
+/** The `return` statements that end the step, not a function in it. */
+export function findStepReturns(root: Node): Site[] {
+  const returns = findSites(root, ({ type }) => type === "ReturnStatement");
+  return returns.filter(({ ancestors }) => !ancestors.some(({ node }) => isFunction(node)));
 }
 
 export const contains = (root: Node, matches: (node: Node) => boolean): boolean => findSites(root, matches).length > 0;
