@@ -15,10 +15,12 @@ export interface OpenTurn {
   /** At the first call without a result. */
   attempts: number;
   memo?: { value: unknown };
+  /** What that call replied when it stopped for a person. */
+  heldText?: string;
 }
 
 const NOTHING_YET = { text: "", turnCount: 0, durationMs: 0, modelMs: 0, ...NO_USAGE };
-const RUNNING = { status: "running", reason: null, message: "", errorCode: undefined } as const;
+const RUNNING = { status: "running", reason: null, message: "", errorCode: undefined, waiting: undefined } as const;
 
 export class Conversation {
   readonly id: string;
@@ -78,6 +80,7 @@ export class Conversation {
       this.#seen.add(entry.fingerprint);
     } else if (this.openTurn && entry.callId === this.dangling[0]?.id) {
       if (entry.type === "attempt") this.openTurn.attempts++;
+      else if (entry.type === "held") Object.assign(this.openTurn, { attempts: 0, heldText: entry.text });
       else this.openTurn.memo = { value: entry.value };
     }
   }
@@ -125,8 +128,8 @@ export class Conversation {
         this.keepFrom = event.keepFrom;
         break;
       case "stop": {
-        const { status, reason, message, errorCode } = event;
-        Object.assign(summary, { status, reason, message, errorCode });
+        const { status, reason, message, errorCode, waiting } = event;
+        Object.assign(summary, { status, reason, message, errorCode, waiting });
         this.idleTurns = 0;
       }
     }

@@ -148,8 +148,8 @@ export class AgentHarness {
     const recorder = new Recorder({ workspace, conversation, delegated, file, onEvent: emit });
     const parts = { workspace, conversation, recorder, controller, emit };
     const loop = new Loop({ ...parts, window: this.#window, steering: this.#steering, settings: () => settings });
-    const record = ({ status, reason, message, errorCode }: Stop): Promise<void> =>
-      recorder.event({ type: "stop", status, reason, message, errorCode });
+    const record = ({ status, reason, message, errorCode, waiting }: Stop): Promise<void> =>
+      recorder.event({ type: "stop", status, reason, message, errorCode, waiting });
     // A stop that cannot be stored is an error, whatever it was. The second attempt changes only the result.
     await record(await loop.run(prompt)).catch((error) => record(Stop.from(error)).catch(() => {}));
     return conversation.result;

@@ -16,6 +16,7 @@ export type { Usage } from "../llm/usage.ts";
 export { listCheckpoints, listConversations, readCheckpoint } from "./checkpoints.ts";
 export { AgentHarness } from "./harness.ts";
 export { type Agent, createAgent, delegateTo, runAgent } from "./toolkit.ts";
+export type { AwaitedCall } from "./tools/holds.ts";
 export type { AgentTool, CallContext, CallOptions, JsonSchema, ToolReply } from "./tools/tool.ts";
 export { defineTool } from "./tools/tool.ts";
 export { type BoundTool, createTools, workspaceTools } from "./tools/workspace-tools.ts";

@@ -25,6 +25,8 @@ export type LogEntry =
   /** Stored before each attempt at a tool call. */
   | { type: "attempt"; callId: string }
   | { type: "memo"; callId: string; value: unknown }
+  /** The call waits for a person, and has no result yet. `text` becomes its result if the agent is given another task. */
+  | { type: "held"; callId: string; text: string }
   /** Ends a turn. Turns with equal fingerprints brought the same program, results and errors. */
   | ({ type: "checkpoint"; fingerprint: string } & CheckpointSummary);
 
@@ -40,7 +42,7 @@ export interface Header {
 const prefixOf = (id: string): string => `${id}/`;
 
 export function isTranscriptEvent(entry: LogEntry): entry is TranscriptEvent {
-  return !["program", "native", "attempt", "memo", "checkpoint"].includes(entry.type);
+  return !["program", "native", "attempt", "memo", "held", "checkpoint"].includes(entry.type);
 }
 
 /** `header.length` counts these entries too. */
@@ -52,6 +54,13 @@ export function appendToLog(workspace: Workspace, header: Header, entries: reado
     batch.put(LOGS, prefixOf(id) + position, JSON.stringify(entry));
   });
   return withSession(workspace, ({ store }) => store.commit(batch));
+}
+
+/** Stores a conversation's log under another id as well. */
+export async function copyLog(workspace: Workspace, from: string, id: string): Promise<void> {
+  const header = await requireHeader(workspace, from);
+  const log = (await readLog(workspace, from)).map((entry) => (entry.type === "start" ? { ...entry, id } : entry));
+  await appendToLog(workspace, { ...header, summary: { ...header.summary, id }, time: Date.now() }, log);
 }
 
 export async function readLog(workspace: Workspace, id: string): Promise<LogEntry[]> {

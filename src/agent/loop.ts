@@ -7,15 +7,16 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ModelReply, ModelRetry, ToolCall } from "../llm/model.ts";
-import { type Usage, usageOf } from "../llm/usage.ts";
+import { usageOf } from "../llm/usage.ts";
 import type { RunEvent } from "../model/report.ts";
 import { type Workspace, withSession } from "../workspace/workspace.ts";
 import { ask, isTooLong } from "./ask.ts";
 import type { Conversation, OpenTurn, Reply } from "./conversation.ts";
 import { checkPrompt, type Settings } from "./options.ts";
 import type { Recorder } from "./recorder.ts";
-import { findBudgetStop, findLimitStop, fingerprintOf, outOfTime, Stop } from "./stops.ts";
+import { findBudgetStop, findLimitStop, fingerprintOf, heldAt, outOfTime, Stop } from "./stops.ts";
 import { abridge } from "./tools/abridge.ts";
+import { type AwaitedCall, findAwaited, forPerson } from "./tools/holds.ts";
 import { describeRun } from "./tools/replies.ts";
 import { type CallContext, callTool, MAX_REPLY_CHARS, type ToolReply } from "./tools/tool.ts";
 import { workspaceTools } from "./tools/workspace-tools.ts";
@@ -81,7 +82,10 @@ export class Loop {
           await this.#decide();
           await this.#callModel();
         }
-        while (conversation.dangling.length > 0) await this.#answerNext();
+        while (conversation.dangling.length > 0) {
+          const waiting = await this.#answerNext();
+          if (waiting) throw heldAt(waiting);
+        }
         for (const stage of settings().stages) await this.#runStage((turn) => stage.afterTurn?.(turn));
         await this.#deliverSteering();
         await this.#checkpoint();
@@ -89,6 +93,8 @@ export class Loop {
     } catch (error) {
       const stop = Stop.from(this.#signal.aborted ? this.#signal.reason : error);
       controller.abort(stop);
+      // The held call stays without a result, so that a resumed run goes on with it and asks the model nothing first.
+      if (stop.reason === "held") return stop;
       // A last word stays open, so that a resumed run puts it before the stages. If the store fails, so will the stop.
       if (!conversation.lastWord || stop.reason === "stopped") await this.#abandonTurn().catch(() => {});
       return stop;
@@ -106,9 +112,13 @@ export class Loop {
     if (conversation.lastWord) {
       let objection = conversation.lastWord.truncated ? CUT_OFF : undefined;
       if (!objection && settings().edits) {
-        const report = await workspace.run({ signal: this.#signal, onEvent: (event) => this.#progress(event) });
+        const onEvent = (event: RunEvent): void => this.#progress(event);
+        const options = { signal: this.#signal, onEvent, approve: forPerson(settings().approve) };
+        const report = await workspace.run(options);
         this.#signal.throwIfAborted();
-        const advice = "You are not done while a step fails. Mend it with edit_step, or remove it.";
+        const waiting = findAwaited(report.steps);
+        if (waiting) throw heldAt(waiting);
+        const advice = "You are not done while a step fails or is held. Mend it with edit_step, or remove it.";
         if (!report.ok) objection = describeRun(advice, report, () => undefined).text;
       }
       if (objection) await recorder.event({ type: "user", text: objection, from: "harness" });
@@ -151,7 +161,7 @@ export class Loop {
         ...(truncated && { truncated }),
         model: model.name,
         effort: effort ?? undefined,
-        usage: usageOf(reply),
+        usage: { ...usageOf(reply), ...(reply.cacheWriteTokens && { cacheWriteTokens: reply.cacheWriteTokens }) },
         durationMs: Date.now() - started,
       };
       await recorder.event(entry, reply.native);
@@ -159,17 +169,20 @@ export class Loop {
     }
   }
 
-  async #answerNext(): Promise<void> {
+  /** Gives the calls that wait for a person, if the tool stopped at any. It then has no result yet. */
+  async #answerNext(): Promise<AwaitedCall[] | undefined> {
     const { conversation, recorder } = this.#options;
     this.#signal.throwIfAborted();
     const call = conversation.dangling[0] as ToolCall;
-    const reply = await this.#perform(call, conversation.openTurn as OpenTurn);
-    await recorder.event({ type: "tool-result", callId: call.id, name: call.name, ...reply });
+    const { waiting, ...reply } = await this.#perform(call, conversation.openTurn as OpenTurn);
+    if (waiting) await recorder.note({ type: "held", callId: call.id, text: reply.text });
+    else await recorder.event({ type: "tool-result", callId: call.id, name: call.name, ...reply });
+    return waiting;
   }
 
-  async #perform(call: ToolCall, { reply, attempts, memo }: OpenTurn): Promise<ToolReply> {
+  async #perform(call: ToolCall, { reply, attempts, memo, heldText }: OpenTurn): Promise<ToolReply> {
     const { workspace, recorder, settings } = this.#options;
-    const { tools, stages } = settings();
+    const { tools, stages, approve } = settings();
     const tool = tools.find(({ name }) => name === call.name);
     if (attempts > 0 && (!tool?.resumable || attempts >= MAX_ATTEMPTS)) return CUT_SHORT;
     if (!tool) return refusal(`There is no such tool. The tools are: ${tools.map(({ name }) => name).join(", ")}.`);
@@ -183,6 +196,9 @@ export class Loop {
     await recorder.note({ type: "attempt", callId: call.id });
     const context: CallContext = {
       workspace,
+      callId: call.id,
+      afterHold: heldText !== undefined,
+      approve,
       signal: this.#signal,
       onEvent: (event) => this.#progress(event, call.id),
       remember: async <T>(decide: () => T): Promise<T> => {
@@ -200,7 +216,8 @@ export class Loop {
   async #abandonTurn(): Promise<void> {
     const { conversation, recorder } = this.#options;
     for (const { id, name } of conversation.dangling) {
-      const reply = conversation.openTurn?.attempts ? CUT_SHORT : NOT_BEGUN;
+      const { attempts, heldText } = conversation.openTurn as OpenTurn;
+      const reply = attempts > 0 ? CUT_SHORT : heldText === undefined ? NOT_BEGUN : refusal(heldText);
       await recorder.event({ type: "tool-result", callId: id, name, ...reply });
     }
     await this.#checkpoint();
@@ -251,9 +268,9 @@ export class Loop {
     if (this.#ended) return;
     emit({ type: "progress", callId, event });
     // An inner agent records what those below it spend as "usage" of its own, so there is no need to look deeper.
-    const usage: Usage | undefined = event.type === "assistant" || event.type === "usage" ? event.usage : undefined;
-    if (!usage) return;
-    recorder.event({ type: "usage", usage }).catch((error) => controller.abort(Stop.from(error)));
+    if (event.type !== "assistant" && event.type !== "usage") return;
+    const { usage, model } = event;
+    recorder.event({ type: "usage", usage, model }).catch((error) => controller.abort(Stop.from(error)));
     const stop = findBudgetStop(conversation.spending, settings().config);
     if (stop) controller.abort(stop);
   }

@@ -5,6 +5,7 @@ import type { LanguageModel } from "../llm/model.ts";
 import { checkPrice } from "../llm/prices.ts";
 import { checkEffort, hasProvider } from "../llm/settings.ts";
 import { EsgError } from "../model/errors.ts";
+import type { Approver } from "../model/ledger.ts";
 import type { AgentTool } from "./tools/tool.ts";
 import { workspaceTools } from "./tools/workspace-tools.ts";
 import type { AgentConfig, AgentLimits, AgentOptions, Stage } from "./types.ts";
@@ -33,6 +34,7 @@ export interface Settings {
   instructions: string;
   tools: readonly AgentTool[];
   stages: readonly Stage[];
+  approve: Approver | undefined;
   /** It has a tool of the set that changes the program, so it answers for failing steps. */
   edits: boolean;
 }
@@ -47,6 +49,9 @@ export function checkOptions(options: AgentOptions): void {
   checkEffort(effort);
   checkPrice(options.price);
   if (typeof instructions !== "string") throw bad("The instructions must be a string.");
+  if (options.approve !== undefined && typeof options.approve !== "function") {
+    throw bad("approve must be a function that gives true, false or undefined.");
+  }
   for (const name of LIMITS) {
     const value = options[name];
     const [low, high] = RANGES[name];
@@ -100,7 +105,7 @@ export function checkConversationId(id: unknown): void {
 
 /** A conversation keeps its model and effort, and a task that goes on keeps its limits, unless `options` has others. */
 export function resolveOptions(options: AgentOptions, earlier: AgentConfig | undefined, goesOn: boolean): Settings {
-  const { instructions = "", tools = workspaceTools, stages = [] } = options;
+  const { instructions = "", tools = workspaceTools, stages = [], approve } = options;
   const choice = options.model ?? (earlier && hasProvider(earlier.model) ? earlier.model : undefined);
   const model = typeof choice === "object" ? choice : createModel(choice);
   const config: AgentConfig = { model: model.name, effort: options.effort ?? earlier?.effort, ...DEFAULT_LIMITS };
@@ -111,5 +116,5 @@ export function resolveOptions(options: AgentOptions, earlier: AgentConfig | und
     if (value !== undefined) config[name] = value;
   }
   const edits = workspaceTools.some(({ name, readOnly }) => !readOnly && tools.some((tool) => tool.name === name));
-  return { config, model, instructions, tools, stages, edits };
+  return { config, model, instructions, tools, stages, approve, edits };
 }

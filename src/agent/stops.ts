@@ -5,31 +5,44 @@ import { messageOf } from "../model/errors.ts";
 import { hashOf } from "../model/hash.ts";
 import type { StepTrace } from "../model/trace.ts";
 import type { Conversation, OpenTurn } from "./conversation.ts";
+import { firstOf } from "./tools/abridge.ts";
+import type { AwaitedCall } from "./tools/holds.ts";
 import type { AgentConfig, AgentStatus, StopReason } from "./types.ts";
 
 /** Thrown, and given as the reason of the run's abort signal, to end the run from any depth. */
 export class Stop extends Error {
   readonly reason: StopReason;
   readonly errorCode: string | undefined;
+  readonly waiting: AwaitedCall[] | undefined;
 
-  constructor(reason: StopReason, message: string, errorCode?: string) {
+  constructor(
+    reason: StopReason,
+    message: string,
+    { errorCode, waiting }: { errorCode?: string; waiting?: AwaitedCall[] } = {},
+  ) {
     super(message);
     this.reason = reason;
     this.errorCode = errorCode;
+    this.waiting = waiting;
   }
 
   static from(error: unknown): Stop {
     if (error instanceof Stop) return error;
     const { code } = Object(error);
-    return new Stop("error", messageOf(error), typeof code === "string" ? code : undefined);
+    return new Stop("error", messageOf(error), { errorCode: typeof code === "string" ? code : undefined });
   }
 
   get status(): AgentStatus {
-    return this.reason === "done" || this.reason === "stalled" ? this.reason : "failed";
+    return this.reason === "done" || this.reason === "held" || this.reason === "stalled" ? this.reason : "failed";
   }
 }
 
 export const interrupted = (): Stop => new Stop("interrupted", "The agent was interrupted. Resume it to go on.");
+
+export function heldAt(waiting: AwaitedCall[]): Stop {
+  const named = waiting.map(({ id, description }) => `${description} (${id})`);
+  return new Stop("held", `A person must decide on ${firstOf(named, 3).join(", ")}. Resume after that.`, { waiting });
+}
 
 export const outOfTime = (limit: number): Stop =>
   new Stop("time-budget", `The time budget of ${limit} ms is spent. Resume with a higher one to go on.`);

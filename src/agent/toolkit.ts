@@ -33,17 +33,18 @@ export function delegateTo(agent: Agent, { name, description }: { name: string; 
       task: z.string().describe("All that the agent needs to know: it does not see this conversation"),
     }),
     resumable: true,
-    async run({ task }, { workspace, signal, onEvent, remember }) {
+    async run({ task }, { workspace, signal, onEvent, approve, remember }) {
       const id = await remember(() => randomUUID());
       const begun = Boolean((await readHeader(workspace, id))?.summary.task);
-      const { status, message, text } = await runAgent(agent, begun ? undefined : task, {
+      const { status, message, text, waiting } = await runAgent(agent, begun ? undefined : task, {
         workspace,
         id,
         signal,
         onEvent,
+        approve: agent.approve ?? approve,
       });
       if (status === "done") return text || "The agent is done, and said nothing.";
-      return { text: `The agent did not finish. ${message}\n${text}`.trimEnd(), isError: true };
+      return { text: `The agent did not finish. ${message}\n${text}`.trimEnd(), isError: true, waiting };
     },
   };
 }

@@ -1,10 +1,12 @@
 /** The options, events and results of the harness. */
 
-import type { LanguageModel, ModelRetry, ToolCall } from "../llm/model.ts";
+import type { LanguageModel, ModelReply, ModelRetry, ToolCall } from "../llm/model.ts";
 import type { ModelPrice } from "../llm/prices.ts";
 import type { Usage } from "../llm/usage.ts";
+import type { Approver } from "../model/ledger.ts";
 import type { RunEvent } from "../model/report.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import type { AwaitedCall } from "./tools/holds.ts";
 import type { AgentTool } from "./tools/tool.ts";
 
 /** They hold for one task: a prompt and the turns that follow it, in however many processes. */
@@ -34,6 +36,8 @@ export interface AgentOptions extends Partial<AgentLimits> {
   /** The default is `workspaceTools`. To add your own: `[...workspaceTools, mine]`. */
   tools?: readonly AgentTool[];
   stages?: readonly Stage[];
+  /** Decides at once on a held call that needs a person. One that it leaves held stops the agent. */
+  approve?: Approver;
 }
 
 export interface HarnessOptions extends AgentOptions {
@@ -77,10 +81,11 @@ export interface Turn {
   stop(message: string): void;
 }
 
-export type AgentStatus = "running" | "done" | "failed" | "stalled";
+export type AgentStatus = "running" | "done" | "held" | "failed" | "stalled";
 
 export type StopReason =
   | "done"
+  | "held"
   | "max-turns"
   | "cost-budget"
   | "token-budget"
@@ -96,6 +101,8 @@ export interface AgentConfig extends AgentLimits {
   price?: ModelPrice;
 }
 
+export type ReplyUsage = Usage & Pick<ModelReply, "cacheWriteTokens">;
+
 export type TranscriptEntry =
   /** A run begins. */
   | { type: "start"; id: string; config: AgentConfig; tools: string[] }
@@ -109,15 +116,22 @@ export type TranscriptEntry =
       truncated?: boolean;
       model: string;
       effort?: string;
-      usage: Usage;
+      usage: ReplyUsage;
       durationMs: number;
     }
   | { type: "tool-result"; callId: string; name: string; text: string; isError: boolean }
   /** What an agent that a tool or stage ran has spent. */
-  | { type: "usage"; usage: Usage }
+  | { type: "usage"; usage: ReplyUsage; model?: string }
   /** The model is no longer shown the turns before the event with the index `keepFrom`. */
   | { type: "compaction"; keepFrom: number }
-  | { type: "stop"; status: AgentStatus; reason: StopReason; message: string; errorCode?: string };
+  | {
+      type: "stop";
+      status: AgentStatus;
+      reason: StopReason;
+      message: string;
+      errorCode?: string;
+      waiting?: AwaitedCall[];
+    };
 
 /** `time` is in milliseconds since the epoch. */
 export type TranscriptEvent = TranscriptEntry & { turn: number; time: number };
@@ -147,6 +161,8 @@ export interface AgentSummary extends Usage {
   message: string;
   /** With the reason "error": the error's code, such as "model-auth". */
   errorCode?: string;
+  /** With the reason "held": the calls to approve, deny or settle before it is resumed. */
+  waiting?: AwaitedCall[];
   /** The model's last words. */
   text: string;
   turnCount: number;

@@ -3,6 +3,7 @@ import type { Readable, Writable } from "node:stream";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { RULES } from "../workspace/describe.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
+import { Reach } from "./reach.ts";
 import { createServer } from "./server.ts";
 import { Workspaces } from "./workspaces.ts";
 
@@ -13,14 +14,24 @@ export interface Connection {
   input: Readable;
   output: Writable;
   signal: AbortSignal;
-  onError(error: Error): void;
+  /** Tells the person who runs the server something that is not for the model. */
+  log(text: string): void;
 }
 
-export async function serve(options: WorkspaceOptions, { input, output, signal, onError }: Connection): Promise<void> {
-  const workspaces = new Workspaces(options);
+export interface McpOptions extends WorkspaceOptions {
+  /** Stored workspaces that the server may reach, beside its own. */
+  shared?: readonly string[];
+}
+
+export async function serve(
+  { shared = [], ...options }: McpOptions,
+  { input, output, signal, log }: Connection,
+): Promise<void> {
+  const workspaces = new Workspaces(options, new Reach(options, shared, log));
+  const onerror = (error: Error): void => log(error.message.slice(0, 500));
   const instructions = `${RULES}\n\n${await workspaces.describeWorld()}`;
   const transport = new StdioServerTransport(input, output, { maxBufferSize: MAX_MESSAGE_BYTES });
-  const handle = serveStdio(({ era }) => createServer(workspaces, instructions, era), { transport, onerror: onError });
+  const handle = serveStdio(({ era }) => createServer(workspaces, instructions, era), { transport, onerror });
   await new Promise<void>((resolve) => {
     const { onclose } = transport;
     transport.onclose = () => {

@@ -8,10 +8,10 @@ import { closest } from "fastest-levenshtein";
 import { EsgError } from "../model/errors.ts";
 import { parseLocation } from "../store/location.ts";
 import { MemoryStore } from "../store/memory.ts";
-import { listWorkspaces } from "../store/open.ts";
 import { Session } from "../workspace/session.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
 import { type Workspace, workspaceOf } from "../workspace/workspace.ts";
+import type { Reach } from "./reach.ts";
 
 /** Each holds a sandbox process. Past this, those that have been idle longest are closed until their next use. */
 const MAX_OPEN = 8;
@@ -28,14 +28,16 @@ interface Entry {
 
 export class Workspaces {
   readonly #options: WorkspaceOptions;
+  readonly #reach: Reach;
   /** The least recently used first. */
   readonly #entries = new Map<string, Entry>();
   #current: string;
   #lookups: Promise<unknown> = Promise.resolve();
 
-  constructor(options: WorkspaceOptions) {
+  constructor(options: WorkspaceOptions, reach: Reach) {
     this.#options = options;
-    this.#current = options.name ?? "default";
+    this.#reach = reach;
+    this.#current = reach.own;
     this.#entry(this.#current);
   }
 
@@ -52,7 +54,7 @@ export class Workspaces {
   }
 
   async names(): Promise<string[]> {
-    return [...new Set([...(await listWorkspaces(this.#options.store)), ...this.#entries.keys()])].sort();
+    return [...new Set([...(await this.#reach.list()), ...this.#entries.keys()])].sort();
   }
 
   /** Makes the workspace if it is new, and makes it the current one unless it cannot be opened. */
@@ -62,6 +64,7 @@ export class Workspaces {
         const message = `One connection can use ${MAX_NAMES} workspaces. Reuse one, or restart the server.`;
         throw new EsgError("too-many-workspaces", message);
       }
+      if (!this.#entries.has(name)) await this.#reach.checkFree(name);
       if (!this.#entries.get(name)?.workspace) await this.#enqueue(name, async () => {});
       this.#current = name;
       return name;
@@ -100,7 +103,8 @@ export class Workspaces {
     entry.calls++;
     const result = entry.queue.then(async () => {
       try {
-        entry.workspace ??= workspaceOf(await Session.open({ ...this.#options, name }, entry.memory));
+        const options = { ...this.#options, name: this.#reach.storedName(name) };
+        entry.workspace ??= workspaceOf(await Session.open(options, entry.memory));
         return await task(entry.workspace, name);
       } finally {
         entry.calls--;

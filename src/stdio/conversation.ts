@@ -1,28 +1,31 @@
 /** What the protocol calls a session: one agent, on one workspace that is opened by the first turn. */
 import { randomUUID } from "node:crypto";
+import { addAbortListener } from "node:events";
 import { AgentHarness } from "../agent/harness.ts";
 import { readHeader } from "../agent/log.ts";
 import { checkConversationId } from "../agent/options.ts";
-import { workspaceTools } from "../agent/tools/workspace-tools.ts";
-import type { AgentOptions, AgentResult, AgentRunOptions, AgentSummary, Stage } from "../agent/types.ts";
+import type { AgentOptions, AgentResult, AgentRunOptions, AgentSummary } from "../agent/types.ts";
 import { createModel } from "../llm/create.ts";
 import { DEFAULT_MODEL } from "../llm/settings.ts";
-import { EsgError } from "../model/errors.ts";
-import { redact } from "../store/location.ts";
+import { EsgError, messageOf } from "../model/errors.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { NO_TEAM, type Team } from "./definition.ts";
-import type { Outcome } from "./turn.ts";
+import type { TurnOutlook } from "./frames.ts";
+import type { ClientHook } from "./hooks.ts";
+import { Permissions } from "./permissions.ts";
+import type { ClientRequests } from "./requests.ts";
+import type { PermissionMode, Restrictions } from "./restrictions.ts";
+import { markLatest, type SessionChoice, unknownSession } from "./sessions.ts";
+import type { Account, Outcome } from "./turn.ts";
+import { totalsOf } from "./usage.ts";
 
-export interface Settings {
+export interface Settings extends SessionChoice {
   workspace: WorkspaceOptions;
-  /** The id of a session that must be in the store. */
-  resume?: string;
-  /** The id of one that need not be. */
-  sessionId?: string;
   model?: string;
+  effort?: string;
   instructions: string[];
-  permissionMode?: string;
+  restrictions: Restrictions;
   maxTurns: number;
   /** For all the turns of this process together. */
   maxBudgetUsd?: number;
@@ -32,20 +35,25 @@ export interface Settings {
 export interface Setup {
   id?: string;
   team: Team;
+  hooks: ClientHook[];
   instructions: string[];
   /** What was said before the session began. */
   earlier: { role: string; content: string }[];
 }
-
-const LOOKING_TOOLS = workspaceTools.filter(({ readOnly }) => readOnly);
 
 export class Conversation {
   readonly #settings: Settings;
   #id: string;
   /** Whether the command line or a turn has settled the id. */
   #idFixed: boolean;
-  #setup: Setup = { team: NO_TEAM, instructions: [], earlier: [] };
-  #permissionMode: string | undefined;
+  #setup: Setup = { team: NO_TEAM, hooks: [], instructions: [], earlier: [] };
+  readonly #permissions: Permissions;
+  readonly #note: (text: string) => void;
+  /** Why no turn may run. */
+  #refusal: string | undefined;
+  #totals = totalsOf([]);
+  /** Aborts when the running turn is interrupted or over, and so withdraws its questions. */
+  #turn = new AbortController();
   #chosenModel: string | undefined;
   #resumedModel: string | undefined;
   /** Null once a reply had no price. */
@@ -55,13 +63,20 @@ export class Conversation {
   #workspace: Workspace | undefined;
   #harness: AgentHarness | undefined;
 
-  constructor(settings: Settings) {
+  constructor(settings: Settings, { requests, note }: { requests: ClientRequests; note(text: string): void }) {
     const given = settings.resume ?? settings.sessionId;
     if (given !== undefined) checkConversationId(given);
     this.#settings = settings;
     this.#id = given ?? randomUUID();
     this.#idFixed = given !== undefined;
-    this.#permissionMode = settings.permissionMode;
+    this.#note = note;
+    this.#permissions = new Permissions({
+      restrictions: settings.restrictions,
+      requests,
+      note,
+      sessionId: () => this.#id,
+      interrupt: () => this.#turn.abort(),
+    });
   }
 
   get id(): string {
@@ -73,9 +88,21 @@ export class Conversation {
     return { ...workspace, name: workspace.name ?? this.#id };
   }
 
-  /** The model and tools that the next turn would have. */
-  get outlook(): { model: string; tools: string[] } {
-    return { model: this.#model, tools: this.#agentOptions().tools?.map(({ name }) => name) ?? [] };
+  /** What the next turn would have. */
+  get outlook(): TurnOutlook {
+    const tools = this.#agentOptions().tools?.map(({ name }) => name) ?? [];
+    return { model: this.#model, effort: this.#settings.effort, tools, permissionMode: this.#permissions.mode };
+  }
+
+  /** The session's totals, and the calls denied since this was last asked. */
+  takeAccount(): Account {
+    return { ...this.#totals, permission_denials: this.#permissions.takeDenials() };
+  }
+
+  /** Until an `initialize` succeeds. */
+  refuseTurns(cause: unknown): void {
+    this.#refusal = messageOf(cause);
+    this.#turn.abort();
   }
 
   initialize(setup: Setup): void {
@@ -86,6 +113,8 @@ export class Conversation {
     }
     this.#id = id;
     this.#setup = setup;
+    this.#permissions.hooks = setup.hooks;
+    this.#refusal = undefined;
   }
 
   /** Without a model, goes back to the one that the process began with. */
@@ -96,8 +125,8 @@ export class Conversation {
     this.#harness?.configure(this.#agentOptions());
   }
 
-  setPermissionMode(mode: string): void {
-    this.#permissionMode = mode;
+  setPermissionMode(mode: PermissionMode): void {
+    this.#permissions.mode = mode;
     this.#harness?.configure(this.#agentOptions());
   }
 
@@ -105,15 +134,32 @@ export class Conversation {
   async ask(text: string, { signal, onEvent }: AgentRunOptions): Promise<Outcome> {
     this.#idFixed = true;
     if (signal?.aborted) return { reason: "interrupted", message: "The turn was interrupted before it began." };
+    if (this.#refusal !== undefined) return { reason: "error", message: this.#refusal };
+    this.#turn = new AbortController();
+    using _ = signal && addAbortListener(signal, () => this.#turn.abort());
+    try {
+      const outcome = await this.#play(text, { signal: this.#turn.signal, onEvent });
+      // A workspace has one writer, and the person who decides must be able to open it.
+      if (outcome.reason === "held") await this.close();
+      return outcome;
+    } finally {
+      this.#turn.abort();
+    }
+  }
+
+  async close(): Promise<void> {
+    const workspace = this.#workspace;
+    this.#workspace = this.#harness = undefined;
+    await workspace?.close();
+  }
+
+  async #play(text: string, options: AgentRunOptions): Promise<Outcome> {
     const overBudget = this.#findBudgetProblem();
     if (overBudget) return { reason: "cost-budget", message: overBudget };
 
     this.#workspace ??= await Workspace.open(this.workspaceOptions);
     const stored = (await readHeader(this.#workspace, this.#id))?.summary;
-    if (!stored && this.#settings.resume !== undefined) {
-      const where = redact(this.#settings.workspace.store);
-      throw new EsgError("unknown-session", `There is no session ${this.#id} in ${where}. Check --store and --cwd.`);
-    }
+    if (!stored && this.#settings.resume !== undefined) throw unknownSession(this.#id, this.#settings.workspace);
     const message = stored?.task ? text : withEarlier(this.#setup.earlier, text);
     const prompt = message.trim() ? message : undefined;
     if (!prompt && !stored?.task) {
@@ -121,17 +167,17 @@ export class Conversation {
     }
     this.#carried = prompt ? undefined : stored;
     if (!this.#harness) {
-      this.#resumedModel = stored?.config.model;
+      this.#resumedModel ??= stored?.config.model;
       this.#harness = new AgentHarness({ workspace: this.#workspace, id: this.#id });
     }
     this.#harness.configure(this.#agentOptions());
-    const outcome = since(this.#carried, await this.#harness.run(prompt, { signal, onEvent }));
+    await markLatest(this.#id, this.#settings.workspace).catch((error) =>
+      this.#note(`--continue may not find this session: ${messageOf(error)}`),
+    );
+    const outcome = since(this.#carried, await this.#harness.run(prompt, options));
+    this.#totals = totalsOf(outcome.transcript);
     this.#spentUsd = this.#spentUsd === null || outcome.costUsd === null ? null : this.#spentUsd + outcome.costUsd;
     return outcome;
-  }
-
-  async close(): Promise<void> {
-    await this.#workspace?.close();
   }
 
   get #model(): string {
@@ -143,26 +189,20 @@ export class Conversation {
     const { maxBudgetUsd } = this.#settings;
     if (maxBudgetUsd === undefined || (this.#spentUsd !== null && this.#spentUsd < maxBudgetUsd)) return undefined;
     return this.#spentUsd === null
-      ? "The cost of a reply was not known, so --max-budget-usd cannot be kept. Use --max-turns instead."
+      ? "The cost of a reply was not known, so --max-budget-usd cannot be kept. Give its price in ESG_PRICE, or use --max-turns."
       : `The budget of $${maxBudgetUsd} is spent. Start again with --resume ${this.#id} to go on.`;
   }
 
   #agentOptions(): AgentOptions {
-    const { maxTurns, maxBudgetUsd } = this.#settings;
+    const { effort, maxTurns, maxBudgetUsd } = this.#settings;
     const { team, instructions } = this.#setup;
-    const planning = (): boolean => this.#permissionMode === "plan";
-    // A specialist that is already at work keeps its list of tools.
-    const guard: Stage = {
-      beforeTool: (call) =>
-        planning() && !LOOKING_TOOLS.some(({ name }) => name === call.name)
-          ? "The session is now in plan mode, where nothing may change."
-          : undefined,
-    };
     const left = maxBudgetUsd === undefined ? undefined : Math.max(0, maxBudgetUsd - (this.#spentUsd ?? 0));
     return {
       model: this.#model,
+      effort,
+      approve: (call) => this.#permissions.approve(call, this.#turn.signal),
       instructions: [...this.#settings.instructions, ...instructions, team.instructions].filter(Boolean).join("\n\n"),
-      tools: planning() ? LOOKING_TOOLS : team.tools({ model: this.#model, maxTurns, stages: [guard] }),
+      tools: team.tools({ model: this.#model, effort, maxTurns }, (tools) => this.#permissions.guard(tools)),
       maxTurns: maxTurns + (this.#carried?.turnCount ?? 0),
       maxCostUsd: left === undefined ? undefined : left + (this.#carried?.costUsd ?? 0),
     };
@@ -175,8 +215,6 @@ function since(before: AgentSummary | undefined, result: AgentResult): AgentResu
     ...result,
     turnCount: result.turnCount - before.turnCount,
     modelMs: result.modelMs - before.modelMs,
-    inputTokens: result.inputTokens - before.inputTokens,
-    outputTokens: result.outputTokens - before.outputTokens,
     costUsd: result.costUsd === null ? null : result.costUsd - (before.costUsd ?? 0),
   };
 }

@@ -54,11 +54,11 @@ type Member = z.infer<typeof agent>;
 export interface Team {
   model: string | undefined;
   instructions: string | undefined;
-  /** The lead's tools. Specialists take `shared` for what they do not set themselves. */
-  tools(shared: AgentOptions): AgentTool[];
+  /** The lead's tools. Specialists take `shared` for what they do not set themselves. Each agent's go through `guard`. */
+  tools(shared: AgentOptions, guard: (tools: readonly AgentTool[]) => AgentTool[]): AgentTool[];
 }
 
-export const NO_TEAM: Team = { model: undefined, instructions: undefined, tools: () => [...workspaceTools] };
+export const NO_TEAM: Team = { model: undefined, instructions: undefined, tools: (_, guard) => guard(workspaceTools) };
 
 /** Throws where a name is unknown or repeated, or a script could never run. */
 export async function readTeam(definition: Definition, workspace: WorkspaceOptions): Promise<Team> {
@@ -95,13 +95,17 @@ export async function readTeam(definition: Definition, workspace: WorkspaceOptio
   return {
     model: lead.model ?? definition.model ?? undefined,
     instructions: lead.system_prompt ?? definition.system_prompt ?? definition.prompt ?? undefined,
-    tools: (shared) => [
-      ...leadTools,
-      ...specialists.map(({ name, description, config, tools }) => {
-        const own = { model: config.model ?? shared.model, instructions: config.system_prompt ?? undefined, tools };
-        return delegateTo(createAgent({ ...shared, ...own }), { name, description: description.trim() });
-      }),
-    ],
+    tools: (shared, guard) =>
+      guard([
+        ...leadTools,
+        ...specialists.map(({ name, description, config, tools }) => {
+          const own = { model: config.model ?? shared.model, instructions: config.system_prompt ?? undefined };
+          return delegateTo(createAgent({ ...shared, ...own, tools: guard(tools) }), {
+            name,
+            description: description.trim(),
+          });
+        }),
+      ]),
   };
 }
 

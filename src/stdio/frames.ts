@@ -1,5 +1,7 @@
 /** The frames of the protocol, and the reading of those that come in. docs/stdio.md describes them. */
 import { z } from "zod";
+import type { AwaitedCall } from "../agent/tools/holds.ts";
+import type { ControlReply } from "./requests.ts";
 
 export const MAX_FRAME_BYTES = 16 * 2 ** 20;
 
@@ -7,6 +9,33 @@ export type Block =
   | { type: "text"; text: string }
   | { type: "tool_use"; id: string; name: string; input: unknown }
   | { type: "tool_result"; tool_use_id: string; content: string; is_error: boolean };
+
+export interface TokenCounts {
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_input_tokens: number;
+  cache_creation_input_tokens: number;
+  server_tool_use: { web_search_requests: 0; web_fetch_requests: 0 };
+}
+
+export interface ModelTotals {
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadInputTokens: number;
+  cacheCreationInputTokens: number;
+  webSearchRequests: 0;
+  costUSD: number;
+  /** The size at which esg drops old turns. */
+  contextWindow: number;
+  /** The SDK requires a number, and esg does not know it. */
+  maxOutputTokens: 0;
+}
+
+export interface PermissionDenial {
+  tool_name: string;
+  tool_use_id: string;
+  tool_input: unknown;
+}
 
 export interface ResultFrame {
   type: "result";
@@ -21,16 +50,37 @@ export interface ResultFrame {
   /** Clients expect a number, so an unknown cost is 0 with `cost_known` false. */
   total_cost_usd: number;
   cost_known: boolean;
-  usage: { input_tokens: number; output_tokens: number };
+  modelUsage: Record<string, ModelTotals>;
+  usage: TokenCounts;
+  permission_denials: PermissionDenial[];
   stop_reason: string;
+  /** With the reason "held". */
+  waiting?: AwaitedCall[];
+}
+
+/** How a turn is set up. */
+export interface TurnOutlook {
+  model: string;
+  tools: string[];
+  permissionMode: string;
+  effort?: string;
 }
 
 /** The server adds `session_id` and `uuid` to each. */
 export type TurnFrame =
-  | { type: "system"; subtype: "init"; model: string; tools: string[]; mcp_servers: [] }
+  | ({ type: "system"; subtype: "init"; cwd: string } & TurnOutlook)
   | {
       type: "assistant";
-      message: { role: "assistant"; model: string; content: Block[] };
+      message: {
+        id: string;
+        type: "message";
+        role: "assistant";
+        model: string;
+        content: Block[];
+        stop_reason: "end_turn" | "tool_use" | "max_tokens";
+        stop_sequence: null;
+        usage: TokenCounts;
+      };
       parent_tool_use_id: string | null;
     }
   | { type: "user"; message: { role: "user"; content: Block[] }; parent_tool_use_id: string | null }
@@ -46,6 +96,7 @@ export type Prompt = { text: string } | { problem: string };
 
 export type Incoming =
   | { type: "control"; id: string | number; request: unknown }
+  | { type: "reply"; reply: ControlReply }
   | { type: "user"; prompt: Prompt }
   | { type: "skip"; why: string };
 
@@ -76,7 +127,10 @@ export function parseFrame(line: string | null): Incoming {
     const prompt = error ? { problem: `Bad user frame. ${explain(error)}` } : { text: data.message.content };
     return { type: "user", prompt };
   }
-  if (frame?.type !== "control_request") return { type: "skip", why: 'its type is not "user" or "control_request"' };
+  if (frame?.type === "control_response") return { type: "reply", reply: Object(frame.response) };
+  if (frame?.type !== "control_request") {
+    return { type: "skip", why: 'its type is not "user", "control_request" or "control_response"' };
+  }
   const { request_id: id, request } = frame;
   if (typeof id === "string" || typeof id === "number") return { type: "control", id, request };
   return { type: "skip", why: "a control request needs a request_id" };

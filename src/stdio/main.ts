@@ -4,19 +4,22 @@ import { once } from "node:events";
 import { interruptSignal } from "../cli/interrupt.ts";
 import { note, reserveStdout, write } from "../cli/output.ts";
 import { execute } from "../cli/program.ts";
+import { printableLine } from "../cli/text.ts";
 import { Conversation } from "./conversation.ts";
 import { createCommand, type Flags, readSettings } from "./flags.ts";
+import { ClientRequests } from "./requests.ts";
 import { StdioServer } from "./server.ts";
 
 const command = createCommand().action(async (flags: Flags) => {
   reserveStdout();
-  const conversation = new Conversation(await readSettings(flags, command.args));
-  const server = new StdioServer({
-    conversation,
-    partialMessages: flags.includePartialMessages === true,
-    send: (frame) => write(`${JSON.stringify(frame).replace(/[\x85\u2028\u2029]/g, spell)}\n`),
-    note: (text) => note(`esg-stdio: ${text}`),
-  });
+  const send = (frame: object): void => write(`${JSON.stringify(frame).replace(/[\x85\u2028\u2029]/g, spell)}\n`);
+  const client = {
+    requests: new ClientRequests(send),
+    note: (text: string) => note(`esg-stdio: ${printableLine(text)}`),
+  };
+  const conversation = new Conversation(await readSettings(flags, command.args), client);
+  const partialMessages = flags.includePartialMessages === true;
+  const server = new StdioServer({ ...client, conversation, partialMessages, send });
   // An error on standard output means that the client has gone, and nobody would see what more turns cost.
   const stopped = Promise.race([once(interruptSignal(), "abort"), once(process.stdout, "error")]);
   try {

@@ -5,6 +5,7 @@ import { answerControl } from "./control.ts";
 import type { Conversation } from "./conversation.ts";
 import { MAX_FRAME_BYTES, type Prompt, parseFrame } from "./frames.ts";
 import { readLines } from "./lines.ts";
+import type { ClientRequests } from "./requests.ts";
 import { playTurn } from "./turn.ts";
 
 const MAX_WAITING_TURNS = 1_000;
@@ -12,6 +13,7 @@ const MAX_WAITING_CHARS = 64_000_000;
 
 export interface ServerOptions {
   conversation: Conversation;
+  requests: ClientRequests;
   partialMessages: boolean;
   send(frame: object): void;
   note(text: string): void;
@@ -38,9 +40,11 @@ export class StdioServer {
       if (line?.trim() === "") continue;
       const frame = parseFrame(line);
       if (frame.type === "skip") this.#options.note(`Skipped line ${number}: ${frame.why}.`);
+      else if (frame.type === "reply") this.#options.requests.take(frame.reply);
       else if (frame.type === "user") this.#enqueue(frame.prompt);
       else await this.#control(frame.id, frame.request);
     }
+    this.#options.requests.end();
     await this.#last;
   }
 
@@ -80,15 +84,17 @@ export class StdioServer {
   }
 
   #play(prompt: Prompt, signal: AbortSignal): Promise<void> {
-    const { conversation, partialMessages, send } = this.#options;
+    const { conversation, partialMessages, send, note } = this.#options;
     return playTurn(
       async (onEvent) =>
         "problem" in prompt
           ? { reason: "error", message: prompt.problem }
           : conversation.ask(prompt.text, { signal, onEvent }),
       {
-        ...conversation.outlook,
+        outlook: conversation.outlook,
+        account: () => conversation.takeAccount(),
         partialMessages,
+        note,
         send: (frame) => send({ ...frame, session_id: conversation.id, uuid: randomUUID() }),
       },
     );

@@ -4,20 +4,37 @@
  * Invariant: one `system` frame comes first and one `result` last, however the run ends.
  * Guarded by `turn()` in test/stdio/client.ts, through which every test reads its frames.
  */
-import type { AgentEvent, AgentResult, StopReason } from "../agent/types.ts";
+import { randomUUID } from "node:crypto";
+import manifest from "../../package.json" with { type: "json" };
+import type { AgentEvent, AgentResult, ReplyUsage, StopReason } from "../agent/types.ts";
 import { messageOf } from "../model/errors.ts";
 import type { RunEvent } from "../model/report.ts";
-import type { Block, ResultFrame, TurnFrame } from "./frames.ts";
+import type { Block, ResultFrame, TurnFrame, TurnOutlook } from "./frames.ts";
+import { countTokens, type SessionTotals } from "./usage.ts";
 
 export type Outcome = Pick<AgentResult, "reason" | "message"> & Partial<AgentResult>;
 
 export interface TurnOptions {
   send(frame: TurnFrame): void;
+  note(text: string): void;
   partialMessages: boolean;
-  /** For the `system` frame of a turn that fails before the agent starts. */
-  model: string;
-  tools: string[];
+  outlook: TurnOutlook;
+  /** Asked once the turn is over. */
+  account(): Account;
 }
+
+export type Account = SessionTotals & Pick<ResultFrame, "permission_denials">;
+
+/** What the SDK's types require of a `system` frame, and esg has no counterpart to. */
+const FIXED = {
+  mcp_servers: [],
+  slash_commands: [],
+  skills: [],
+  plugins: [],
+  output_style: "default",
+  apiKeySource: "none",
+  claude_code_version: `esg ${manifest.version}`,
+};
 
 const SUBTYPES: Partial<Record<StopReason, ResultFrame["subtype"]>> = {
   done: "success",
@@ -27,18 +44,21 @@ const SUBTYPES: Partial<Record<StopReason, ResultFrame["subtype"]>> = {
 
 export async function playTurn(
   run: (onEvent: (event: AgentEvent) => void) => Promise<Outcome>,
-  { send, partialMessages, ...planned }: TurnOptions,
+  { send, note, partialMessages, outlook, account }: TurnOptions,
 ): Promise<void> {
   const began = performance.now();
   let opened = false;
-  const open = ({ model, tools } = planned): void => {
-    if (!opened) send({ type: "system", subtype: "init", model, tools, mcp_servers: [] });
+  const usages: ReplyUsage[] = [];
+  const open = (actual?: Partial<TurnOutlook>): void => {
+    if (!opened) send({ type: "system", subtype: "init", cwd: process.cwd(), ...outlook, ...actual, ...FIXED });
     opened = true;
   };
   let outcome: Outcome;
   try {
     outcome = await run((event) => {
       if (event.type === "start") return open({ model: event.config.model, tools: event.tools });
+      if (event.type === "retry") note(event.message);
+      if (event.type === "assistant") usages.push(event.usage);
       const frame = frameOf(event, null);
       if (!frame || (frame.type === "stream_event" && !partialMessages)) return;
       open();
@@ -48,7 +68,7 @@ export async function playTurn(
     outcome = { reason: "error", message: messageOf(error) };
   }
   open();
-  send(resultOf(outcome, performance.now() - began));
+  send({ ...resultOf(outcome, performance.now() - began), usage: countTokens(usages), ...account() });
 }
 
 function frameOf(event: AgentEvent | RunEvent, parent: string | null): TurnFrame | undefined {
@@ -72,7 +92,16 @@ function frameOf(event: AgentEvent | RunEvent, parent: string | null): TurnFrame
       if (event.text || content.length === 0) content.unshift({ type: "text", text: event.text });
       return {
         type: "assistant",
-        message: { role: "assistant", model: event.model, content },
+        message: {
+          id: `msg_${randomUUID()}`,
+          type: "message",
+          role: "assistant",
+          model: event.model,
+          content,
+          stop_reason: event.truncated ? "max_tokens" : event.toolCalls.length > 0 ? "tool_use" : "end_turn",
+          stop_sequence: null,
+          usage: countTokens([event.usage]),
+        },
         parent_tool_use_id: parent,
       };
     }
@@ -90,8 +119,8 @@ function frameOf(event: AgentEvent | RunEvent, parent: string | null): TurnFrame
   }
 }
 
-function resultOf(outcome: Outcome, durationMs: number): ResultFrame {
-  const { message, text = "", turnCount = 0, modelMs = 0, inputTokens = 0, outputTokens = 0, costUsd } = outcome;
+function resultOf(outcome: Outcome, durationMs: number): Omit<ResultFrame, "usage" | keyof Account> {
+  const { message, text = "", turnCount = 0, modelMs = 0, waiting } = outcome;
   const reason = outcome.reason ?? "error";
   const done = reason === "done";
   return {
@@ -103,9 +132,7 @@ function resultOf(outcome: Outcome, durationMs: number): ResultFrame {
     num_turns: turnCount,
     duration_ms: Math.round(durationMs),
     duration_api_ms: Math.round(modelMs),
-    total_cost_usd: costUsd ?? 0,
-    cost_known: costUsd !== null,
-    usage: { input_tokens: inputTokens, output_tokens: outputTokens },
     stop_reason: done ? "end_turn" : reason,
+    waiting,
   };
 }

@@ -95,7 +95,8 @@ test("a specialist works on the same program, under its parent's call, and its c
     expect.stringContaining("It is in tax."),
     "20",
   ]);
-  expect(result).toMatchObject({ result: "20.", total_cost_usd: 1.5, usage: { input_tokens: 600 } });
+  expect(result).toMatchObject({ result: "20.", total_cost_usd: 1.5, usage: { input_tokens: 300 } });
+  expect(Object.values(result.modelUsage).map(({ inputTokens }) => inputTokens)).toEqual([300, 300]);
   const [lead, specialist] = esg.model.requests;
   expect([lead.body.model, offered(lead)]).toEqual(["large", ["delegate_to_tax_expert"]]);
   expect([specialist.body.model, offered(specialist)]).toEqual(["small", ["rate", "spin"]]);

@@ -29,11 +29,21 @@ test("turns share one program and one history, and each has its own figures", as
     ["--model=small"],
   );
   const reply = await esg.control({ subtype: "initialize", systemPrompt: ["Be brief.", "Use metres."], hooks: {} });
-  expect(reply).toEqual({ request_id: "req_1", subtype: "success", response: { session_id: expect.any(String) } });
+  expect(reply).toMatchObject({
+    request_id: "req_1",
+    subtype: "success",
+    response: { session_id: expect.any(String) },
+  });
 
   const model = expect.stringContaining("small");
   expect((await esg.turn("What is 6 × 7?")).all).toMatchObject([
-    { subtype: "init", ...reply.response, model, tools: expect.arrayContaining(["edit_step"]), mcp_servers: [] },
+    {
+      subtype: "init",
+      session_id: reply.response.session_id,
+      model,
+      tools: expect.arrayContaining(["edit_step"]),
+      mcp_servers: [],
+    },
     {
       type: "assistant",
       parent_tool_use_id: null,
@@ -81,7 +91,7 @@ test("turns share one program and one history, and each has its own figures", as
 
 test("text is streamed when that is asked for, and unknown flags are ignored", async () => {
   const text = "A reply that is long enough to come in several pieces.";
-  const flags = ["--agent", "x", "--api-key=hunter2", "--tools", "Read,Bash", "-p", "--include-partial-messages"];
+  const flags = ["--betas", "x", "--api-key=hunter2", "--tools", "Read,status", "-p", "--include-partial-messages"];
   const esg = await start([text], flags);
   const { between } = await esg.turn("Talk.");
   const events = between.slice(0, -1).map(({ event }) => event);
@@ -91,7 +101,7 @@ test("text is streamed when that is asked for, and unknown flags are ignored", a
   }
   expect(events.map(({ delta }) => delta.text).join("")).toBe(text);
   expect(between.at(-1).message.content).toEqual([{ type: "text", text }]);
-  expect(esg.stderr()).toBe("esg-stdio: Ignored --agent, --api-key, --tools (it names no .js or .ts file).\n");
+  expect(esg.stderr()).toBe("esg-stdio: Ignored --betas, --api-key, Read in --tools (esg has no such tool).\n");
 });
 
 test("a line that is no frame is skipped with a note, and a bad request is answered", async () => {
@@ -111,12 +121,13 @@ test("a line that is no frame is skipped with a note, and a bad request is answe
     [undefined, /Expected a request/],
     [{ subtype: "set_model", model: 4 }, /^model: .*string/],
     [{ subtype: "set_permission_mode" }, /needs a mode/],
+    [{ subtype: "set_permission_mode", mode: "dontask" }, /no permission mode "dontask"/],
     [{ subtype: "initialize", session_id: "a/b" }, /id must be/],
     [{ subtype: "initialize", input_payload: { messages: [{ role: "user" }] } }, /messages\[0\]\.content/],
   ]) {
     expect(await esg.control(request)).toMatchObject({ subtype: "error", error: expect.stringMatching(message) });
   }
-  expect(esg.frames()).toHaveLength(6);
+  expect(esg.frames()).toHaveLength(7);
   await until(() =>
     expect(
       esg
@@ -221,7 +232,10 @@ test("--max-budget-usd holds for all turns together", async () => {
   const look = calling("status", {}, { usage });
   const esg = await start([{ text: "One.", usage }, look, look, look], ["--max-budget-usd", "1"]);
   expect((await esg.turn("a")).result).toMatchObject({ subtype: "success", total_cost_usd: 0.4 });
-  expect((await esg.turn("b")).result).toMatchObject({ subtype: "error_max_budget_usd", total_cost_usd: 0.8 });
+  expect((await esg.turn("b")).result).toMatchObject({
+    subtype: "error_max_budget_usd",
+    total_cost_usd: expect.closeTo(1.2),
+  });
   expect((await esg.turn("c")).result).toMatchObject({ subtype: "error_max_budget_usd", num_turns: 0 });
   expect(esg.model.requests).toHaveLength(3);
 });

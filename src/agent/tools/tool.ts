@@ -1,10 +1,12 @@
 /** What a tool of an agent is, and how any loop calls one. A step's own `tools.name()` are in src/effects. */
 import { z } from "zod";
 import { messageOf } from "../../model/errors.ts";
+import type { Approver } from "../../model/ledger.ts";
 import type { RunEvent } from "../../model/report.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { AgentEvent } from "../types.ts";
 import { abridge } from "./abridge.ts";
+import type { AwaitedCall } from "./holds.ts";
 
 export const MAX_REPLY_CHARS = 12_000;
 
@@ -13,16 +15,24 @@ export type JsonSchema = { type: "object"; [keyword: string]: unknown };
 export interface ToolReply {
   text: string;
   isError: boolean;
+  /** The tool stopped at these calls, which a person must decide on. The harness then stops too. */
+  waiting?: AwaitedCall[];
 }
 
 export interface CallOptions {
   signal?: AbortSignal;
   /** Takes the events of the steps and agents that the tool runs. The harness counts an agent's cost from them. */
   onEvent?: (event: RunEvent | AgentEvent) => void;
+  /** Asks a person about a held call that the model cannot get past. The default is the workspace's. */
+  approve?: Approver;
 }
 
 export interface CallContext extends CallOptions {
   workspace: Workspace;
+  /** The model's id for this call, where the harness makes it. */
+  callId?: string;
+  /** This call has replied with `waiting` before, and is to go on from there. */
+  afterHold?: boolean;
   /**
    * Stores one JSON value before the tool goes on. When the call is made again after a crash,
    * `decide` is skipped and the stored value is returned.
@@ -74,7 +84,9 @@ export async function callTool(
   else if (typeof reply?.text !== "string") {
     reply = { text: `${tool.name} ran, but returned neither a string nor { text, isError }.`, isError: true };
   }
-  return { text: abridge(reply.text, MAX_REPLY_CHARS) || "(no output)", isError: reply.isError === true };
+  const { text, isError, waiting } = reply;
+  const bounded = { text: abridge(text, MAX_REPLY_CHARS) || "(no output)", isError: isError === true };
+  return waiting?.length ? { ...bounded, waiting } : bounded;
 }
 
 async function checkInput({ name, input: schema }: AgentTool, given: unknown): Promise<unknown> {

@@ -8,10 +8,12 @@ import { z } from "zod";
 import { EsgError } from "../../model/errors.ts";
 import type { RunEvent, StepReport } from "../../model/report.ts";
 import type { Program } from "../../program/program.ts";
+import type { RunOptions } from "../../workspace/types.ts";
 import { type Workspace, withSession } from "../../workspace/workspace.ts";
 import { abridge, firstOf, oneLine } from "./abridge.ts";
 import { diagnoseForModel, lastDropped } from "./diagnose.ts";
-import { describeExec, describeRun, describeVariables, details, headline } from "./replies.ts";
+import { forPerson } from "./holds.ts";
+import { describeExec, describeRun, describeVariables, details, headline, isHeld } from "./replies.ts";
 import {
   type AgentTool,
   type CallContext,
@@ -26,16 +28,21 @@ import {
 const code = z.string().describe("JavaScript or TypeScript. Top-level await works.");
 const stepId = z.string().describe("The id of a step");
 const newId = z.string().describe('A short name for the new step, such as "load"');
+const again = z
+  .boolean()
+  .nullish()
+  .describe("Repeats outside actions on purpose. Leave it out unless they are meant to happen a second time");
 
 const executeCode = defineTool({
   name: "execute_code",
   description:
     "Adds a step at the end of the program and runs it. Variables of earlier steps are in scope. " +
-    "Gives its output, last expression and variables. Code that fails is not added and changes no variable.",
-  input: z.object({ code, id: newId.nullish() }),
+    "Gives its output, last expression and variables. Code that fails is not added and changes no variable, " +
+    "but what its calls did outside stays done.",
+  input: z.object({ code, id: newId.nullish(), again }),
   resumable: true,
-  async run({ code, id: chosen }, context) {
-    const { workspace, signal } = context;
+  async run({ code, id: chosen, again }, context) {
+    const { workspace } = context;
     const program = await programOf(workspace);
     let resumed = true;
     const lastRemoved = (id: string): string | undefined =>
@@ -56,9 +63,15 @@ const executeCode = defineTool({
       if (event.type === "step-end" && event.report.ran) ran.push(event.report);
       context.onEvent?.(event);
     };
+    // The call that was decided on may be that of an earlier step, which `exec` would leave as it is.
+    if (context.afterHold && (await hasHeldStep(workspace))) await workspace.run({ ...optionsOf(context), onEvent });
     // Without a chosen id the workspace takes the next free one, which keeps calls made at the same time apart.
-    const step = await workspace.exec(code, { id: (resumed ? id : chosen) || undefined, signal, onEvent });
-    if (step.status === "failed" && step.error?.code !== "interrupted")
+    const step = await workspace.exec(code, {
+      ...optionsOf(context, again),
+      id: (resumed ? id : chosen) || undefined,
+      onEvent,
+    });
+    if (step.status === "failed" && step.error?.code !== "interrupted" && !isHeld(step))
       lastDropped.set(workspace, { id: step.id, code });
     else lastDropped.delete(workspace);
     const others = ran.filter((other) => other.id !== step.id);
@@ -74,8 +87,11 @@ const editStep = defineTool({
   input: z.object({ id: stepId, code }),
   resumable: true,
   async run({ id, code }, context) {
-    (await programOf(context.workspace)).step(id);
-    await context.workspace.set(id, code);
+    // A person who looked at the held call may have changed the step since.
+    if (!context.afterHold) {
+      (await programOf(context.workspace)).step(id);
+      await context.workspace.set(id, code);
+    }
     return runAfter(`Edited step ${id}.`, context, id);
   },
 });
@@ -90,9 +106,11 @@ const insertStep = defineTool({
   }),
   resumable: true,
   async run({ id, code, after }, context) {
-    const program = await programOf(context.workspace);
-    await context.remember(() => checkFree(program, id));
-    await context.workspace.set(id, code, { after });
+    if (!context.afterHold) {
+      const program = await programOf(context.workspace);
+      await context.remember(() => checkFree(program, id));
+      await context.workspace.set(id, code, { after });
+    }
     return runAfter(`Inserted step ${id}.`, context, id);
   },
 });
@@ -103,9 +121,11 @@ const removeStep = defineTool({
   input: z.object({ id: stepId }),
   resumable: true,
   async run({ id }, context) {
-    const program = await programOf(context.workspace);
-    await context.remember(() => program.step(id).id);
-    if (program.indexOf(id) >= 0) await context.workspace.remove(id);
+    if (!context.afterHold) {
+      const program = await programOf(context.workspace);
+      await context.remember(() => program.step(id).id);
+      if (program.indexOf(id) >= 0) await context.workspace.remove(id);
+    }
     return runAfter(`Removed step ${id}.`, context);
   },
 });
@@ -113,11 +133,16 @@ const removeStep = defineTool({
 const replayStep = defineTool({
   name: "replay_step",
   description:
-    "Runs an unchanged step again for real: its reads are refreshed and its writes repeated, " +
-    "but never a call that cannot be repeated. Then runs the steps whose inputs change.",
-  input: z.object({ id: stepId }),
-  async run({ id }, { workspace, signal, onEvent }) {
-    const report = await workspace.replay(id, { signal, onEvent });
+    "Runs an unchanged step again with fresh reads, and then the steps whose inputs change. " +
+    "Its actions, such as a POST or a mail, are answered from the record unless you pass again. " +
+    "A step that is held goes on from the held call.",
+  input: z.object({ id: stepId, again }),
+  async run({ id, again }, context) {
+    const { workspace, afterHold } = context;
+    const options = optionsOf(context, again);
+    // Getting past a hold is no reason to repeat the calls that came before it.
+    const goesOn = afterHold || (await hasHeldStep(workspace, id));
+    const report = await (goesOn ? workspace.run(options) : workspace.replay(id, options));
     return describeRun(`Replayed step ${id}.`, report, await sourcesOf(workspace), id);
   },
 });
@@ -152,7 +177,7 @@ const inspect = defineTool({
 
 const status = defineTool({
   name: "status",
-  description: "Lists the steps in order, and says which are failed, blocked or stale, and why. Runs nothing.",
+  description: "Lists the steps in order, and says which are failed, held, blocked or stale, and why. Runs nothing.",
   input: z.object({}),
   readOnly: true,
   resumable: true,
@@ -214,11 +239,11 @@ export function createTools(workspace: Workspace, tools: readonly AgentTool[] = 
     name: tool.name,
     description: tool.description,
     parameters: parametersOf(tool),
-    call(input, { signal, onEvent } = {}) {
+    call(input, { signal, onEvent, approve } = {}) {
       const reply = queue.then(() =>
         signal?.aborted
           ? { text: "The call was interrupted before it began. Nothing was done.", isError: true }
-          : callTool(tool, input, { workspace, signal, onEvent }),
+          : callTool(tool, input, { workspace, signal, onEvent, approve }),
       );
       queue = reply;
       return reply;
@@ -233,14 +258,28 @@ export async function describeStatus(workspace: Workspace): Promise<string> {
     .filter(({ state }) => state !== "fresh")
     .map(({ id, state, reason, report }) => {
       const why = state === "failed" && report?.error ? headline(report.error) : reason;
-      return `${id} (${state === "maybe" ? "may be stale" : state}): ${oneLine(why, 300)}`;
+      const held = state === "failed" && report && isHeld(report);
+      return `${id} (${held ? "held" : state === "maybe" ? "may be stale" : state}): ${oneLine(why, 300)}`;
     });
   const order = abridge(steps.map(({ id }) => id).join(", "), 3000);
   return [`Steps: ${order}`, ...(troubled.length > 0 ? firstOf(troubled, 25) : ["Every step is ok."])].join("\n");
 }
 
-async function runAfter(done: string, { workspace, signal, onEvent }: CallContext, focus?: string): Promise<ToolReply> {
-  return describeRun(done, await workspace.run({ signal, onEvent }), await sourcesOf(workspace), focus);
+/** All that a model's call may set of a run. It never holds `force`. */
+function optionsOf({ signal, onEvent, approve }: CallContext, again?: boolean | null): RunOptions {
+  const options = { signal, onEvent, approve: forPerson(approve), again: again === true };
+  return options;
+}
+
+async function runAfter(done: string, context: CallContext, focus?: string): Promise<ToolReply> {
+  const { workspace } = context;
+  return describeRun(done, await workspace.run(optionsOf(context)), await sourcesOf(workspace), focus);
+}
+
+/** Whether the step `id`, or without one any step, stopped at a held call when it last ran. */
+async function hasHeldStep(workspace: Workspace, id?: string): Promise<boolean> {
+  const { steps } = await withSession(workspace, (session) => session.trace());
+  return steps.some((step) => (id === undefined || step.id === id) && step.report && isHeld(step.report));
 }
 
 function programOf(workspace: Workspace): Promise<Program> {

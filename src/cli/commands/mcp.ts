@@ -9,19 +9,24 @@ export function register(program: Command): void {
     .command("mcp")
     .description("serve the agent tools to an MCP client, over standard input and output")
     .option("--store <where>", "a SQLite file or postgres:// URL (default: $ESG_STORE, or memory)")
-    .option("--name <name>", 'the workspace to begin in (default: "default")');
+    .option("--name <name>", 'the server\'s workspace; it reaches this and those that it makes (default: "default")')
+    .option("--workspace <name...>", "other workspaces in the store that it may reach");
   addCommonOptions(command, { omit: ["file", "json", "split", "force", "store", "name"] }).action(
-    async (flags: CommonOptions) => {
+    async (flags: CommonOptions & { workspace?: string[] }) => {
       // Before the tools module loads, since it may print.
       const output = reserveStdout();
       const { resolveOptions } = await import("../target.ts");
       const { serve } = await import("../../mcp/serve.ts");
-      await serve(await resolveOptions(flags, { recall: "nothing" }), {
-        input: process.stdin,
-        output,
-        signal: interruptSignal(),
-        onError: (error) => note(`esg mcp: ${printableLine(error.message.slice(0, 500))}`),
-      });
+      const options = await resolveOptions(flags, { recall: "nothing" });
+      await serve(
+        { ...options, shared: flags.workspace },
+        {
+          input: process.stdin,
+          output,
+          signal: interruptSignal(),
+          log: (text) => note(`esg mcp: ${printableLine(text)}`),
+        },
+      );
     },
   );
 }
