@@ -1,7 +1,6 @@
 /** What a cell is told when it fails, or when the kernel is unsure of the notebook. Each text gives the next step. */
 import type { StepReport } from "../model/report.ts";
 import { type Failure, failureOf } from "../notebook/outputs.ts";
-import { findEdited } from "./arrange.ts";
 import type { CellExecution } from "./execution.ts";
 
 const HOW_TO_GRANT = 'Give that flag to "esg kernel install", then shut the kernel down and start it again.';
@@ -21,8 +20,9 @@ async function explainBlock(
   { session, cells, signal }: CellExecution,
 ): Promise<string[]> {
   const label = cells.label(blocker);
-  const fate = cells.isHalted(blocker) ? "was interrupted" : "has not run to its end";
+  const fate = cells.haltOf(blocker) ?? "has not run to its end";
   const lines = [`Not run: this cell needs ${label}, which ${fate}.`];
+  if (fate === "has been edited since it last ran") return [...lines, "Run that cell."];
   const words = new Set(cells.quote(own)?.source.match(/[\p{ID_Continue}$]+/gu));
   const blocked = (await session.trace()).variables().filter((it) => it.blockedBy === blocker && words.has(it.name));
   for (const { name } of blocked.slice(0, MAX_NAMED)) {
@@ -32,19 +32,6 @@ async function explainBlock(
   const without =
     blocked.length > 0 ? ` To go on with the values from before it, delete it or run: %remove ${blocker}` : "";
   return [...lines, `Mend that cell or run it again.${without}`];
-}
-
-/** `affected` are the other steps whose results have just changed. */
-export function warnOfEdited(own: string | undefined, affected: readonly StepReport[], execution: CellExecution): void {
-  const { cells, saved, request, output } = execution;
-  const position = cells.program.indexOf(own ?? "");
-  const matters = (id: string): boolean => cells.program.indexOf(id) < position || affected.some((it) => it.id === id);
-  const edited = findEdited(cells, saved, request).filter(matters);
-  if (edited.length === 0) return;
-  const [have, their, them] = edited.length === 1 ? ["has", "its", "it"] : ["have", "their", "them"];
-  output.warn(
-    `${nameCells(edited, execution)} ${have} been edited but not run, so ${their} old code still counts. Run or delete ${them}.`,
-  );
 }
 
 /** A new cell that is in no save or batch is taken to be last. That is said where another place would give other values. */

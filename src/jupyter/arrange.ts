@@ -38,18 +38,28 @@ export function arrange(before: Cells, evidence: CellEvidence): Arrangement {
     const savedText = saved?.cells.find(({ id }) => id !== undefined && id === cell.savedId)?.text;
     return { client: request.client, stamp: saved?.stamp, savedText };
   });
-  return followBatch(cells, request);
+  return followBatch(saved ? haltEdited(cells, saved, request) : cells, request);
 }
 
-/** The cells whose code on the page is not the code that they last ran with, as far as the file shows. */
-export function findEdited(cells: Cells, saved: SavedNotebook | undefined, { client, batch }: CellRequest): string[] {
-  const texts = new Map(saved?.cells.map(({ id, text }) => [id, text]));
+/**
+ * A cell that the file shows with other code than it last ran with stops counting until it is run: its old code is no
+ * longer the notebook's, and its new code may be half written. One that has been emptied cannot be run, and goes.
+ */
+function haltEdited(before: Cells, saved: SavedNotebook, { client, batch, isFromNotebook }: CellRequest): Cells {
+  if (!isFromNotebook) return before;
+  const texts = new Map(saved.cells.map(({ id, text }) => [id, text]));
   const sent = new Set(batch.map(({ cellId }) => cellId));
-  return cells.inOrder.flatMap((cell) => {
+  let cells = before;
+  for (const cell of before.inOrder) {
     const text = cell.savedId === undefined || sent.has(cell.cellId) ? undefined : texts.get(cell.savedId);
-    const isNewer = text !== cell.savedText || cell.client !== client;
-    return text !== undefined && text !== cell.text && isNewer ? cell.stepId : [];
-  });
+    if (text === undefined) continue;
+    const isEdited = text !== cell.text && (text !== cell.savedText || cell.client !== client);
+    if (isEdited && !isStepCode(text)) cells = cells.without([cell.cellId]);
+    else if (cells.haltOf(cell.stepId) !== "was interrupted") {
+      cells = cells.halting(cell.stepId, isEdited ? "has been edited since it last ran" : undefined);
+    }
+  }
+  return cells;
 }
 
 /** VS Code's addresses last only while it has the notebook open, so between times a cell goes by its id in the file. */

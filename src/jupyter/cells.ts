@@ -27,8 +27,12 @@ export interface KnownCell {
   readonly isNew?: boolean;
 }
 
-/** Put before the code of an interrupted step. It then fails at once and blocks its dependants, instead of starting again with the next cell. */
-const HALT = 'throw new Error("This cell was interrupted. Run it again");\n';
+/** Why a cell must be run by hand before its step counts again. */
+export type HaltReason = "was interrupted" | "has been edited since it last ran";
+
+/** Put before a step's code. The step then fails at once and blocks its dependants, instead of running with the next cell. */
+const haltFor = (reason: HaltReason): string => `throw new Error("This cell ${reason}. Run it again");\n`;
+const HALT = /^throw new Error\("This cell (was interrupted|has been edited since it last ran)\. Run it again"\);\n?/;
 const DOCUMENT = ["jupyter", "cells"] as const;
 
 /** An id that a person chose. */
@@ -132,13 +136,14 @@ export class Cells {
     return new Cells(this.program, new Map(cells.map((cell) => [cell.cellId, cell])), followed);
   }
 
-  halting(stepId: string, isHalted: boolean): Cells {
-    const source = (isHalted ? HALT : "") + this.program.step(stepId).source.replace(HALT, "");
+  /** Without a reason, the step has its own code again. */
+  halting(stepId: string, reason: HaltReason | undefined): Cells {
+    const source = (reason ? haltFor(reason) : "") + this.program.step(stepId).source.replace(HALT, "");
     return new Cells(this.program.set(stepId, source), this.known, this.followed);
   }
 
-  isHalted(stepId: string): boolean {
-    return this.program.step(stepId).source.startsWith(HALT);
+  haltOf(stepId: string): HaltReason | undefined {
+    return HALT.exec(this.program.step(stepId).source)?.[1] as HaltReason | undefined;
   }
 
   /** Moves `movers`, in their order, to where the step at `position` is. */

@@ -8,6 +8,7 @@ import type { MimeBundle } from "../notebook/format.ts";
 import { indent } from "../render/text.ts";
 import { clip } from "../report/html.ts";
 import type { Session } from "../workspace/session.ts";
+import type { Cells } from "./cells.ts";
 import type { CellExecution } from "./execution.ts";
 import type { CellOutput } from "./output.ts";
 
@@ -48,7 +49,7 @@ export class CellResults {
    * Jupyter lets a kernel replace another cell's value, but not what it printed, nor anything that the page has loaded
    * from the file. Those are shown under the cell that ran. `steps` start at the program's first.
    */
-  async tellOfOthers(steps: StepReport[], own: string | undefined, execution: CellExecution): Promise<StepReport[]> {
+  async tellOfOthers(steps: StepReport[], own: string | undefined, execution: CellExecution): Promise<void> {
     const { output, cells, notes, request } = execution;
     const queued = new Set(request.batch.slice(request.batch.indexOf(request) + 1).map(({ cellId }) => cellId));
     const isQueued = (id: string): boolean => queued.size > 0 && queued.has(cells.ofStep(id)?.cellId);
@@ -67,7 +68,7 @@ export class CellResults {
       if (at >= MAX_NAMED) continue;
       const label = cells.label(step.id);
       const why = step.ran ? step.reason : "an earlier result applies again";
-      notes.push(step.status === "ok" ? `Updated ${label}: ${why}` : `${label} ${outcomeOf(step)}`);
+      notes.push(step.status === "ok" ? `Updated ${label}: ${why}` : `${label} ${describeOutcome(step, cells)}`);
       const data = !isLive && step.value !== undefined && redrawn < MAX_REDRAWN ? await formsOf(step, execution) : {};
       const isRich = Object.keys(data).length > 1;
       const unshown = step.stdout + (isLive || isRich ? "" : (data["text/plain"] ?? step.value ?? ""));
@@ -78,7 +79,6 @@ export class CellResults {
       output.send("display_data", { data, metadata: {} });
     }
     if (changed.length > MAX_NAMED) notes.push(`… and ${changed.length - MAX_NAMED} more. %steps lists them.`);
-    return changed;
   }
 
   /** An undone edit runs nothing, yet brings back older results. */
@@ -104,11 +104,16 @@ function keyOf(stepId: string, { session: { program } }: CellExecution): string 
   return program.steps[program.indexOf(stepId)]?.key ?? "";
 }
 
-async function formsOf(result: StepReport, { session, output, signal }: CellExecution): Promise<MimeBundle> {
-  if (result.status !== "ok") return { "text/plain": `(${outcomeOf(result)})` };
+async function formsOf(result: StepReport, { session, cells, output, signal }: CellExecution): Promise<MimeBundle> {
+  if (result.status !== "ok") return { "text/plain": `(${describeOutcome(result, cells)})` };
   const { data, warning } = signal.aborted ? {} : await displayOf(session, result, signal);
   if (warning) output.warn(warning);
   return { "text/plain": result.value ?? "undefined", ...data };
+}
+
+function describeOutcome(step: StepReport, cells: Cells): string {
+  const halt = step.status === "failed" ? cells.haltOf(step.id) : undefined;
+  return halt ? `${halt}. Run that cell` : outcomeOf(step);
 }
 
 function outcomeOf({ status, error, reason }: StepReport): string {

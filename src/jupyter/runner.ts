@@ -4,7 +4,7 @@ import type { RunEvent, RunReport, StepReport } from "../model/report.ts";
 import { isCommand } from "../notebook/cell.ts";
 import type { Failure } from "../notebook/outputs.ts";
 import type { Session } from "../workspace/session.ts";
-import { explainFailure, nameCells, noteGuessedPlace, warnOfEdited } from "./advice.ts";
+import { explainFailure, nameCells, noteGuessedPlace } from "./advice.ts";
 import { arrange, isStepCode } from "./arrange.ts";
 import { Cells } from "./cells.ts";
 import { type CommandPlan, planCommand } from "./commands.ts";
@@ -78,7 +78,9 @@ export class CellRunner {
       notes.push(`Removed ${execution.cells.label(plan.remove)}`);
       await adopt(execution.cells.without([execution.cells.ofStep(plan.remove)?.cellId ?? ""]), execution);
     }
-    if (plan.replay !== undefined) await adopt(execution.cells.halting(plan.replay, false), execution);
+    if (plan.replay !== undefined && execution.cells.haltOf(plan.replay) === "was interrupted") {
+      await adopt(execution.cells.halting(plan.replay, undefined), execution);
+    }
 
     const own = execution.cells.known.get(request.cellId ?? "")?.stepId;
     const report = await bringUpToDate(own, plan, execution);
@@ -92,12 +94,12 @@ export class CellRunner {
         execution,
       );
     }
-    warnOfEdited(own, await this.#results.tellOfOthers(report.steps, own, execution), execution);
+    await this.#results.tellOfOthers(report.steps, own, execution);
     for (const warning of report.warnings) output.warn(warning);
     if (plan.report) notes.push(await plan.report());
 
     const stopped = report.steps.find(({ error, ran }) => ran && error?.code === "interrupted");
-    if (stopped) await adopt(execution.cells.halting(stopped.id, true), execution);
+    if (stopped) await adopt(execution.cells.halting(stopped.id, "was interrupted"), execution);
     return failure;
   }
 

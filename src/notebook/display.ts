@@ -3,7 +3,7 @@
  * A notebook's page can start processes, and step code is untrusted: nothing that leaves here may run or load anything.
  */
 import type { Expression, Super } from "acorn";
-import { parseStep } from "../executor/compiler/parse.ts";
+import { findResult, parseStep } from "../executor/compiler/parse.ts";
 import type { StepReport } from "../model/report.ts";
 import { html } from "../report/html.ts";
 import type { Session } from "../workspace/session.ts";
@@ -47,13 +47,16 @@ const PROBE = `async ([value]) => {
 export async function displayOf(session: Session, { id, value }: StepReport, signal?: AbortSignal): Promise<Display> {
   if (value === undefined || !/^[^'"`].*[\]}]$/s.test(value)) return {};
   const { source, program } = parseStep(session.program.step(id).source);
-  const last = program.body.findLast(({ type }) => type !== "EmptyStatement");
-  if (last?.type !== "ExpressionStatement") return {};
-  const isName = isPath(last.expression);
+  const result = findResult(program);
+  if (!result) return {};
+  const { statement: last, expression } = result;
+  const isName = isPath(expression);
   // Any other expression needs its step to be run again, which is done only where there is likely something to show.
   if (!isName && !LOOKS_LIKE_ROWS.test(value) && !session.program.text.includes("Jupyter.display")) return {};
 
-  const call = `await (${PROBE})([(${source.slice(last.expression.start, last.expression.end)})])`;
+  // A promise that a step returns is awaited.
+  const awaited = last.type === "ReturnStatement" ? "await " : "";
+  const call = `await (${PROBE})([${awaited}(${source.slice(expression.start, expression.end)})])`;
   const { clone, error } = await (isName
     ? session.peek(call, { at: id, clone: true, signal })
     : session.peek(`${source.slice(0, last.start)};${call}`, { before: id, asStep: true, clone: true, signal }));

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { arrange, findEdited } from "../../src/jupyter/arrange.ts";
+import { arrange } from "../../src/jupyter/arrange.ts";
 import { Cells } from "../../src/jupyter/cells.ts";
 import { CellRequests } from "../../src/jupyter/requests.ts";
 import { Program } from "../../src/program/program.ts";
@@ -13,7 +13,7 @@ const messageOf = (cellId, code, { client = "page", sentAt = 0, deletedCells = [
 /** Plays moves such as "save a b", "run a b" (one batch), "delete a" and "reload". `b=x` gives cell b the code x. */
 function play(script) {
   const requests = new CellRequests();
-  const state = { cells: new Cells(Program.empty, new Map()), client: "page", deletedCells: [], edited: [] };
+  const state = { cells: new Cells(Program.empty, new Map()), client: "page", deletedCells: [] };
   for (const [time, move] of script.split("; ").entries()) {
     const [verb, ...names] = move.split(" ");
     const listed = names
@@ -29,10 +29,10 @@ function play(script) {
     for (const request of batch) {
       state.cells = arrange(state.cells, { request, count: 1, deleted: requests.deleted, saved: state.saved }).cells;
       requests.deleted.clear();
-      state.edited = findEdited(state.cells, state.saved, request);
     }
   }
-  return { order: state.cells.inOrder.map(({ cellId }) => cellId).join(" "), edited: state.edited.join(" ") };
+  const order = state.cells.inOrder.map(({ cellId }) => cellId);
+  return { order: order.join(" "), edited: order.filter((id) => state.cells.haltOf(id)).join(" ") };
 }
 
 test.each([
@@ -50,6 +50,8 @@ test.each([
   ["a cell that no save has held", "save a; run a b; save a; run a", "a"],
   ["an unsaved cell stays", "save a; run a b; run a", "a b"],
   ["an unsaved cell is lost in a reload", "save b; run a b; reload; run b", "b"],
+  ["an emptied cell", "save a b; run a b; save a= b; run b", "b"],
+  ["a cell that was saved while still empty", "save a= b; run a b; run b", "a b"],
   ["merged cells", "run a b c d; run bc=b+c", "a bc d"],
   ["new ids for the same code", "save a b; run a b; save x=a y=b; run x=a", "x y"],
 ])("%s", (_, script, order) => {
@@ -60,6 +62,7 @@ test.each([
   ["saved after it ran", "save a b; run a b; save a=new b; run b", "a"],
   ["run after it was saved", "save a b; run a=new b; run b", ""],
   ["run, and then lost in a reload", "save a b; run a=new b; reload; run b", "a"],
+  ["taken back", "save a b; run a b; save a=new b; run b; save a b; run b", ""],
   ["about to run", "save a b; run a b; save a b=new; run a b=new", ""],
 ])("an edit that is %s", (_, script, edited) => {
   expect(play(script).edited).toBe(edited);

@@ -54,12 +54,13 @@ test("order comes from first runs, then from need, then from the saved notebook"
   expect(await run("z", "console.log('once')\nxs.concat(n)")).toMatchObject({ stdout: "once\n", value: "[ 1, 4 ]" });
   expect(await order()).toBe("a base n z");
 
-  save({ base: "", a: "", push: "", n: "", z: "" });
+  const [base, n, z] = ["const base = 2", "const n = base * 2", "console.log('once')\nxs.concat(n)"];
+  save({ base, a: "const xs = [1]", push: "", n, z });
   expect((await run("push", "xs.push(9)")).updates[0].data["text/plain"]).toBe("[ 1, 9, 4 ]");
   expect(await order()).toBe("base a push n z");
   expect((await run("a", "const xs = [n]")).note).toContain("n is defined further down, in n");
 
-  save({ base: "", n: "", a: "", z: "" });
+  save({ base, n, a: "const xs = [n]", z });
   expect(await run("z", "xs")).toMatchObject({ value: "[ 4 ]", note: expect.stringContaining("Removed push") });
 });
 
@@ -124,7 +125,7 @@ test("Run All runs no cell with its old code, and a pasted cell stays", async ()
   expect(edited).toMatchObject({ make: { note: undefined, updates: [] }, look: { value: "[ 5 ]" } });
 });
 
-test("after a reload, new values are shown under the cell that ran, and lost edits are named", async () => {
+test("after a reload, new values are shown under the cell that ran, and a lost edit stops counting", async () => {
   const { run, runAll, save, reload } = await startKernel();
   const cells = { rate: "const rate = 2", sum: "rate * 10", table: "[{ rate }]" };
   save(cells);
@@ -134,9 +135,10 @@ test("after a reload, new values are shown under the cell that ran, and lost edi
   expect(edited.updates).toEqual([]);
   expect(edited.note).toBe("Updated sum: rate changed in rate\n  │ 30\nUpdated table: rate changed in rate");
   expect(edited.displays.at(-1)["text/html"]).toContain("<td>3</td>");
-  expect((await run("sum", cells.sum)).stderr).toBe("");
+  expect((await run("sum", cells.sum)).value).toBe("30");
   reload();
-  expect((await run("sum", cells.sum)).stderr).toContain("rate has been edited but not run");
+  expect((await run("sum", cells.sum)).reply.traceback[0]).toContain("rate, which has been edited since it last ran");
+  expect((await run("rate", cells.rate)).note).toContain("│ 20");
 });
 
 test("an unsaved cell is told its place only where another would give other values", async () => {

@@ -19,6 +19,12 @@ test("rows become a table whose cells are text", async () => {
   expect((await display("Array.from({ length: 60 }, (_, n) => ({ n }))")).data["text/html"]).toContain("50 of 60 rows");
 });
 
+test("a value that is returned is the one that is shown", async () => {
+  await workspace.exec("const early = [{ at: 'early' }], late = [{ at: 'late' }]");
+  expect((await display("return early")).data["text/html"]).toContain("<td>early</td>");
+  expect(await display("if (early) return early; late")).toEqual({});
+});
+
 test("an expression with effects shows the value that it had, and has them once", async () => {
   await workspace.exec("const pages = [[{ r: 'first' }], [{ r: Math.random() }]]");
   await workspace.exec("const last = pages[1][0].r");
