@@ -2,15 +2,16 @@
  * Joins the ES modules of one package, because each module that the sandbox loads has a cost.
  *
  * Invariant: no file is in two of the resulting modules. All the entry points are built together, and the files that
- * they share become chunks. CommonJS files stay apart, since `require` may be lazy or computed.
+ * they share become chunks. Any other file that can be imported by name comes from its entry point. CommonJS files stay apart, since `require` may be lazy or computed.
  * Guarded by "one instance" in test/modules/modules.test.ts.
  */
-import { dirname, join } from "node:path";
-import type { Metafile, OnResolveArgs, OnResolveResult, OutputFile } from "esbuild";
+import { dirname, join, posix } from "node:path";
+import type { BuildOptions, Metafile, OnResolveArgs, OnResolveResult, OutputFile } from "esbuild";
 import { EsgError } from "../model/errors.ts";
 import { cached } from "./cache.ts";
 import { SHARED_OPTIONS, toCommonJs } from "./convert.ts";
 import { type Files, relativeTo } from "./files.ts";
+import { findInnerFiles, handOutText, innerFileBody, withOwnExports } from "./inner-files.ts";
 import { isRelative, type Resolver, subpathsOf } from "./resolver.ts";
 
 /** Starts a specifier that names a file or chunk from the folder of the importer's own package. */
@@ -65,8 +66,17 @@ class Bundler {
     let built = await this.#build([...new Set(entries)]);
     const inputs = Object.keys(built?.metafile.inputs ?? {});
     const isOpen = !manifest.exports || subpaths.some((subpath) => /[*]|\/$/.test(subpath));
+    const innerModules: [string, string][] = [];
     if (isOpen && inputs.length > 1 && inputs.length <= MAX_IMPLIED_ENTRIES) {
       built = await this.#build(inputs.map((input) => join(this.#folder, input)));
+    } else if (isOpen && built && inputs.length > 1) {
+      // An inner file brings its whole entry point with it, which only a package without side effects can allow.
+      if (manifest.sideEffects !== false) return { modules: {}, stamps: this.#stamps };
+      const inner = findInnerFiles(built.metafile);
+      built = await this.#build([...new Set(entries)], await this.#findHandOuts(inner));
+      for (const [entry, files] of built ? inner : [])
+        for (const [index, file] of files.entries())
+          innerModules.push([file, innerFileBody(OWN_PACKAGE + entry, index)]);
     }
     const { outputFiles = [], metafile } = built ?? {};
     const nameOf = (output: string): string => metafile?.outputs[output]?.entryPoint ?? output;
@@ -76,13 +86,36 @@ class Bundler {
         const linked = text.replace(/"esg:package\/([^"]+)"/g, (_, output) =>
           JSON.stringify(OWN_PACKAGE + nameOf(output)),
         );
-        return [name, await toCommonJs(this.#files.idOf(join(this.#folder, name)), dropNeedlessNames(linked), true)];
+        const id = this.#files.idOf(join(this.#folder, name));
+        return [name, withOwnExports(await toCommonJs(id, dropNeedlessNames(linked), true))];
       }),
     );
-    return { modules: Object.fromEntries(modules), stamps: this.#stamps };
+    return { modules: Object.fromEntries([...modules, ...innerModules]), stamps: this.#stamps };
   }
 
-  async #build(entryPoints: string[]): Promise<{ outputFiles: OutputFile[]; metafile: Metafile } | undefined> {
+  /** The text to add to each entry point, by its real path. */
+  async #findHandOuts(inner: ReadonlyMap<string, readonly string[]>): Promise<Map<string, string>> {
+    const paths = [...inner.values()].flat().map((file) => join(this.#folder, file));
+    const apart = await this.#build(paths, new Map(), { bundle: false, splitting: false });
+    const exported = new Map(
+      Object.values(apart?.metafile.outputs ?? {}).map((each) => [each.entryPoint, each.exports]),
+    );
+    const handOuts = new Map<string, string>();
+    for (const [entry, files] of inner) {
+      const described = files.map((file) => ({
+        specifier: `./${posix.relative(posix.dirname(entry), file)}`,
+        names: /\bexport\s*\*/.test(this.#files.read(join(this.#folder, file))) ? undefined : exported.get(file),
+      }));
+      if (files.length > 0) handOuts.set(join(this.#folder, entry), handOutText(described));
+    }
+    return handOuts;
+  }
+
+  async #build(
+    entryPoints: string[],
+    additions: ReadonlyMap<string, string> = new Map(),
+    options: Pick<BuildOptions, "bundle" | "splitting"> = {},
+  ): Promise<{ outputFiles: OutputFile[]; metafile: Metafile } | undefined> {
     if (entryPoints.length === 0) return undefined;
     const { build } = await import("esbuild");
     try {
@@ -98,12 +131,16 @@ class Bundler {
         splitting: true,
         keepNames: true,
         supported: { "top-level-await": false },
+        ...options,
         plugins: [
           {
             name: "own-files",
             setup: (hooks): void => {
               hooks.onResolve({ filter: /.*/ }, (request) => this.#link(request));
-              hooks.onLoad({ filter: /.*/ }, ({ path }) => ({ contents: this.#files.read(path), loader: "js" }));
+              hooks.onLoad({ filter: /.*/ }, ({ path }) => ({
+                contents: this.#files.read(path) + (additions.get(path) ?? ""),
+                loader: "js",
+              }));
             },
           },
         ],

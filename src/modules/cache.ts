@@ -4,7 +4,7 @@ import { cachedIn } from "../files/cache.ts";
 import { cacheFolder } from "../files/user-folders.ts";
 
 /** Raise this when the code made for the same input changes. */
-const FORMAT = 1;
+const FORMAT = 2;
 
 /** Keeps esbuild's results. */
 export function cached<T>(key: string, isValid: (entry: T) => boolean, make: () => Promise<T>): Promise<T> {

@@ -18,6 +18,7 @@ export interface Manifest {
   main?: unknown;
   module?: unknown;
   browser?: unknown;
+  sideEffects?: unknown;
   exports?: unknown;
   imports?: unknown;
 }

@@ -221,6 +221,23 @@ describe("one instance", () => {
     expect(await evaluate(modules, '(require("p").bump(), require("p/b.js").count)')).toBe(1);
   });
 
+  test.each([false, true])("so do the files of a large package, with sideEffects %s", async (sideEffects) => {
+    const parts = Array.from({ length: 150 }, (_, at) => `parts/${at}.js`);
+    const large = {
+      ...files,
+      ...Object.fromEntries(parts.map((path, at) => [path, `export default ${at}`])),
+      "all.js": 'export * from "./inner/state.js"',
+      "outside.js": 'export { count } from "./inner/state.js"',
+      "a.js": `export { bump } from "./all.js"; export { count } from "./b.js"
+        ${parts.map((path, at) => `export { default as p${at} } from "./${path}"`).join("\n")}`,
+    };
+    const modules = modulesOf(makeProject(installed("p", { type: "module", main: "a.js", sideEffects }, large)));
+    const counts = ["b", "all", "outside", "inner/state"].map((name) => `require("p/${name}.js").count`);
+    const seen = `[${counts}, require("p/parts/7.js").default, Object.keys(require("p")).length]`;
+    const bumps = 'require("p/inner/state.js").bump(), require("p").bump()';
+    expect(await evaluate(modules, `(${bumps}, ${seen})`)).toEqual([2, 2, 2, 2, 7, 152]);
+  });
+
   test("a file reached through a link is the same module", async () => {
     const modules = modulesOf(makeProject({ "a.js": "", "b.js": { link: "a.js" } }), ["."]);
     expect(await evaluate(modules, 'require("./a.js") === require("./b.js")')).toBe(true);
