@@ -50,6 +50,40 @@ test("opening makes the folders, and listing makes nothing", async () => {
   expect(existsSync(path)).toBe(true);
 });
 
+test("a store, its side files and its folder are for their owner alone, also ones that were not", async () => {
+  const root = scratchFolder();
+  const path = join(root, ".esg/store.db");
+  const names = () => readdirSync(root, { recursive: true });
+  const exposed = () => names().filter((name) => statSync(join(root, name)).mode & 0o077);
+  await (await open(path)).commit(new Batch().put("c", "k", "secret"));
+  expect([names(), exposed()]).toEqual([expect.arrayContaining([".esg/store.db-wal", ".esg/store.db-shm"]), []]);
+  for (const name of names()) if (!name.includes("-locks/")) chmodSync(join(root, name), 0o755);
+  await open(path, { name: "other" });
+  expect(exposed()).toEqual([]);
+});
+
+test("a folder of the user's that holds a store keeps its mode", async () => {
+  const path = newLocation();
+  chmodSync(dirname(path), 0o755);
+  await open(path);
+  expect(statSync(dirname(path)).mode & 0o777).toBe(0o755);
+});
+
+test("a kill while the store is being created leaves none that is refused", async () => {
+  const path = newLocation();
+  const child = inChild(
+    path,
+    `process.getBuiltinModule("node:sqlite").DatabaseSync.prototype.exec = () => {
+       process.getBuiltinModule("node:fs").writeSync(1, "creating\\n");
+       for (;;);
+     };
+     await openStore(location)`,
+  );
+  await child.line();
+  await child.kill();
+  expect((await contents(await open(path))).documents).toEqual([]);
+});
+
 test("a store of format 1 opens", async () => {
   const path = newLocation();
   copyFileSync(join(import.meta.dirname, "fixtures/format-1.db"), path);
@@ -94,6 +128,7 @@ test.each([
       tamper(path, "CREATE TABLE documents (title); INSERT INTO documents VALUES ('mine')");
     },
   },
+  { name: "a file cut to nothing", code: "store-damaged", spoil: (path) => truncateSync(path) },
   { name: "a file cut short", code: "store-damaged", spoil: (path) => truncateSync(path, 6_000) },
   {
     name: "overwritten pages",

@@ -4,6 +4,7 @@ import { hashOf } from "../../model/hash.ts";
 import { escapeName } from "../encoding.ts";
 import { busy } from "../errors.ts";
 import { DatabaseSync, whileBusy } from "./driver.ts";
+import { closeToOthers, PRIVATE_FOLDER } from "./file.ts";
 
 /**
  * Makes this the workspace's one writer, and returns the function that ends that.
@@ -13,9 +14,11 @@ import { DatabaseSync, whileBusy } from "./driver.ts";
  */
 export async function lockWorkspace(path: string, name: string, waitMs: number): Promise<() => void> {
   const folder = `${realpathSync(path)}-locks`;
-  mkdirSync(folder, { recursive: true });
-  const lock = new DatabaseSync(join(folder, hashOf(escapeName(name))));
+  mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER });
+  const lockPath = join(folder, hashOf(escapeName(name)));
+  const lock = new DatabaseSync(lockPath);
   try {
+    closeToOthers(lockPath);
     if (await whileBusy(waitMs, () => lock.exec("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE"))) {
       return () => lock.close();
     }

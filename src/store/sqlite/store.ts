@@ -1,7 +1,5 @@
-import { accessSync, constants, existsSync, mkdirSync, statSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync } from "node:fs";
 import type { DatabaseSync as Database, StatementSync } from "node:sqlite";
-import { EsgError } from "../../model/errors.ts";
 import {
   AFTER_NAMES,
   type BlobRow,
@@ -16,6 +14,7 @@ import {
 import { closed } from "../errors.ts";
 import type { Batch, Store } from "../store.ts";
 import { DatabaseSync, explain, transact, whileBusy } from "./driver.ts";
+import { checkStoreFile, createStoreFile, keepPrivate } from "./file.ts";
 import { lockWorkspace } from "./lock.ts";
 import { checkFormat, migrate } from "./schema.ts";
 
@@ -25,11 +24,13 @@ const BUSY_MS = 30_000;
 export async function openSqlite(path: string, name: string, waitMs: number): Promise<Store> {
   let opened: Database | undefined;
   try {
-    checkWritable(path);
+    if (!existsSync(path)) createStoreFile(path);
+    checkStoreFile(path);
     const database = new DatabaseSync(path, { timeout: BUSY_MS });
     opened = database;
     // Turning WAL on does not wait for a lock, as other statements do.
     if (!(await whileBusy(BUSY_MS, () => migrate(database, path)))) migrate(database, path);
+    keepPrivate(path);
     return new SqliteStore(database, path, name, await lockWorkspace(path, name, waitMs));
   } catch (error) {
     opened?.close();
@@ -41,7 +42,7 @@ export function listSqlite(path: string): string[] {
   if (!existsSync(path)) return [];
   let database: Database | undefined;
   try {
-    checkWritable(path);
+    checkStoreFile(path);
     database = new DatabaseSync(path, { timeout: BUSY_MS });
     if (checkFormat(database, path) === 0) return [];
     const rows = database.prepare("SELECT DISTINCT workspace FROM documents").all();
@@ -51,18 +52,6 @@ export function listSqlite(path: string): string[] {
   } finally {
     database?.close();
   }
-}
-
-/** SQLite would open a read-only file, leave read-only files beside it, and fail only after a step has run. */
-function checkWritable(path: string): void {
-  const found = statSync(path, { throwIfNoEntry: false });
-  // SQLite takes a file of one byte for an empty one, and writes over it.
-  if (found !== undefined && (!found.isFile() || found.size === 1)) {
-    throw new EsgError("not-a-store", `${path} is not an esg store. Give the path of a file, such as store.db.`);
-  }
-  if (found === undefined) mkdirSync(dirname(path), { recursive: true });
-  else accessSync(path, constants.R_OK | constants.W_OK);
-  accessSync(dirname(path), constants.W_OK);
 }
 
 /** Every method does its work before it first yields, so calls take effect in the order in which they were made. */
