@@ -2,7 +2,7 @@
 import type { Call, ClockReadings } from "../model/calls.ts";
 import type { Step } from "../model/step.ts";
 import type { Batch } from "../store/store.ts";
-import type { FileRequest } from "./wire.ts";
+import type { FileRequest } from "./files/request.ts";
 
 /** Everything from outside that one execution saw. It is stored as JSON inside the execution's record. */
 export interface Tape {

@@ -13,18 +13,6 @@ export interface ErrorData {
 
 export type RefusalCode = "not-granted" | "once-refused" | "needs-approval" | "tool-input" | "call-limit";
 
-export type FileRequest =
-  | { op: "read"; path: string; text?: boolean }
-  /** `data` is a text or bytes answer in a request. On a tape it is the hash of a blob of `size` bytes. */
-  | { op: "write"; path: string; data: string; size?: number; append?: boolean; exclusive?: boolean }
-  | { op: "exists" | "access" | "realpath" | "unlink" | "rmdir"; path: string }
-  | { op: "stat" | "modified"; path: string; link?: boolean }
-  | { op: "list" | "mkdir"; path: string; recursive?: boolean }
-  | { op: "rm"; path: string; recursive?: boolean; force?: boolean }
-  | { op: "rename" | "copy"; path: string; to: string; exclusive?: boolean };
-
-export type FileType = "file" | "directory" | "link" | "other";
-
 export interface FetchRequest {
   url: string;
   method: string;

@@ -1,8 +1,8 @@
 /** Finds the steps that a variable's value comes from. */
 import { resolve } from "node:path";
 import { analyze } from "../analyzer/analyze.ts";
+import type { FileRequest } from "../effects/files/request.ts";
 import { contains } from "../effects/grants.ts";
-import type { FileRequest } from "../effects/wire.ts";
 import type { StepRecord } from "../esg/record.ts";
 import type { Trace } from "../esg/trace.ts";
 import { EsgError } from "../model/errors.ts";

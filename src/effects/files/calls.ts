@@ -1,8 +1,9 @@
 import { hashOf } from "../../model/hash.ts";
 import type { Basis } from "../types.ts";
-import { bytesAnswer, bytesOf, errorAnswer, type FileRequest, jsonAnswer, textAnswer } from "../wire.ts";
+import { bytesAnswer, bytesOf, errorAnswer, jsonAnswer, textAnswer } from "../wire.ts";
 import { asFileError, MAX_FILE_BYTES } from "./nodes.ts";
-import { operate } from "./operations.ts";
+import { operate, type Result } from "./operations.ts";
+import type { FileRequest } from "./request.ts";
 import type { View } from "./view.ts";
 
 const SYSTEM_CALLS = {
@@ -13,6 +14,8 @@ const SYSTEM_CALLS = {
   realpath: "realpath",
   stat: "stat",
   modified: "stat",
+  mode: "stat",
+  chmod: "chmod",
   list: "scandir",
   mkdir: "mkdir",
   unlink: "unlink",
@@ -24,13 +27,15 @@ const SYSTEM_CALLS = {
 const FLAGS = ["text", "append", "exclusive", "link", "recursive", "force"];
 const MAX_PATH = 4096;
 
-export async function answerFileCall(view: View, payload: string): Promise<{ basis: Basis; answer: string }> {
-  const request = parseRequest(payload);
-  if (!request) {
-    const message = `A path must be a string of at most ${MAX_PATH} characters, without null bytes`;
-    const answer = errorAnswer({ name: "TypeError", message, fields: { code: "ERR_INVALID_ARG_VALUE" } });
-    return { basis: { type: "always" }, answer };
-  }
+export const BAD_PATH_ANSWER = errorAnswer({
+  name: "TypeError",
+  message: `A path must be a string of at most ${MAX_PATH} characters, without null bytes`,
+  fields: { code: "ERR_INVALID_ARG_VALUE" },
+});
+
+export type FileBasis = Basis & { type: "file" };
+
+export async function answerFileCall(view: View, request: FileRequest): Promise<{ basis: FileBasis; answer: string }> {
   if (request.op === "write") {
     const bytes = bytesOf(request.data);
     request.size = bytes.length;
@@ -41,10 +46,10 @@ export async function answerFileCall(view: View, payload: string): Promise<{ bas
   try {
     const done = operate(view, request);
     if ("content" in done) {
-      const bytes = await view.files.bytesOf(done.content);
-      result = await view.files.hashOf(done.content);
+      const bytes = await view.files.contents.bytesOf(done.content);
       answer = "text" in request ? textAnswer(bytes.toString()) : bytesAnswer(bytes.toString("base64"));
     } else answer = jsonAnswer(done.value);
+    result = await hashOfResult(view, done);
   } catch (error) {
     answer = failureAnswer(request, error);
   }
@@ -52,19 +57,24 @@ export async function answerFileCall(view: View, payload: string): Promise<{ bas
 }
 
 /** Does a recorded operation again in `view`, and says what changed if its result did. */
-export async function findFileChange(
-  view: View,
-  { request, result }: Basis & { type: "file" },
-): Promise<string | undefined> {
+export async function findFileChange(view: View, { request, result }: FileBasis): Promise<string | undefined> {
   let now: string;
   try {
-    const done = operate(view, request);
-    now = "content" in done ? await view.files.hashOf(done.content) : hashOf(jsonAnswer(done.value));
+    now = await hashOfResult(view, operate(view, request));
   } catch (error) {
     now = hashOf(failureAnswer(request, error));
     if (now !== result && asFileError(error).code === "not-granted") return `${request.path} is not granted`;
   }
   return now === result ? undefined : `${request.path} changed`;
+}
+
+async function hashOfResult({ files }: View, done: Result): Promise<string> {
+  if ("content" in done) return files.contents.hashOf(done.content);
+  let text = jsonAnswer(done.value);
+  for (const [name, node] of done.affected ?? []) {
+    text += JSON.stringify([name, await files.contents.fingerprintOf(node), node.mode]);
+  }
+  return hashOf(text);
 }
 
 function failureAnswer(request: FileRequest, thrown: unknown): string {
@@ -81,19 +91,20 @@ function failureAnswer(request: FileRequest, thrown: unknown): string {
 }
 
 /** Takes from the sandbox's text only the fields of a request, each of its own type. */
-function parseRequest(payload: string): FileRequest | undefined {
+export function parseRequest(payload: string): FileRequest | undefined {
   let given: Record<string, unknown>;
   try {
     given = Object(JSON.parse(payload));
   } catch {
     return undefined;
   }
-  const { op, path, to, data } = given;
+  const { op, path, to, data, mode } = given;
   const isPath = (text: unknown): boolean =>
     typeof text === "string" && text.length <= MAX_PATH && !text.includes("\0");
   if (typeof op !== "string" || !Object.hasOwn(SYSTEM_CALLS, op) || !isPath(path)) return undefined;
   const moves = op === "copy" || op === "rename";
   if ((moves && !isPath(to)) || (op === "write" && typeof data !== "string")) return undefined;
   const flags = Object.fromEntries(FLAGS.filter((flag) => given[flag] === true).map((flag) => [flag, true]));
-  return { op, path, ...(moves && { to }), ...(op === "write" && { data }), ...flags } as FileRequest;
+  const modes = typeof mode === "number" && { mode: mode & 0o777 };
+  return { op, path, ...(moves && { to }), ...(op === "write" && { data }), ...modes, ...flags } as FileRequest;
 }

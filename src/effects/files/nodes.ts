@@ -15,18 +15,24 @@ export interface Content {
   whole?: string;
 }
 
+interface Attributes {
+  /** The program created it, and nobody else has changed it. */
+  readonly made?: boolean;
+  readonly mode?: number;
+  readonly modified?: number;
+}
+
+export interface FileNode extends Attributes {
+  readonly type: "file";
+  readonly content: Content;
+  /** All of it came from the program, which therefore needs no grant to read it. */
+  readonly own?: boolean;
+}
+
 export type Node =
-  | { readonly type: "absent" | "other" }
-  | { readonly type: "directory"; readonly modified?: number }
-  | { readonly type: "link"; readonly target: string; readonly modified?: number }
-  | {
-      readonly type: "file";
-      readonly content: Content;
-      /** All of it came from the program, which therefore needs no grant to read it. */
-      readonly own?: boolean;
-      readonly mode?: number;
-      readonly modified?: number;
-    };
+  | ({ readonly type: "absent" | "other" | "directory" } & Attributes)
+  | ({ readonly type: "link"; readonly target: string } & Attributes)
+  | FileNode;
 
 export const ABSENT: Node = { type: "absent" };
 
@@ -44,6 +50,9 @@ export class FileError extends Error {
     this.errno = errno && -errno;
   }
 }
+
+/** The mode that the system gives to something new. */
+export const newMode = (asked: number): number => asked & ~process.umask() & 0o777;
 
 export function checkSize(size: number): void {
   if (size > MAX_FILE_BYTES) throw new FileError("EFBIG", "the file is over the limit of 256 MB");

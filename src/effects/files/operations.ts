@@ -1,35 +1,41 @@
 /** What each file operation does to a view. The same code answers a step and checks a tape, so the two cannot differ. */
+import { accessSync, constants } from "node:fs";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { contains } from "../grants.ts";
-import type { FileRequest } from "../wire.ts";
-import { ABSENT, type Content, checkSize, FileError, type Node } from "./nodes.ts";
+import type { Aspect } from "./inputs.ts";
+import { ABSENT, type Content, checkSize, FileError, type FileNode, type Node, newMode } from "./nodes.ts";
+import type { FileRequest } from "./request.ts";
 import type { Place, View } from "./view.ts";
 
-export type Result = { value?: unknown } | { content: Content };
+/** `affected` is what the operation moved or removed. The step is not told, but does something else if that differs. */
+export type Result = { value?: unknown; affected?: [name: string, node: Node][] } | { content: Content };
+
+const { R_OK, W_OK } = constants;
 
 type Request<Op> = FileRequest & { op: Op };
 
 export function operate(view: View, request: FileRequest): Result {
   switch (request.op) {
     case "read":
-      return { content: takeFile(view, request.path, look(view, request.path)).content };
+      return { content: takeFile(view, request.path, look(view, request.path, "content")).content };
     case "write":
       return write(view, request);
     case "exists":
       return { value: look(view, request.path).node.type !== "absent" };
     case "access":
-      existing(look(view, request.path));
-      return {};
+      return checkAccess(view, request);
+    case "chmod":
+      return changeMode(view, request);
     case "realpath":
       return { value: existing(look(view, request.path)).path };
     case "stat": {
-      const { node } = existing(look(view, request.path, !request.link));
+      const { node } = existing(look(view, request.path, "size", !request.link));
       return { value: { type: node.type, size: node.type === "file" ? node.content.size : 0 } };
     }
-    case "modified": {
-      const { node } = look(view, request.path, !request.link);
-      return { value: "modified" in node ? node.modified : undefined };
-    }
+    case "modified":
+      return { value: look(view, request.path, "modified", !request.link).node.modified };
+    case "mode":
+      return { value: look(view, request.path, "type", !request.link).node.mode };
     case "list":
       return list(view, request);
     case "mkdir":
@@ -58,11 +64,12 @@ function refuse(view: View, verb: "read" | "write", given: string, { path }: Pla
 }
 
 /** Either grant shows what exists, as a step that may write could find that out by trying. */
-function look(view: View, given: string, follow = true, folder = false): Place {
+function look(view: View, given: string, aspect: Aspect = "type", follow = true): Place {
   const place = view.find(given, follow);
   const { access } = view.files;
-  if (!access.canRead(place.path) && !access.canWrite(place.path)) throw refuse(view, "read", given, place, folder);
-  if (!view.changed(place.path)) view.watched.add(place.path);
+  if (!access.canRead(place.path) && !access.canWrite(place.path))
+    throw refuse(view, "read", given, place, aspect === "list");
+  view.noteInput(place, aspect === "list" ? "type" : aspect);
   return place;
 }
 
@@ -78,13 +85,12 @@ function existing(place: Place): Place {
 }
 
 /** The file at `place`, for a step that is about to learn or pass on its content. */
-function takeFile(view: View, given: string, place: Place): Node & { type: "file" } {
+function takeFile(view: View, given: string, place: Place): FileNode {
   const { node, path } = existing(place);
   if (node.type !== "file") throw new FileError(node.type === "directory" ? "EISDIR" : "EINVAL");
   if (!node.own && !view.files.access.canRead(path)) throw refuse(view, "read", given, place);
   checkSize(node.content.size);
-  if (!node.own) view.watched.add(path);
-  if (!view.changed(path)) view.consumed.add(path);
+  view.noteInput(place, "content");
   return node;
 }
 
@@ -93,41 +99,63 @@ function checkReplaceable(view: View, { path, node, obstacle }: Place, itself: b
   if (obstacle) throw obstacle;
   if (node.type === "other") throw new FileError("EINVAL");
   if (node.type === "file") checkSize(node.content.size);
-  if (!view.changed(path)) view.files.disk.checkWritable(path, itself);
+  if (!view.isWritten(path)) view.files.disk.checkWritable(path, itself && !node.made);
+  if (itself && node.type === "file" && (node.made || view.isWritten(path)) && !permits(node, W_OK))
+    throw new FileError("EACCES");
 }
 
-function reachFile(view: View, given: string, exclusive: boolean | undefined): Place {
-  const place = reachToWrite(view, given, true);
+/** By the owner's bits, since what the program writes belongs to the user who runs it. */
+function permits({ mode = 0o777 }: Node, wanted: number): boolean {
+  const byRoot = process.getuid?.() === 0 ? R_OK | W_OK : 0;
+  return (wanted & ~((mode >> 6) | byRoot) & 0o7) === 0;
+}
+
+function checkAccess(view: View, { path: given, mode = 0 }: { path: string; mode?: number }): Result {
+  const { path, node } = existing(look(view, given));
+  if (node.made || view.isWritten(path)) {
+    if (!permits(node, mode)) throw new FileError("EACCES");
+  } else if (view.files.disk.inspect(path).type !== "absent") accessSync(path, mode & 0o7);
+  return {};
+}
+
+function changeMode(view: View, request: { path: string; mode?: number }): Result {
+  const place = existing(reachToWrite(view, request.path, true));
+  checkReplaceable(view, place, false);
+  view.setMode(place, request.mode ?? 0);
+  return {};
+}
+
+function reachFile(view: View, given: string, { exclusive, append }: { exclusive?: boolean; append?: boolean }): Place {
+  let place = reachToWrite(view, given, true);
+  if (view.prepareWrite(place.path, append === true)) place = view.find(given, true);
+  if (exclusive) view.noteInput(place, "type");
   if (exclusive && place.node.type !== "absent") throw new FileError("EEXIST");
   if (place.node.type === "directory" || given.endsWith("/")) throw new FileError("EISDIR");
   checkReplaceable(view, place, true);
+  view.checkRoomFor(place.path, "file");
+  if (!append) view.noteDestroying(place, "write over");
   return place;
 }
 
 function write(view: View, request: Request<"write">): Result {
-  const { path, node } = reachFile(view, request.path, request.exclusive);
+  const { path, node } = reachFile(view, request.path, request);
   const old = node.type === "file" ? node : undefined;
-  const before = request.append ? old?.content : undefined;
-  if (before) view.files.pin(before);
-  const size = (before?.size ?? 0) + (request.size ?? 0);
-  checkSize(size);
-  view.set(path, {
-    type: "file",
-    content: { hash: request.data, size, before },
-    own: !before || old?.own,
-    mode: old?.mode,
-  });
+  const piece = { hash: request.data, size: request.size ?? 0 };
+  const mode = old?.mode ?? newMode(request.mode ?? 0o666);
+  checkSize(piece.size + (request.append ? (old?.content.size ?? 0) : 0));
+  if (request.append) view.append({ path, node }, piece, mode);
+  else view.set(path, { type: "file", content: piece, own: true, made: old ? old.made : true, mode });
   return {};
 }
 
 function list(view: View, request: { path: string; recursive?: boolean }): Result {
-  const place = existing(look(view, request.path, true, true));
+  const place = existing(look(view, request.path, "list"));
   if (!view.files.access.canRead(place.path)) throw refuse(view, "read", request.path, place, true);
   if (place.node.type !== "directory") throw new FileError("ENOTDIR");
   const found: [string, string][] = [];
   const folders = [""];
   for (const folder of folders) {
-    view.watched.add(join(place.path, folder));
+    view.noteInput({ path: join(place.path, folder), node: place.node }, "list");
     for (const [name, { type }] of view.list(join(place.path, folder))) {
       found.push([join(folder, name), type]);
       if (request.recursive && type === "directory") folders.push(join(folder, name));
@@ -136,20 +164,24 @@ function list(view: View, request: { path: string; recursive?: boolean }): Resul
   return { value: found };
 }
 
-function makeFolder(view: View, request: { path: string; recursive?: boolean }): Result {
+function makeFolder(view: View, request: { path: string; recursive?: boolean; mode?: number }): Result {
   const place = view.find(request.path, true);
   if (!view.files.access.canMakeFolder(place.path)) throw refuse(view, "write", request.path, place, true);
-  if (place.node.type === "directory" && request.recursive) return {};
-  if (place.node.type !== "absent") throw new FileError("EEXIST");
+  const isMissing = (path: string): boolean => view.at(path).type === "absent" || view.isOwnFolder(path);
+  if (place.node.type !== "absent" && !isMissing(place.path)) {
+    if (place.node.type === "directory" && request.recursive) return {};
+    throw new FileError("EEXIST");
+  }
   if (place.obstacle && !(request.recursive && place.obstacle.code === "ENOENT")) throw place.obstacle;
   let first = place.path;
   const missing = [first];
-  while (view.at(dirname(first)).type === "absent") {
+  while (isMissing(dirname(first))) {
     first = dirname(first);
     missing.push(first);
   }
-  if (!view.changed(first)) view.files.disk.checkWritable(first, false);
-  for (const path of missing) view.set(path, { type: "directory" });
+  for (const path of missing) view.checkRoomFor(path, "directory");
+  if (!view.isWritten(first)) view.files.disk.checkWritable(first, false);
+  for (const path of missing) view.set(path, { type: "directory", made: true, mode: newMode(request.mode ?? 0o777) });
   return {
     value: request.recursive ? (isAbsolute(request.path) ? first : relative(view.files.access.root, first)) : undefined,
   };
@@ -167,6 +199,7 @@ function treeAt(view: View, place: Place): Place[] {
 
 function remove(view: View, request: { op: string; path: string; recursive?: boolean; force?: boolean }): Result {
   const place = reachToWrite(view, request.path, false);
+  view.observed.add(place.path);
   if (request.force && place.node.type === "absent") return {};
   const isFolder = existing(place).node.type === "directory";
   if (request.op === "rmdir") {
@@ -177,22 +210,28 @@ function remove(view: View, request: { op: string; path: string; recursive?: boo
   }
   const tree = treeAt(view, place);
   for (const member of tree) checkReplaceable(view, member, false);
+  for (const member of tree) view.noteDestroying(member, "remove");
   for (const { path } of tree) view.set(path, ABSENT);
-  return {};
+  // A file of the user's that has appeared here is no reason to run the step again, which would remove it.
+  const made = tree.filter(({ node }) => node.made && node.type === "file");
+  return { affected: made.map(({ path }) => [relative(place.path, path), ABSENT]) };
 }
 
 function copy(view: View, request: Request<"copy">): Result {
-  const { content, own, mode } = takeFile(view, request.path, look(view, request.path));
-  const { path } = reachFile(view, request.to, request.exclusive);
-  view.files.pin(content);
-  view.set(path, { type: "file", content, own, mode });
-  return {};
+  const source = takeFile(view, request.path, look(view, request.path, "content"));
+  const { content, own, mode } = source;
+  const { path, node } = reachFile(view, request.to, request);
+  view.files.contents.pin(content);
+  view.set(path, { type: "file", content, own, made: node.type === "absent" || node.made, mode });
+  return { affected: [["", source]] };
 }
 
 function rename(view: View, request: Request<"rename">): Result {
   const from = reachToWrite(view, request.path, false);
-  const to = reachToWrite(view, request.to, false);
+  let to = reachToWrite(view, request.to, false);
+  view.noteInput(from, "type");
   if (existing(from).path === to.path) return {};
+  if (view.prepareWrite(to.path, false)) to = view.find(request.to, false);
   checkReplaceable(view, to, false);
   if (from.node.type === "directory") {
     if (contains(from.path, to.path)) throw new FileError("EINVAL");
@@ -203,11 +242,15 @@ function rename(view: View, request: Request<"rename">): Result {
   for (const member of tree) {
     checkReplaceable(view, member, false);
     // Moving a file to where it may be read would be a way to read it.
-    if (member.node.type === "file") view.files.pin(takeFile(view, request.path, member).content);
+    if (member.node.type === "file") view.files.contents.pin(takeFile(view, request.path, member).content);
+    else if (member.node.type === "directory") view.noteInput(member, "list");
+    view.checkRoomFor(join(to.path, relative(from.path, member.path)), member.node.type);
   }
+  for (const member of tree) view.noteDestroying(member, "rename");
+  view.noteDestroying(to, "write over");
   for (const { path, node } of tree) {
     view.set(path, ABSENT);
     view.set(join(to.path, relative(from.path, path)), node);
   }
-  return {};
+  return { affected: tree.map(({ path, node }) => [relative(from.path, path), node]) };
 }

@@ -1,57 +1,37 @@
-/** The files of one pass down the program: what the steps so far have left, and when that reaches the disk. */
-import { dirname } from "node:path";
+/**
+ * The files of one pass down the program.
+ *
+ * Invariant: no content that the user made, or that a run for other input left, is lost unless the program's code
+ * removes it. Guarded by test/effects/files/property.test.ts.
+ */
+import type { Call } from "../../model/calls.ts";
 import type { Step } from "../../model/step.ts";
-import type { Basis, Tape } from "../types.ts";
-import { answerFileCall, findFileChange } from "./calls.ts";
+import type { Tape } from "../types.ts";
+import { type FileBasis, findFileChange } from "./calls.ts";
 import type { Files } from "./files.ts";
+import { isGone } from "./history.ts";
+import { answerImport } from "./imports.ts";
+import { addLayers, keepLayers, ownLayerOf, type Visit } from "./layers.ts";
+import { applyChanges, type FileChanges, findNamedChange, type NamedFiles } from "./named.ts";
+import { type Carried, type FilePassOptions, Progress } from "./progress.ts";
+import { finishPass, takeBackOutputs } from "./release.ts";
+import { digestOf, StepFiles } from "./step-files.ts";
 import { View } from "./view.ts";
 
-/** The granted files that a tool's arguments name, with a hash of the content of each. It is stored as JSON. */
-export type NamedFiles = Readonly<Record<string, string>>;
-/** What a tool did to the files that it was given. It is stored as JSON, with the call's answer. */
-export type FileChanges = Readonly<Record<string, unknown>>;
-
-/** The blobs that must be kept for as long as `changes` is. */
-export function blobsOfFileChanges(_changes: FileChanges): string[] {
-  return [];
-}
+export { blobsOfFileChanges, type FileChanges, identityOfNamed, type NamedFiles } from "./named.ts";
+export type { FilePassOptions } from "./progress.ts";
+export { FilesOutdated, type StepFiles } from "./step-files.ts";
 
 /** A scratch copy of the files, on which a stored result's operations are checked in order. */
 export interface FileCheck {
   /** Does a recorded operation again, and says what changed if its result did. */
-  findChange(basis: Basis & { type: "file" }): Promise<string | undefined>;
+  findChange(basis: FileBasis): Promise<string | undefined>;
   /** Says which of the files that a tool was given now has other content. */
   findNamedChange(named: NamedFiles): Promise<string | undefined>;
   apply(changes: FileChanges): Promise<void>;
+  answerImport(call: Call): Promise<string | undefined>;
   /** Called when nothing stands against the whole tape. */
   accept(): void;
-}
-
-/** The files as one execution of a step sees them. */
-export interface StepFiles {
-  /** With `isBelowFailure`, an operation that would destroy a file of the user's is not done, but described in `held`. */
-  answer(payload: string, isBelowFailure: boolean): Promise<{ basis: Basis; answer: string } | { held: string }>;
-  /** Undefined if the arguments name no granted file. */
-  findNamed(args: unknown): Promise<NamedFiles | undefined>;
-  /** Why a tool cannot be shown these files as the program has them, as in a trial, which writes none. */
-  findObstacle(named: NamedFiles): Promise<string | undefined>;
-  /** Called before a call is really made. It puts the files on disk that the other side may look at. */
-  expose(named: NamedFiles | undefined): Promise<void>;
-  /** Called when the tool has ended, however it did. The step sees the changes from then on. */
-  capture(named: NamedFiles): Promise<FileChanges | undefined>;
-  /** Called where a tool's answer comes from the record. */
-  apply(changes: FileChanges): Promise<void>;
-  /** After "abandoned" the pass stands where it stood before the step. */
-  end(outcome: "ok" | "failed" | "abandoned"): Promise<void>;
-  /** Called once the step's result is in the store. */
-  committed(): Promise<void>;
-}
-
-export interface FilePassOptions {
-  /** A trial writes no file. */
-  trial: boolean;
-  /** The current run of a job that recurs. Another id than in the last pass means that outside input has changed. */
-  runId: string | undefined;
 }
 
 export class FilePass {
@@ -59,29 +39,41 @@ export class FilePass {
   readonly watched = new Set<string>();
   readonly #files: Files;
   readonly #options: FilePassOptions;
-  readonly #view: View;
-  readonly #warnings = new Set<string>();
-  /** Who last wrote each path, and whether by running. */
-  readonly #writers = new Map<string, { stepId: string; ran: boolean }>();
-  readonly #unsettled = new Set<string>();
+  readonly #carried: Carried | undefined;
+  #begun: Promise<Progress> | undefined;
+  #progress: Progress | undefined;
+  /** What it was told before the store had been read. */
+  readonly #waiting: ((progress: Progress) => void)[] = [];
   /** The files as the tape that was last accepted leaves them, which spares `reuse` the same work. */
   #checked: { tape: Tape; view: View } | undefined;
+  #hasStoredInputs = false;
 
   constructor(files: Files, options: FilePassOptions) {
     this.#files = files;
     this.#options = options;
-    this.#view = new View(files);
+    this.#carried = files.carried?.trial === options.trial ? files.carried : undefined;
+    files.carried = undefined;
   }
 
   /** Says that a `read` call has just been given another answer than the recorded one. */
-  noteNewInput(): void {}
+  noteNewInput(): void {
+    this.#tell((progress) => progress.noteNewInput());
+  }
 
-  async check(_step: Step, tape: Tape): Promise<FileCheck> {
-    const view = await this.#fork();
+  async check(step: Step, tape: Tape): Promise<FileCheck> {
+    const { view, isSame, changes } = await this.#viewFor(step, tape);
+    let judged = 0;
+    const findReasonToRun = (): string | undefined => {
+      if (view.outdated !== undefined) return `${this.#files.nameOf(view.outdated)} changed`;
+      const destroyed = view.destroyed.slice(judged).find((path) => !mayDestroy(view, path, isSame));
+      judged = view.destroyed.length;
+      return destroyed && `it would replace or remove ${this.#files.nameOf(destroyed)}`;
+    };
     return {
-      findChange: (basis) => findFileChange(view, basis),
-      findNamedChange: async () => undefined,
-      apply: async () => {},
+      findChange: async (basis) => (await findFileChange(view, basis)) ?? findReasonToRun(),
+      findNamedChange: async (named) => (await findNamedChange(view, named, changes)) ?? findReasonToRun(),
+      apply: (some) => applyChanges(view, some),
+      answerImport: (call) => answerImport(view, call),
       accept: () => {
         this.#checked = { tape, view };
       },
@@ -90,93 +82,125 @@ export class FilePass {
 
   /** Moves past a step whose stored result is reused, and which used files. */
   async reuse(step: Step, tape: Tape, outcome: "ok" | "failed"): Promise<void> {
-    let view = this.#checked?.tape === tape ? this.#checked.view : undefined;
+    let view = this.#checked?.tape === tape && this.#checked.view.stepKey === step.key ? this.#checked.view : undefined;
     if (!view) {
-      view = await this.#fork();
-      for (const { basis } of tape.calls) if (basis.type === "file") await findFileChange(view, basis);
+      ({ view } = await this.#viewFor(step, tape));
+      for (const { basis } of tape.calls) {
+        const changes = changesOf(basis);
+        if (basis.type === "file") await findFileChange(view, basis);
+        else if (changes) await applyChanges(view, changes);
+      }
     }
-    this.#add(view, step, outcome, false);
+    await this.#close(view, step, outcome, partsOf(tape).digest, "reused");
   }
 
   /** Moves past a step that is blocked, or that failed without using files. */
-  skip(_step: Step): void {}
+  skip(step: Step): void {
+    this.#tell((progress) => {
+      progress.moveTo(step);
+      progress.hasFailure = true;
+      keepLayers(progress, step);
+    });
+  }
 
-  start(step: Step): StepFiles {
-    let view: View | undefined;
-    let succeeded = false;
-    return {
-      answer: async (payload) => {
-        view ??= await this.#fork();
-        return answerFileCall(view, payload);
-      },
-      findNamed: async () => undefined,
-      findObstacle: async () => undefined,
-      expose: () => this.#settle(this.#unsettled),
-      capture: async () => undefined,
-      apply: async () => {},
-      end: async (outcome) => {
-        succeeded = outcome === "ok";
-        if (view && outcome !== "abandoned") this.#add(view, step, outcome, true);
-      },
-      committed: async () => {
-        if (succeeded && view) await this.#settle(view.changes.keys());
-      },
-    };
+  start(step: Step, isReplay = false): StepFiles {
+    return new StepFiles(step, {
+      open: () => this.#open(step),
+      close: (view, outcome, digest) => this.#close(view, step, outcome, digest, isReplay ? "replayed" : "ran"),
+    });
+  }
+
+  /** For a step that uses no other file. Undefined unless the module is a file that the program writes. */
+  async answerImport(call: Call): Promise<string | undefined> {
+    const view = new View(await this.#begin(), "");
+    const answer = await answerImport(view, call);
+    this.#noteReads(view);
+    return answer;
   }
 
   /** Ends a pass that reached the last step, and returns its warnings. */
   async finish(): Promise<string[]> {
     if (this.#options.trial) return [];
-    await this.#files.load();
-    await this.#settle(new Set([...this.#unsettled, ...this.#files.managedPaths()]));
-    const warnings = [...this.#warnings];
-    this.#warnings.clear();
+    await finishPass(await this.#begin());
+    await this.#files.ledger.commit();
+    const warnings = [...this.#files.warnings];
+    this.#files.warnings.clear();
     return warnings;
   }
 
-  async #fork(): Promise<View> {
-    await this.#files.load();
-    return new View(this.#files, this.#view);
-  }
-
-  /** Moves past a step's file operations. A failed step changed nothing, but what it read is worth watching. */
-  #add(view: View, step: Step, outcome: "ok" | "failed", ran: boolean): void {
-    this.#checked = undefined;
-    for (const path of view.watched) this.watched.add(path);
-    if (outcome === "failed") return;
-    this.#view.merge(view);
-    for (const path of view.changes.keys()) {
-      this.#writers.set(path, { stepId: step.id, ran: ran || this.#writers.get(path)?.ran === true });
-      this.#unsettled.add(path);
-    }
-  }
-
-  /** Makes the disk hold, at `paths`, what the steps so far leave there. */
-  async #settle(paths: Iterable<string>): Promise<void> {
-    if (this.#options.trial) return;
-    const targets = [...this.#withNeighbours(paths)].map((path) => {
-      const writer = this.#writers.get(path);
-      const insist = writer?.ran === true || this.#view.consumed.has(path);
-      return { path, node: this.#view.changes.get(path), stepId: writer?.stepId, insist };
+  #begin(): Promise<Progress> {
+    this.#begun ??= Progress.begin(this.#files, this.#options, this.#carried).then((progress) => {
+      this.#progress = progress;
+      for (const work of this.#waiting) work(progress);
+      return progress;
     });
-    if (targets.length === 0) return;
-    for (const warning of await this.#files.settle(targets)) this.#warnings.add(warning);
-    for (const { path } of targets) this.#unsettled.delete(path);
+    return this.#begun;
   }
 
-  /** A path cannot be settled before the folders above it, nor a folder give way before what is in it. */
-  #withNeighbours(paths: Iterable<string>): Set<string> {
-    const files = this.#files;
-    const all = new Set(paths);
-    for (const path of all) {
-      const node = this.#view.changes.get(path);
-      if (node?.type !== "directory") for (const child of files.managedIn(path)) all.add(child);
-    }
-    for (const path of [...all]) {
-      for (let above = dirname(path); above !== dirname(above); above = dirname(above)) {
-        if (this.#unsettled.has(above) || files.isManaged(above)) all.add(above);
-      }
-    }
-    return all;
+  #tell(work: (progress: Progress) => void): void {
+    this.#checked = undefined;
+    if (this.#progress) work(this.#progress);
+    else this.#waiting.push(work);
   }
+
+  async #open(step: Step): Promise<View> {
+    const progress = await this.#begin();
+    progress.moveTo(step);
+    await takeBackOutputs(progress, step.key);
+    return new View(progress, step.key);
+  }
+
+  /** A result other than the step's last one stands for running it, so new input has the same effect on both. */
+  async #viewFor(step: Step, tape: Tape): Promise<{ view: View; isSame: boolean; changes: readonly FileChanges[] }> {
+    const view = await this.#open(step);
+    const { digest, changes } = partsOf(tape);
+    const isSame = view.progress.state.writers.get(step.key)?.digest === digest;
+    if (!isSame) view.renewPathsOf(step.key);
+    return { view, isSame, changes };
+  }
+
+  async #close(view: View, step: Step, outcome: "ok" | "failed", digest: string, visit: Visit): Promise<void> {
+    this.#checked = undefined;
+    if (outcome === "ok") await addLayers(view, step, digest, visit);
+    else this.skip(step);
+    this.#noteReads(view);
+  }
+
+  #noteReads({ progress, watched, observed, inputs }: View): void {
+    for (const path of watched) this.watched.add(path);
+    for (const path of observed) progress.observed.add(path);
+    for (const [key, describe] of inputs) if (!progress.inputs.has(key)) progress.inputs.set(key, describe);
+    // Inputs matter only to a program that writes files.
+    const { state } = progress;
+    if (state.writers.size === 0 || progress.trial) return;
+    for (const [key, describe] of this.#hasStoredInputs ? inputs : progress.inputs) {
+      if (!state.inputs.has(key)) state.inputs.set(key, describe());
+    }
+    this.#hasStoredInputs = true;
+  }
+}
+
+/** A reused step may do again what it has done. To destroy any other file of the user's, it has to run. */
+function mayDestroy(view: View, path: string, isSame: boolean): boolean {
+  const { progress, files, stepKey } = view;
+  if (progress.trial) return true;
+  if (isSame && (ownLayerOf(view, path) || !progress.state.writers.get(stepKey)?.names.includes(files.nameOf(path))))
+    return true;
+  const layers = progress.state.history(path)?.layers ?? [];
+  return !progress.hasFailure && layers.some((layer) => layer.step === stepKey || isGone(progress.standingOf(layer)));
+}
+
+const changesOf = (basis: object): FileChanges | undefined =>
+  "changes" in basis ? (basis.changes as FileChanges) : undefined;
+
+const tapeParts = new WeakMap<Tape, { digest: string; changes: readonly FileChanges[] }>();
+
+function partsOf(tape: Tape): { digest: string; changes: readonly FileChanges[] } {
+  const known = tapeParts.get(tape);
+  if (known) return known;
+  const bases = tape.calls.flatMap(({ basis }) => (basis.type === "file" ? [basis] : []));
+  const changes = tape.calls.map(({ basis }) => changesOf(basis)).filter((some) => some !== undefined);
+  const parts = { digest: digestOf(bases, changes), changes };
+  tapeParts.set(tape, parts);
+  return parts;
 }

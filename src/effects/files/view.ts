@@ -1,6 +1,9 @@
 import { basename, dirname, isAbsolute, join, parse, sep } from "node:path";
 import type { Files } from "./files.ts";
-import { ABSENT, asFileError, Children, FileError, type Node } from "./nodes.ts";
+import { appendTo, type FileHistory, finalOf, isGone } from "./history.ts";
+import { type Aspect, describeInput, inputKey } from "./inputs.ts";
+import { ABSENT, asFileError, Children, type Content, FileError, type Node } from "./nodes.ts";
+import type { Progress } from "./progress.ts";
 
 export interface Place {
   /** With every link resolved. */
@@ -10,54 +13,189 @@ export interface Place {
   obstacle?: FileError;
 }
 
+/** Thrown in place of an operation that would destroy a file of the user's. The message describes it. */
+export class Withheld extends Error {}
+
 const MAX_LINKS = 40;
 const SEPARATORS = sep === "/" ? "/" : /[\\/]/;
 
-/** The file system as a step sees it: its own changes, over those of earlier steps, over the originals. */
+/**
+ * The file system as one attempt at a step sees it: its own changes, over those of earlier steps, over the originals.
+ * Nothing in it counts until the step has succeeded.
+ */
 export class View {
   readonly files: Files;
+  readonly progress: Progress;
+  readonly stepKey: string;
   readonly changes = new Map<string, Node>();
-  /** The paths whose state on disk was an input. */
+  /** For each changed path that was only appended to, the pieces. */
+  readonly appended = new Map<string, Content[]>();
+  /** For each changed path that has no history, what the disk held when it was first changed. */
+  readonly found = new Map<string, Node>();
+  /** The user's files that it has removed, renamed or written over. */
+  readonly destroyed: string[] = [];
+  /** The paths whose state made a difference to it. */
+  readonly observed = new Set<string>();
+  /** How to describe each thing that it read. That can wait, and mostly is not needed. */
+  readonly inputs = new Map<string, () => string>();
   readonly watched = new Set<string>();
-  /** The paths whose original content was read. */
-  readonly consumed = new Set<string>();
+  /** The paths that start from the disk as it is, because of new input, and the folders that hold them. */
+  readonly renewed = new Map<string, "whole" | "folder">();
+  /** The paths where it takes the place of a step that no longer writes them. */
+  readonly reclaimed = new Set<string>();
+  /** A path that has been renewed or reclaimed after something came to depend on its state. */
+  outdated: string | undefined;
+  protectsUserFiles = false;
+  /** Told of each thing that is read as the disk has it. */
+  onInput: ((key: string, describe: () => string, node: Node) => void) | undefined;
   readonly #children = new Children();
-  readonly #parent: View | undefined;
 
-  constructor(files: Files, parent?: View) {
-    this.files = files;
-    this.#parent = parent;
+  constructor(progress: Progress, stepKey: string) {
+    this.files = progress.files;
+    this.progress = progress;
+    this.stepKey = stepKey;
   }
 
-  changed(path: string): Node | undefined {
-    return this.changes.get(path) ?? this.#parent?.changed(path);
+  historyOf(path: string): FileHistory | undefined {
+    const history = this.progress.state.history(path);
+    const how = this.renewed.get(path);
+    return history && how ? this.progress.renewalOf(history, how) : history;
+  }
+
+  /** What was at `path` when the step began. */
+  before(path: string): Node {
+    const history = this.historyOf(path);
+    if (history) return this.progress.nodeOf(path, history, this.reclaimed.has(path));
+    return this.found.get(path) ?? this.files.disk.inspect(path);
   }
 
   at(path: string): Node {
-    return this.changed(path) ?? this.files.original(path);
+    return this.changes.get(path) ?? this.before(path);
+  }
+
+  /** Whether this step or an earlier one has changed it. */
+  isWritten(path: string): boolean {
+    return this.changes.has(path) || this.progress.hasPassedLayer(this.historyOf(path));
+  }
+
+  /** A folder that this step makes can be there already, to hold what was written for earlier input. */
+  isOwnFolder(path: string): boolean {
+    const history = this.historyOf(path);
+    if (!history?.original.made || history.original.type !== "directory" || this.isWritten(path)) return false;
+    return history.layers.some(({ step, after }) => step === this.stepKey && after?.type === "directory");
   }
 
   set(path: string, node: Node): void {
+    if (!this.changes.has(path) && !this.progress.state.history(path) && !this.found.has(path)) {
+      const found = this.files.disk.inspect(path);
+      if (found.type === "file") this.files.contents.pin(found.content);
+      this.found.set(path, found);
+    }
     this.changes.set(path, node);
+    this.appended.delete(path);
     this.#children.add(dirname(path), basename(path));
   }
 
-  merge(fork: View): void {
-    for (const [path, node] of fork.changes) this.set(path, node);
-    for (const path of fork.consumed) this.consumed.add(path);
+  append({ path, node }: Place, piece: Content, mode: number): void {
+    const pieces = this.changes.has(path) ? this.appended.get(path) : [];
+    if (node.type === "file") this.files.contents.pin(node.content);
+    this.set(path, appendTo(node, piece, mode));
+    pieces?.push(piece);
+    if (pieces) this.appended.set(path, pieces);
+  }
+
+  /** A change of mode alone counts as appending nothing, since it leaves the content to others. */
+  setMode({ path, node }: Place, mode: number): void {
+    const pieces = this.changes.has(path) ? this.appended.get(path) : [];
+    if (node.type === "file") this.files.contents.pin(node.content);
+    this.set(path, { ...node, mode });
+    if (pieces && node.type === "file") this.appended.set(path, pieces);
+  }
+
+  noteInput({ path, node }: Place, aspect: Aspect): void {
+    if (this.changes.has(path) && !this.appended.has(path) && aspect !== "list") return;
+    this.observed.add(path);
+    if (this.isWritten(path) && aspect !== "list") {
+      if (aspect !== "type") this.inputs.set(inputKey("output", this.files.nameOf(path)), () => "");
+      if (node.type === "file" && !node.own) this.watched.add(path);
+      return;
+    }
+    this.watched.add(path);
+    const key = inputKey(aspect, this.files.nameOf(path));
+    if (this.inputs.has(key)) return;
+    const isTracked = aspect !== "list" && this.progress.state.history(path) !== undefined;
+    let value = isTracked ? "" : aspect === "list" ? describeInput(this.files, aspect, path, node) : undefined;
+    const describe = (): string => (value ??= describeInput(this.files, aspect, path, node));
+    this.inputs.set(key, describe);
+    if (!isTracked) this.onInput?.(key, describe, node);
+  }
+
+  /** Called before an operation changes anything. */
+  noteDestroying({ path, node }: Place, verb: "remove" | "rename" | "write over"): void {
+    if (node.type === "absent" || node.made) return;
+    if (this.protectsUserFiles) throw new Withheld(`${verb} ${this.files.nameOf(path)}`);
+    this.destroyed.push(path);
+  }
+
+  /** The step does not see what it left last time. Where a file would take the place of such a folder, or the reverse, it must. */
+  checkRoomFor(path: string, type: Node["type"]): void {
+    const history = this.historyOf(path);
+    if (!history || this.isWritten(path) || this.before(path).type !== "absent") return;
+    const [first, last] = [history.layers.slice(0, 1), history.layers].map(
+      (layers) => finalOf({ ...history, layers }).type,
+    );
+    const clashes = (old = "absent"): boolean => old !== "absent" && (old === "directory") !== (type === "directory");
+    if (clashes(first) && clashes(last)) throw new FileError(type === "directory" ? "EEXIST" : "EISDIR");
+  }
+
+  /**
+   * Code that appends to a file, or builds on it, may have moved here from a step that has gone. What that step wrote is
+   * then replaced, not built on. Returns whether the path's state has changed.
+   */
+  prepareWrite(path: string, isAppend: boolean): boolean {
+    if (this.changes.has(path) || this.reclaimed.has(path)) return false;
+    const gone = this.historyOf(path)?.layers.filter((layer) => isGone(this.progress.standingOf(layer)));
+    if (!gone?.some(({ derived, added }) => derived || (added && isAppend))) return false;
+    const seen = this.before(path);
+    this.reclaimed.add(path);
+    if (this.before(path) === seen) return false;
+    if (this.#isObserved(path)) this.outdated ??= path;
+    return true;
+  }
+
+  /** Starts from the disk as it is at the paths that a step wrote for earlier input. */
+  renewPathsOf(stepKey: string, only?: (path: string) => boolean): void {
+    const { state } = this.progress;
+    for (const path of this.progress.stalePathsOf(stepKey)) {
+      if (this.renewed.get(path) === "whole" || only?.(path) === false) continue;
+      if (this.#isObserved(path) || this.isWritten(path)) this.outdated ??= path;
+      this.renewed.set(path, "whole");
+      for (let above = dirname(path); above !== dirname(above); above = dirname(above)) {
+        const history = state.history(above);
+        if (!history || this.renewed.has(above) || history.original.type === "directory") continue;
+        if (finalOf(history).type !== "directory") continue;
+        if (this.#isObserved(above)) this.outdated ??= above;
+        this.renewed.set(above, "folder");
+      }
+    }
   }
 
   /** What a folder holds, in order of name. */
   list(folder: string): [name: string, node: Node][] {
-    const names = new Set(this.files.namesIn(folder));
-    for (let view: View | undefined = this; view; view = view.#parent) {
-      for (const name of view.#children.of(folder)) names.add(name);
+    const names = [this.files.disk.list(folder), this.progress.state.namesIn(folder), this.#children.of(folder)];
+    const found: [string, Node][] = [];
+    for (const name of [...new Set(names.flatMap((some) => [...some]))].sort()) {
+      const path = join(folder, name);
+      if (this.files.access.isHidden(path)) continue;
+      if (!this.changes.has(path)) this.observed.add(path);
+      const node = this.at(path);
+      if (node.type !== "absent") found.push([name, node]);
     }
-    return [...names]
-      .sort()
-      .filter((name) => !this.files.access.isHidden(join(folder, name)))
-      .map((name): [string, Node] => [name, this.at(join(folder, name))])
-      .filter(([, node]) => node.type !== "absent");
+    return found;
+  }
+
+  #isObserved(path: string): boolean {
+    return this.observed.has(path) || this.progress.observed.has(path);
   }
 
   /** Follows a path as the system would, one name at a time, as steps may have moved or removed links on the way. */

@@ -8,6 +8,7 @@ function promised<Args extends unknown[], Result>(work: (...args: Args) => Resul
 export const constants = sync.constants;
 export const access = promised(sync.accessSync);
 export const appendFile = promised(sync.appendFileSync);
+export const chmod = promised(sync.chmodSync);
 export const copyFile = promised(sync.copyFileSync);
 export const cp = promised(sync.cpSync);
 export const lstat = promised(sync.lstatSync);
@@ -26,6 +27,7 @@ export default {
   constants,
   access,
   appendFile,
+  chmod,
   copyFile,
   cp,
   lstat,

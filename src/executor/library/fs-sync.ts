@@ -1,10 +1,15 @@
 /** The operations of `node:fs`, each one call to the host. There are no descriptors or streams, which could not be replayed. */
 
-import { bytesAnswer, type FileRequest, type FileType, openAnswer, textAnswer } from "../../effects/wire.ts";
+import type { FileRequest, FileType } from "../../effects/files/request.ts";
+import { bytesAnswer, openAnswer, textAnswer } from "../../effects/wire.ts";
 import { host } from "./native.ts";
 
 type PathLike = string | URL | Uint8Array;
 type Options<T> = (T & { encoding?: BufferEncoding | null }) | BufferEncoding | null | undefined;
+
+type Mode = number | string;
+
+const TYPE_BITS = { file: 0o100000, directory: 0o40000, link: 0o120000, other: 0 };
 
 export const constants = { F_OK: 0, R_OK: 4, W_OK: 2, X_OK: 1, COPYFILE_EXCL: 1 };
 
@@ -29,6 +34,14 @@ function pathOf(path: PathLike): string {
 
 function optionsOf<T>(options: Options<T>): Partial<T> & { encoding?: BufferEncoding | null } {
   return (typeof options === "string" ? { encoding: options } : (options ?? {})) as Partial<T> & { encoding?: null };
+}
+
+function modeOf(mode: Mode | undefined | null): number | undefined {
+  if (mode === undefined || mode === null) return undefined;
+  if (typeof mode === "string" && /^[0-7]+$/.test(mode)) return Number.parseInt(mode, 8);
+  if (typeof mode === "number" && Number.isInteger(mode) && mode >= 0) return mode;
+  const message = `The argument 'mode' must be a 32-bit unsigned integer or an octal string. Received ${host.inspect(mode)}`;
+  throw Object.assign(new TypeError(message), { code: "ERR_INVALID_ARG_VALUE" });
 }
 
 const isUtf8 = (encoding: string): boolean => /^utf-?8$/i.test(encoding);
@@ -73,11 +86,12 @@ export class Dirent extends Entry {
   }
 }
 
-/** Times are asked for only when read, so that touching a file does not make stale a step that wanted its size. */
+/** Times and modes are asked for only when read, so that touching a file does not make stale a step that wanted its size. */
 export class Stats extends Entry {
   readonly size: number;
   readonly #path: string;
   readonly #link: boolean;
+  readonly #typeBits: number;
 
   constructor(path: string, link: boolean) {
     const { type, size } = ask({ op: "stat", path, link }) as { type: FileType; size: number };
@@ -85,6 +99,10 @@ export class Stats extends Entry {
     this.size = size;
     this.#path = path;
     this.#link = link;
+    this.#typeBits = TYPE_BITS[type];
+  }
+  get mode(): number {
+    return this.#typeBits | ((ask({ op: "mode", path: this.#path, link: this.#link }) as number | null) ?? 0o777);
   }
   /** What the program has written counts as written now. */
   get mtimeMs(): number {
@@ -105,9 +123,9 @@ export function readFileSync(path: PathLike, options?: Options<object>): string 
 export function writeFileSync(
   path: PathLike,
   data: string | ArrayBufferView,
-  options?: Options<{ flag?: string }>,
+  options?: Options<{ flag?: string; mode?: Mode }>,
 ): void {
-  const { encoding, flag = "w" } = optionsOf(options);
+  const { encoding, flag = "w", mode } = optionsOf(options);
   if (!/^[wa][xs]?\+?$/.test(flag))
     throw new TypeError(`The flag ${host.inspect(flag)} is not available. Use "w", "wx", "a" or "ax".`);
   ask({
@@ -116,6 +134,7 @@ export function writeFileSync(
     data: encode(data, encoding ?? "utf8"),
     append: flag[0] === "a",
     exclusive: flag[1] === "x",
+    mode: modeOf(mode),
   });
 }
 
@@ -135,7 +154,7 @@ function encode(data: string | ArrayBufferView, encoding: BufferEncoding): strin
 export function appendFileSync(
   path: PathLike,
   data: string | ArrayBufferView,
-  options?: Options<{ flag?: string }>,
+  options?: Options<{ flag?: string; mode?: Mode }>,
 ): void {
   writeFileSync(path, data, { flag: "a", ...optionsOf(options) });
 }
@@ -144,8 +163,12 @@ export function existsSync(path: PathLike): boolean {
   return Boolean(path) && ask({ op: "exists", path: pathOf(path) }) === true;
 }
 
-export function accessSync(path: PathLike): void {
-  ask({ op: "access", path: pathOf(path) });
+export function accessSync(path: PathLike, mode?: number): void {
+  ask({ op: "access", path: pathOf(path), mode });
+}
+
+export function chmodSync(path: PathLike, mode: Mode): void {
+  ask({ op: "chmod", path: pathOf(path), mode: modeOf(mode ?? "") });
 }
 
 export function realpathSync(path: PathLike): string {
@@ -187,8 +210,9 @@ export function lstatSync(path: PathLike, options?: { throwIfNoEntry?: boolean }
   return stat(path, true, options);
 }
 
-export function mkdirSync(path: PathLike, options?: { recursive?: boolean }): string | undefined {
-  return (ask({ op: "mkdir", path: pathOf(path), recursive: options?.recursive }) as string | null) ?? undefined;
+export function mkdirSync(path: PathLike, options?: Mode | { recursive?: boolean; mode?: Mode }): string | undefined {
+  const { recursive, mode } = typeof options === "object" ? (options ?? {}) : { recursive: false, mode: options };
+  return (ask({ op: "mkdir", path: pathOf(path), recursive, mode: modeOf(mode) }) as string | null) ?? undefined;
 }
 
 export function rmSync(path: PathLike, options?: { recursive?: boolean; force?: boolean }): void {

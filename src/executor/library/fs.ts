@@ -29,6 +29,7 @@ export * from "./fs-sync.ts";
 export { promises };
 export const access = withCallback(sync.accessSync);
 export const appendFile = withCallback(sync.appendFileSync);
+export const chmod = withCallback(sync.chmodSync);
 export const copyFile = withCallback(sync.copyFileSync);
 export const cp = withCallback(sync.cpSync);
 export const lstat = withCallback(sync.lstatSync);
@@ -59,6 +60,7 @@ export default {
   openSync,
   access,
   appendFile,
+  chmod,
   copyFile,
   cp,
   lstat,

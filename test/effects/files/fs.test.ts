@@ -1,19 +1,15 @@
 /** `node:fs` in a real workspace. */
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { folder } from "./driver.ts";
-import { open, ranIn, stepOf } from "./harness.ts";
+import { folder, project, ranIn, stepOf } from "./support.ts";
 
 const allow = { read: ["."], write: ["."] };
 const imports = 'import fs from "node:fs"';
 
 async function setUp(files = {}, grants = allow) {
-  const session = await open({ root: folder(files), allow: grants });
-  const path = (name) => join(session.root, name);
-  const read = (name) => (fs.existsSync(path(name)) ? fs.readFileSync(path(name), "utf8") : undefined);
-  return { session, path, read, run: (steps) => session.run({ imports, ...steps }) };
+  const session = await project(files, { allow: grants });
+  return { ...session, session };
 }
 
 test("prints what Node prints", async () => {
@@ -39,6 +35,11 @@ test("prints what Node prints", async () => {
       () => fs.statSync("none", { throwIfNoEntry: false }),
       () => fs.statSync("none"),
       () => fs.accessSync("none"),
+      () => fs.accessSync("data/a.txt", fs.constants.X_OK),
+      () => (fs.writeFileSync("m", "", { mode: 0o640 }), fs.accessSync("m", fs.constants.R_OK), fs.statSync("m").mode),
+      () => fs.accessSync("m", fs.constants.X_OK),
+      () => (fs.chmodSync("m", "700"), fs.accessSync("m", fs.constants.X_OK), fs.statSync("m").mode),
+      () => fs.chmodSync("none", 0o600),
       () => fs.mkdirSync("data"),
       () => fs.mkdirSync("x/y"),
       () => fs.writeFileSync("x/y", ""),
@@ -65,7 +66,7 @@ test("prints what Node prints", async () => {
     input: source,
     encoding: "utf8",
   });
-  const { stdout, error } = stepOf(await session.run({ a: source }), "a");
+  const { stdout, error } = await session.workspace.exec(source);
   expect(error).toBeUndefined();
   expect(stdout).toBe(expected);
 });
@@ -196,8 +197,9 @@ describe("guards", () => {
   });
 
   test("a store outside .esg is not reached either", async () => {
-    const root = folder();
-    const { workspace } = await open({ root, allow, store: join(root, "own.db") });
+    const { session, path } = await setUp();
+    await session.restart({ store: path("own.db") });
+    const { workspace } = session;
     expect((await workspace.exec(`${imports}; fs.readFileSync("own.db")`)).error?.code).toBe("not-granted");
     expect(
       (await workspace.exec(`${imports}; fs.readdirSync(".").filter((name) => name.startsWith("own"))`)).value,

@@ -1,0 +1,118 @@
+/** The files that a tool's arguments name: how they are found, and how a recorded call is checked and applied. */
+import { dirname } from "node:path";
+import { ABSENT, asFileError, type Node, newMode } from "./nodes.ts";
+import type { View } from "./view.ts";
+
+/**
+ * The granted paths that a tool's arguments name, with a hash of the content of each. It is stored as JSON.
+ * The hash is "" for a folder, for a path where there is nothing, and for a file that the call only writes.
+ */
+export type NamedFiles = Readonly<Record<string, string>>;
+/** What a tool did to the files that it was given. It is stored as JSON, with the call's answer. */
+export type FileChanges = Readonly<Record<string, FileChange>>;
+
+export interface FileChange {
+  /** The fingerprints from before and after the call. */
+  readonly found: string;
+  readonly left: string;
+  /** Absent where esg could not write the file itself: it has no grant to, or the file is too large. */
+  readonly node?: Node;
+}
+
+/** Any string may be meant as the path of an output. Past this many, only those of files that exist are followed. */
+const MAX_OUTPUTS = 200;
+const MAX_PATH = 1024;
+
+/** The part of `named` that makes a call the call that it is. */
+export function identityOfNamed(named: NamedFiles | undefined): NamedFiles | undefined {
+  const files = Object.entries(named ?? {}).filter(([, hash]) => hash !== "");
+  return files.length > 0 ? Object.fromEntries(files.sort(([a], [b]) => (a < b ? -1 : 1))) : undefined;
+}
+
+/** The blobs that must be kept for as long as `changes` is. */
+export function blobsOfFileChanges(changes: FileChanges): string[] {
+  return Object.values(changes).flatMap(({ node }) => (node?.type === "file" && node.content.hash) || []);
+}
+
+/** Every string in `args`, those that look most like a path first. */
+export function stringsIn(args: unknown): string[] {
+  const values = new Set([args]);
+  for (const value of values) {
+    if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) continue;
+    const parts = value instanceof Map || value instanceof Set ? value.values() : Object.values(value);
+    for (const part of parts) if (typeof part === "string" || typeof part === "object") values.add(part);
+  }
+  const rank = (text: string): number => (/\/|\.\w{1,8}$/.test(text) ? 0 : 1);
+  const strings = [...values].filter((value) => typeof value === "string");
+  return strings.sort().sort((a, b) => rank(a) - rank(b));
+}
+
+export function findGrantedPaths(view: View, strings: readonly string[]): string[] {
+  const { access } = view.files;
+  const paths = new Set<string>();
+  let outputs = 0;
+  for (const text of strings) {
+    if (text === "" || text.length > MAX_PATH || /[\0\n]|:\/\//.test(text)) continue;
+    const { path, node, obstacle } = view.find(text, true);
+    if ((!access.canRead(path) && !access.canWrite(path)) || (obstacle && obstacle.code !== "ENOENT")) continue;
+    if (node.type !== "absent" || view.historyOf(path) || outputs++ < MAX_OUTPUTS) paths.add(path);
+  }
+  return [...paths];
+}
+
+/** The node at a named path, and the hash of its content, or "" if it has none that can be read. */
+export async function inspectNamed(view: View, path: string): Promise<{ node: Node; hash: string }> {
+  try {
+    const node = view.at(path);
+    return { node, hash: node.type === "file" ? await view.files.contents.hashOf(node.content) : "" };
+  } catch (error) {
+    asFileError(error);
+    return { node: ABSENT, hash: "" };
+  }
+}
+
+export function noteNamed(view: View, path: string, node: Node, counts: string): void {
+  if (counts !== "") view.noteInput({ path, node }, "content");
+}
+
+/** `changes` are those of all the calls on the tape. What a call has itself done to a file is no change to the call. */
+export async function findNamedChange(
+  view: View,
+  named: NamedFiles,
+  changes: readonly FileChanges[],
+): Promise<string | undefined> {
+  const { access } = view.files;
+  for (const [name, counts] of Object.entries(named)) {
+    const path = view.files.pathOf(name);
+    if (!access.canRead(path) && !access.canWrite(path)) {
+      if (counts === "") continue;
+      return `${name} is not granted`;
+    }
+    const { node, hash } = await inspectNamed(view, path);
+    noteNamed(view, path, node, counts);
+    if (hash === counts) continue;
+    const own =
+      node.type === "file" && node.own && view.isWritten(path) ? [] : changes.flatMap((some) => some[name] ?? []);
+    if (!own.some(({ found, left }) => counts === "" || hash === found || hash === left)) return `${name} changed`;
+  }
+  return undefined;
+}
+
+/** A file that is no longer as the tool found it has been changed by the same call, or by hand, and is left alone. */
+export async function applyChanges(view: View, changes: FileChanges): Promise<void> {
+  const { files } = view;
+  for (const [name, { found, node }] of Object.entries(changes)) {
+    const path = files.pathOf(name);
+    if (!node || !files.access.canWrite(path)) continue;
+    const now = view.at(path);
+    if (now.type === "absent" || (await files.contents.fingerprintOf(now)) === found) setWithFolders(view, path, node);
+  }
+}
+
+/** A tool may have made the folders for its output. */
+export function setWithFolders(view: View, path: string, node: Node): void {
+  for (let above = dirname(path); node.type !== "absent" && view.at(above).type === "absent"; above = dirname(above)) {
+    view.set(above, { type: "directory", made: true, mode: view.files.disk.inspect(above).mode ?? newMode(0o777) });
+  }
+  view.set(path, node);
+}

@@ -1,0 +1,101 @@
+/** The end of a pass: lets go of the files that the program no longer writes, and takes them up again if their step returns. */
+import { type FileHistory, isGone, isTouched, withoutGone } from "./history.ts";
+import { adoptAsInputs } from "./inputs.ts";
+import { ABSENT, asFileError } from "./nodes.ts";
+import type { Progress } from "./progress.ts";
+import type { FormerWriter } from "./state.ts";
+
+export async function finishPass(progress: Progress): Promise<void> {
+  const { files, state, hasFailure } = progress;
+  progress.moveTo();
+  const dropped = await dropGoneLayers(progress);
+  await progress.settle();
+
+  const released: string[] = [];
+  for (const [path, history] of state.histories()) {
+    const { original, layers, pending } = history;
+    const name = files.nameOf(path);
+    const edited = layers.findLast(({ after, edited }) => after && edited);
+    if (edited && !isGone(progress.standingOf(edited))) {
+      const id = state.writers.get(edited.step)?.id;
+      files.warnings.add(
+        `${name} was changed by hand, and is left as it is. Delete it, or replay ${id}, to have the program's version.`,
+      );
+    }
+    const before = dropped.get(path);
+    if (layers.length > 0 || pending || (hasFailure && !before)) continue;
+    // A file that has gone back, or was only shown to a tool, is no news.
+    const stays = before
+      ? isTouched(before) || original !== before.original
+      : original.made || progress.renewed.has(path);
+    if (stays && original.type === "file") {
+      const why = before && isTouched(before) ? " was changed by hand, so it" : "";
+      files.warnings.add(`${name}${why} stays, though the program no longer writes it.`);
+    }
+    state.setHistory(path, undefined);
+    released.push(path);
+  }
+
+  for (const [key, writer] of state.writers) {
+    if (progress.confirmed.has(key) && writer.stale) state.writers.set(key, { ...writer, stale: undefined });
+    if (hasFailure || progress.passed.has(key)) continue;
+    const outputs = writer.names.flatMap((name) => outputOf(name, dropped.get(files.pathOf(name))));
+    if (outputs.length > 0) state.formerWriters.set(key, { ...writer, outputs });
+    state.writers.set(key, undefined);
+  }
+  for (const [key] of state.inputs) {
+    if (state.writers.size === 0 || (!hasFailure && !progress.inputs.has(key))) state.inputs.set(key, undefined);
+  }
+  adoptAsInputs(files, state, released);
+}
+
+/**
+ * A step that comes back, as after an undo, and is reused must not append to its own output a second time.
+ * The input may have changed meanwhile, so if it runs, it starts from the disk as it is.
+ */
+export async function takeBackOutputs({ files, state }: Progress, stepKey: string): Promise<void> {
+  const former = state.formerWriters.get(stepKey);
+  if (!former) return;
+  const { outputs, ...writer } = former;
+  const histories = new Map<string, FileHistory>();
+  for (const [name, hash, how] of outputs) {
+    const path = files.pathOf(name);
+    try {
+      if (state.history(path) || !files.access.canWrite(path)) continue;
+      const found = files.disk.inspect(path);
+      if (files.contents.fingerprintOnDisk(found) !== hash) continue;
+      const node = await files.contents.keep({ ...found, made: true, modified: undefined });
+      const change =
+        node.type === "file" && how === "appended" ? { added: node.content, mode: node.mode } : { after: node };
+      histories.set(path, {
+        original: ABSENT,
+        layers: [{ step: stepKey, ...change }],
+        onDisk: [hash],
+        modeOnDisk: node.mode,
+      });
+    } catch (error) {
+      asFileError(error);
+    }
+  }
+  for (const [path, history] of histories) state.setHistory(path, history);
+  state.formerWriters.set(stepKey, undefined);
+  state.writers.set(stepKey, { ...writer, stale: true });
+}
+
+/** Returns the histories that it changed, as they were. */
+async function dropGoneLayers(progress: Progress): Promise<Map<string, FileHistory>> {
+  const dropped = new Map<string, FileHistory>();
+  for (const [path, history] of progress.state.histories()) {
+    // While a step fails, it may be the one that has taken over the code of those that have gone.
+    if (progress.hasFailure && !progress.reclaimed.has(path)) continue;
+    if (!history.layers.some((layer) => isGone(progress.standingOf(layer)))) continue;
+    dropped.set(path, history);
+    await progress.save(path, withoutGone(history, progress.standingOf, false));
+  }
+  return dropped;
+}
+
+function outputOf(name: string, history: FileHistory | undefined): FormerWriter["outputs"] {
+  if (history?.original.type !== "absent" || history.layers.length > 1 || isTouched(history)) return [];
+  return [[name, history.onDisk[0] as string, history.layers[0]?.added ? "appended" : "written"]];
+}

@@ -1,0 +1,101 @@
+/**
+ * Remembers what each tool call did to the files that it named, so that its own work does not make it look like a new call,
+ * and which calls are under way, so that a crash during one can be put right.
+ */
+import type { Files } from "./files.ts";
+import { asFileError, type Node } from "./nodes.ts";
+import { settle } from "./settle.ts";
+import { COLLECTIONS, Table } from "./state.ts";
+
+interface Output {
+  /** What the file counts as in the call's identity: "" if the tool created it. */
+  readonly counts: string;
+  /** The fingerprints that the call has found and left there. */
+  readonly seen: readonly string[];
+}
+
+/** A call that is being made. */
+export interface OpenCall {
+  /** The hash of its tool and arguments. */
+  readonly scope: string;
+  /** By name: the fingerprint of what the tool was shown, and what that counts as. */
+  readonly shown: Readonly<Record<string, readonly [found: string, counts: string]>>;
+}
+
+const MAX_SEEN = 64;
+const [EXPOSED, CALLS] = ["file-exposure", "calls"];
+
+export class ToolOutputs {
+  readonly #files: Files;
+  #outputs: Table<Output> | undefined;
+  #isRecovered = false;
+
+  constructor(files: Files) {
+    this.#files = files;
+  }
+
+  /** What a file that the program's own code did not write counts as, in the identity of the call `scope`. */
+  async identify(scope: string, name: string, fingerprint: string): Promise<string> {
+    const output = (await this.#load()).get(`${scope} ${name}`);
+    return output && (output.counts === "" || output.seen.includes(fingerprint)) ? output.counts : fingerprint;
+  }
+
+  async noteChange({ scope, shown }: OpenCall, name: string, left: string): Promise<void> {
+    const outputs = await this.#load();
+    const [found, counts] = shown[name] as [string, string];
+    const old = outputs.get(`${scope} ${name}`);
+    const seen = new Set([...(old?.counts === counts ? old.seen : []), found, left]);
+    outputs.set(`${scope} ${name}`, { counts, seen: [...seen].slice(-MAX_SEEN) });
+  }
+
+  /** A list, even an empty one, says that the disk holds a step's unfinished work. */
+  noteOpenCalls(calls: readonly OpenCall[] | undefined): void {
+    this.#files.ledger.put(EXPOSED, CALLS, calls);
+    this.#isRecovered = true;
+  }
+
+  async recover(): Promise<void> {
+    if (this.#isRecovered) return;
+    const files = this.#files;
+    const calls = (await files.ledger.list<OpenCall[]>(EXPOSED)).get(CALLS);
+    if (calls) {
+      const state = await files.load();
+      // Another command, with other grants, must leave this to the one that can do it.
+      if ([...state.pending].some((path) => !files.access.canMakeFolder(path))) return;
+      for (const call of calls) for (const name of Object.keys(call.shown)) await this.#recoverFile(call, name);
+      const targets = new Map<string, Node | undefined>([...state.pending].map((path) => [path, undefined]));
+      for (const warning of await settle(files, state, targets)) files.warnings.add(warning);
+      this.noteOpenCalls(undefined);
+      await files.ledger.commit();
+    }
+    this.#isRecovered = true;
+  }
+
+  /** What is there now may be the tool's work or, since the crash, the user's. It is not thrown away. */
+  async #recoverFile(call: OpenCall, name: string): Promise<void> {
+    const files = this.#files;
+    const [state, path] = [await files.load(), files.pathOf(name)];
+    if (!files.isGranted(path)) return;
+    try {
+      const node = files.disk.inspect(path);
+      const now = files.contents.fingerprintOnDisk(node);
+      const history = state.history(path);
+      if (now === call.shown[name]?.[0] || history?.onDisk.includes(now)) return;
+      if (!history || !files.access.canWrite(path)) return await this.noteChange(call, name, now);
+      if (node.type === "file") {
+        const copy = files.nameOf(files.disk.copyAside(path, now));
+        files.warnings.add(
+          `${name} is put back as it was before a tool call that a crash cut short. What it held is in ${copy}.`,
+        );
+      } else if (node.type !== "absent") return;
+      state.setHistory(path, { ...history, onDisk: [now], pending: true });
+    } catch (error) {
+      asFileError(error);
+    }
+  }
+
+  async #load(): Promise<Table<Output>> {
+    this.#outputs ??= await Table.load<Output>(this.#files, COLLECTIONS.toolOutputs);
+    return this.#outputs;
+  }
+}
