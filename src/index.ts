@@ -1,9 +1,21 @@
 export { getReads, getWrites, inferEdges } from "./analyzer/index.ts";
-export type { Grants, Tool, ToolContext } from "./effects/effects.ts";
+export type { Grants, NetEffects, Tool, ToolContext } from "./effects/effects.ts";
 export { ExecutionStateGraph, type GraphEdge } from "./esg/graph.ts";
 export { diagnose } from "./feedback/diagnose.ts";
 export type { Diagnosis } from "./feedback/types.ts";
+export type { ModelPrice } from "./llm/prices.ts";
 export { EsgError } from "./model/errors.ts";
+export type {
+  ApprovalRequest,
+  Approver,
+  Effect,
+  Hold,
+  HoldCode,
+  LedgerCall,
+  Settlement,
+  StepCall,
+} from "./model/ledger.ts";
+export { isHold } from "./model/ledger.ts";
 export type { RunEvent, RunReport, StepError, StepReport } from "./model/report.ts";
 export type { Status, Variable } from "./model/trace.ts";
 export { type ExecutionResult, Executor } from "./workspace/executor.ts";

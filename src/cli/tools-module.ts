@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { registerHooks } from "node:module";
 import { pathToFileURL } from "node:url";
-import type { Tool } from "../effects/tools.ts";
+import type { Tool } from "../effects/tools/definition.ts";
 import { EsgError, messageOf } from "../model/errors.ts";
 import { hashOf } from "../model/hash.ts";
 

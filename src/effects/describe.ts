@@ -1,6 +1,6 @@
 import type { StandardJSONSchemaV1 } from "@standard-schema/spec";
 import type { Grants } from "./grants.ts";
-import type { CheckedTool } from "./tools.ts";
+import type { CheckedTool } from "./tools/definition.ts";
 
 interface Schema {
   $ref?: string;
@@ -22,6 +22,7 @@ const MEANINGS = {
   pure: "no side effect",
   read: "reads",
   write: "writes",
+  action: "acts outside, and is not repeated",
   once: "cannot be repeated or undone",
 };
 

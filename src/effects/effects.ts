@@ -1,78 +1,146 @@
 import { EsgError } from "../model/errors.ts";
-import type { Batch, Store } from "../store/store.ts";
+import type { Approver, LedgerCall, Settlement, StepCall } from "../model/ledger.ts";
+import type { Step } from "../model/step.ts";
+import type { Store } from "../store/store.ts";
 import { describeWorld } from "./describe.ts";
+import { checkNetEffects, type NetEffects } from "./fetch/effects.ts";
 import { Files } from "./files/files.ts";
+import { blobsOfFileChanges } from "./files/pass.ts";
 import { Access, type Grants } from "./grants.ts";
-import { Journal } from "./journal.ts";
-import { Ledger } from "./ledger.ts";
-import { checkTools, type Tool } from "./tools.ts";
-import type { ModuleSource, Pass, PassOptions } from "./types.ts";
-import { Walk } from "./walk.ts";
+import { approveCall, denyCall, findCall, ledgerCallOf, type ProgramTest, settleCall } from "./ledger/decisions.ts";
+import { Ledger } from "./ledger/ledger.ts";
+import { migrateJournals } from "./ledger/migration.ts";
+import { listTapedCalls } from "./ledger/taped-calls.ts";
+import { EffectsPass } from "./pass.ts";
+import { RunState } from "./run.ts";
+import { checkTools, type Tool } from "./tools/definition.ts";
+import type { ModuleSource, Pass, PassOptions, Tape, TrialGate } from "./types.ts";
 import type { World } from "./world.ts";
+import { durableBatch, WriteBuffer } from "./write-buffer.ts";
 
+export type { NetEffects } from "./fetch/effects.ts";
 export type { Grants } from "./grants.ts";
-export type { Tool, ToolContext } from "./tools.ts";
+export type { Tool, ToolContext } from "./tools/definition.ts";
 
 export interface EffectsOptions {
   root: string;
   tools?: Readonly<Record<string, Tool>>;
   allow?: Grants;
+  netEffects?: NetEffects;
+  approve?: Approver;
   /** Files and folders that no grant opens, such as a store kept outside `.esg`. */
   hidden?: readonly string[];
   /** How many tool calls and requests one step may make. */
-  toolCalls?: number;
+  toolCalls: number;
+  timeoutMs: number;
   modules: ModuleSource;
+  /** The stored program, by which the calls of an older store are put in order. */
+  program: readonly Step[];
 }
 
-const DEFAULT_CALL_LIMIT = 10_000;
+/** By step key: the tape of the last result of each step in the program. */
+export type ProgramTapes = ReadonlyMap<string, Tape | undefined>;
 
-/** The outside world of one workspace: its grants, tools, files and journal. */
+export type CallDecision =
+  { type: "approve" } | { type: "deny"; reason?: string } | { type: "settle"; settlement: Settlement };
+
+/** The outside world of one workspace: its grants, tools, files and ledger. */
 export class Effects {
-  #world: World;
-  readonly #allow: Grants;
-  #watched: ReadonlySet<string> = new Set();
+  readonly #world: World;
+  readonly #options: Pick<EffectsOptions, "allow" | "approve">;
   /** Set in a fork, where every pass is a trial. */
-  #forkTrial: PassOptions["trial"];
+  readonly #forkGate: TrialGate | undefined;
+  #forkRun: string | undefined;
+  #hasRecovered = false;
+  #watched: ReadonlySet<string> = new Set();
 
   static async open(store: Store, options: EffectsOptions): Promise<Effects> {
-    const { root, allow = {}, hidden, toolCalls: callLimit = DEFAULT_CALL_LIMIT, modules } = options;
+    const { root, allow, hidden, toolCalls: callLimit, timeoutMs: checkMs, modules } = options;
     const access = new Access(root, allow, hidden);
     const tools = checkTools(options.tools);
-    const ledger = new Ledger(store);
-    const journal = await Journal.open(ledger);
-    return new Effects({ journal, access, tools, modules, files: new Files(ledger, access), callLimit }, allow);
+    const effectOf = checkNetEffects(options.netEffects);
+    const buffer = new WriteBuffer(store);
+    const ledger = await Ledger.open(buffer);
+    await migrateJournals(ledger, options.program);
+    const files = new Files(buffer, access);
+    return new Effects({ ledger, access, tools, effectOf, modules, files, callLimit, checkMs }, options, undefined);
   }
 
-  private constructor(world: World, allow: Grants) {
+  private constructor(
+    world: World,
+    options: Pick<EffectsOptions, "allow" | "approve">,
+    forkGate: TrialGate | undefined,
+  ) {
     this.#world = world;
-    this.#allow = allow;
+    this.#options = options;
+    this.#forkGate = forkGate;
   }
 
-  /** Makes this a fork of `parent`, before its first pass: it uses the parent's journal, and writes no file. */
-  join(parent: Effects, approve: NonNullable<PassOptions["trial"]>["approve"]): void {
-    const { journal, files } = parent.#world;
-    this.#world = { ...this.#world, journal, files };
-    const inherited = parent.#forkTrial?.approve;
-    this.#forkTrial = {
-      approve: async (call) => ((await inherited?.(call)) ?? true) && Boolean(await approve?.(call)),
-    };
+  /** The outside world is not forked: a fork uses the same ledger, and writes no file. */
+  fork(modules: ModuleSource, gate: TrialGate): Effects {
+    const inherited = this.#forkGate;
+    const both: TrialGate = async (call) => ((await inherited?.(call)) ?? true) && Boolean(await gate(call));
+    const fork = new Effects({ ...this.#world, modules }, this.#options, both);
+    fork.#forkRun = this.#forkRun;
+    return fork;
   }
 
-  beforeOnce(listener: World["beforeOnce"]): void {
-    // In place, since a pass that is under way holds the world.
-    Object.assign(this.#world, { beforeOnce: listener });
+  /** Puts right the files that a tool was using when the process was killed. */
+  async recover(): Promise<void> {
+    if (!this.#hasRecovered && !this.#forkGate) await this.#world.files.recover();
+    this.#hasRecovered = true;
   }
 
-  async hasOnceCalls(stepKey: string): Promise<boolean> {
-    const entries = await this.#world.journal.entries(stepKey);
-    return entries.values().some(({ effect, state }) => effect === "once" && state !== "failed");
+  /** Begins a run of a job that recurs, or resumes it. It lasts until another is begun. */
+  async beginRun(runId: string): Promise<void> {
+    if (typeof runId !== "string" || runId === "" || runId.length > 200)
+      throw new EsgError("bad-option", 'runId must be a text of 1 to 200 characters, such as "2026-01-31".');
+    if (this.#forkGate) this.#forkRun = runId;
+    else this.#world.ledger.setRun(runId);
+    await this.#world.ledger.buffer.commit();
   }
 
-  pass(given: PassOptions = {}): Pass {
-    const options = this.#forkTrial && !given.trial ? { ...given, trial: this.#forkTrial } : given;
-    const walk = new Walk(this.#world, options);
-    if (!options.trial) this.#watched = walk.files.watched;
-    return walk;
+  pass(options: PassOptions): Pass {
+    const isFork = this.#forkGate !== undefined && !options.trial;
+    const run = new RunState({
+      ...options,
+      isFork,
+      trial: isFork ? { approve: this.#forkGate } : options.trial,
+      approve: options.approve ?? this.#options.approve,
+      runId: this.#forkRun ?? this.#world.ledger.run,
+    });
+    return new EffectsPass(this.#world, run, (pass) => {
+      if (!run.settings.trial) this.#watched = pass.files.watched;
+    });
+  }
+
+  /** Oldest first. */
+  async calls(tapes: ProgramTapes): Promise<LedgerCall[]> {
+    const { ledger } = this.#world;
+    await ledger.load();
+    const isInProgram = programTestOf(tapes);
+    const records = [...ledger.index.records.values()].sort((a, b) => a.time - b.time || a.place - b.place);
+    return records.map((record) => ledgerCallOf(record, isInProgram));
+  }
+
+  async decide(id: string, decision: CallDecision, tapes: ProgramTapes): Promise<LedgerCall> {
+    const { ledger } = this.#world;
+    await ledger.load();
+    const record = findCall(ledger, id);
+    const isInProgram = programTestOf(tapes);
+    if (decision.type === "approve") approveCall(ledger, record, isInProgram);
+    else if (decision.type === "deny") denyCall(ledger, record, decision.reason);
+    else settleCall(ledger, record, decision.settlement, isInProgram);
+    await ledger.buffer.commit(durableBatch());
+    return ledgerCallOf(record, isInProgram);
+  }
+
+  /**
+   * The calls on a tape that a pass has already checked or made. With `asMade`, each is shown as its execution met it.
+   * Otherwise none counts as made now.
+   */
+  callsOf(tape: Tape | undefined, asMade: boolean): StepCall[] {
+    return listTapedCalls(this.#world.ledger, tape, asMade);
   }
 
   /** Makes the recorded reads of a tool's resource, or of a URL's origin, stale. */
@@ -89,12 +157,15 @@ export class Effects {
       const url = URL.parse(text);
       if (url && (text === resource || this.#world.access.canFetch(url))) names.add(url.origin);
     }
-    for (const name of names) await this.#world.journal.invalidate(name);
+    const { ledger } = this.#world;
+    await ledger.load();
+    for (const name of names) ledger.invalidate(name);
+    await ledger.buffer.commit();
   }
 
   /** Prompt text: the tools, with their types, and the grants. */
   describe(): string {
-    return describeWorld(this.#world.tools, this.#allow);
+    return describeWorld(this.#world.tools, this.#options.allow ?? {});
   }
 
   /** The files and folders that the last pass depended on. Some may not exist. */
@@ -102,17 +173,40 @@ export class Effects {
     return [...new Set([...this.#watched, ...this.#world.modules.paths()])];
   }
 
-  /** The blobs that the journal and the originals of files need. Those of tapes are given by `blobsOfTape`. */
+  /** The blobs that the ledger and the originals of files need. Those of tapes are given by `blobsOfTape`. */
   async blobsInUse(): Promise<Set<string>> {
-    const { journal, files } = this.#world;
-    const hashes = new Set(journal.ledger.unsavedBlobs());
-    await journal.addBlobsTo(hashes);
+    const { ledger, files } = this.#world;
+    await ledger.load();
+    const hashes = new Set(ledger.buffer.unsavedBlobs());
+    for (const { answer, caught, changes } of ledger.index.records.values())
+      for (const hash of [answer, caught?.answer, ...(changes ? blobsOfFileChanges(changes) : [])])
+        if (hash) hashes.add(hash);
     await files.addBlobsTo(hashes);
     return hashes;
   }
 
-  /** Forgets the journals of all other steps, but never an outside write. Call it before `blobsInUse`. */
-  prune(liveStepKeys: Iterable<string>, batch: Batch): Promise<void> {
-    return this.#world.journal.prune(new Set(liveStepKeys), batch);
+  /** Forgets the reads of all other steps, unless one of `tapes` has them, but never a write. Call it before `blobsInUse`. */
+  async prune(liveStepKeys: Iterable<string>, tapes: Iterable<Tape | undefined>): Promise<void> {
+    const { ledger } = this.#world;
+    await ledger.prune(new Set(liveStepKeys), idsOn(tapes));
+    await ledger.buffer.commit();
   }
+}
+
+function idsOn(tapes: Iterable<Tape | undefined>): Set<string> {
+  const ids = new Set<string>();
+  for (const tape of tapes) {
+    for (const { basis } of tape?.calls ?? []) {
+      if (basis.type === "call") ids.add(basis.id);
+      else if (basis.type === "held" && basis.call) ids.add(basis.call.id);
+    }
+  }
+  return ids;
+}
+
+/** A crash leaves no tape, so a call that was under way counts as its step's. So does one from before an upgrade. */
+function programTestOf(tapes: ProgramTapes): ProgramTest {
+  const ids = idsOn(tapes.values());
+  return ({ id, stepKey, state, answer, former }) =>
+    ids.has(id) || (tapes.has(stepKey) && (former === true || (state === "unknown" && answer === undefined)));
 }

@@ -1,130 +1,165 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { randomUUID } from "node:crypto";
-import type { Call, ClockReadings } from "../model/calls.ts";
+import type { Call, Clocks, RandomUse, Readings } from "../model/calls.ts";
 import { hashOf } from "../model/hash.ts";
 import type { Step } from "../model/step.ts";
 import type { Batch } from "../store/store.ts";
-import { countReadings, firstReadings } from "./clock.ts";
-import type { StepFiles } from "./files/pass.ts";
-import type { Header } from "./journal.ts";
-import { type Attempts, CUT_SHORT, Outside } from "./outside.ts";
-import { Cursors } from "./rules.ts";
-import type { Basis, LiveEffects, Occasion, StartedCall, Tape, TapeCall } from "./types.ts";
-import type { Walk } from "./walk.ts";
-import { errorAnswer } from "./wire.ts";
-import { toolNamesAnswer, type World } from "./world.ts";
+import { identityOfNamed, type NamedFiles, type StepFiles } from "./files/pass.ts";
+import type { IssuedCall } from "./ledger/judge.ts";
+import { describeFailureHold } from "./ledger/messages.ts";
+import { formerReadings } from "./ledger/migration.ts";
+import type { Progress } from "./ledger/progress.ts";
+import { StepCalls } from "./ledger/step-calls.ts";
+import { passFileCall } from "./objections.ts";
+import type { OutsideCall } from "./outside-call.ts";
+import type { EffectsPass } from "./pass.ts";
+import { hasReadings, readingsOf } from "./readings/streams.ts";
+import { LiveReadings } from "./readings/trail.ts";
+import type {
+  AncestorFinder,
+  Basis,
+  LiveEffects,
+  Moment,
+  Occasion,
+  StartedCall,
+  StepEnd,
+  Stop,
+  Tape,
+  TapeCall,
+} from "./types.ts";
+import { errorAnswer, refusal } from "./wire.ts";
+import { prepare, toolNamesAnswer } from "./world.ts";
 
-/** A step from its first start in a pass to the end that counts. */
-export interface Turn extends Attempts {
-  /** The journal as it was before a replay. */
-  beforeReplay?: { header: Header | undefined; clock: ClockReadings };
-}
+/** A call on the tape while its answer is still to come. */
+type OpenTapeCall = Pick<TapeCall, "kind" | "asked"> & { latency: number; answer?: string; basis?: Basis };
 
-type Slot = Pick<TapeCall, "kind" | "asked"> & { latency: number; answer?: string; basis?: Basis };
+const CUT_SHORT = {
+  basis: { type: "never", why: "it ended before a call was answered" },
+  answer: errorAnswer({ name: "AbortError", message: "The step ended before this call was answered" }),
+} as const;
+const NO_SUCH_KIND = {
+  basis: { type: "always" },
+  answer: errorAnswer({ name: "TypeError", message: "The host has no such kind of call" }),
+} as const;
 
-/** One execution of a step, recorded as it happens. */
-export class Execution implements LiveEffects {
-  readonly clock: ClockReadings;
-  readonly #world: World;
-  readonly #walk: Walk;
+/** One execution of a step, recorded on a tape as it happens. */
+export class StepRecorder implements LiveEffects {
+  readonly #pass: EffectsPass;
   readonly #step: Step;
-  readonly #occasion: Occasion;
-  readonly #turn: Turn;
-  readonly #cursors: Cursors;
-  readonly #slots: Slot[] = [];
+  readonly #isReplay: boolean;
+  readonly #progress: Progress;
+  readonly #files: StepFiles;
+  readonly #readings: LiveReadings;
+  readonly #calls: StepCalls;
+  readonly #tape: OpenTapeCall[] = [];
   /** Calls arrive in the context of whatever started the sandbox, which would make them children of another span. */
   readonly #inStepContext = AsyncLocalStorage.snapshot();
-  readonly #files: StepFiles;
-  #outside: Outside | undefined;
-  #readings: ClockReadings = [];
-  #readingsKept: number;
-  #outcome: string | undefined;
+  #callCount = 0;
+  #isRemembered = false;
+  #hasEnded = false;
   #saved: (() => void) | undefined;
 
-  static async start(world: World, walk: Walk, step: Step, occasion: Occasion): Promise<Execution> {
-    const { journal } = world;
-    let turn = walk.turns.get(step.key);
-    if (!turn) {
-      turn = { made: new Set(), flights: new Map() };
-      walk.turns.set(step.key, turn);
-      const header = journal.header(step.key);
-      const clock = await journal.clock(step.key);
-      const take = walk.options.job ?? randomUUID();
-      if (occasion === "replay" && take !== header?.take) {
-        turn.beforeReplay = { header, clock };
-        journal.amendHeader(step, { take, pinned: undefined });
-        journal.setClock(step, []);
-      } else if (occasion === "retry") {
-        journal.setClock(step, firstReadings(clock, header?.pinned ?? 0));
-      }
-    }
-    return new Execution(world, walk, step, occasion, turn, await journal.clock(step.key));
-  }
-
-  private constructor(world: World, walk: Walk, step: Step, occasion: Occasion, turn: Turn, clock: ClockReadings) {
-    this.#world = world;
-    this.#walk = walk;
+  constructor(pass: EffectsPass, step: Step, occasion: Occasion, previous: Tape | undefined) {
+    const { world, run, trail, files: filePass, failedStep } = pass;
+    const { ledger } = world;
+    this.#pass = pass;
     this.#step = step;
-    this.#occasion = occasion;
-    this.#turn = turn;
-    this.#cursors = new Cursors(walk.cursors);
-    this.#files = walk.files.start(step);
-    this.clock = clock;
-    this.#readingsKept = countReadings(clock);
+    const progress = pass.progress.fork();
+    const files = filePass.start(step, occasion === "replay");
+    const isSameTake = previous?.take === ledger.takeOf(step.key) && previous?.run === run.settings.runId;
+    const seed = (isSameTake && previous?.seed) || ledger.seedOf(step.key, run.settings.runId);
+    const kept = occasion === "upgrade" && previous && isSameTake ? keptReadings(previous) : undefined;
+    const readings = new LiveReadings(trail, step.key, seed, kept);
+    const isBelowFailure = pass.isBelowFailure(step);
+    const setting = { world, run, step, occasion, previous, progress, isBelowFailure, failedStep };
+    this.#calls = new StepCalls({ ...setting, files, filePass, trail, readings });
+    [this.#progress, this.#files, this.#readings] = [progress, files, readings];
+    this.#isReplay = occasion === "replay";
   }
 
-  get seed(): string {
-    return this.#world.journal.seedOf(this.#step.key);
+  get readings(): Required<Readings> {
+    return this.#readings.offered;
   }
 
-  async call(call: Call, clock: ClockReadings): Promise<StartedCall> {
-    if (this.#outcome) return { answer: CUT_SHORT.answer, latency: 0 };
-    const { ledger } = this.#world.journal;
-    const slot: Slot = { kind: call.kind, asked: hashOf(call.payload), latency: 0 };
-    this.#slots.push(slot);
-    this.#readings = clock;
-    const reply =
-      call.kind === "tool" || call.kind === "fetch" ? await this.#callOutside(call) : await this.#answer(call);
-    slot.basis = reply.basis;
-    if ("answer" in reply) {
-      slot.answer = ledger.keep(reply.answer);
-      slot.latency = reply.latency;
-      return { answer: reply.answer, latency: reply.latency };
+  isCatchingUp(): boolean {
+    return this.#calls.isCatchingUp();
+  }
+
+  async answer(call: Call): Promise<string | Stop> {
+    if (this.#hasEnded) return CUT_SHORT.answer;
+    const taped = this.#open(call);
+    const reply = await this.#answerNow(call);
+    if ("held" in reply) {
+      const hold = { code: "after-failure", message: describeFailureHold(reply.held, this.#pass.failedStep) } as const;
+      taped.basis = { type: "held", hold };
+      return { status: "held", hold };
     }
-    const pending = reply.flight.answer.then((answer) => {
-      if (!this.#outcome) slot.answer = ledger.keep(answer);
-      return answer;
+    if (reply.basis.type === "file") passFileCall({ progress: this.#progress }, reply.basis);
+    return this.#close(taped, reply).answer;
+  }
+
+  async start(calls: readonly Call[], moment: Moment): Promise<StartedCall[] | Stop> {
+    const refused = new Map<number, { basis: Basis; answer: string }>();
+    const issued: IssuedCall[] = [];
+    for (const [at, call] of calls.entries()) {
+      const prepared = await this.#prepare(call);
+      if ("basis" in prepared) refused.set(at, prepared);
+      else issued.push({ ...prepared, at });
+    }
+    const result = await this.#inStepContext(() => this.#calls.start(issued, moment));
+    if ("stop" in result) {
+      for (const { at, basis } of result.bases) this.#open(calls[at] as Call).basis = basis;
+      return result.stop;
+    }
+    const replies = new Map(result.replies.map((reply) => [reply.at, reply]));
+    return calls.map((call, at) => {
+      const taped = this.#open(call);
+      const reply = replies.get(at);
+      if (!reply) return this.#close(taped, refused.get(at) ?? CUT_SHORT);
+      const { basis, started } = reply;
+      taped.basis = basis;
+      if ("answer" in started) {
+        taped.latency = started.latency;
+        return { ...this.#close(taped, { basis, answer: started.answer }), ...started };
+      }
+      const pending = started.pending.then((answer) =>
+        this.#hasEnded ? answer : this.#close(taped, { basis, answer }).answer,
+      );
+      pending.catch(() => {});
+      const delivered = (latency: number, isHeard: boolean): void => {
+        taped.latency = latency;
+        started.delivered?.(latency, isHeard);
+      };
+      return { ...started, pending, delivered };
     });
-    pending.catch(() => {});
-    const delivered = (latency: number): void => {
-      slot.latency = latency;
-      reply.delivered(latency);
-    };
-    return { pending, delivered, cancel: () => reply.flight.controller.abort() };
   }
 
-  async end(
-    outcome: "ok" | "failed" | "abandoned",
-    used: { seed: boolean; clock: ClockReadings },
-    batch: Batch,
-  ): Promise<Tape | undefined> {
-    const { journal } = this.#world;
-    const walk = this.#walk;
-    this.#outcome = outcome;
-    this.#outside?.end(outcome === "abandoned");
-    if (used.seed) journal.keepSecret();
-    this.#keepReadings(used.clock);
-    const tape = this.#tape(used);
-    await this.#files.end(outcome);
+  goesBack(used: Clocks & RandomUse, findAncestors: AncestorFinder): Promise<boolean> {
+    this.#readings.remember(used);
+    this.#isRemembered = true;
+    return this.#readings.goesBack(used, findAncestors);
+  }
+
+  async end(end: StepEnd, batch: Batch): Promise<Tape | undefined> {
+    const pass = this.#pass;
+    const { ledger } = pass.world;
+    const { outcome, used } = end;
+    if (!this.#hasEnded) await this.#calls.end(end);
+    this.#hasEnded = true;
+    if (!this.#isRemembered) this.#readings.remember(used);
+    if (used.usedSeed) ledger.keepSecret();
+    const status = outcome === "ok" ? "ok" : "failed";
+    await this.#files.end(outcome === "abandoned" ? outcome : status);
+    const tape = this.#finishTape(used);
     if (outcome !== "abandoned") {
-      walk.turns.delete(this.#step.key);
-      walk.cursors.merge(this.#cursors);
-      if (tape) await walk.noteWrites(this.#step, tape);
-      if (outcome === "failed") this.#takeBackRefusedReplay();
+      this.#progress.merge();
+      pass.run.executed.add(this.#step.key);
+      // The user asked for its new values, so no later call may take them back.
+      if (this.#isReplay) pass.run.search.frozen.add(this.#step.key);
+      pass.pass(this.#step, tape, status, true);
     }
-    // The journal outlives a trial and an abandoned execution, whose batch may never be committed.
-    if (walk.options.trial || outcome === "abandoned") await journal.ledger.commit();
-    else this.#saved = journal.ledger.addTo(batch);
+    // The ledger outlives a trial and an abandoned execution, whose batch may never be committed.
+    if (pass.run.settings.trial || outcome === "abandoned") await ledger.buffer.commit();
+    else this.#saved = ledger.buffer.addTo(batch);
     return tape;
   }
 
@@ -133,84 +168,101 @@ export class Execution implements LiveEffects {
     await this.#files.committed();
   }
 
-  async #callOutside(call: Call): ReturnType<Outside["call"]> {
-    const { journal } = this.#world;
-    // A tool may look at the files that earlier steps wrote, reused ones included.
-    await this.#files.expose(undefined);
-    this.#outside ??= new Outside(this.#world, {
-      ...this.#walk.options,
-      step: this.#step,
-      occasion: this.#occasion,
-      cursors: this.#cursors,
-      attempts: this.#turn,
-      warn: (warning) => this.#walk.warnings.add(warning),
-      beforeCall: (writes) => {
-        journal.keepSecret();
-        const count = this.#keepReadings(this.#readings);
-        if (writes && count > (journal.header(this.#step.key)?.pinned ?? 0)) {
-          journal.amendHeader(this.#step, { pinned: count });
-        }
-      },
-    });
-    if (this.#outcome) this.#outside.end(false);
-    return this.#inStepContext((outside) => outside.call(call), this.#outside);
+  #open({ kind, payload }: Call): OpenTapeCall {
+    const taped = { kind, asked: hashOf(payload), latency: 0 };
+    this.#tape.push(taped);
+    return taped;
   }
 
-  async #answer(call: Call): Promise<{ basis: Basis; answer: string; latency: 0 }> {
-    const { modules } = this.#world;
+  #close(taped: OpenTapeCall, { basis, answer }: { basis: Basis; answer: string }): { answer: string; latency: 0 } {
+    Object.assign(taped, { basis, answer: this.#pass.world.ledger.buffer.keep(answer) });
+    return { answer, latency: 0 };
+  }
+
+  async #prepare(call: Call): Promise<{ call: OutsideCall; named?: NamedFiles } | { basis: Basis; answer: string }> {
+    const { world } = this.#pass;
+    const { callLimit: limit } = world;
+    if (call.kind !== "tool" && call.kind !== "fetch") return NO_SUCH_KIND;
+    if (++this.#callCount > limit) {
+      const message = `A step may make ${limit} tool calls and requests. Split the step, or raise limits.toolCalls.`;
+      return { basis: { type: "limit", limit }, answer: refusal("call-limit", message) };
+    }
+    const prepared = await prepare(world, call);
+    if ("refusal" in prepared) {
+      const { again, refusal: answer } = prepared;
+      return {
+        basis: again ? { type: "refused", payload: world.ledger.buffer.keep(again) } : { type: "always" },
+        answer,
+      };
+    }
+    const named = prepared.tool === undefined ? undefined : await this.#files.findNamed(prepared.args, prepared.tool);
+    return { call: withFiles(prepared, named && JSON.stringify(identityOfNamed(named))), named };
+  }
+
+  async #answerNow(call: Call): Promise<{ basis: Basis; answer: string } | { held: string }> {
+    const { world } = this.#pass;
     switch (call.kind) {
       case "fs":
-        return { ...((await this.#files.answer(call.payload, false)) as { basis: Basis; answer: string }), latency: 0 };
+        return this.#files.answer(call.payload, this.#pass.isBelowFailure(this.#step));
       case "module-resolve":
       case "module-load": {
+        const written = await this.#files.answerImport(call);
+        if (written !== undefined)
+          return { basis: { type: "module", payload: call.payload, fingerprint: hashOf(written) }, answer: written };
         // In this order, a file that changes between the two makes the step stale instead of wrong.
-        const fingerprint = await modules.fingerprint(call);
-        const basis: Basis = { type: "module", payload: call.payload, fingerprint };
-        return { basis, answer: await modules.answer(call), latency: 0 };
+        const fingerprint = await world.modules.fingerprint(call);
+        return {
+          basis: { type: "module", payload: call.payload, fingerprint },
+          answer: await world.modules.answer(call),
+        };
       }
       case "tool-names":
-        return { basis: { type: "tool-names" }, answer: toolNamesAnswer(this.#world), latency: 0 };
-      default: {
-        const answer = errorAnswer({ name: "TypeError", message: "The host has no such kind of call" });
-        return { basis: { type: "always" }, answer, latency: 0 };
-      }
+        return { basis: { type: "tool-names" }, answer: toolNamesAnswer(world) };
+      default:
+        return NO_SUCH_KIND;
     }
   }
 
-  /** The journal keeps the longer run of readings, so that a step that fails early loses none. */
-  #keepReadings(readings: ClockReadings): number {
-    const count = countReadings(readings);
-    if (count > this.#readingsKept) {
-      this.#world.journal.setClock(this.#step, readings);
-      this.#readingsKept = count;
-    }
-    return count;
-  }
-
-  /** With a new seed or clock in its arguments, a `once` call would be refused on every later run as well. */
-  #takeBackRefusedReplay(): void {
-    const before = this.#turn.beforeReplay;
-    if (!before || !this.#outside?.once.refused || this.#outside.once.made) return;
-    this.#world.journal.amendHeader(this.#step, { take: before.header?.take, pinned: before.header?.pinned });
-    this.#world.journal.setClock(this.#step, before.clock);
-  }
-
-  #tape(used: { seed: boolean; clock: ClockReadings }): Tape | undefined {
-    const { journal } = this.#world;
-    const hasClock = used.clock.length > 0;
-    if (!used.seed && !hasClock && this.#slots.length === 0) return undefined;
-    const calls = this.#slots.map(({ answer, basis, ...slot }): TapeCall => {
-      if (answer !== undefined && basis) return { ...slot, answer, basis };
-      return { ...slot, answer: journal.ledger.keep(CUT_SHORT.answer), basis: basis ?? CUT_SHORT.basis };
-    });
-    const own = used.seed || hasClock || this.#outside !== undefined;
-    const take = journal.header(this.#step.key)?.take;
+  #finishTape(used: Clocks & RandomUse): Tape | undefined {
+    const { world, run } = this.#pass;
+    const taken = this.#readings.taken(used);
+    if (!hasReadings(taken) && this.#tape.length === 0) return undefined;
+    const calls = this.#tape.map(
+      ({ answer, basis, ...call }): TapeCall => ({
+        ...call,
+        answer: answer ?? world.ledger.buffer.keep(CUT_SHORT.answer),
+        basis: basis ? { ...basis } : CUT_SHORT.basis,
+      }),
+    );
+    if (!hasReadings(taken) && this.#callCount === 0) return { calls };
+    const { seed, clock, stopwatch, draws } = taken;
     return {
-      ...(own && { step: this.#step.key }),
-      ...(own && take && { take }),
-      ...(used.seed && { seed: this.seed }),
-      ...(hasClock && { clock: used.clock.slice() }),
+      step: this.#step.key,
+      take: world.ledger.takeOf(this.#step.key),
+      run: run.settings.runId,
+      seed,
+      ...(clock.length > 0 && { clock }),
+      ...(stopwatch.length > 0 && { stopwatch }),
+      // Its presence also tells this tape from one of format 1.
+      draws,
       calls,
     };
   }
+}
+
+function keptReadings(tape: Tape): Readings {
+  return tape.draws === undefined && tape.seed ? formerReadings(tape.seed, tape.clock ?? []) : readingsOf(tape);
+}
+
+/** The files that a tool's arguments name are part of the call, by content. */
+function withFiles(call: OutsideCall, files: string | undefined): OutsideCall {
+  if (files === undefined) return call;
+  const { identity, exact, likeness } = call;
+  const mix = (hash: string): string => hashOf(hash + files);
+  return {
+    ...call,
+    identity: mix(identity),
+    exact: exact && mix(exact),
+    likeness: likeness && { ...likeness, shape: mix(likeness.shape), looseShape: mix(likeness.looseShape) },
+  };
 }

@@ -10,7 +10,7 @@ export interface Grants {
   net?: readonly string[];
 }
 
-interface HostGrant {
+export interface HostGrant {
   protocol?: string;
   hostname: string;
   port?: string;
@@ -56,16 +56,18 @@ export class Access {
   }
 
   canFetch(url: URL): boolean {
-    const port = url.port || (url.protocol === "https:" ? "443" : "80");
-    return this.#hosts.some(
-      (grant) =>
-        (grant.protocol ?? url.protocol) === url.protocol &&
-        (grant.port ?? port) === port &&
-        (grant.hostname === "*" ||
-          grant.hostname === url.hostname ||
-          (grant.hostname.startsWith("*.") && url.hostname.endsWith(grant.hostname.slice(1)))),
-    );
+    return this.#hosts.some((grant) => matchesHost(grant, url));
   }
+}
+
+export function matchesHost({ protocol, hostname, port }: HostGrant, url: URL): boolean {
+  return (
+    (protocol ?? url.protocol) === url.protocol &&
+    (port === undefined || port === (url.port || (url.protocol === "https:" ? "443" : "80"))) &&
+    (hostname === "*" ||
+      hostname === url.hostname ||
+      (hostname.startsWith("*.") && url.hostname.endsWith(hostname.slice(1))))
+  );
 }
 
 export function contains(folder: string, path: string): boolean {
@@ -88,15 +90,19 @@ function checkList(name: string, list: readonly string[] = []): readonly string[
 }
 
 function parseHostGrant(grant: string): HostGrant {
-  const text = grant.trim();
+  const host = parseHost(grant.trim());
+  if (host) return host;
+  throw new EsgError(
+    "bad-grant",
+    `${JSON.stringify(grant)} is not a host. Grant one such as api.example.com, localhost:8080, *.example.com or https://example.com, with no path.`,
+  );
+}
+
+export function parseHost(text: string): HostGrant | undefined {
   const hasProtocol = text.includes("://");
   const url = URL.parse(hasProtocol ? text : `http://${text}`);
-  if (!url || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/` || url.hostname.includes(",")) {
-    throw new EsgError(
-      "bad-grant",
-      `${JSON.stringify(grant)} is not a host. Grant one such as api.example.com, localhost:8080, *.example.com or https://example.com, with no path.`,
-    );
-  }
+  if (!url || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/` || url.hostname.includes(","))
+    return undefined;
   // URL drops a default port, which a grant means literally.
   const port = url.port || /:(\d+)\/?$/.exec(text)?.[1];
   if (!hasProtocol) return { hostname: url.hostname, port };

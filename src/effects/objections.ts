@@ -1,81 +1,86 @@
 import { hashOf } from "../model/hash.ts";
-import type { Step } from "../model/step.ts";
-import { beginsWith } from "./clock.ts";
-import type { FileCheck } from "./files/pass.ts";
-import { type Cursors, findChange } from "./rules.ts";
-import type { Tape, TapeCall } from "./types.ts";
-import { findGrantChange, prepare, toolNamesAnswer, type World } from "./world.ts";
+import type { FileCheck, FilePass } from "./files/pass.ts";
+import { findCallChange, findHoldChange, passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
+import { agrees, hasReadings, isMomentary, readingsOf } from "./readings/streams.ts";
+import type { Basis, Tape, TapeCall } from "./types.ts";
+import { prepare, toolNamesAnswer } from "./world.ts";
 
-/** Scratch copies of a pass's place, which checking a tape moves on. */
-export interface Rehearsal {
-  cursors: Cursors;
+/** Its progress and files are scratch copies, which checking a tape moves on. */
+export interface Rehearsal extends TapeSite {
   files: FileCheck | undefined;
-  force: boolean;
+  filePass: FilePass;
+  /** The step has had another result since. */
+  isOld: boolean;
 }
 
 /** Why the step would not be given the answers on `tape` now, or undefined if it would. */
-export async function findObjection(
-  world: World,
-  step: Step,
-  tape: Tape,
-  rehearsal: Rehearsal,
-): Promise<string | undefined> {
-  const { journal } = world;
-  if (tape.step !== undefined) {
-    if (tape.step !== step.key) return "it has calls, a clock or a seed of its own";
-    if (tape.take !== journal.header(step.key)?.take) return "it was replayed since";
-    if (tape.seed !== undefined && tape.seed !== journal.seedOf(step.key)) return "it has a new seed";
-    if (tape.clock && !beginsWith(await journal.clock(step.key), tape.clock))
-      return "it has read the clock again since";
-  }
+export async function findObjection(tape: Tape, rehearsal: Rehearsal): Promise<string | undefined> {
+  const objection = findReadingsObjection(tape, rehearsal);
+  if (objection) return objection;
+  const lastAttempts = new Map(
+    tape.calls.flatMap((call) => (call.basis.type === "call" ? [[call.basis.id, call]] : [])),
+  );
   for (const call of tape.calls) {
-    const objection = await findCallObjection(world, step, call, rehearsal);
-    if (objection) return objection;
+    const { basis } = call;
+    const change =
+      basis.type === "call"
+        ? (findCallChange(rehearsal, basis, call, lastAttempts.get(basis.id) === call) ??
+          (basis.named && (await rehearsal.files?.findNamedChange(basis.named))))
+        : await findOtherChange(call, basis, rehearsal);
+    if (change) return change;
+    if (basis.type === "file") passFileCall(rehearsal, basis);
+    if (basis.type !== "call") continue;
+    passTapedCall(rehearsal, basis);
+    if (basis.changes) await rehearsal.files?.apply(basis.changes);
   }
   return undefined;
 }
 
-async function findCallObjection(
-  world: World,
-  step: Step,
-  call: TapeCall,
+/** Lets the actions that follow know that a file was written. */
+export function passFileCall({ progress }: Pick<TapeSite, "progress">, { request }: Basis & { type: "file" }): void {
+  if (/^(?:write|unlink|rm|rename|copy)$/.test(request.op)) progress.passFileChange(JSON.stringify(request));
+}
+
+function findReadingsObjection(tape: Tape, { world, run, step, isOld }: Rehearsal): string | undefined {
+  if (tape.step === undefined) return undefined;
+  if (tape.step !== step.key) return "it has calls, a clock or a seed of its own";
+  if (tape.take !== world.ledger.takeOf(step.key)) return "it was replayed since";
+  if (hasReadings(tape) && tape.run !== run.settings.runId) return "this is a new run";
+  const offer = run.search.offers.get(step.key);
+  if (offer)
+    return agrees(readingsOf(tape), offer.readings)
+      ? undefined
+      : "a recorded call needs its old clock and random values";
+  return isOld && isMomentary(tape) ? "it reads the clock or draws random values" : undefined;
+}
+
+async function findOtherChange(
+  { kind, answer }: TapeCall,
+  basis: Exclude<Basis, { type: "call" }>,
   rehearsal: Rehearsal,
 ): Promise<string | undefined> {
-  const { journal } = world;
-  const { kind, basis } = call;
+  const { world } = rehearsal;
   switch (basis.type) {
-    case "journal": {
-      const entry = (await journal.entries(step.key)).get(basis.entry);
-      if (!entry) return "its calls are no longer in the journal";
-      if (entry.answer !== call.answer) return `${entry.description} was made again since`;
-      const { cursors } = rehearsal;
-      const resource = await journal.resource(entry.resource);
-      const change =
-        findGrantChange(world, entry) ?? findChange(entry.effect, entry, cursors.of(entry.resource), resource);
-      cursors.advance(entry);
-      return change;
-    }
+    case "held":
+      return findHoldChange(rehearsal, basis);
     case "file":
       return (rehearsal.files as FileCheck).findChange(basis);
     case "module": {
-      const fingerprint = await world.modules.fingerprint({ kind, payload: basis.payload });
+      const call = { kind, payload: basis.payload };
+      const written = await (rehearsal.files ?? rehearsal.filePass).answerImport(call);
+      const fingerprint = written === undefined ? await world.modules.fingerprint(call) : hashOf(written);
       return fingerprint === basis.fingerprint ? undefined : `${moduleNameOf(kind, basis.payload)} changed`;
     }
     case "tool-names":
-      return hashOf(toolNamesAnswer(world)) === call.answer ? undefined : "the tools changed";
+      return hashOf(toolNamesAnswer(world)) === answer ? undefined : "the tools changed";
     case "refused": {
-      const payload = await journal.ledger.blob(basis.payload);
+      const payload = await world.ledger.buffer.blob(basis.payload);
       const again = payload && (await prepare(world, { kind, payload: payload.toString() }));
-      if (again && "refusal" in again && hashOf(again.refusal) === call.answer) return undefined;
+      if (again && "refusal" in again && hashOf(again.refusal) === answer) return undefined;
       return kind === "tool" ? "the tools changed" : "a refused request is now granted";
     }
     case "limit":
       return basis.limit === world.callLimit ? undefined : "the limit on calls changed";
-    case "once-refused": {
-      if (rehearsal.force) return "a refused call is now forced";
-      const entry = (await journal.entries(step.key)).get(basis.entry);
-      return entry?.state === basis.state ? undefined : "a refused call was made since";
-    }
     case "always":
       return undefined;
     case "never":

@@ -1,6 +1,9 @@
+import type { Call } from "../model/calls.ts";
 import { EsgError } from "../model/errors.ts";
 import { hashOf } from "../model/hash.ts";
 import type { Store } from "../store/store.ts";
+import { blobsOfFileChanges } from "./files/pass.ts";
+import { offerOf, readingsOf } from "./readings/streams.ts";
 import type { StepEffects, Tape } from "./types.ts";
 
 /** The outside world exactly as one execution saw it. Nothing outside is touched. */
@@ -12,18 +15,19 @@ export async function replayTape(store: Store, tape: Tape | undefined): Promise<
     throw new EsgError("missing-blob", "A recorded answer is missing from the store, or damaged. Replay the step.");
   }
   let next = 0;
+  const take = ({ kind, payload }: Call): { answer: string; latency: number } => {
+    const recorded = calls[next++];
+    if (recorded?.kind !== kind || recorded.asked !== hashOf(payload)) {
+      const instead = recorded ? "is not the one that was recorded" : "was not recorded";
+      throw new EsgError("diverged", `The step's call number ${next} (${kind}) ${instead}. Replay the step.`);
+    }
+    const { buffer, byteOffset, byteLength } = answers.get(recorded.answer) as Uint8Array;
+    return { answer: Buffer.from(buffer, byteOffset, byteLength).toString(), latency: recorded.latency };
+  };
   return {
-    seed: tape?.seed ?? "0".repeat(64),
-    clock: tape?.clock ?? [],
-    async call({ kind, payload }) {
-      const recorded = calls[next++];
-      if (recorded?.kind !== kind || recorded.asked !== hashOf(payload)) {
-        const instead = recorded ? "is not the one that was recorded" : "was not recorded";
-        throw new EsgError("diverged", `The step's call number ${next} (${kind}) ${instead}. Replay the step.`);
-      }
-      const { buffer, byteOffset, byteLength } = answers.get(recorded.answer) as Uint8Array;
-      return { answer: Buffer.from(buffer, byteOffset, byteLength).toString(), latency: recorded.latency };
-    },
+    readings: offerOf(readingsOf(tape ?? {}), "0".repeat(64)),
+    answer: async (call) => take(call).answer,
+    start: async (issued) => issued.map(take),
   };
 }
 
@@ -32,6 +36,7 @@ export function blobsOfTape(tape: Tape): string[] {
   const hashes = new Set<string>();
   for (const { answer, basis } of tape.calls) {
     hashes.add(answer);
+    if (basis.type === "call" && basis.changes) for (const hash of blobsOfFileChanges(basis.changes)) hashes.add(hash);
     if (basis.type === "refused") hashes.add(basis.payload);
     if (basis.type === "file" && basis.request.op === "write") hashes.add(basis.request.data);
   }

@@ -1,19 +1,19 @@
 /** How the engine meets the outside world. The engine decides what runs; effects decide what each call is answered. */
-import type { Call, ClockReadings } from "../model/calls.ts";
+import type { Call, Clocks, RandomUse, Readings } from "../model/calls.ts";
+import type { Approver, CallSummary, Hold, StepCall } from "../model/ledger.ts";
 import type { Step } from "../model/step.ts";
 import type { Batch } from "../store/store.ts";
+import type { FileChanges, NamedFiles } from "./files/pass.ts";
 import type { FileRequest } from "./files/request.ts";
 
 /** Everything from outside that one execution saw. It is stored as JSON inside the execution's record. */
-export interface Tape {
+export interface Tape extends Partial<Readings> {
   /** The key of the step that it belongs to. Absent where any step would be given the same answers (files, modules). */
   readonly step?: string;
   /** The replay of the step that it follows, if any. A later replay supersedes it. */
   readonly take?: string;
-  /** Present if the execution drew random numbers. */
-  readonly seed?: string;
-  /** Present if the execution read the clock. */
-  readonly clock?: ClockReadings;
+  /** The `runId` that it was made under. */
+  readonly run?: string;
   readonly calls: readonly TapeCall[];
 }
 
@@ -28,18 +28,30 @@ export interface TapeCall {
   readonly basis: Basis;
 }
 
+/** The ledger still gives this call the same answer. */
+export interface CallBasis extends Pick<StepCall, "state" | "outdated"> {
+  type: "call";
+  id: string;
+  /** The record's `round` as the step's later calls saw it. */
+  round: number;
+  /** It was really made, and not answered from the record. */
+  made?: true;
+  named?: NamedFiles;
+  changes?: FileChanges;
+}
+
 /** What must still hold for a call to be given the same answer. */
 export type Basis =
-  /** The table still answers this entry of the step's journal. */
-  | { type: "journal"; entry: string }
+  | CallBasis
+  /** Nobody has decided about the call. `call` is absent for a file operation. Only a trial meets one with `isTrial`. */
+  | { type: "held"; hold: Hold; call?: CallSummary; isTrial?: boolean }
   /** The operation gives the same result. Data to write is named by the hash of its blob. */
   | { type: "file"; request: FileRequest; result: string }
   | { type: "module"; payload: string; fingerprint: string }
   | { type: "tool-names" }
-  /** The call is still refused before it reaches the journal. `payload` is the hash of a blob. */
+  /** The call is still refused before it reaches the ledger. `payload` is the hash of a blob. */
   | { type: "refused"; payload: string }
   | { type: "limit"; limit: number }
-  | { type: "once-refused"; entry: string; state?: string }
   | { type: "always" }
   | { type: "never"; why: string };
 
@@ -52,65 +64,116 @@ export interface ModuleSource {
   paths(): string[];
 }
 
+/** Asked before a trial or fork makes a call that changes something outside. */
+export type TrialGate = (call: { stepId: string; description: string }) => boolean | Promise<boolean>;
+
 export interface PassOptions {
-  /** A trial writes no file, and asks `approve` before a `write` or `once` call that the journal cannot answer. */
-  trial?: { approve?: (call: { stepId: string; description: string }) => boolean | Promise<boolean> };
-  /** Allows a `once` call to be repeated by a replay, or made again with other arguments. */
+  /** The whole program, in order, even where the walk covers only its start. */
+  program: readonly Step[];
+  /** A trial writes no file, stores no hold, and changes nothing outside unless `approve` agrees. */
+  trial?: { approve?: TrialGate };
+  /** Makes no call at all. One that the ledger cannot answer stops its step with `needs-approval`. */
+  offline?: boolean;
+  approve?: Approver;
+  /** Makes `once` calls that would be held, and lets a replay repeat them. */
   force?: boolean;
+  /** True makes the actions that may be repeats. False keeps even a replay from repeating an action. */
+  again?: boolean;
+  /** Asks every `read` again. */
+  refresh?: boolean;
   /** Passes with the same value are deliveries of one job: what a replay, retry or `force` did in one, the next does not repeat. */
   job?: string;
+  /** Whether a step is code that was just sent, as by `exec`, and may be an earlier step sent a second time. */
+  isSent?(step: Step): boolean;
+  /** Whether a step may change anything outside. If not, it is held as if it were below a failed step. */
+  mayAct?(step: Step): boolean;
 }
 
 /**
- * - `anew`: its code or inputs changed.
- * - `retry`: it failed, and is run again unchanged; its reads are refreshed.
+ * - `anew`: it is new, it failed, or its code or inputs changed.
  * - `replay`: the user asked for it to run again for real.
+ * - `upgrade`: only esg, Node or a limit changed, so it is to see just what it saw before.
+ * - `look`: it is no part of the program, and is rolled back.
  */
-export type Occasion = "anew" | "retry" | "replay";
+export type Occasion = "anew" | "replay" | "upgrade" | "look";
 
-/** One walk down the program. Each step, in order, is given to `reuse` or `start`, or to neither if it has no tape. */
+/** Gives the keys of the earlier steps whose results a step used, directly or not. It is costly, so it is asked late. */
+export type AncestorFinder = () => ReadonlySet<string>;
+
+/** One walk down the program. Each step, in order, is given to `reuse`, `start` or `skip`, unless it is ok and has no tape. */
 export interface Pass {
-  /** Why `tape` cannot stand for this step at this point ("data.csv changed"), or undefined if it can. Changes nothing. */
-  findObjection(step: Step, tape: Tape): Promise<string | undefined>;
+  /**
+   * Why `tape` cannot stand for this step at this point ("data.csv changed"), or undefined if it can. Changes nothing.
+   * `isOld` says that the step has had another result since.
+   */
+  findObjection(step: Step, tape: Tape, isOld?: boolean): Promise<string | undefined>;
   /** Moves past a step whose stored result is reused. A failed step's outside writes happened; its file writes did not. */
   reuse(step: Step, tape: Tape, outcome: "ok" | "failed"): Promise<void>;
   /** Moves past a step that is blocked, or that failed without a tape. */
   skip(step: Step): void;
-  start(step: Step, occasion: Occasion): Promise<LiveEffects>;
+  /** `previous` is the tape of the step's last result. */
+  start(step: Step, occasion: Occasion, previous?: Tape): Promise<LiveEffects>;
+  /** Follows `reuse` or a step's end: the reads that its actions may depend on are kept from going stale. */
+  keepReadsFor(tape: Tape, findAncestors: AncestorFinder): void;
+  /** Called where a step is blocked. Returns whether the walk must begin again, as other readings are to be tried. */
+  goesBackFrom(step: Step): boolean;
+  /** A new pass from the top, which knows what this one has made. */
+  restart(): Pass;
   /** Ends a walk that reached the last step: settles the files on disk and returns the warnings. */
   finish(): Promise<string[]>;
 }
 
-/** The outside world as one execution sees it. */
-export interface StepEffects {
-  /** 32 secret bytes in hex, from which all its random numbers come. */
-  readonly seed: string;
-  /** Readings to give out before the real clock is read. */
-  readonly clock: ClockReadings;
-  /**
-   * Calls are started one at a time, in the order that the step made them. `clock` holds all its readings so far,
-   * which must be stored before an outside write, as its arguments may hold them.
-   * Rejects only where esg itself cannot go on, as when the store fails.
-   */
-  call(call: Call, clock: ClockReadings): Promise<StartedCall>;
+/** Ends a step in a way that its code cannot see. After "going-back", it runs again with other clock and random values. */
+export type Stop = { status: "held"; hold: Hold } | { status: "going-back" };
+
+/** Where an execution stands when it starts calls. */
+export interface Moment {
+  /** Its readings so far, which must be stored before an outside write, as the arguments may hold them. */
+  used: Clocks & RandomUse;
+  timersFired: number;
+  /** Waits out the timers that were skipped while the step caught up with its record. */
+  serveWait(): Promise<void>;
 }
 
-export type StartedCall =
-  /** Known already. `latency` is the recorded one, and 0 for a kind that is not awaited. */
-  | { answer: string; latency: number }
-  /** Being made. The engine tells `delivered` the latency that it assigned. `cancel` aborts the call, which still answers. */
-  | { pending: Promise<string>; delivered(latency: number): void; cancel(): void };
+/** The outside world as one execution sees it. Its methods reject only where esg cannot go on, as when the store fails. */
+export interface StepEffects {
+  /** What to give out before the real clocks are read. The last stretch of `draws` is endless. */
+  readonly readings: Required<Readings>;
+  /** For a call that the step's code stands still for: a file operation or an import. */
+  answer(call: Call): Promise<string | Stop>;
+  /** For the tool calls and requests that the step has issued since it last waited, in order. */
+  start(calls: readonly Call[], moment: Moment): Promise<StartedCall[] | Stop>;
+  /** Whether the step has recorded calls still ahead of it, and has made no real one. */
+  isCatchingUp?(): boolean;
+}
+
+export type StartedCall = ({ answer: string; latency: number } | { pending: Promise<string> }) & {
+  /** Tells the latency that the engine assigned, once the step has heard the answer or no longer waits for it. */
+  delivered?(latency: number, isHeard: boolean): void;
+  /** Aborts the call, which still answers. */
+  cancel?(): void;
+};
+
+export interface StepEnd {
+  /**
+   * - `threw`: its code failed.
+   * - `stopped`: esg ended it, at a limit, an interrupt or a hold.
+   * - `abandoned`: this try does not count, and the pass stands where it stood before `start`.
+   */
+  outcome: "ok" | "threw" | "stopped" | "abandoned";
+  /** Whether it threw by a `throw` or assertion of its own, or by not catching a call's error, rather than by a slip. */
+  thrownBy?: "step" | "call";
+  used: Clocks & RandomUse;
+  /** How long it may wait for the writes that are under way, and what cuts that short. */
+  leftMs?: number;
+  signal?: AbortSignal;
+}
 
 export interface LiveEffects extends StepEffects {
-  /**
-   * Aborts calls that are still in flight, adds what is not stored yet to `batch`, and returns the tape, or undefined if
-   * the execution saw nothing from outside. After "abandoned" the pass stands where it stood before `start`.
-   */
-  end(
-    outcome: "ok" | "failed" | "abandoned",
-    used: { seed: boolean; clock: ClockReadings },
-    batch: Batch,
-  ): Promise<Tape | undefined>;
+  /** Called before `end`. Returns whether the try must be abandoned and the walk begun again, with other readings. */
+  goesBack(used: Clocks & RandomUse, findAncestors: AncestorFinder): Promise<boolean>;
+  /** Adds what is not stored yet to `batch`, and returns the tape, or undefined if the execution saw nothing from outside. */
+  end(end: StepEnd, batch: Batch): Promise<Tape | undefined>;
   /** Called once the batch is committed: a successful step's files now reach the disk. */
   committed(): Promise<void>;
 }

@@ -7,11 +7,12 @@ export interface ErrorData {
   name: string;
   message: string;
   /** Copied onto the error: `code`, `errno`, `path` and the like. */
-  fields?: Record<string, string | number | boolean | null>;
+  fields?: Record<string, unknown>;
   cause?: ErrorData;
+  errors?: ErrorData[];
 }
 
-export type RefusalCode = "not-granted" | "once-refused" | "needs-approval" | "tool-input" | "call-limit";
+export type RefusalCode = "not-granted" | "denied" | "tool-input" | "call-limit";
 
 export interface FetchRequest {
   url: string;
@@ -54,9 +55,9 @@ export function openAnswer(answer: string): unknown {
   return value;
 }
 
-function toError({ name, message, fields, cause }: ErrorData): Error {
+function toError({ name, message, fields, cause, errors }: ErrorData): Error {
   const Kind = name === "TypeError" ? TypeError : name === "RangeError" ? RangeError : Error;
   const error = new Kind(message, cause && { cause: toError(cause) });
   if (error.name !== name) error.name = name;
-  return Object.assign(error, fields);
+  return Object.assign(error, fields, errors && { errors: errors.map(toError) });
 }

@@ -1,44 +1,56 @@
 import type { Call } from "../model/calls.ts";
-import type { Step } from "../model/step.ts";
-import type { Prepared } from "./action.ts";
-import { prepareFetch } from "./fetch.ts";
+import type { RequestEffectFinder } from "./fetch/effects.ts";
+import { prepareFetch } from "./fetch/request.ts";
 import type { Files } from "./files/files.ts";
 import type { Access } from "./grants.ts";
-import type { Entry, Journal } from "./journal.ts";
-import { type CheckedTool, prepareToolCall } from "./tools.ts";
+import type { Ledger } from "./ledger/ledger.ts";
+import type { CallRecord } from "./ledger/record.ts";
+import type { OutsideCall, RefusedCall } from "./outside-call.ts";
+import { prepareToolCall } from "./tools/call.ts";
+import type { CheckedTool } from "./tools/definition.ts";
 import type { ModuleSource } from "./types.ts";
 import { jsonAnswer } from "./wire.ts";
 
 /** What every pass of one workspace shares. */
 export interface World {
-  readonly journal: Journal;
+  readonly ledger: Ledger;
   readonly access: Access;
   readonly tools: ReadonlyMap<string, CheckedTool>;
+  readonly effectOf: RequestEffectFinder;
   readonly modules: ModuleSource;
   readonly files: Files;
   /** How many tool calls and requests one step may make. */
   readonly callLimit: number;
-  /** Awaited before a `once` call is made. */
-  readonly beforeOnce?: (step: Step) => Promise<void>;
+  /** How long a tool's `check` may take. */
+  readonly checkMs: number;
 }
 
-export async function prepare(world: World, call: Call): Promise<Prepared> {
-  return call.kind === "tool" ? prepareToolCall(world.tools, call.payload) : prepareFetch(world.access, call.payload);
+export async function prepare(world: World, { kind, payload }: Call): Promise<OutsideCall | RefusedCall> {
+  return kind === "tool" ? prepareToolCall(world.tools, payload) : prepareFetch(world.access, world.effectOf, payload);
 }
 
 export function toolNamesAnswer(world: World): string {
   return jsonAnswer([...world.tools.keys()].sort());
 }
 
-/** How the tools or grants differ from those that `entry` was made under, if that matters to it. */
-export function findGrantChange(world: World, entry: Entry): string | undefined {
-  if (entry.tool !== undefined) {
-    const tool = world.tools.get(entry.tool);
-    if (!tool) return `tools.${entry.tool} is no longer given`;
-    if (tool.effect !== entry.effect || tool.resource !== entry.resource) return `tools.${entry.tool} was redefined`;
-  }
-  const lost = entry.origins?.find((origin) => !world.access.canFetch(new URL(origin)));
+/** How the grants differ from those that a request was made under, if that matters to it. */
+export function findGrantChange({ access }: World, { origins, refusedOrigin }: CallRecord): string | undefined {
+  const lost = origins?.find((origin) => !access.canFetch(new URL(origin)));
   if (lost) return `${lost} is no longer granted`;
-  const refused = entry.refusedOrigin;
-  return refused && world.access.canFetch(new URL(refused)) ? `${refused} is now granted` : undefined;
+  return refusedOrigin && access.canFetch(new URL(refusedOrigin)) ? `${refusedOrigin} is now granted` : undefined;
+}
+
+/** How the tool or host is now declared otherwise than when the call was made, if it is. */
+export function findRedefinition(world: World, record: CallRecord): string | undefined {
+  const { tool: name, target, effect } = record;
+  if (name === undefined) {
+    const [method = "", url = ""] = target.split(" ");
+    return world.effectOf(method, new URL(url)) === effect ? undefined : `the effect of ${target} changed`;
+  }
+  const tool = world.tools.get(name);
+  if (!tool) return `tools.${name} is no longer given`;
+  const isSame = tool.effect === effect && tool.resource === record.resource && !tool.key === !record.key;
+  if (!isSame) return `tools.${name} was redefined`;
+  const isStale = (effect === "pure" || effect === "read") && !record.pinned && tool.version !== record.version;
+  return isStale ? `the code of tools.${name} changed` : undefined;
 }

@@ -21,6 +21,7 @@ export async function forecast(steps: readonly Step[], place: Place): Promise<Fo
     const last = results.head(own);
     const record: StepRecord | undefined = "record" in verdict ? verdict.record : last;
     if (record?.tape) await pass.reuse(own, record.tape, record.status === "ok" ? "ok" : "failed");
+    else if (record && record.status !== "ok" && !prelude) pass.skip(step);
     let entry: Entry;
     if (prelude) entry = { step, prelude, record, status: !record || isInvisible(record) ? "ok" : "failed" };
     else if ("record" in verdict) entry = await entryOf(step, verdict.record, timeline);
@@ -33,6 +34,7 @@ export async function forecast(steps: readonly Step[], place: Place): Promise<Fo
   for (const step of steps) {
     const blocked = timeline.blocked.size > 0 ? await findBlock(step, timeline) : undefined;
     if (blocked) {
+      pass.skip(step);
       timeline.push(blocked);
       continue;
     }

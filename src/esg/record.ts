@@ -41,6 +41,8 @@ export interface StepRecord {
   readonly moved?: boolean;
 
   readonly durationMs: number;
+  /** The part of that which went on its own code and calls, and not on restoring and storing values. */
+  readonly ownMs?: number;
   /** Its `step` is a key here, as ids change. */
   readonly cause: Cause;
 }

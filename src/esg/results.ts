@@ -22,7 +22,7 @@ interface Slot extends Shelved {
   record?: StepRecord;
 }
 
-/** The records of one source, by what they read, then by what they saw and whose journal they used. */
+/** The records of one source, by what they read, then by what they saw and whose calls and clock they used. */
 type Index = Map<string, { reads: readonly Read[]; records: Map<string, StepRecord[]> }>;
 
 const codes = new WeakMap<Step, string>();

@@ -49,17 +49,30 @@ export async function judge(step: Step, place: Place): Promise<Verdict> {
     .candidates(step, timeline)
     .filter((record) => record !== unchanged && fits(record, timeline, conditions));
   for (const record of others.toSorted((a, b) => Number(b.status === "ok") - Number(a.status === "ok"))) {
-    if (!record.tape || !(await pass.findObjection(step, record.tape))) return { record };
+    const isOld = record.cause.time < (results.head(step)?.cause.time ?? 0);
+    if (!record.tape || !(await pass.findObjection(step, record.tape, isOld))) return { record };
   }
   return { why: objection ? { reason: objection } : explain(step, place), unchanged };
 }
 
+/** Whether the step's last result was for this code, under another version of esg or Node, or other limits. */
+export function isFromOtherConditions(step: Step, { results, conditions }: Place): boolean {
+  const head = results.head(step);
+  return !!head && head.id.startsWith(codeOf(step)) && !fitsConditions(head, conditions);
+}
+
+export function hasSameInputs({ reads, tokens, footprint }: StepRecord, timeline: Timeline): boolean {
+  return (
+    reads.every((read, at) => timeline.token(read) === tokens[at]) &&
+    footprint.every(([segment, hash]) => timeline.version(segment)?.change.hash === hash)
+  );
+}
+
 function fits(record: StepRecord, timeline: Timeline, conditions: Conditions): boolean {
-  const { reads, tokens, footprint, changes, after } = record;
+  const { changes, after } = record;
   return (
     fitsConditions(record, conditions) &&
-    reads.every((read, at) => timeline.token(read) === tokens[at]) &&
-    footprint.every(([segment, hash]) => timeline.version(segment)?.change.hash === hash) &&
+    hasSameInputs(record, timeline) &&
     changes.every(({ born, segment }) => !born || !timeline.version(segment)) &&
     (after === undefined || after === pastOf(timeline, conditions))
   );

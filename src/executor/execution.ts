@@ -1,6 +1,7 @@
 /** One execution of a step, from the host's side: it answers the sandbox's questions and keeps the deadline. */
-import type { StepEffects } from "../effects/types.ts";
-import type { ClockReadings } from "../model/calls.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { StepEffects, Stop } from "../effects/types.ts";
+import { type Call, type Clocks, NOTHING_USED, type RandomUse } from "../model/calls.ts";
 import type { Binding, Version } from "../model/state.ts";
 import type { LiveHeap } from "./live-heap.ts";
 import type {
@@ -35,16 +36,15 @@ export interface Job {
   timeoutMs: number;
   /** Timers are not really waited for. */
   instant?: boolean;
-  /** Starting a call may wait for a person, which is not the step's time. */
-  asksApproval?: boolean;
   signal?: AbortSignal;
   onOutput?(text: string): void;
 }
 
-export interface Executed extends Observed {
-  ending: Ending | { status: "interrupted" } | { status: "crashed"; detail: string };
+export interface Executed extends Observed, RandomUse {
+  ending: Ending | Stop | { status: "interrupted" } | { status: "crashed"; detail: string };
   compiled?: Compiled;
-  usedSeed: boolean;
+  /** How much of its time limit was left. */
+  leftMs?: number;
   /** The isolate is short of memory. */
   crowded?: boolean;
 }
@@ -55,6 +55,8 @@ const GRACE_MS = 500;
 const STORING_MS = 300_000;
 /** Preparing modules is not the step's time, up to this much. A loop of failing imports must still end. */
 const LOADING_MS = 60_000;
+/** The file operations that cannot change what a tool would find on disk. */
+const LOOKS = /^\{"op":"(?:read|exists|access|realpath|stat|modified|list)"/;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Restoring values is esg's work, so a step is given this much more time for it. */
@@ -76,7 +78,11 @@ export class Execution {
   #deadline = 0;
   #loadingMs = LOADING_MS;
   #watchdog: NodeJS.Timeout | undefined;
-  #clock: ClockReadings = [];
+  /** The calls that the step has issued since it last waited. They start together, so that they can be judged together. */
+  readonly #queue = new Map<number, Call>();
+  #lastId = 0;
+  #used: Clocks & RandomUse = NOTHING_USED;
+  #stop: Stop | undefined;
   #stdout = "";
   #done = false;
 
@@ -111,8 +117,13 @@ export class Execution {
 
   async #hear(event: SandboxEvent): Promise<void> {
     if (this.#done) return;
-    if (event.type === "question") this.#process.send({ type: "answer", answer: await this.#answer(event.question) });
-    else if (event.type === "turn") await this.#takeTurn(event);
+    if ("random" in event) this.#used = { ...this.#used, ...event.random };
+    if (event.type === "question") {
+      const answer = await this.#answer(event.question);
+      // Step code is running, and could catch any error, so only ending its process stops it for certain.
+      if (this.#stop) this.#abandon(this.#stop);
+      else if (!this.#done) this.#process.send({ type: "answer", answer });
+    } else if (event.type === "turn") await this.#takeTurn(event);
     else if (event.type === "output") this.#print(event.text);
     else if (event.type === "compiled") this.#extend(this.#spend(event.ms));
     else if (event.type === "overdue" && performance.now() >= this.#deadline) this.#abandon({ status: "timeout" });
@@ -120,15 +131,23 @@ export class Execution {
     else if (event.type === "died") this.#abandon({ status: "crashed", detail: event.detail });
   }
 
-  async #takeTurn({ turn, type: _, ...facts }: Extract<FromSandbox, { type: "turn" }>): Promise<void> {
+  async #takeTurn({ turn, compiled, random, crowded }: Extract<FromSandbox, { type: "turn" }>): Promise<void> {
     this.#print(turn.output);
     if (turn.type === "ended") {
-      const { ending, reads, footprint, stdout, clock } = turn;
-      if (ending.status === "memory") this.#abandon(ending);
-      else this.#result.resolve({ ending, reads, footprint, stdout, clock, ...facts });
-      return;
+      const { reads, footprint, stdout, clock, stopwatch, ownMs } = turn;
+      const ending = this.#stop ?? turn.ending;
+      if (ending.status === "memory") return this.#abandon(ending);
+      // The next step may count on a wait at the end of this one.
+      if (ending.status === "ok") await this.#offTheClock(this.#serveWait());
+      const leftMs = this.#deadline - performance.now();
+      const facts = { compiled, crowded, leftMs, ownMs, ...random };
+      return this.#result.resolve({ ending, reads, footprint, stdout, clock, stopwatch, ...facts });
     }
-    const wake = await this.#schedule.next(turn.timer, this.#deadline);
+    await this.#startQueued();
+    if (this.#done) return;
+    // A step that has read the real time would see that its timers were skipped.
+    const mayOwe = turn.timer !== undefined && !turn.isTiming && this.#job.effects.isCatchingUp?.() === true;
+    const wake = this.#stop ? undefined : await this.#schedule.next(turn.timer, this.#deadline, mayOwe);
     const timeoutMs = Math.min(MAX_TIMER_MS, Math.max(1, Math.ceil(this.#deadline - performance.now())));
     this.#process.send({ type: "request", request: wake ? { type: "wake", wake, timeoutMs } : { type: "stop" } });
   }
@@ -141,7 +160,7 @@ export class Execution {
       case "keys":
         return scene.properties();
       case "cancel":
-        return this.#schedule.cancel(question.id);
+        return this.#queue.delete(question.id) ? undefined : this.#schedule.cancel(question.id);
       case "segment": {
         const versions = scene.closure([question.id]);
         this.#extend(allowanceFor(versions, this.#heap));
@@ -149,15 +168,40 @@ export class Execution {
         return { orders: this.#heap.takeOrders().orders, footprint: versions.map(({ change }) => change.segment) };
       }
       case "call": {
-        this.#clock = question.clock ?? this.#clock;
-        const starting = effects.call(question.call, this.#clock);
-        const isLoading = question.call.kind === "module-load";
-        const isExempt = isLoading || (question.awaited && this.#job.asksApproval);
-        const started = await (isExempt ? this.#offTheClock(starting, isLoading) : starting);
-        if (question.awaited) return this.#schedule.add(started);
-        return "answer" in started ? started.answer : started.pending;
+        const { call, awaited, clocks: { clock = this.#used.clock, stopwatch = this.#used.stopwatch } = {} } = question;
+        this.#used = { ...this.#used, clock, stopwatch };
+        if (awaited) {
+          this.#queue.set(++this.#lastId, call);
+          return this.#lastId;
+        }
+        // A tool must find its files as they were when the step called it.
+        if (call.kind === "fs" && !LOOKS.test(call.payload)) await this.#startQueued();
+        if (this.#stop || this.#done) return undefined;
+        const answering = effects.answer(call);
+        const answer = await (call.kind === "module-load" ? this.#offTheClock(answering, true) : answering);
+        if (typeof answer === "string") return answer;
+        this.#stop = answer;
+        return undefined;
       }
     }
+  }
+
+  /** Judging calls is esg's work, and may wait for a person, so it is not the step's time. */
+  async #startQueued(): Promise<void> {
+    if (this.#queue.size === 0) return;
+    const queued = [...this.#queue];
+    this.#queue.clear();
+    const moment = { used: this.#used, timersFired: this.#schedule.timersFired, serveWait: () => this.#serveWait() };
+    const calls = queued.map(([, call]) => call);
+    const started = await this.#offTheClock(this.#job.effects.start(calls, moment));
+    if (!Array.isArray(started)) this.#stop = started;
+    else for (const [at, call] of started.entries()) this.#schedule.add(queued[at]?.[0] as number, call);
+  }
+
+  async #serveWait(): Promise<void> {
+    const { owedMs } = this.#schedule;
+    this.#schedule.owedMs = 0;
+    if (owedMs > 0) await sleep(owedMs, undefined, { signal: this.#job.signal }).catch(() => {});
   }
 
   async #offTheClock<T>(work: Promise<T>, isBounded = false): Promise<T> {
@@ -197,13 +241,7 @@ export class Execution {
   #abandon(ending: Executed["ending"]): void {
     this.#done = true;
     this.#process.kill();
-    this.#result.resolve({
-      ending,
-      reads: [],
-      footprint: [],
-      stdout: this.#stdout,
-      clock: this.#clock,
-      usedSeed: false,
-    });
+    const leftMs = ending.status === "interrupted" ? 0 : this.#deadline - performance.now();
+    this.#result.resolve({ ending, reads: [], footprint: [], stdout: this.#stdout, leftMs, ...this.#used });
   }
 }

@@ -1,5 +1,5 @@
 /** The messages between the host, the sandbox process and the kernel inside its isolate. All are plain data. */
-import type { Call, ClockReadings } from "../model/calls.ts";
+import type { Call, Clocks, RandomUse, Readings } from "../model/calls.ts";
 import type { StepError } from "../model/report.ts";
 import type { Binding, View } from "../model/state.ts";
 import type { Code, ModuleOrigin, Unit } from "./code.ts";
@@ -37,8 +37,7 @@ export interface StartRequest {
   /** Answers sent ahead, for names in the source and for live segments, to save asking. */
   names: [string, NameInfo][];
   ready: [string, string[]][];
-  seed: string;
-  clock: ClockReadings;
+  readings: Required<Readings>;
   outputChars: number;
 }
 
@@ -48,7 +47,7 @@ export type Wake = { now: number } & ({ type: "timer" } | { type: "answer"; id: 
 export type Request =
   | { type: "start"; start: StartRequest; next?: string; reset: boolean; memoryMb: number; timeoutMs: number }
   | { type: "wake"; wake: Wake; timeoutMs: number }
-  /** The deadline has passed while the step was waiting. */
+  /** Ends a step that is waiting, and runs none of its code: its time is up, or a call is held. */
   | { type: "stop" };
 
 /** Asked of the host while the step stands still. */
@@ -57,8 +56,8 @@ export interface HostQuestions {
   keys: [object, [name: string, binding: Binding][]];
   /** Undefined if the segment cannot be loaded, only rebuilt. */
   segment: [{ id: string }, { orders: HeapOrder[]; footprint: string[] } | undefined];
-  /** `clock` holds the readings so far if there are new ones. An awaited call is answered by its id. */
-  call: [{ call: Call; awaited: boolean; clock?: ClockReadings }, string | number];
+  /** `clocks` holds the readings so far if there are new ones. An awaited call is answered by its id. */
+  call: [{ call: Call; awaited: boolean; clocks?: Partial<Clocks> }, string | number];
   cancel: [{ id: number }, undefined];
 }
 
@@ -97,11 +96,12 @@ export interface NameWrite {
 }
 
 /** What is known of an execution however it ended. */
-export interface Observed {
+export interface Observed extends Clocks {
   reads: [name: string, view: View][];
   footprint: string[];
   stdout: string;
-  clock: ClockReadings;
+  /** How long its own code and calls took. */
+  ownMs?: number;
 }
 
 export type Ending =
@@ -124,8 +124,9 @@ export type Ending =
   | { status: "memory" };
 
 export type Turn =
-  /** `timer` is when the next one is due. */
-  { type: "waiting"; timer?: number; output: string } | ({ type: "ended"; ending: Ending; output: string } & Observed);
+  /** `timer` is when the next one is due. `isTiming` says that the step has read the real time. */
+  | { type: "waiting"; timer?: number; output: string; isTiming: boolean }
+  | ({ type: "ended"; ending: Ending; output: string } & Observed);
 
 /** What the sandbox process adds to the last turn. */
 export interface Compiled {
@@ -137,12 +138,12 @@ export interface Compiled {
 export type FromSandbox =
   | { type: "ready" }
   | { type: "out-of-memory" }
-  | { type: "question"; question: Question<keyof HostQuestions> }
+  | { type: "question"; question: Question<keyof HostQuestions>; random: RandomUse }
   | { type: "output"; text: string }
   /** Time that went on compiling modules or stored functions, and is not the step's. */
   | { type: "compiled"; ms: number }
   | { type: "overdue" }
-  | { type: "turn"; turn: Turn; compiled?: Compiled; usedSeed: boolean; crowded: boolean };
+  | { type: "turn"; turn: Turn; compiled?: Compiled; random: RandomUse; crowded: boolean };
 
 export type ToSandbox =
   | { type: "request"; request: Request }

@@ -1,4 +1,5 @@
 /** Runs step code in a process that starts when it is first needed, and again whenever it is lost. */
+import { NOTHING_USED } from "../model/calls.ts";
 import { addressOf, BUILTINS } from "../model/state.ts";
 import type { Store } from "../store/store.ts";
 import { allowanceFor, type Executed, Execution, type Job } from "./execution.ts";
@@ -14,7 +15,7 @@ export interface SandboxOptions {
 
 /** Past this many, a name is cheaper to ask for than to send ahead. */
 const MAX_HINTS = 200;
-const NOTHING_SEEN = { reads: [], footprint: [], stdout: "", clock: [], usedSeed: false };
+const NOTHING_SEEN = { reads: [], footprint: [], stdout: "", ...NOTHING_USED };
 
 export class Sandbox {
   readonly heap: LiveHeap;
@@ -68,8 +69,7 @@ export class Sandbox {
       footprint,
       names,
       ready,
-      seed: effects.seed,
-      clock: effects.clock,
+      readings: effects.readings,
       outputChars,
     };
     const timeoutMs = Math.min(2 ** 31 - 1, Math.ceil(job.timeoutMs + allowance + restoreMs + source.length / 1000));

@@ -2,16 +2,14 @@
  * Decides which of a step's timers and calls comes next, on a virtual clock in microseconds.
  *
  * Invariant: the order follows from the timers' delays and the calls' latencies alone. A live call is given the latency
- * that puts it where it was really delivered, so running the step again on its journal repeats the order.
+ * that puts it where it was really delivered, so running the step again on its recorded calls repeats the order.
  */
 import type { StartedCall } from "../effects/types.ts";
 import type { Wake } from "./protocol.ts";
 
-type LiveCall = Extract<StartedCall, { pending: unknown }>;
-
 interface Waiting {
   startedAt: number;
-  live?: LiveCall;
+  call: StartedCall;
   /** Known once the answer is. */
   due?: number;
   answer?: string;
@@ -21,7 +19,9 @@ export class Schedule {
   /** In the order that the calls were made, which settles ties. */
   readonly #calls = new Map<number, Waiting>();
   readonly #instant: boolean;
-  #lastId = 0;
+  /** How long the timers since the last answer would have taken, had they not been skipped. */
+  owedMs = 0;
+  timersFired = 0;
   #now = 0;
   /** When, in real milliseconds, the step began to wait. */
   #idleSince: number | undefined;
@@ -33,14 +33,13 @@ export class Schedule {
     this.#instant = instant;
   }
 
-  add(call: StartedCall): number {
-    const id = ++this.#lastId;
+  add(id: number, call: StartedCall): void {
     const startedAt = this.#now;
     if ("answer" in call) {
-      this.#calls.set(id, { startedAt, due: startedAt + call.latency, answer: call.answer });
-      return id;
+      this.#calls.set(id, { startedAt, call, due: startedAt + call.latency, answer: call.answer });
+      return;
     }
-    const waiting: Waiting = { startedAt, live: call };
+    const waiting: Waiting = { startedAt, call };
     this.#calls.set(id, waiting);
     const arrive = (answer: string): void => {
       const waited = this.#idleSince === undefined ? 0 : performance.now() - this.#idleSince;
@@ -50,26 +49,28 @@ export class Schedule {
       this.#failure = { error };
     };
     call.pending.then(arrive, fail).then(() => this.#interruptSleep());
-    return id;
   }
 
   cancel(id: number): void {
-    const call = this.#calls.get(id);
+    const waiting = this.#calls.get(id);
     this.#calls.delete(id);
-    call?.live?.delivered(this.#now + 1 - call.startedAt);
-    call?.live?.cancel();
+    waiting?.call.delivered?.(this.#now + 1 - waiting.startedAt, false);
+    waiting?.call.cancel?.();
   }
 
   /** Stops waiting. The calls that the step never heard from are placed after its end. */
   close(): void {
-    for (const { live, startedAt } of this.#calls.values()) live?.delivered(this.#now + 1 - startedAt);
+    for (const { call, startedAt } of this.#calls.values()) call.delivered?.(this.#now + 1 - startedAt, false);
     this.#calls.clear();
     this.#failure ??= { error: new Error("The step has ended") };
     this.#interruptSleep();
   }
 
-  /** The next event, or undefined if none comes before `deadline`, in real milliseconds. */
-  async next(timer: number | undefined, deadline: number): Promise<Wake | undefined> {
+  /**
+   * The next event, or undefined if none comes before `deadline`, in real milliseconds.
+   * With `mayOwe`, a timer fires at once, and its wait is added to `owedMs`.
+   */
+  async next(timer: number | undefined, deadline: number, mayOwe: boolean): Promise<Wake | undefined> {
     const idleSince = performance.now();
     this.#idleSince = idleSince;
     for (;;) {
@@ -88,6 +89,10 @@ export class Schedule {
       const time = performance.now();
       if (time >= deadline || (at > deadline && !inFlight)) return undefined;
       if (at <= time) return this.#deliver(due, first);
+      if (mayOwe && !inFlight && at + this.owedMs < deadline) {
+        this.owedMs += at - time;
+        return this.#deliver(due, first);
+      }
       await this.#sleep(Math.min(at, deadline) - time);
     }
   }
@@ -95,10 +100,14 @@ export class Schedule {
   #deliver(due: number, first: [id: number, call: Waiting] | undefined): Wake {
     this.#idleSince = undefined;
     this.#now = Math.max(this.#now, due);
-    if (!first) return { type: "timer", now: this.#now };
-    const [id, { live, startedAt, answer }] = first;
+    if (!first) {
+      this.timersFired++;
+      return { type: "timer", now: this.#now };
+    }
+    const [id, { call, startedAt, answer }] = first;
     this.#calls.delete(id);
-    live?.delivered(this.#now - startedAt);
+    this.owedMs = 0;
+    call.delivered?.(this.#now - startedAt, true);
     return { type: "answer", now: this.#now, id, answer: answer as string };
   }
 

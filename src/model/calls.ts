@@ -8,6 +8,32 @@ export interface Call {
 /** Clock readings in order, run-length encoded: `[epochMs, times, epochMs, times, …]`. */
 export type ClockReadings = readonly number[];
 
+/** `crypto` bytes in order, as stretches of the streams that secret seeds give. */
+export type Draws = readonly (readonly [seed: string, offset: number, count: number])[];
+
+export interface Clocks {
+  /** What `Date` was told. */
+  readonly clock: ClockReadings;
+  /** What `performance.now`, `hrtime` and `console.time` were told. */
+  readonly stopwatch: ClockReadings;
+}
+
+/** What an execution took from the clocks and the random sources, or is to be given before it takes new values. */
+export interface Readings extends Clocks {
+  /** The seed of `Math.random`: 32 secret bytes in hex. */
+  readonly seed?: string;
+  readonly draws: Draws;
+}
+
+export interface RandomUse {
+  readonly usedSeed: boolean;
+  /** How many `crypto` bytes. */
+  readonly drawn: number;
+}
+
+export const NO_READINGS: Readings = { clock: [], stopwatch: [], draws: [] };
+export const NOTHING_USED: Clocks & RandomUse = { clock: [], stopwatch: [], usedSeed: false, drawn: 0 };
+
 /** The answer to `{ kind: "module-resolve", payload: JSON.stringify({ specifier, from? }) }`, as JSON. `from` is a module id. */
 export type ResolveAnswer = { id: string } | { error: ModuleError };
 

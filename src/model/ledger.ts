@@ -1,7 +1,8 @@
 /** The ledger of calls, as users and front ends see it. */
 
 /** What a call does outside, which decides when esg may make it again. */
-export type Effect = "pure" | "read" | "write" | "action" | "once";
+export type Effect = (typeof EFFECTS)[number];
+export const EFFECTS = ["pure", "read", "write", "action", "once"] as const;
 
 const HOLD_CODES = [
   "needs-approval",

@@ -63,7 +63,7 @@ export async function slice(session: Session, name: string, { signal }: { signal
     steps.push({ id, source, binds, reads, live, recorded: await recordedAnswers(record.tape, session.store) });
     const written = new Set(fileRequests(record).flatMap(changedPaths));
     if (written.size > 0) warnings.push(`Step ${id} changes ${[...written].join(", ")}, and so does the script.`);
-    if (record.tape?.seed && mentionsCrypto) {
+    if (record.tape?.draws?.length && mentionsCrypto) {
       warnings.push(
         `Step ${id} draws random numbers. Those of Math.random are recorded, but the script draws those of crypto anew.`,
       );

@@ -1,13 +1,10 @@
 /**
- * A fork has a program, history and results of its own. It shares its parent's journal, because the outside world is
+ * A fork has a program, history and results of its own. It shares its parent's ledger, because the outside world is
  * not forked: each member of a family must know what the others have done to it.
  *
- * Invariant: a step that makes a `once` call has the same key throughout its family, so the call is made once.
  * Members take turns, which `Workspace` sees to. Guarded by test/workspace/fork.test.ts.
  */
 import { EsgError } from "../model/errors.ts";
-import type { Step } from "../model/step.ts";
-import type { Program } from "../program/program.ts";
 import { OverlayStore } from "../store/overlay.ts";
 import { Batch, type Store } from "../store/store.ts";
 import { succeeding } from "./history-edits.ts";
@@ -15,7 +12,7 @@ import { HISTORY_COLLECTIONS } from "./revisions.ts";
 import { Session } from "./session.ts";
 
 export interface ForkOptions {
-  /** Asked before each `write` or `once` call that the journal cannot answer. Without it, they are all made. */
+  /** Asked before each `write`, `action` or `once` call that the ledger cannot answer. Without it, they are all made. */
   approve?: (call: { stepId: string; description: string }) => boolean | Promise<boolean>;
 }
 
@@ -61,14 +58,12 @@ const families = new WeakMap<Session, Set<Session>>();
 export async function fork(parent: Session, { approve = () => true }: ForkOptions = {}): Promise<Session> {
   const store = new ForkStore(parent);
   store.changes.documents.set(SETTINGS, await parent.store.list(SETTINGS));
-  const session = await Session.open(parent.options, store);
+  const session = await Session.open(parent.options, store, { from: parent.effects, gate: approve });
   await session.revisions.commit(parent.program, { type: "replace", note: "forked", undoesTo: -1 });
   const family = families.get(parent) ?? new Set([parent]);
-  session.effects.join(parent.effects, approve);
   for (const member of [parent, session]) {
     families.set(member, family.add(member));
     member.shared = true;
-    member.effects.beforeOnce((step) => shareKey(step, member, family));
   }
   return session;
 }
@@ -96,20 +91,4 @@ export async function adopt(parent: Session, session: Session): Promise<void> {
   );
   parent.results.absorb(session.results);
   store.revision = parent.revisions.current;
-}
-
-async function shareKey(step: Step, maker: Session, family: ReadonlySet<Session>): Promise<void> {
-  for (const { program, revisions, effects } of family) {
-    if (revisions === maker.revisions || program.steps.some(({ key }) => key === step.key)) continue;
-    const twin = findTwin(step, maker.program, program);
-    // A step that has made such calls under its own key must keep it.
-    if (!twin || !(await effects.hasOnceCalls(twin.key))) await revisions.claim(step, twin);
-  }
-}
-
-/** The step that `other` gained by itself in the place of `step`: by id, then code. */
-function findTwin(step: Step, own: Program, other: Program): Step | undefined {
-  const shared = new Set(own.steps.map(({ key }) => key));
-  const added = other.steps.filter(({ key }) => !shared.has(key));
-  return added.find(({ id }) => id === step.id) ?? added.find(({ source }) => source === step.source);
 }

@@ -1,7 +1,4 @@
-/** What is stored of the way from one program to the next, and how steps keep their keys along it. */
-import { hashOf } from "../model/hash.ts";
-import type { Step } from "../model/step.ts";
-import { type Retired, retire } from "../program/identity.ts";
+import { retire } from "../program/identity.ts";
 import { Program } from "../program/program.ts";
 import type { Change } from "./revisions.ts";
 
@@ -9,13 +6,6 @@ export type Edit =
   | { type: "set"; id: string; source: string; key: string; after?: string | null }
   | { type: "remove"; id: string }
   | { type: "markdown"; prose: string; after?: string | null };
-
-/** A step of a related workspace, and the key that the same step had here. */
-export interface Claim extends Retired {
-  readonly replaces?: string;
-  /** A step here has had the key, so it is no longer waiting for one. */
-  readonly taken?: boolean;
-}
 
 export interface StepChange {
   id: string;
@@ -87,28 +77,4 @@ export function succeeding(current: Program, program: Program): Program {
   const gone = current.steps.filter(isNew);
   const recent = current.toJSON().retired.filter(isNew);
   return Program.fromJSON({ ...json, retired: retire([...json.retired.filter(isNew), ...recent], gone) });
-}
-
-export function claimOf({ id, source, key }: Step, replaces: Step | undefined): Claim {
-  return { id, codeHash: hashOf(source), key, replaces: replaces?.key, taken: replaces && true };
-}
-
-export function applyClaims(program: Program, claims: readonly Claim[]): Program {
-  if (claims.length === 0) return program;
-  const json = program.toJSON();
-  const keys = [...json.keys];
-  const places = new Map(keys.map((key, at) => [key, at]));
-  const retired = new Map(json.retired.map((entry) => [entry.key, entry]));
-  for (const { replaces, taken, ...claim } of claims) {
-    if (places.has(claim.key)) continue;
-    const at = places.get(replaces ?? "");
-    if (at === undefined && taken) continue;
-    retired.delete(claim.key);
-    if (at === undefined) retired.set(claim.key, claim);
-    else {
-      keys[at] = claim.key;
-      places.set(claim.key, at).delete(replaces ?? "");
-    }
-  }
-  return Program.fromJSON({ ...json, keys, retired: [...retired.values()] });
 }

@@ -44,6 +44,8 @@ export function recordOf(recording: Recording): StepRecord {
   const heard = tape && [
     tape.seed,
     tape.clock,
+    tape.stopwatch,
+    tape.draws,
     tape.calls.map(({ asked, answer, latency }) => [asked, answer, latency]),
   ];
   const inputs = hashOf(
@@ -69,6 +71,7 @@ export function recordOf(recording: Recording): StepRecord {
     sites: compiled?.sites ?? {},
     moved: compiled?.moved || undefined,
     durationMs: recording.durationMs,
+    ownMs: executed.ownMs,
     cause: { ...recording.why, time: Date.now() },
   };
 }
@@ -162,6 +165,8 @@ export function errorOf(ending: Executed["ending"], { timeoutMs, memoryMb }: Con
         "memory",
         `The step ran out of memory at the limit of ${memoryMb} MB. --memory (limits.memoryMb) raises the limit`,
       );
+    case "held":
+      return own("Held", ending.hold.code, ending.hold.message);
     case "interrupted":
       return own("AbortError", "interrupted", "The step was interrupted, and rolled back");
     case "crashed":

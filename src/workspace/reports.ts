@@ -3,6 +3,7 @@ import type { StepRecord } from "../esg/record.ts";
 import type { Entry } from "../esg/timeline.ts";
 import { stripTypes } from "../executor/compiler/strip-types.ts";
 import { SITE_TOKEN } from "../executor/sites.ts";
+import type { StepCall } from "../model/ledger.ts";
 import type { StepError, StepReport } from "../model/report.ts";
 import type { Step } from "../model/step.ts";
 
@@ -10,6 +11,7 @@ import type { Step } from "../model/step.ts";
 export interface Activity {
   reason: string;
   durationMs: number;
+  calls: StepCall[];
 }
 
 type Sited = Pick<StepRecord, "sites" | "moved">;
@@ -33,7 +35,8 @@ export function reportOf(entries: readonly Entry[], depth: number, activity: Act
     stdout: "",
     writes: [],
     durationMs: activity?.durationMs ?? 0,
-    savedMs: activity || status !== "ok" ? 0 : (record?.durationMs ?? 0),
+    savedMs: activity || status !== "ok" ? 0 : (record?.ownMs ?? record?.durationMs ?? 0),
+    ...(activity && { calls: activity.calls }),
   };
   if (!record) return report;
   const locate = (id: string, offset: number): Position | undefined =>
@@ -61,6 +64,7 @@ export function joinReports(id: string, reports: StepReport[]): StepReport {
     ...(reports.find(({ status }) => status !== "ok") ?? reports.at(-1) ?? blank),
     stdout: reports.map(({ stdout }) => stdout).join(""),
     writes: reports.flatMap(({ writes }) => writes),
+    calls: reports.flatMap(({ calls }) => calls ?? []),
   };
 }
 

@@ -56,8 +56,11 @@ export async function collect(
     if (key.startsWith(PRELUDE_PREFIX)) keys.add(key);
     else if (!current.has(key) && !(keys.has(key) && results.shelved.has(id))) results.setHead(key, undefined, batch);
   }
-  await effects.prune(keys, batch);
   await store.commit(batch);
+  await effects.prune(
+    keys,
+    results.shelved.keys().map((id) => results.get(id)?.tape),
+  );
 
   const needed = await effects.blobsInUse();
   for (const id of results.shelved.keys()) {

@@ -1,16 +1,14 @@
 /**
  * Keeps the program and its history in the store. History is a list of spans: a whole program, and the edits made to it.
  *
- * Invariant: every kept revision can be rebuilt with its steps' keys, which hold their journals.
+ * Invariant: every kept revision can be rebuilt with its steps' keys, which hold their results and seeds.
  * Guarded by test/workspace/revisions.test.ts.
  */
 import { EsgError } from "../model/errors.ts";
-import { hashOf } from "../model/hash.ts";
 import type { Step } from "../model/step.ts";
 import { Program } from "../program/program.ts";
-import { toSource } from "../program/text.ts";
 import { Batch, type Store } from "../store/store.ts";
-import { applyClaims, applyEdit, type Claim, claimOf, type Edit, findEdit, summarize } from "./history-edits.ts";
+import { applyEdit, type Edit, findEdit, summarize } from "./history-edits.ts";
 
 /** How a program came from the one before it. */
 export type Change =
@@ -48,7 +46,6 @@ const KEPT_BY_PRUNE = 100;
 /** Large programs keep fewer revisions, but never fewer than `KEPT_ALWAYS`. */
 const KEPT_CHARS = 32_000_000;
 const KEPT_ALWAYS = 10;
-const KEPT_CLAIMS = 1_000;
 /** A span ends when its edits outweigh its program. Each weighs this much besides its text, as opening must apply it. */
 const EDIT_WEIGHT = 1_000;
 const LEAST_SPAN_WEIGHT = 64_000;
@@ -60,19 +57,16 @@ export class Revisions {
   readonly #store: Store;
   #program = Program.empty;
   #spans: readonly Span[] = [];
-  #claims: readonly Claim[] = [];
   #current = 0;
   /** Of the edits in the last span. */
   #weight = 0;
 
   static async open(store: Store): Promise<Revisions> {
     const revisions = new Revisions(store);
-    const head = await store.read(HEAD, ["spans", "claims"]);
+    const head = await store.read(HEAD, ["spans"]);
     revisions.#spans = JSON.parse(head.get("spans") ?? "[]");
-    revisions.#claims = JSON.parse(head.get("claims") ?? "[]");
     const [start] = revisions.#spans.at(-1) ?? [];
-    if (start === undefined) revisions.#program = applyClaims(Program.empty, revisions.#claims);
-    else {
+    if (start !== undefined) {
       const { program, entries } = await revisions.#rebuild(start, Infinity);
       revisions.#program = program;
       revisions.#current = entries.at(-1)?.revision ?? start;
@@ -115,20 +109,18 @@ export class Revisions {
       spans = trim([...spans, [revision, json.length]], revision, KEPT, batch);
     }
     batch.put(ENTRIES, keyOf(edit && last ? last[0] : revision, revision), JSON.stringify(entry));
-    const claims = markTaken(this.#claims, change.type === "set" ? [program.step(change.id)] : program.steps, batch);
     await this.#store.commit(batch);
-    this.#claims = claims;
     this.#program = program;
     this.#spans = spans;
     this.#current = revision;
     this.#weight = edit ? this.#weight + weightOf(edit) : 0;
   }
 
-  /** Drops what is past the retention limit, and returns the keys of the steps whose journals must be kept. */
+  /** Drops what is past the retention limit, and returns the keys of the steps that may come back. */
   async prune(batch: Batch): Promise<Set<string>> {
     this.#spans = trim(this.#spans, this.#current, KEPT_BY_PRUNE, batch);
     const { keys, retired } = this.#program.toJSON();
-    const kept = new Set([...keys, ...[...retired, ...this.#claims].map(({ key }) => key)]);
+    const kept = new Set([...keys, ...retired.map(({ key }) => key)]);
     for (const [start] of this.#spans) {
       for (const key of (await this.#programAt(start)).keys) kept.add(key);
       for (const { edit } of await this.#entries(start)) if (edit?.type === "set") kept.add(edit.key);
@@ -162,34 +154,12 @@ export class Revisions {
     return { program, undoesTo: entries.at(-1)?.undoesTo ?? revision - 1 };
   }
 
-  /**
-   * Notes that a step of a related workspace is about to make a `once` call, so that the same step here has its key:
-   * `replaces`, which is here already, or one that comes later. This makes no revision, and holds for all of them.
-   */
-  async claim(step: Step, replaces?: Step): Promise<void> {
-    if (!replaces && this.#claims.some(({ key }) => key === step.key)) return;
-    const claim = claimOf(step, replaces);
-    const claims = [...this.#claims, claim].slice(-KEPT_CLAIMS);
-    await this.#store.commit(new Batch().put(HEAD, "claims", JSON.stringify(claims)));
-    this.#claims = claims;
-    this.#program = applyClaims(this.#program, [claim]);
-  }
-
-  /** The claimed key that is waiting for a new step with this id, or else this code. */
-  findClaimed(id: string, code: string): string | undefined {
-    const waiting = this.#claims.filter(({ taken }) => !taken);
-    if (waiting.length === 0) return undefined;
-    const codeHash = hashOf(toSource(String(code)));
-    return (waiting.findLast((claim) => claim.id === id) ?? waiting.findLast((claim) => claim.codeHash === codeHash))
-      ?.key;
-  }
-
   async #rebuild(start: number, last: number): Promise<{ program: Program; entries: Entry[] }> {
     const [json, all] = await Promise.all([this.#programAt(start), this.#entries(start)]);
     const entries = all.filter(({ revision }) => revision <= last);
     let program = Program.fromJSON(json);
     for (const { edit } of entries) if (edit) program = applyEdit(program, edit);
-    return { program: applyClaims(program, this.#claims), entries };
+    return { program, entries };
   }
 
   async #programAt(start: number): Promise<ReturnType<Program["toJSON"]>> {
@@ -201,14 +171,6 @@ export class Revisions {
   async #entries(start: number): Promise<Entry[]> {
     return [...(await this.#store.list(ENTRIES, `${numbered(start)}/`)).values()].map((text) => JSON.parse(text));
   }
-}
-
-function markTaken(claims: readonly Claim[], steps: readonly Step[], batch: Batch): readonly Claim[] {
-  const isTaken = ({ key, taken }: Claim): boolean => !taken && steps.some((step) => step.key === key);
-  if (!claims.some(isTaken)) return claims;
-  const marked = claims.map((claim) => (isTaken(claim) ? { ...claim, taken: true } : claim));
-  batch.put(HEAD, "claims", JSON.stringify(marked));
-  return marked;
 }
 
 function weightOf(edit: Edit): number {

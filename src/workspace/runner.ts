@@ -10,6 +10,7 @@ import { type Entry, findMakers, Timeline } from "../esg/timeline.ts";
 import type { Executed, Job } from "../executor/execution.ts";
 import { LostVersion } from "../executor/live-heap.ts";
 import type { Sandbox } from "../executor/sandbox.ts";
+import { NOTHING_USED } from "../model/calls.ts";
 import { EsgError } from "../model/errors.ts";
 import { BUILTINS } from "../model/state.ts";
 import { Batch, type Store } from "../store/store.ts";
@@ -27,7 +28,7 @@ export class UnusableResult extends Error {
 
 export class Interrupted extends Error {}
 
-export interface Attempt extends Pick<Job, "source" | "next" | "mode" | "signal" | "onOutput" | "asksApproval"> {
+export interface Attempt extends Pick<Job, "source" | "next" | "mode" | "signal" | "onOutput"> {
   timeoutMs?: number;
   /** Called for each try. All but the last are ended here. */
   startEffects(): Promise<LiveEffects>;
@@ -62,24 +63,21 @@ export class Runner {
     const needed = new Set<string>();
     let isLastChance = false;
     let wholly: string | undefined;
-    let shown = 0;
     for (;;) {
       if (needed.size > 0 || wholly) await this.#rebuild(needed, wholly, attempt);
       await sandbox.start();
       const held = sandbox.heap.size;
       const effects = await attempt.startEffects();
-      const abandon = (used = { seed: false, clock: effects.clock }): Promise<unknown> =>
-        effects.end("abandoned", used, new Batch());
-      // A later try prints the same again.
-      let printed = 0;
-      const onOutput = (text: string): void => {
-        printed += text.length;
-        if (printed > shown) attempt.onOutput?.(text.slice(Math.max(0, text.length - (printed - shown))));
-        shown = Math.max(shown, printed);
+      const abandon = (used: Partial<Executed> = {}): Promise<unknown> => {
+        const { leftMs } = used;
+        return effects.end(
+          { outcome: "abandoned", used: { ...NOTHING_USED, ...used }, leftMs, signal: attempt.signal },
+          new Batch(),
+        );
       };
       const began = performance.now();
       const timeoutMs = attempt.timeoutMs ?? this.#conditions.timeoutMs;
-      const executed = await this.#run({ ...attempt, scene: this.timeline, effects, timeoutMs, onOutput }).catch(
+      const executed = await this.#run({ ...attempt, scene: this.timeline, effects, timeoutMs }).catch(
         async (error) => {
           await abandon();
           throw error;
@@ -99,7 +97,7 @@ export class Runner {
       } else {
         return { executed, effects, durationMs: performance.now() - began };
       }
-      await abandon({ seed: executed.usedSeed, clock: executed.clock });
+      await abandon(executed);
     }
   }
 

@@ -1,15 +1,17 @@
 /** An open workspace, as esg's own features see it. Calls must not overlap: `Workspace` and `withSession` put them in order. */
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
-import { Effects } from "../effects/effects.ts";
+import { type CallDecision, Effects, type ProgramTapes } from "../effects/effects.ts";
 import { Access } from "../effects/grants.ts";
-import type { PassOptions } from "../effects/types.ts";
+import type { PassOptions, TrialGate } from "../effects/types.ts";
 import type { Forecast } from "../esg/forecast.ts";
 import { Results } from "../esg/results.ts";
 import { Timeline } from "../esg/timeline.ts";
 import type { Trace } from "../esg/trace.ts";
 import { readEnvironment } from "../executor/environment.ts";
+import { NOTHING_USED } from "../model/calls.ts";
 import { EsgError } from "../model/errors.ts";
+import type { LedgerCall } from "../model/ledger.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
 import type { Step } from "../model/step.ts";
 import type { Variable } from "../model/trace.ts";
@@ -31,7 +33,7 @@ import { Runner } from "./runner.ts";
 import type { Collected, ExecOptions, RunOptions, Shown, Verification, WorkspaceOptions } from "./types.ts";
 import { type Engine, type Itinerary, Walk } from "./walk.ts";
 
-export interface WalkOptions extends RunOptions, PassOptions {
+export interface WalkOptions extends RunOptions, Omit<PassOptions, "program"> {
   /** A candidate to run instead of the workspace's program, as a trial. Its results are kept for reuse. */
   program?: Program;
   /** The step to run again for real. */
@@ -44,7 +46,7 @@ export interface PeekOptions {
   /** The state just after this step, or just before that one. The default is the end. */
   at?: string;
   before?: string;
-  /** Answers its calls, clock and random numbers from the journal of the step named by `before`. */
+  /** Answers its calls, clock and random numbers as the step named by `before` last saw them. */
   asStep?: boolean;
   /** Hands over a structured clone of the value. */
   clone?: boolean;
@@ -52,27 +54,33 @@ export interface PeekOptions {
   preview?: boolean;
   /** Looks into a candidate instead of the workspace's program. */
   program?: Program;
+  /** Makes no call at all, not even a read. */
+  offline?: boolean;
   timeoutMs?: number;
   signal?: AbortSignal;
 }
 
-/** Holds the key that the next `exec` will have. It changes only when one succeeds, so a retry inherits the journal, even after a crash. */
+/** Holds the key that the next `exec` will have. It changes only when one succeeds, so a retry inherits the seed of `Math.random` and the reads, even after a crash. */
 const NEXT_EXEC = ["workspace", "next-exec"] as const;
 
 export class Session {
   readonly options: WorkspaceOptions;
   readonly modules: Modules;
   readonly revisions: Revisions;
-  /** Set while it shares its journal and stored values with forks, when nothing may be collected. */
+  /** Set while it shares its ledger and stored values with forks, when nothing may be collected. */
   shared = false;
   readonly #engine: Engine;
   readonly #newRunner: () => Runner;
 
-  /** `store` is used, and closed, in place of the one that the options name. */
-  static async open(given: WorkspaceOptions, store?: Store): Promise<Session> {
+  /** `store` is used, and closed, in place of the one that the options name. A fork gives its parent's effects. */
+  static async open(
+    given: WorkspaceOptions,
+    store?: Store,
+    forked?: { from: Effects; gate: TrialGate },
+  ): Promise<Session> {
     const { toolCalls, ...limits } = checkOptions(given);
     const options = { ...given, root: resolve(given.root ?? ".") };
-    const { root, tools, allow, name, waitMs } = options;
+    const { root, tools, allow, netEffects, approve, name, waitMs } = options;
     const location = parseLocation(options.store);
     const hidden = location.kind === "sqlite" ? [resolve(location.path)] : [];
     const access = new Access(root, allow ?? {}, hidden);
@@ -81,10 +89,26 @@ export class Session {
     const conditions = { ...limits, environment: fingerprint };
     const opened = store ?? (await openStore(options.store, { name, waitMs }));
     try {
-      const effects = await Effects.open(opened, { root, tools, allow, hidden, toolCalls, modules });
+      const revisions = await Revisions.open(opened);
+      const world = {
+        root,
+        tools,
+        allow,
+        netEffects,
+        approve,
+        hidden,
+        toolCalls,
+        modules,
+        timeoutMs: limits.timeoutMs,
+      };
+      const effects =
+        forked?.from.fork(modules, forked.gate) ??
+        (await Effects.open(opened, { ...world, program: revisions.program.steps }));
+      // A store that is handed in may be a scratch copy, for which nothing on disk may change.
+      if (!store) await effects.recover();
       const newRunner = (): Runner => new Runner(opened, conditions, variables);
       const engine = { store: opened, effects, results: await Results.open(opened), runner: newRunner(), conditions };
-      return new Session(options, engine, modules, await Revisions.open(opened), newRunner);
+      return new Session(options, engine, modules, revisions, newRunner);
     } catch (error) {
       await opened.close();
       throw error;
@@ -117,6 +141,10 @@ export class Session {
     return this.#engine.effects;
   }
 
+  get runner(): Runner {
+    return this.#engine.runner;
+  }
+
   get program(): Program {
     return this.revisions.program;
   }
@@ -136,7 +164,7 @@ export class Session {
 
   async exec(
     source: string,
-    { id = this.program.nextId(), keepFailed, signal, onEvent, force }: ExecOptions = {},
+    { id = this.program.nextId(), keepFailed, ...options }: ExecOptions = {},
   ): Promise<StepReport> {
     if (this.program.indexOf(id) >= 0)
       throw new EsgError(
@@ -150,13 +178,11 @@ export class Session {
       key = newKey();
       await this.store.commit(new Batch().put(collection, name, key));
     }
-    const claimed = this.revisions.findClaimed(id, source);
-    if (claimed !== undefined && !(await this.effects.hasOnceCalls(key))) key = claimed;
     const program = this.program.set(id, source, { key });
     // In a split script the code may become several steps, and a function among them is hoisted.
     const known = program.split ? new Set(this.program.steps.map((step) => step.key)) : undefined;
     const isNew = (step: Step): boolean => (known ? !known.has(step.key) : step.id === id);
-    const { walk, warnings } = await this.#walk({ signal, onEvent, force, steps: program.steps, retries: isNew });
+    const { walk, warnings } = await this.#walk({ ...options, steps: program.steps, retries: isNew, isSent: isNew });
     const report = known
       ? joinReports(
           id,
@@ -186,7 +212,9 @@ export class Session {
     const mode = options.clone ? "clone" : options.preview ? "preview" : "peek";
     const walk = this.#trialTo(options);
     const executed = await walk.go(async () => {
-      const startEffects = (): ReturnType<typeof walk.pass.start> => walk.pass.start(step, "anew");
+      const previous = asStep ? this.results.head(step)?.tape : undefined;
+      const startEffects = (): ReturnType<typeof walk.pass.start> =>
+        walk.pass.start(step, previous ? "upgrade" : "look", previous);
       const { executed, effects } = await runner.execute({
         source: step.source,
         mode,
@@ -194,7 +222,7 @@ export class Session {
         timeoutMs,
         startEffects,
       });
-      await effects.end("abandoned", { seed: false, clock: [] }, new Batch());
+      await effects.end({ outcome: "abandoned", used: NOTHING_USED }, new Batch());
       return executed;
     });
     await walk.pass.finish();
@@ -225,7 +253,7 @@ export class Session {
   }
 
   async trace(program: Program = this.program): Promise<Trace> {
-    const forecast = await this.#forecast(program);
+    const forecast = await this.forecast(program);
     return (await import("../esg/trace.ts")).Trace.of(forecast, (depth) =>
       reportOf(forecast.entries, depth, undefined),
     );
@@ -234,15 +262,18 @@ export class Session {
   async verify(options: RunOptions = {}): Promise<Verification> {
     const runner = this.#newRunner();
     try {
-      return await (await import("./verify.ts")).verify(
-        await this.#forecast(this.program),
-        runner,
-        this.store,
-        options,
-      );
+      return await (await import("./verify.ts")).verify(await this.forecast(this.program), runner, this.store, options);
     } finally {
       await runner.close();
     }
+  }
+
+  calls(): Promise<LedgerCall[]> {
+    return this.effects.calls(this.#tapes());
+  }
+
+  decide(id: string, decision: CallDecision): Promise<LedgerCall> {
+    return this.effects.decide(id, decision, this.#tapes());
   }
 
   async gc(): Promise<Collected> {
@@ -255,41 +286,56 @@ export class Session {
     await Promise.all([this.#engine.runner.close(), this.store.close()]);
   }
 
-  #walk(itinerary: Itinerary): Promise<{ walk: Walk; warnings: string[] }> {
+  #walk(given: Omit<Itinerary, "program">): Promise<{ walk: Walk; warnings: string[] }> {
+    const itinerary = { ...given, program: given.steps };
     return inSpan("esg.run", { "esg.steps": itinerary.steps.length, "esg.trial": !!itinerary.trial }, async () => {
+      if (!itinerary.trial) await this.effects.recover();
+      if (itinerary.runId !== undefined) await this.effects.beginRun(itinerary.runId);
       this.modules.refresh();
       const walk = new Walk(this.#engine, itinerary);
       await walk.go();
-      // Finishing takes back the files that the program no longer writes, which only a whole walk can know.
+      // Only a whole walk can know which calls and files the program no longer makes.
       if (walk.interrupted) return { walk, warnings: [] };
       if (walk.rewound && !itinerary.trial) this.#engine.runner.sweep();
       return { walk, warnings: await walk.pass.finish() };
     });
   }
 
-  #trialTo({ at, before, signal, program = this.program }: PeekOptions): Walk {
+  #trialTo({ at, before, signal, offline, program = this.program }: PeekOptions): Walk {
     const id = at ?? before;
     const end = id === undefined ? undefined : program.indexOf(program.step(id).id) + (at === undefined ? 0 : 1);
     this.modules.refresh();
     return new Walk(this.#engine, {
       steps: end === undefined ? program.steps : program.steps.slice(0, end),
+      program: program.steps,
       signal,
+      offline,
       trial: {},
       retries: () => false,
     });
   }
 
-  async #forecast({ steps }: Program): Promise<Forecast> {
+  /** What a run would do, step by step. Nothing is run or stored. */
+  async forecast({ steps }: Program): Promise<Forecast> {
     const { results, effects, conditions } = this.#engine;
     this.modules.refresh();
     const { forecast } = await import("../esg/forecast.ts");
-    return forecast(steps, { results, conditions, timeline: new Timeline(), pass: effects.pass({ trial: {} }) });
+    return forecast(steps, {
+      results,
+      conditions,
+      timeline: new Timeline(),
+      pass: effects.pass({ program: steps, trial: {} }),
+    });
   }
 
   /** The identity that the next `exec` will have, and that the last one had if it failed. */
   async nextExecKey(): Promise<string | undefined> {
     const [collection, name] = NEXT_EXEC;
     return (await this.store.read(collection, [name])).get(name);
+  }
+
+  #tapes(): ProgramTapes {
+    return new Map(this.program.steps.map((step) => [step.key, this.results.head(step)?.tape]));
   }
 
   async #tidy(): Promise<void> {

@@ -1,5 +1,6 @@
 /** The options and results of `Workspace`. */
-import type { Grants, Tool } from "../effects/effects.ts";
+import type { Grants, NetEffects, Tool } from "../effects/effects.ts";
+import type { Approver } from "../model/ledger.ts";
 import type { RunEvent, StepError } from "../model/report.ts";
 
 export interface Limits {
@@ -22,6 +23,10 @@ export interface WorkspaceOptions {
   root?: string;
   tools?: Readonly<Record<string, Tool>>;
   allow?: Grants;
+  /** The effect of requests other than GET and HEAD, by host or URL prefix: `{ "api.example.com": "pure" }`. */
+  netEffects?: NetEffects;
+  /** Asked about each call that would be held. The step's time limit stands still meanwhile. It must not call the workspace. */
+  approve?: Approver;
   limits?: Partial<Limits>;
   /** How long to wait for another process to close the workspace. */
   waitMs?: number;
@@ -31,8 +36,16 @@ export interface RunOptions {
   /** Stops the running step, which is reported as failed with the code "interrupted". Finished steps are kept. */
   signal?: AbortSignal;
   onEvent?: (event: RunEvent) => void;
-  /** Allows a `once` call to be repeated by a replay, or made again with other arguments. */
+  /** Makes the `once` calls and the calls with an unknown outcome that would be held, and lets a replay repeat a `once` call. */
   force?: boolean;
+  /** Makes the actions that would be held as possible repeats. With `false`, a replay repeats no action. */
+  again?: boolean;
+  /** Takes the place of the workspace's `approve` for this call. */
+  approve?: Approver;
+  /** For a job that recurs. A new id runs on the present clock, reads and files. The same id, or none, resumes. */
+  runId?: string;
+  /** Asks every read again, and reruns what follows from the answers that changed. */
+  refresh?: boolean;
 }
 
 export interface ExecOptions extends RunOptions {

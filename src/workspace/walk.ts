@@ -3,18 +3,32 @@
  * The timeline outlives the walk, so the next one starts where the programs first differ.
  */
 import type { Effects } from "../effects/effects.ts";
-import type { LiveEffects, Occasion, Pass, PassOptions } from "../effects/types.ts";
+import { FilesOutdated } from "../effects/files/pass.ts";
+import type { Occasion, Pass, PassOptions, StepEnd } from "../effects/types.ts";
+import { findAncestors, inputsOf } from "../esg/ancestors.ts";
 import { entryOf, findBlock } from "../esg/blocking.ts";
-import { isInvisible, isLoading, preludesOf, wantedBy } from "../esg/preludes.ts";
+import { isInvisible, preludesOf, wantedBy } from "../esg/preludes.ts";
 import type { StepRecord } from "../esg/record.ts";
 import type { Results } from "../esg/results.ts";
-import { type Conditions, findUnchanged, judge, type Place, type Verdict, type Why } from "../esg/staleness.ts";
+import {
+  type Conditions,
+  findUnchanged,
+  hasSameInputs,
+  isFromOtherConditions,
+  judge,
+  type Place,
+  type Verdict,
+  type Why,
+} from "../esg/staleness.ts";
 import type { Entry, Timeline } from "../esg/timeline.ts";
+import type { Executed } from "../executor/execution.ts";
 import { EsgError } from "../model/errors.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
 import type { Step } from "../model/step.ts";
 import { Batch, type Store } from "../store/store.ts";
 import { inSpan } from "../telemetry/spans.ts";
+import { OutputEcho } from "./echo.ts";
+import { onlyLoading } from "./only-loading.ts";
 import { errorOf, recordOf } from "./recording.ts";
 import { type Activity, reportOf } from "./reports.ts";
 import { Interrupted, type Runner, UnusableResult } from "./runner.ts";
@@ -29,6 +43,7 @@ export interface Engine {
 }
 
 export interface Itinerary extends RunOptions, PassOptions {
+  /** The steps to walk: the program, or its start. */
   steps: readonly Step[];
   replay?: string;
   /** Whether a step that failed is run again although nothing has changed. */
@@ -38,13 +53,21 @@ export interface Itinerary extends RunOptions, PassOptions {
 /** How often one step's result may prove unusable in a walk, before no stored result is trusted. */
 const MAX_RESTARTS = 3;
 
+/** The walk must begin again, as other clock and random values are to be tried. */
+class GoingBack extends Error {}
+
 export class Walk {
   readonly #engine: Engine;
   readonly #itinerary: Itinerary;
   readonly #timeline: Timeline;
   readonly #activity = new Map<Step, Activity>();
   readonly #restarts = new Map<string, number>();
+  readonly #echoes = new Map<Step, OutputEcho>();
   #place: Place;
+  /** The steps that were started and abandoned. They run when the walk comes to them again. */
+  readonly #unfinished = new Map<Step, { why: Why; occasion: Occasion }>();
+  /** Whether every step that has run did so only because esg, Node or a limit changed. */
+  #isUpgrade = true;
   #batch = new Batch();
   #replay: string | undefined;
   /** Set once every step is to run, in a new isolate, so that nothing need be restored or rebuilt. */
@@ -52,6 +75,8 @@ export class Walk {
   #taken: Set<string> | undefined;
   /** How many steps have been reported to `onEvent`. */
   #told = 0;
+  /** The steps that have been started, or given another result, since they were reported. */
+  readonly #untold = new Set<Step>();
   #index = 0;
   #interrupted: { stdout: string } | undefined;
   /** Results were taken off the timeline, so the isolate may hold values that are no longer needed. */
@@ -62,7 +87,8 @@ export class Walk {
     this.#itinerary = itinerary;
     this.#timeline = engine.runner.timeline;
     this.#replay = itinerary.replay;
-    this.#place = this.#begin();
+    const { results, effects, conditions } = engine;
+    this.#place = { results, timeline: this.#timeline, conditions, pass: effects.pass(itinerary) };
   }
 
   get pass(): Pass {
@@ -73,7 +99,7 @@ export class Walk {
     return this.#interrupted !== undefined;
   }
 
-  /** Walks to the end, then does `last` there. Both are done again if a stored result proves unusable. */
+  /** Walks to the end, then does `last` there. Both are done again if the walk has to go back. */
   async go<T>(last?: () => Promise<T>): Promise<T | undefined> {
     try {
       for (;;) {
@@ -81,9 +107,10 @@ export class Walk {
           await this.#walk();
           return await last?.();
         } catch (error) {
-          if (!(error instanceof UnusableResult)) throw error;
-          this.#forget(error);
-          this.#place = this.#begin();
+          if (error instanceof UnusableResult) this.#forget(error);
+          else if (error instanceof FilesOutdated) this.#timeline.rewind(0);
+          else if (!(error instanceof GoingBack)) throw error;
+          this.#place = { ...this.#place, pass: this.pass.restart() };
         }
       }
     } catch (error) {
@@ -111,18 +138,16 @@ export class Walk {
     return this.#index > index ? this.#reportAt(this.#timeline.entries.length - 1) : this.#reportCutShort(index);
   }
 
-  #begin(): Place {
-    const { results, effects, conditions } = this.#engine;
-    const { trial, force, job } = this.#itinerary;
-    return { results, timeline: this.#timeline, conditions, pass: effects.pass({ trial, force, job }) };
-  }
-
   async #walk(): Promise<void> {
     const { steps } = this.#itinerary;
     await this.#resume();
     for (; this.#index < steps.length; this.#index++) {
       const step = steps[this.#index] as Step;
-      const isSimple = this.#timeline.blocked.size === 0 && step.id !== this.#replay && wantedBy(step).length === 0;
+      const isSimple =
+        this.#timeline.blocked.size === 0 &&
+        step.id !== this.#replay &&
+        !this.#unfinished.has(step) &&
+        wantedBy(step).length === 0;
       const record = isSimple && !this.#afresh ? findUnchanged(step, this.#place) : undefined;
       this.#timeline.push(
         record?.status === "ok" && !record.tape ? { step, status: "ok", record } : await this.#visit(step),
@@ -145,6 +170,7 @@ export class Walk {
       if (record?.tape) {
         if (await this.pass.findObjection(prelude ?? step, record.tape)) break;
         await this.pass.reuse(prelude ?? step, record.tape, status === "ok" ? "ok" : "failed");
+        this.pass.keepReadsFor(record.tape, () => findAncestors(entries.slice(0, depth), inputsOf(record)));
       } else if (status !== "ok" && !prelude) this.pass.skip(step);
       if (prelude) continue;
       this.#tell(depth);
@@ -157,6 +183,7 @@ export class Walk {
     const timeline = this.#timeline;
     const blocked = timeline.blocked.size > 0 ? await findBlock(step, timeline) : undefined;
     if (blocked) {
+      if (this.pass.goesBackFrom(step)) throw new GoingBack();
       this.pass.skip(step);
       return blocked;
     }
@@ -172,7 +199,9 @@ export class Walk {
     const verdict = await this.#judge(step);
     const known = "record" in verdict ? verdict.record : verdict.unchanged;
     let record: StepRecord;
-    if (step.id === this.#replay) {
+    const unfinished = this.#unfinished.get(step);
+    if (unfinished) record = await this.#execute(step, unfinished.why, unfinished.occasion);
+    else if (step.id === this.#replay) {
       this.#replay = undefined;
       if (known) this.#engine.results.forget(known.id, this.#batch);
       record = await this.#execute(step, { reason: "replayed" }, "replay", undefined, known);
@@ -181,10 +210,18 @@ export class Walk {
       const why = isOwn
         ? { reason: "failed before" }
         : { reason: this.#engine.results.head(step) ? "it failed like this before" : "new" };
-      record = await this.#execute(step, why, isOwn ? "retry" : "anew");
+      record = await this.#execute(step, why, "anew");
     } else if ("record" in verdict) record = await this.#reuse(step, verdict.record);
-    else record = await this.#execute(step, verdict.why, "anew");
+    else record = await this.#execute(step, verdict.why, this.#occasionOf(step));
     return entryOf(step, record, timeline);
+  }
+
+  /** Hashes of values may differ between versions of esg, so inputs also count as unchanged where nothing above has changed. */
+  #occasionOf(step: Step): Occasion {
+    const head = this.#engine.results.head(step);
+    if (head?.status !== "ok" || !(this.#afresh || isFromOtherConditions(step, this.#place))) return "anew";
+    const isSameCode = this.#afresh === undefined || findUnchanged(step, this.#place) !== undefined;
+    return isSameCode && (this.#isUpgrade || hasSameInputs(head, this.#timeline)) ? "upgrade" : "anew";
   }
 
   #judge(step: Step): Verdict | Promise<Verdict> {
@@ -194,8 +231,14 @@ export class Walk {
   async #reuse(step: Step, record: StepRecord): Promise<StepRecord> {
     if (record.tape) await this.pass.reuse(step, record.tape, record.status === "ok" ? "ok" : "failed");
     else if (record.status !== "ok") this.pass.skip(step);
+    this.#keepReadsFor(record);
+    if (this.#engine.results.head(step) !== record) this.#untold.add(step);
     if (!this.#itinerary.trial) this.#engine.results.setHead(step.key, record.id, this.#batch);
     return record;
+  }
+
+  #keepReadsFor(record: StepRecord): void {
+    if (record.tape) this.pass.keepReadsFor(record.tape, () => findAncestors(this.#timeline.entries, inputsOf(record)));
   }
 
   /** `owner` is given where `step` is a prelude. */
@@ -207,26 +250,44 @@ export class Walk {
     previous = this.#engine.results.head(step),
   ): Promise<StepRecord> {
     const { runner, results, conditions } = this.#engine;
-    const { signal, onEvent, trial } = this.#itinerary;
+    const { signal, trial } = this.#itinerary;
     if (signal?.aborted) throw new Interrupted();
     const following = owner ?? this.#itinerary.steps[this.#index + 1];
     const work = async (): Promise<StepRecord> => {
       const done = owner ? undefined : this.#announce(step, why.reason);
+      const echo = owner ? undefined : this.#echoOf(step);
+      if (!owner) this.#untold.add(step);
+      if (!owner) this.#unfinished.set(step, { why, occasion });
+      if (!owner && occasion !== "upgrade") this.#isUpgrade = false;
       const { executed, effects, durationMs } = await runner.execute({
         source: step.source,
         next: following && !results.heads.has(following.key) ? following.source : undefined,
         mode: "step",
-        asksApproval: !!trial?.approve,
         signal,
-        onOutput: owner ? undefined : (text): void => onEvent?.({ type: "output", id: step.id, text }),
-        startEffects: async () =>
-          owner ? onlyLoading(await this.pass.start(step, occasion)) : this.pass.start(step, occasion),
+        onOutput: echo && ((text): void => echo.print(text)),
+        startEffects: async () => {
+          echo?.rewind();
+          const effects = await this.pass.start(step, occasion, previous?.tape);
+          return owner ? onlyLoading(effects) : effects;
+        },
         onRebuild: (entry, what) => this.#announceRebuild(entry, `rebuilt for ${step.id}, as its state holds ${what}`),
       });
       try {
-        const { ending, usedSeed, clock } = executed;
+        const { ending, reads, footprint: segments } = executed;
         const batch = this.#batch;
-        const tape = await effects.end(ending.status === "ok" ? "ok" : "failed", { seed: usedSeed, clock }, batch);
+        const end = { ...endOf(executed), signal };
+        // Whether it has used files is not known here, so it is taken to have.
+        const ancestors = (): Set<string> =>
+          findAncestors(this.#timeline.entries, { reads, segments, usesFiles: true });
+        const goesBack = ending.status !== "interrupted" && (await effects.goesBack(executed, ancestors));
+        if (goesBack || ending.status === "going-back") {
+          await effects.end({ ...end, outcome: "abandoned" }, new Batch());
+          throw new GoingBack();
+        }
+        const tape = await effects.end(end, batch);
+        this.#unfinished.delete(step);
+        const activity = this.#activity.get(step);
+        if (activity) activity.calls = this.#engine.effects.callsOf(tape, true);
         const isTaken = (id: string): boolean => this.#findTaken().has(id);
         const record = recordOf({
           step,
@@ -240,6 +301,7 @@ export class Walk {
           previous,
           isTaken,
         });
+        this.#keepReadsFor(record);
         const isKept = ending.status !== "interrupted";
         const shelve = isKept ? results.write(record, batch) : undefined;
         if (isKept && !trial) results.setHead(step.key, record.id, batch);
@@ -266,9 +328,16 @@ export class Walk {
     });
   }
 
+  #echoOf(step: Step): OutputEcho | undefined {
+    const { onEvent } = this.#itinerary;
+    if (onEvent && !this.#echoes.has(step))
+      this.#echoes.set(step, new OutputEcho((text) => onEvent({ type: "output", id: step.id, text })));
+    return this.#echoes.get(step);
+  }
+
   /** Notes that a step is being executed. It returns what to call when it has been. */
   #announce(step: Step, reason: string): () => void {
-    const activity = this.#activity.get(step) ?? { reason, durationMs: 0 };
+    const activity = this.#activity.get(step) ?? { reason, durationMs: 0, calls: [] };
     this.#activity.set(step, activity);
     this.#itinerary.onEvent?.({ type: "step-start", id: step.id, reason });
     const began = performance.now();
@@ -279,7 +348,10 @@ export class Walk {
 
   #announceRebuild(entry: Entry, reason: string): () => void {
     if (entry.prelude) return (): void => {};
+    const isFirst = !this.#activity.has(entry.step);
     const done = this.#announce(entry.step, reason);
+    if (isFirst)
+      (this.#activity.get(entry.step) as Activity).calls = this.#engine.effects.callsOf(entry.record?.tape, false);
     return (): void => {
       done();
       const entries = [...this.#timeline.entries, entry];
@@ -295,7 +367,8 @@ export class Walk {
     const { onEvent } = this.#itinerary;
     if (!onEvent) return;
     const { step } = this.#timeline.entries[depth] as Entry;
-    if (this.#index < this.#told && !this.#restarts.has(step.key)) return;
+    if (this.#index < this.#told && !this.#untold.delete(step)) return;
+    this.#untold.delete(step);
     this.#told = Math.max(this.#told, this.#index + 1);
     onEvent({ type: "step-end", id: step.id, report: this.#reportAt(depth) });
   }
@@ -368,14 +441,11 @@ export class Walk {
 
 const round = (ms: number): number => Math.round(ms * 100) / 100;
 
-/** A module that reaches outside as it loads must do so as part of its step, and only once. */
-function onlyLoading(effects: LiveEffects): LiveEffects {
-  return {
-    seed: effects.seed,
-    clock: effects.clock,
-    // A kind that does not exist is refused, and shows on the tape.
-    call: (call, clock) => effects.call(isLoading(call.kind) ? call : { kind: "withheld", payload: "" }, clock),
-    end: (outcome, used, batch) => effects.end(outcome, used, batch),
-    committed: () => effects.committed(),
-  };
+function endOf(executed: Executed): StepEnd {
+  const { ending, leftMs } = executed;
+  if (ending.status !== "failed") return { outcome: ending.status === "ok" ? "ok" : "stopped", used: executed, leftMs };
+  const { code, message } = ending.error;
+  const isOfCall = code === "tool-error" || message.startsWith("fetch failed");
+  const isOwn = ending.thrownAt !== undefined || code === "ERR_ASSERTION";
+  return { outcome: "threw", thrownBy: isOfCall ? "call" : isOwn ? "step" : undefined, used: executed, leftMs };
 }

@@ -1,6 +1,7 @@
 import type { ExecutionStateGraph } from "../esg/graph.ts";
 import type { Diagnosis } from "../feedback/types.ts";
 import { EsgError } from "../model/errors.ts";
+import type { LedgerCall, Settlement } from "../model/ledger.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
 import type { Status, Variable } from "../model/trace.ts";
 import type { Placement, Program } from "../program/program.ts";
@@ -10,6 +11,7 @@ import type { Slice } from "./explain-slice.ts";
 import type { FixOptions, FixReport } from "./fix/types.ts";
 import type { ForkOptions } from "./fork.ts";
 import type { ProgramDiff, Restored } from "./history.ts";
+import { checkExecOptions, checkRunOptions } from "./options.ts";
 import type { Change, Revision } from "./revisions.ts";
 import { Session } from "./session.ts";
 import type {
@@ -32,7 +34,7 @@ export let workspaceOf: (session: Session) => Workspace;
 /** A program and its results. Calls that are made at the same time are served in order. */
 export class Workspace implements AsyncDisposable {
   readonly #session: Session;
-  /** A workspace and its forks share one, as they share a journal. */
+  /** A workspace and its forks share one, as they share a ledger. */
   readonly #queue: { last: Promise<unknown> };
   readonly #parent: Workspace | undefined;
   readonly #forks = new Set<Workspace>();
@@ -82,18 +84,18 @@ export class Workspace implements AsyncDisposable {
   }
 
   /** Brings the program up to date. */
-  run({ signal, onEvent, force }: RunOptions = {}): Promise<RunReport> {
-    return this.#inTurn((session) => session.run({ signal, onEvent, force }));
+  run(options?: RunOptions): Promise<RunReport> {
+    return this.#inTurn((session) => session.run(checkRunOptions(options)));
   }
 
   /** Runs a step again for real, then the steps that this makes stale. */
-  replay(id: string, { signal, onEvent, force }: RunOptions = {}): Promise<RunReport> {
-    return this.#inTurn((session) => session.run({ signal, onEvent, force, replay: session.program.step(id).id }));
+  replay(id: string, options?: RunOptions): Promise<RunReport> {
+    return this.#inTurn((session) => session.run({ ...checkRunOptions(options), replay: session.program.step(id).id }));
   }
 
-  /** Appends a step and runs it. One that fails is dropped, and the next `exec` inherits its recorded calls. */
+  /** Appends a step and runs it. One that fails is dropped, and its calls stay in the ledger. */
   exec(source: string, options?: ExecOptions): Promise<StepReport> {
-    return this.#inTurn((session) => session.exec(source, options));
+    return this.#inTurn((session) => session.exec(source, checkExecOptions(options)));
   }
 
   /** A structured clone of a variable. */
@@ -160,6 +162,26 @@ export class Workspace implements AsyncDisposable {
     return this.#inTurn(async (session) => (await import("./describe.ts")).describe(session));
   }
 
+  /** The ledger: every tool call and request on record, oldest first. */
+  calls(): Promise<LedgerCall[]> {
+    return this.#inTurn((session) => session.calls());
+  }
+
+  /** Lets the next run make a held call, with exactly the arguments that it was held with. */
+  approve(id: string): Promise<LedgerCall> {
+    return this.#inTurn((session) => session.decide(id, { type: "approve" }));
+  }
+
+  /** Makes a held call throw an error with the code "denied", which its step can catch. */
+  deny(id: string, reason?: string): Promise<LedgerCall> {
+    return this.#inTurn((session) => session.decide(id, { type: "deny", reason }));
+  }
+
+  /** Says what happened to a call whose outcome is unknown, or that a held call counts as made. */
+  settle(id: string, settlement: Settlement): Promise<LedgerCall> {
+    return this.#inTurn((session) => session.decide(id, { type: "settle", settlement }));
+  }
+
   /** Says that something outside has changed: a tool's resource, or a URL. */
   invalidate(resource: string): Promise<void> {
     return this.#inTurn((session) => session.effects.invalidate(resource));
@@ -203,7 +225,7 @@ export class Workspace implements AsyncDisposable {
     return this.#inTurn(async ({ revisions }) => (await import("./history.ts")).checkout(revisions, revision));
   }
 
-  /** A copy that shares the stored values and the journal. Its own results stay in memory, and it writes no file. */
+  /** A copy that shares the stored values and the ledger. Its own results stay in memory, and it writes no file. */
   fork(options?: ForkOptions): Promise<Workspace> {
     return this.#inTurn(async (session) => {
       const fork = new Workspace(await (await import("./fork.ts")).fork(session, options), this);

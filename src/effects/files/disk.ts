@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import fs, { type BigIntStats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { hashOf } from "../../model/hash.ts";
-import type { Ledger } from "../ledger.ts";
+import type { WriteBuffer } from "../write-buffer.ts";
 import { ABSENT, checkSize, FileError, MAX_FILE_BYTES, type Node } from "./nodes.ts";
 
 interface Hashed {
@@ -20,10 +20,10 @@ const stampOf = (stats: BigIntStats): string =>
   `${stats.dev}:${stats.ino}:${stats.size}:${stats.mtimeNs}:${stats.ctimeNs}`;
 
 export class Disk {
-  readonly #ledger: Ledger;
+  readonly #ledger: WriteBuffer;
   #hashes = new Map<string, Hashed>();
 
-  constructor(ledger: Ledger) {
+  constructor(ledger: WriteBuffer) {
     this.#ledger = ledger;
   }
 

@@ -1,7 +1,7 @@
 /** A workspace's files: the disk, the grants, and what the store remembers of them. Each pass works on it through a `FilePass`. */
 import { relative, resolve } from "node:path";
 import type { Access } from "../grants.ts";
-import type { Ledger } from "../ledger.ts";
+import type { WriteBuffer } from "../write-buffer.ts";
 import { Contents } from "./contents.ts";
 import { Disk } from "./disk.ts";
 import { blobsOfFormatOne } from "./format-1.ts";
@@ -12,7 +12,7 @@ import { ToolOutputs } from "./tool-outputs.ts";
 
 export class Files {
   readonly access: Access;
-  readonly ledger: Ledger;
+  readonly ledger: WriteBuffer;
   readonly disk: Disk;
   readonly contents = new Contents(this);
   readonly toolOutputs = new ToolOutputs(this);
@@ -22,7 +22,7 @@ export class Files {
   carried: Carried | undefined;
   #state: FileState | undefined;
 
-  constructor(ledger: Ledger, access: Access) {
+  constructor(ledger: WriteBuffer, access: Access) {
     this.ledger = ledger;
     this.access = access;
     this.disk = new Disk(ledger);

@@ -8,7 +8,7 @@
 import { dirname } from "node:path";
 import { EsgError } from "../../model/errors.ts";
 import { hashOf } from "../../model/hash.ts";
-import { durableBatch } from "../ledger.ts";
+import { durableBatch } from "../write-buffer.ts";
 import type { Files } from "./files.ts";
 import { type FileHistory, finalOf, withModeByHand } from "./history.ts";
 import { asFileError, type Node } from "./nodes.ts";

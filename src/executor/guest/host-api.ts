@@ -8,6 +8,8 @@ export interface HostApi {
   compute(service: string, payload: string): string;
   /** The next `count` bytes of the step's recorded, cryptographically strong random stream, in hex. */
   randomHex(count: number): string;
+  /** Milliseconds for measuring how long something takes. They are recorded apart from what `Date` is told. */
+  stopwatch(): number;
   /** Adds text to the step's output. */
   write(text: string): void;
   /** `util.inspect` and `util.format`. */

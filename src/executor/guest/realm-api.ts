@@ -77,6 +77,7 @@ export interface Kernel {
   /** The getter behind an export of an ES module that a step has imported. */
   findExportGetter(specifier: string, name: string): (() => unknown) | undefined;
   now(): number;
+  stopwatch(): number;
   randomHex(stream: "math" | "crypto", count: number): string;
   console(method: string, args: ArrayLike<unknown>): void;
   inspect(value: unknown, options?: object): string;

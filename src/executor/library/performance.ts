@@ -1,5 +1,7 @@
-/** Reads the journaled clock. Its origin is the epoch, since the start of a process would differ after a restart. */
+import { host } from "./native.ts";
+
+/** Its origin is the epoch, since the start of a process would differ after a restart. */
 export const performance: object = {
   timeOrigin: 0,
-  now: (): number => Date.now(),
+  now: (): number => host.stopwatch(),
 };

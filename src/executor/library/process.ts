@@ -9,7 +9,7 @@ function write(chunk: unknown, ...rest: unknown[]): boolean {
 }
 
 function hrtime([seconds, nanoseconds]: [number, number] = [0, 0]): [number, number] {
-  const elapsed = Date.now() - seconds * 1000 - nanoseconds / 1e6;
+  const elapsed = host.stopwatch() - seconds * 1000 - nanoseconds / 1e6;
   return [Math.floor(elapsed / 1000), Math.round((elapsed % 1000) * 1e6)];
 }
 
@@ -28,7 +28,7 @@ export const process: object = {
   stdout: { write, isTTY: false },
   stderr: { write, isTTY: false },
   cwd: (): string => ".",
-  hrtime: Object.assign(hrtime, { bigint: (): bigint => BigInt(Date.now()) * 1_000_000n }),
+  hrtime: Object.assign(hrtime, { bigint: (): bigint => BigInt(host.stopwatch()) * 1_000_000n }),
   nextTick(callback: (...args: unknown[]) => void, ...args: unknown[]): void {
     queueMicrotask(() => callback(...args));
   },

@@ -32,7 +32,8 @@ export const tools: Record<string, (args?: unknown) => Promise<unknown>> = new P
     get(target, name) {
       // `await` and `JSON.stringify` look for these two on every object.
       if (typeof name === "symbol" || name === "then" || name === "toJSON") return undefined;
-      return name in target ? Reflect.get(target, name) : (...given: unknown[]) => callTool(name, given);
+      const isInherited = name in target && !names().includes(name);
+      return isInherited ? Reflect.get(target, name) : (...given: unknown[]) => callTool(name, given);
     },
     has: (_, name) => typeof name === "string" && names().includes(name),
     ownKeys: () => names(),

@@ -20,7 +20,7 @@ let guest: Guest | undefined;
 let compiler = new Compiler();
 let prepared: Prepared | undefined;
 let next: string | undefined;
-let random = new RandomStreams("");
+let random = new RandomStreams("", []);
 let rejection: Failure | undefined;
 let isRunning = false;
 let takeAnswer: (answer: unknown) => void;
@@ -62,7 +62,7 @@ function answer(question: Question): unknown {
       isRunning = false;
       return undefined;
     default:
-      send({ type: "question", question });
+      send({ type: "question", question, random: random.use });
       return new Promise((resolve) => {
         takeAnswer = resolve;
       });
@@ -112,7 +112,7 @@ async function advance(request: Request): Promise<Turn> {
     else {
       rejection = undefined;
       isRunning = true;
-      random = new RandomStreams(request.start.seed);
+      random = new RandomStreams(request.start.readings.seed, request.start.readings.draws);
       next = request.next;
       if (prepared?.source !== request.start.source) prepared = compileStep(request.start.source);
       await isolate.run("start", [request.start, prepared.code], request.timeoutMs);
@@ -134,6 +134,7 @@ async function advance(request: Request): Promise<Turn> {
         footprint: [],
         stdout: "",
         clock: [],
+        stopwatch: [],
       };
     if (messageOf(error) === "Script execution timed out.") return isolate.call("salvage", []);
     throw error;
@@ -150,7 +151,7 @@ process.on("message", async (message: ToSandbox) => {
     type: "turn",
     turn,
     compiled: isLast ? prepared?.compiled : undefined,
-    usedSeed: random.used,
+    random: random.use,
     crowded: isLast && !!guest?.crowded,
   });
   if (isLast && next !== undefined) prepared = compileStep(next);

@@ -28,6 +28,7 @@ export function observed(): Observed {
     footprint: [...current.footprint.keys()],
     stdout: current.output.text,
     clock: current.clock.readings,
+    stopwatch: current.stopwatch.readings,
   };
 }
 

@@ -15,6 +15,7 @@ export class Execution {
   readonly mode: StartRequest["mode"];
   readonly output: Output;
   readonly clock: Clock;
+  readonly stopwatch: Clock;
   readonly timers = new Timers();
   /** What resolves each call that has not been answered. */
   readonly calls = new Map<number, (answer: string) => void>();
@@ -31,7 +32,8 @@ export class Execution {
   constructor(request: StartRequest) {
     this.mode = request.mode;
     this.output = new Output(request.outputChars);
-    this.clock = new Clock(request.clock);
+    this.clock = new Clock(request.readings.clock, false);
+    this.stopwatch = new Clock(request.readings.stopwatch, true);
     this.#names = new Map(request.names);
     this.reaches = new Map(request.ready);
     this.#obey(request.orders, request.footprint);

@@ -40,6 +40,7 @@ export const hooks: Kernel = {
   imported,
   findExportGetter,
   now: () => current.clock.read(),
+  stopwatch: () => current.stopwatch.read(),
   randomHex(stream, count) {
     if (!Number.isInteger(count) || count < 0 || count > RANDOM_BYTES)
       throw stepError("RangeError", `Ask for at most ${RANDOM_BYTES} random bytes at a time`);
@@ -62,7 +63,8 @@ export const hooks: Kernel = {
   },
   call(kind, payload, resolve) {
     current.checkRunning();
-    const id = ask({ type: "call", call: { kind, payload }, awaited: true, clock: current.clock.takeNews() }) as number;
+    const clocks = { clock: current.clock.takeNews(), stopwatch: current.stopwatch.takeNews() };
+    const id = ask({ type: "call", call: { kind, payload }, awaited: true, clocks }) as number;
     current.calls.set(id, resolve);
     return id;
   },

@@ -106,8 +106,9 @@ export async function settle(failure: Failure | undefined): Promise<Turn | "valu
   const { timers, calls, settled, output } = current;
   if (!current.halt && !current.failure) {
     const timer = timers.nextDue;
+    const isTiming = current.clock.isLive || current.stopwatch.isLive;
     if (calls.size > 0 || timers.holding || (!settled && timer !== undefined))
-      return { type: "waiting", timer, output: output.takeUnsent() };
+      return { type: "waiting", timer, output: output.takeUnsent(), isTiming };
     if (!settled) {
       const error = stepError(
         "Error",

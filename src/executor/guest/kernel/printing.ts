@@ -19,7 +19,7 @@ export function write(text: string): void {
 const hooks: ConsoleHooks = {
   write,
   writeLater: () => current.output.reserve(),
-  now: () => current.clock.read(),
+  now: () => current.stopwatch.read(),
   stack: () => new realm.native.Error().stack ?? "",
   getState: () => readHidden(STATE) as string | undefined,
   setState: (state) => writeHidden(STATE, state),

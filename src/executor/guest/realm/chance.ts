@@ -1,4 +1,4 @@
-/** The clock and random numbers, which come from the journal so that running a step again gives the same values. */
+/** The clock and random numbers, which are recorded, so that a step can be given the same values again. */
 import type { AnyFunction, Kernel } from "../realm-api.ts";
 import { apply, construct, define, native, realGlobal, replaceConstructor } from "./natives.ts";
 

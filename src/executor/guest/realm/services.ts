@@ -87,6 +87,7 @@ export function installServices(kernel: Kernel, hidden: Record<string, object>):
     },
     callSync: (kind, payload) => kernel.callSync(`${kind}`, `${payload}`),
     compute: (service, payload) => kernel.compute(`${service}`, `${payload}`),
+    stopwatch: () => kernel.stopwatch(),
     randomHex: (count) => kernel.randomHex("crypto", +count),
     write: (text) => kernel.write(`${text}`),
     inspect: (value, options) => kernel.inspect(value, options),

@@ -1,26 +1,28 @@
-import { messageOf } from "../model/errors.ts";
-import { hashOf } from "../model/hash.ts";
-import { errorDataOf, type Outcome, type Prepared } from "./action.ts";
-import type { Access } from "./grants.ts";
-import { errorAnswer, type FetchRequest, type FetchResponse, jsonAnswer, refusal } from "./wire.ts";
+/** Turns what a step gave to `fetch` into a call that the ledger can judge and make. */
+import { messageOf } from "../../model/errors.ts";
+import { hashOf } from "../../model/hash.ts";
+import { errorDataOf, isUnknownStatus, wasNeverSent } from "../errors.ts";
+import type { Access } from "../grants.ts";
+import { likenessOf, type Mask } from "../ledger/likeness.ts";
+import { changesOutside, isAction } from "../ledger/record.ts";
+import type { CallOutcome, OutsideCall, RefusedCall } from "../outside-call.ts";
+import { identifyData } from "../tools/identity.ts";
+import { errorAnswer, type FetchRequest, type FetchResponse, jsonAnswer, refusal } from "../wire.ts";
+import type { RequestEffectFinder } from "./effects.ts";
+import { type HttpRequest, IDEMPOTENCY_HEADERS, lastingHeaders, requestData } from "./identity.ts";
 
 const MAX_BODY_BYTES = 64 * 2 ** 20;
 const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const CREDENTIAL_HEADERS = ["authorization", "proxy-authorization", "cookie"];
 const BODY_HEADERS = ["content-encoding", "content-language", "content-location", "content-type", "content-length"];
-/** After these, nothing was sent. */
-const UNSENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT/;
 
-interface Hop {
-  url: URL;
-  method: string;
-  headers: Headers;
-  body: Buffer<ArrayBuffer> | undefined;
-}
-
-export function prepareFetch(access: Access, payload: string): Prepared {
-  let first: Hop;
+export function prepareFetch(
+  access: Access,
+  effectOf: RequestEffectFinder,
+  payload: string,
+): OutsideCall | RefusedCall {
+  let first: HttpRequest;
   let request: FetchRequest;
   try {
     request = JSON.parse(payload) as FetchRequest;
@@ -41,14 +43,45 @@ export function prepareFetch(access: Access, payload: string): Prepared {
     // Only the origin is kept, as the rest may hold keys.
     return { refusal: notGranted(url, ""), again: JSON.stringify({ url: url.origin, method: "GET", headers: [] }) };
   }
+  const effect = effectOf(method, url);
+  const data = requestData(first);
+  const identify = (mask?: Mask): string => hashOf(`fetch ${identifyData(data, { mask })}`);
+  const hashWith = (counted: [string, string][]): string =>
+    hashOf(JSON.stringify(["fetch", method, url.href, counted, request.body, request.redirect]));
+  const keyHeader = IDEMPOTENCY_HEADERS.find((name) => headers.get(name));
+  // The query is left out, as keys are often passed there.
+  const target = `${method} ${url.origin}${url.pathname}`;
   return {
-    effect: method === "GET" || method === "HEAD" ? "read" : "write",
+    target,
+    effect,
     resource: url.origin,
-    identity: hashOf(JSON.stringify(["fetch", method, url.href, [...headers], request.body, request.redirect])),
-    // The query is left out, as keys are often passed there.
-    describe: () => `${method} ${url.origin}${url.pathname}`,
-    perform: ({ signal }) => follow(access, first, request.redirect, signal),
+    identity: identify(),
+    exact: changesOutside(effect) ? undefined : hashWith(lastingHeaders(headers)),
+    likeness: isAction(effect) ? likenessOf(identify) : undefined,
+    idempotent: keyHeader !== undefined,
+    sentKey: keyHeader && (headers.get(keyHeader) as string),
+    formerIdentity: () => hashWith([...headers]),
+    describe: () => target,
+    perform: ({ signal }, sentKey) => {
+      const sent = new Headers(headers);
+      if (keyHeader && sentKey) sent.set(keyHeader, sentKey);
+      return follow(access, { ...first, headers: sent }, request.redirect, signal);
+    },
   };
+}
+
+/** The answer for a request that a person says was carried out. `result` is the body: text as it is, else as JSON. */
+export function fetchAnswerOf(target: string, result: unknown): string {
+  const isText = typeof result === "string" || result === undefined;
+  const answer: FetchResponse = {
+    url: target.slice(target.indexOf(" ") + 1),
+    status: 200,
+    statusText: "OK",
+    redirected: false,
+    headers: [["content-type", isText ? "text/plain" : "application/json"]],
+    body: Buffer.from(isText ? (result ?? "") : JSON.stringify(result)).toString("base64"),
+  };
+  return jsonAnswer(answer);
 }
 
 function httpUrl(text: string, base?: URL): URL {
@@ -65,10 +98,10 @@ function notGranted(url: URL, how: string): string {
 /** Redirects are followed here, so that each hop is checked before anything is sent to it. */
 async function follow(
   access: Access,
-  first: Hop,
+  first: HttpRequest,
   mode: FetchRequest["redirect"],
   signal: AbortSignal,
-): Promise<Outcome> {
+): Promise<CallOutcome> {
   const origins: string[] = [];
   const reads = first.method === "GET" || first.method === "HEAD";
   // Once the server has taken a write, nothing that goes wrong afterwards makes it safe to send again.
@@ -79,14 +112,15 @@ async function follow(
       const { url, ...init } = hop;
       const response = await fetch(url, { ...init, redirect: "manual", signal });
       const { status, statusText } = response;
-      const failed = status >= 500 || status === 408 || status === 429;
-      taken ||= !reads && !failed && status !== 307 && status !== 308;
+      taken ||= !reads && status < 400 && status !== 307 && status !== 308;
       const location = response.headers.get("location");
       if (!REDIRECTS.includes(status) || location === null || mode === "manual") {
         const body = (await readBody(response)).toString("base64");
         const headers = [...response.headers];
         const answer: FetchResponse = { url: url.href, status, statusText, redirected: count > 0, headers, body };
-        return { state: failed && !taken ? "failed" : "done", answer: jsonAnswer(answer), origins };
+        const state = taken || status < 400 ? "done" : isUnknownStatus(status) ? "unknown" : "failed";
+        // Headers such as Date differ every time, so they do not say whether a read has a new answer.
+        return { state, answer: jsonAnswer(answer), content: hashOf(`${status} ${body}`), origins };
       }
       await response.body?.cancel();
       if (mode === "error") throw new Error("unexpected redirect");
@@ -99,15 +133,14 @@ async function follow(
     }
   } catch (error) {
     const cause = errorDataOf((error as Error).cause ?? error);
-    const code = String(cause.fields?.code);
-    const state = taken ? "done" : reads || UNSENT.test(code) ? "failed" : "unknown";
-    const message = `fetch failed: ${cause.message || code}`;
+    const state = taken ? "done" : wasNeverSent(error) ? "failed" : "unknown";
+    const message = `fetch failed: ${cause.message || cause.fields?.code}`;
     return { state, answer: errorAnswer({ name: "TypeError", message, cause }), origins };
   }
 }
 
 /** The next request, as the Fetch standard makes it. */
-function redirect(from: Hop, status: number, url: URL): Hop {
+function redirect(from: HttpRequest, status: number, url: URL): HttpRequest {
   const headers = new Headers(from.headers);
   if (url.origin !== from.url.origin) for (const name of CREDENTIAL_HEADERS) headers.delete(name);
   const becomesGet = status === 303 ? from.method !== "HEAD" : status <= 302 && from.method === "POST";

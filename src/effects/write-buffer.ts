@@ -2,7 +2,7 @@ import { hashOf } from "../model/hash.ts";
 import { Batch, type Store } from "../store/store.ts";
 
 /** The store, and the changes that have yet to reach it. A change stays here until a commit that held it succeeds. */
-export class Ledger {
+export class WriteBuffer {
   readonly store: Store;
   readonly #unsaved = new Batch();
   #lastCommit: Promise<unknown> = Promise.resolve();

@@ -1,0 +1,176 @@
+/**
+ * Which calls must wait for a decision. These functions change nothing, and cost the same however long the ledger is.
+ *
+ * Invariant: an action that may already have been made is not made unless someone has asked for that.
+ * Guarded by test/effects/ledger/rules.test.ts.
+ */
+import { type HoldCode, yieldsToAgain } from "../../model/ledger.ts";
+import { indexAfter, lists, type RivalScope, type RivalTrait } from "./call-index.ts";
+import type { CallSite, Match } from "./match.ts";
+import { type CallFacts, type CallRecord, changesOutside, isAction } from "./record.ts";
+
+export type Attempt = Extract<Match, { type: "attempt" }>;
+
+export interface HoldSite extends CallSite {
+  readonly now: number;
+  /** The hash of the step's code. */
+  readonly code: string;
+  /** The step is code that was just sent, as by `exec`. */
+  readonly isSent?: boolean;
+  readonly isBelowFailure?: boolean;
+  readonly again?: boolean;
+  readonly force?: boolean;
+  /** Whether the program has taken random values so far, and where any `crypto` values from before this run come from. */
+  readonly hasRandom?: boolean;
+  readonly oldDraws?: "reused" | "tried";
+  /** An identical call that the step has stopped waiting for, as after `Promise.race` with a timer. */
+  outrun(identity: string): CallRecord | undefined;
+  /** Another call with this key among those issued together. */
+  sibling(key: string): CallRecord | undefined;
+  /** By list: up to this place, every record is claimed or belongs to a step below. It lasts for one execution. */
+  readonly skipped: Map<string, number>;
+}
+
+export interface HoldReason {
+  code: HoldCode;
+  kind: "failure" | "approval" | "unknown" | "key" | "dropped" | "twin" | "alike" | "token" | "retry" | "overtaken";
+  /** The earlier call that it may repeat. */
+  cause?: CallRecord;
+}
+
+/** Services keep an idempotency key for about this long. */
+const IDEMPOTENCY_MS = 24 * 60 * 60 * 1000;
+
+/** Asked once every call that was issued together with this one has claimed its record. */
+export function findHold(call: CallFacts, attempt: Attempt, site: HoldSite): HoldReason | undefined {
+  if (site.isBelowFailure && changesOutside(call.effect)) return { code: "after-failure", kind: "failure" };
+  const { record } = attempt;
+  const doubt = isAction(call.effect) ? findDoubt(call, attempt, site) : undefined;
+  // An approval answers the question that was asked, and not one that has come up since.
+  if (record?.approved && (!doubt || doubt.code === (record.hold?.code ?? doubt.code))) return undefined;
+  if (doubt && !isWaived(doubt, record, site)) return doubt;
+  const isFirstAttempt = (record?.state ?? "new") === "new";
+  return call.needsApproval && isFirstAttempt ? { code: "needs-approval", kind: "approval" } : undefined;
+}
+
+function isWaived({ code }: HoldReason, record: CallRecord | undefined, site: HoldSite): boolean {
+  if (yieldsToAgain(code)) return site.again === true || site.repeats.has("action");
+  // Force is given for one further attempt, not for a retry loop or each delivery of a job.
+  return site.force === true && !(record?.state === "unknown" && site.isFresh(record));
+}
+
+export function mayRetry(call: CallFacts, record: CallRecord, now: number): boolean {
+  return call.idempotent === true && now - (record.unknownSince ?? record.time) < IDEMPOTENCY_MS;
+}
+
+/** Why the action may have been made already. */
+export function findDoubt(call: CallFacts, { record, replaces }: Attempt, site: HoldSite): HoldReason | undefined {
+  const { progress } = site;
+  const isOnce = call.effect === "once";
+  if (record?.state === "unknown") {
+    if (mayRetry(call, record, site.now)) return undefined;
+    return { code: isOnce ? "once-refused" : "outcome-unknown", kind: "unknown" };
+  }
+  if (replaces)
+    return replaces.overtaken && record?.state !== "failed"
+      ? { code: "overtaken", kind: "overtaken", cause: replaces }
+      : undefined;
+  const sameKey = findSameKey(call, site);
+  if (sameKey) return { code: "once-refused", kind: "key", cause: sameKey };
+  // Another attempt at a call that failed is not a new call.
+  if (record?.state === "failed") return undefined;
+
+  const first = progress.firstClaims.get(call.identity);
+  const maker = first && progress.claims.get(first);
+  if (maker !== undefined && maker !== site.stepKey && (isOnce || site.isSent))
+    return { code: isOnce ? "once-refused" : "already-made", kind: "twin", cause: first };
+  const retried = progress.shortcuts.get(call.identity) ?? site.outrun(call.identity);
+  if (retried) return { code: isOnce ? "once-refused" : "maybe-repeat", kind: "retry", cause: retried };
+  if (isOnce) {
+    const trait = call.key === undefined ? "once" : "keyless";
+    const dropped =
+      progress.firstUnclaimed(lists.rivals("done", trait, call.target, site.run)) ??
+      findDropped("unknown", trait, call.target, site);
+    if (dropped) return { code: "once-refused", kind: "dropped", cause: dropped };
+  } else {
+    const alike = findAlike(call, ["done", "unknown"], site) ?? findFormer(call, site);
+    if (alike) return { code: "maybe-repeat", kind: "alike", cause: alike };
+  }
+  const lender = findTokenLender(call, site);
+  return lender && { code: "maybe-repeat", kind: "token", cause: lender };
+}
+
+function findSameKey({ key, identity }: CallFacts, site: HoldSite): CallRecord | undefined {
+  if (key === undefined) return undefined;
+  const others = site.progress.index.list(lists.keyed(key)).filter((other) => other.identity !== identity);
+  const sibling = site.sibling(key);
+  return (
+    others.find(({ state }) => state === "done" || state === "unknown") ??
+    (sibling?.identity === identity ? undefined : sibling)
+  );
+}
+
+/** The recorded call that a new action would perhaps be, had the program been given the old clock and random values. */
+export function findLookalike(call: CallFacts, site: HoldSite): { record: CallRecord; isAlike: boolean } | undefined {
+  const scopes = ["waiting", "unknown", "done"] as const;
+  // A new run is on the present clock, whatever an earlier one left open.
+  const isUsable = (record: CallRecord | undefined): record is CallRecord =>
+    record?.readings !== undefined && record.run === site.run;
+  for (const scope of scopes) {
+    const record = findAlike(call, [scope], site);
+    if (isUsable(record)) return { record, isAlike: true };
+  }
+  const sameKey = findSameKey(call, site);
+  if (isUsable(sameKey) && !site.progress.isClaimed(sameKey)) return { record: sameKey, isAlike: true };
+  const record = scopes.map((scope) => findDropped(scope, "target", call.target, site)).find(isUsable);
+  return record && { record, isAlike: record.former === true };
+}
+
+function findAlike({ likeness }: CallFacts, scopes: readonly RivalScope[], site: HoldSite): CallRecord | undefined {
+  for (const scope of likeness ? scopes : []) {
+    const alike =
+      findDropped(scope, "shape", likeness?.shape as string, site) ??
+      (site.hasRandom ? findDropped(scope, "looseShape", likeness?.looseShape as string, site) : undefined);
+    if (alike) return alike;
+  }
+  return undefined;
+}
+
+/** Format 1 kept nothing by which to compare shapes. A step that is unchanged should come to all its old calls. */
+function findFormer({ target }: CallFacts, site: HoldSite): CallRecord | undefined {
+  const former = site.progress.index.list(lists.formerOfStep(site.stepKey, target));
+  return former.find((old) => old.code === site.code && old.state !== "failed" && !old.excused);
+}
+
+/** A dropped call in which a random value of this one has already gone out. */
+function findTokenLender({ likeness, target }: CallFacts, site: HoldSite): CallRecord | undefined {
+  if (!site.oldDraws) return undefined;
+  for (const token of likeness?.tokens ?? []) {
+    if (site.oldDraws === "reused" && !token.startsWith("!")) continue;
+    // A value that the program still sends in another call, such as a session's id, is meant to be shared.
+    const [first] = site.progress.index.list(lists.rivals("done", "token", token, site.run));
+    if (first && site.progress.isClaimed(first)) continue;
+    const lender = findDropped("done", "token", token, site) ?? findDropped("unknown", "token", token, site);
+    if (lender?.target === target) return lender;
+  }
+  return undefined;
+}
+
+/** The first call on a list that the program has not made so far, and that no unchanged step below is still to make. */
+function findDropped(scope: RivalScope, trait: RivalTrait, value: string, site: HoldSite): CallRecord | undefined {
+  const { progress, skipped } = site;
+  const name = lists.rivals(scope, trait, value, site.run);
+  const list = progress.index.list(name);
+  if (scope !== "done") return list.find((record) => !progress.isClaimed(record));
+  const first = progress.firstUnclaimed(name);
+  for (
+    let at = first ? indexAfter(list, Math.max(first.place - 1, skipped.get(name) ?? 0)) : Infinity;
+    at < list.length;
+    at++
+  ) {
+    const record = list[at] as CallRecord;
+    if (!progress.isClaimed(record) && !site.isBelow(record.stepKey, record.code)) return record;
+    skipped.set(name, record.place);
+  }
+  return undefined;
+}

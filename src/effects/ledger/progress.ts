@@ -1,0 +1,108 @@
+/** How far a walk down the program has come through the ledger. */
+import { hash } from "node:crypto";
+import { type CallIndex, indexAfter } from "./call-index.ts";
+import { Layer } from "./layer.ts";
+import { type CallFacts, type CallRecord, changesOutside } from "./record.ts";
+
+/** Stands for the written files among the resources. */
+const FILES = null;
+
+/** A fork moves alone until it is merged, so trying a stored result or a batch of calls costs only what it touches. */
+export class Progress {
+  readonly index: CallIndex;
+  /** The step that each call has answered, or is being made for. A failed attempt claims nothing. */
+  readonly claims: Layer<CallRecord, string>;
+  /** The step that last saw each call fail. */
+  readonly failures: Layer<CallRecord, string>;
+  /** By identity: the first claim on a call that changes something outside. */
+  readonly firstClaims: Layer<string, CallRecord>;
+  /** By identity: a call that had needed several attempts, and was answered at the first. */
+  readonly shortcuts: Layer<string, CallRecord>;
+  readonly #rounds: Layer<CallRecord, number>;
+  readonly #digests: Layer<string | typeof FILES, bigint>;
+  /** By list: every record up to this place is claimed. */
+  readonly #marks: Layer<string, number>;
+
+  constructor(index: CallIndex, parent?: Progress) {
+    this.index = index;
+    this.claims = new Layer(parent?.claims);
+    this.failures = new Layer(parent?.failures);
+    this.firstClaims = new Layer(parent?.firstClaims);
+    this.shortcuts = new Layer(parent?.shortcuts);
+    this.#rounds = new Layer(parent ? parent.#rounds : undefined);
+    this.#digests = new Layer(parent ? parent.#digests : undefined);
+    this.#marks = new Layer(parent ? parent.#marks : undefined);
+  }
+
+  fork(): Progress {
+    return new Progress(this.index, this);
+  }
+
+  merge(): void {
+    const { claims, failures, firstClaims, shortcuts } = this;
+    for (const layer of [claims, failures, firstClaims, shortcuts, this.#rounds, this.#digests, this.#marks])
+      layer.merge();
+  }
+
+  isClaimed(record: CallRecord): boolean {
+    return this.claims.get(record) !== undefined;
+  }
+
+  hasPassed(record: CallRecord): boolean {
+    return this.#rounds.get(record) !== undefined;
+  }
+
+  claim(record: CallRecord, stepKey: string): void {
+    if (!this.isClaimed(record)) this.claims.set(record, stepKey);
+    const first = this.firstClaims.get(record.identity);
+    if (changesOutside(record.effect) && !(first && this.isClaimed(first)))
+      this.firstClaims.set(record.identity, record);
+  }
+
+  /** Takes back the claim of an attempt that did not succeed, so that the next identical call is another attempt. */
+  release(record: CallRecord, stepKey: string): void {
+    this.claims.set(record, undefined);
+    this.failures.set(record, stepKey);
+  }
+
+  /**
+   * Moves past a write, which counts even if it failed, so that later calls keep their context when it is tried again.
+   * A digest does not depend on order, since actions match in any order.
+   */
+  pass(record: CallRecord, round: number): void {
+    const before = this.#rounds.get(record);
+    if (!changesOutside(record.effect) || before === round) return;
+    const change = bitsOf(`${record.id} ${round}`) ^ (before === undefined ? 0n : bitsOf(`${record.id} ${before}`));
+    this.#rounds.set(record, round);
+    this.#digests.set(record.resource, (this.#digests.get(record.resource) ?? 0n) ^ change);
+  }
+
+  /** Moves past a change to a file. */
+  passFileChange(change: string): void {
+    this.#digests.set(FILES, BigInt.asUintN(64, (this.#digests.get(FILES) ?? 0n) + bitsOf(change)));
+  }
+
+  /** The `after` of a call made now. */
+  contextOf({ effect, resource }: Pick<CallFacts, "effect" | "resource">): string | undefined {
+    if (effect === "pure") return undefined;
+    const digest = (this.#digests.get(effect === "read" || effect === "write" ? resource : FILES) ?? 0n).toString(36);
+    return effect === "read" ? `${digest}/${this.index.generation(resource)}` : digest;
+  }
+
+  /** The first unclaimed record on a list of calls that are done. Each claimed one is stepped over only once. */
+  firstUnclaimed(name: string): CallRecord | undefined {
+    const list = this.index.list(name);
+    const start = indexAfter(list, this.#marks.get(name) ?? 0);
+    let at = start;
+    while (at < list.length && this.isClaimed(list[at] as CallRecord)) at++;
+    if (at > start) this.#marks.set(name, (list[at - 1] as CallRecord).place);
+    return list[at];
+  }
+
+  /** For where a claim on one of the list's records is taken back. */
+  rewind(name: string): void {
+    this.#marks.set(name, 0);
+  }
+}
+
+const bitsOf = (text: string): bigint => hash("sha256", text, "buffer").readBigUInt64BE();

@@ -1,0 +1,127 @@
+/** What the rules may ask about one execution of a step, and the counts that this takes. */
+import type { Effect } from "../../model/ledger.ts";
+import type { Step } from "../../model/step.ts";
+import { codeHashOf, type RunState, type SeenFailure } from "../run.ts";
+import type { Occasion, Tape } from "../types.ts";
+import { findGrantChange, type World } from "../world.ts";
+import type { HoldSite } from "./holds.ts";
+import { type IssuedCall, type JudgedCall, judgeCall } from "./judge.ts";
+import { Layer } from "./layer.ts";
+import type { Progress } from "./progress.ts";
+import { type CallRecord, changesOutside } from "./record.ts";
+
+export interface StepSetting {
+  world: World;
+  run: RunState;
+  step: Step;
+  occasion: Occasion;
+  /** The tape of the step's last result. */
+  previous: Tape | undefined;
+  progress: Progress;
+  isBelowFailure: boolean;
+}
+
+export interface Judgement {
+  site: HoldSite;
+  judged: JudgedCall[];
+  /** Makes the claims the step's own. Until then, judging has left no trace. */
+  accept(): void;
+}
+
+export class StepSite {
+  /** The kinds of recorded call that are to be made again. */
+  readonly repeats = new Set<Effect>();
+  readonly #setting: StepSetting;
+  readonly #counts = new Layer<string, number>();
+  readonly #skipped = new Map<string, number>();
+  #ownReads: Map<string, CallRecord[]> | undefined;
+  #seen: Map<string, SeenFailure[]> | undefined;
+
+  constructor(setting: StepSetting) {
+    this.#setting = setting;
+    const { refresh, again, force } = setting.run.settings;
+    if (refresh) this.repeats.add("read");
+    if (setting.occasion !== "replay") return;
+    this.repeats.add("read").add("write");
+    if (again !== false) this.repeats.add("action");
+    if (force) this.repeats.add("once");
+  }
+
+  /** `prepare` is called just before each call is matched. */
+  judge(
+    issued: readonly IssuedCall[],
+    facts: Pick<HoldSite, "outrun" | "hasRandom" | "oldDraws">,
+    prepare: (call: IssuedCall, progress: Progress) => void,
+  ): Judgement {
+    const { world, run, step, occasion, isBelowFailure } = this.#setting;
+    const { runId, again, force, isSent } = run.settings;
+    const progress = this.#setting.progress.fork();
+    const counts = new Layer(this.#counts);
+    const next = (name: string): number => {
+      const count = counts.get(name) ?? 0;
+      counts.set(name, count + 1);
+      return count;
+    };
+    const siblings = new Map<string, CallRecord>();
+    const site: HoldSite = {
+      ...{ ...facts, progress, again, force, isBelowFailure },
+      stepKey: step.key,
+      run: runId,
+      now: Date.now(),
+      code: codeHashOf(step),
+      repeats: this.repeats,
+      skipped: this.#skipped,
+      isUpgrade: occasion === "upgrade",
+      isSent: isSent?.(step),
+      isFresh: (record) => run.isFresh(record),
+      isBelow: (stepKey, code) => run.isBelow(stepKey, step.key, code),
+      lacksGrant: (record) => findGrantChange(world, record) !== undefined,
+      sibling: (key) => siblings.get(key),
+      errorsGiven: ({ id }) => counts.get(`error ${id}`) ?? 0,
+      ownRead: (identity) => {
+        const own = this.#findOwnReads().get(identity)?.[next(`read ${identity}`)];
+        return own && world.ledger.index.records.has(own.id) ? own : undefined;
+      },
+    };
+    const judged = issued.map((one) => {
+      prepare(one, progress);
+      const { identity, key } = one.call;
+      const earlier = this.#findSeen().get(identity);
+      const result = judgeCall(world.ledger, step, one, site, earlier?.[next(`seen ${identity}`)]);
+      if (result.match.type === "error") next(`error ${result.record.id}`);
+      if (result.match.type === "attempt" && key !== undefined && !siblings.has(key)) siblings.set(key, result.record);
+      return result;
+    });
+    const accept = (): void => {
+      progress.merge();
+      counts.merge();
+    };
+    return { site, judged, accept };
+  }
+
+  /** By identity: the reads that the step's last result was given. */
+  ownReadsOf(identity: string): readonly CallRecord[] {
+    return this.#findOwnReads().get(identity) ?? [];
+  }
+
+  #findOwnReads(): Map<string, CallRecord[]> {
+    const { previous, world, run } = this.#setting;
+    this.#ownReads ??= Map.groupBy(
+      (previous?.calls ?? [])
+        .flatMap(
+          ({ basis }) => (basis.type === "call" && !basis.state && world.ledger.index.records.get(basis.id)) || [],
+        )
+        .filter(
+          (record) => !changesOutside(record.effect) && (record.effect === "pure" || record.run === run.settings.runId),
+        ),
+      ({ identity }) => identity,
+    );
+    return this.#ownReads;
+  }
+
+  #findSeen(): Map<string, SeenFailure[]> {
+    const { run, step } = this.#setting;
+    this.#seen ??= Map.groupBy(run.failures.get(step.key) ?? [], ({ record }) => record.identity);
+    return this.#seen;
+  }
+}

@@ -1,0 +1,187 @@
+import { randomUUID } from "node:crypto";
+import type { Step } from "../model/step.ts";
+import { StepRecorder } from "./execution.ts";
+import { FilePass } from "./files/pass.ts";
+import { dropUnreachedHolds, findLedgerWarnings, markOvertaken } from "./ledger/closing.ts";
+import { Progress } from "./ledger/progress.ts";
+import { type CallRecord, changesOutside, isAction } from "./ledger/record.ts";
+import { passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
+import { isOutdated, noteUse } from "./ledger/use.ts";
+import { findObjection, passFileCall } from "./objections.ts";
+import { readingsOf } from "./readings/streams.ts";
+import { ReadingsTrail } from "./readings/trail.ts";
+import type { RunState } from "./run.ts";
+import type { AncestorFinder, LiveEffects, Occasion, Pass, Tape } from "./types.ts";
+import type { World } from "./world.ts";
+
+const MAX_WARNINGS = 20;
+
+/** A pass: the calls, readings and files of the steps that it has come past. */
+export class EffectsPass implements Pass {
+  readonly world: World;
+  readonly run: RunState;
+  readonly progress: Progress;
+  readonly trail: ReadingsTrail;
+  readonly files: FilePass;
+  /** The id of the first step that failed or is held, where Node would have stopped. */
+  failedStep: string | undefined;
+  readonly #onStart: (pass: EffectsPass) => void;
+  readonly #unfinished = new Map<string, "held" | "failed">();
+  readonly #acted: Step[] = [];
+  /** By step key: the reads that no action is known to depend on. */
+  readonly #looseReads = new Map<string, CallRecord[]>();
+  #hasNewReads = false;
+  #lastRan: Tape | undefined;
+  /** The reused actions that a clean run would have made in another world. */
+  readonly #outdated: CallRecord[] = [];
+
+  constructor(world: World, run: RunState, onStart: (pass: EffectsPass) => void) {
+    const { trial, runId, program: steps } = run.settings;
+    this.world = world;
+    this.run = run;
+    this.progress = new Progress(world.ledger.index);
+    this.trail = new ReadingsTrail(world.ledger.history, run.search);
+    this.files = new FilePass(world.files, { trial: !!trial, runId, steps });
+    this.#onStart = onStart;
+    onStart(this);
+  }
+
+  isBelowFailure(step: Step): boolean {
+    return this.failedStep !== undefined || this.run.settings.mayAct?.(step) === false;
+  }
+
+  async findObjection(step: Step, tape: Tape, isOld = false): Promise<string | undefined> {
+    if (tape.step !== undefined) await this.world.ledger.load();
+    const files = usesFiles(tape) ? await this.files.check(step, tape) : undefined;
+    const objection = await findObjection(tape, {
+      ...this.#siteOf(step),
+      progress: this.progress.fork(),
+      files,
+      filePass: this.files,
+      isOld,
+    });
+    if (!objection) files?.accept();
+    return objection;
+  }
+
+  async reuse(step: Step, tape: Tape, outcome: "ok" | "failed"): Promise<void> {
+    const { world, run, progress } = this;
+    if (tape.step !== undefined) await world.ledger.load();
+    const site = this.#siteOf(step);
+    for (const { basis } of tape.calls) {
+      if (basis.type === "file") passFileCall(site, basis);
+      const record = basis.type === "call" ? progress.index.records.get(basis.id) : undefined;
+      const held = basis.type === "held" && progress.index.records.get(basis.call?.id ?? "");
+      if (held) run.reached.add(held);
+      if (!record || basis.type !== "call") continue;
+      if (run.news.has(record)) this.files.noteNewInput();
+      const after = progress.contextOf(record);
+      if (!passTapedCall(site, basis) || run.settings.trial || !changesOutside(record.effect)) continue;
+      if (!site.isBelowFailure && isOutdated(record, after, run)) this.#outdated.push(record);
+      noteUse(world.ledger, record, step, site.isBelowFailure ? record.after : after);
+    }
+    if (usesFiles(tape)) await this.files.reuse(step, tape, outcome);
+    else if (outcome === "failed") this.files.skip(step);
+    this.pass(step, tape, outcome, false);
+  }
+
+  skip(step: Step): void {
+    this.files.skip(step);
+    this.pass(step, undefined, "failed", false);
+  }
+
+  /** Moves past a step, once its calls and files have been seen to. */
+  pass(step: Step, tape: Tape | undefined, outcome: "ok" | "failed", ran: boolean): void {
+    const { run, progress } = this;
+    // A module that fails to load ahead of its step is loaded again by the step.
+    if (outcome === "failed" && run.positionOf(step.key) !== undefined) {
+      this.failedStep ??= step.id;
+      this.#unfinished.set(step.key, tape?.calls.some(({ basis }) => basis.type === "held") ? "held" : "failed");
+    }
+    this.#lastRan = ran ? tape : undefined;
+    if (tape?.step === undefined) return;
+    if (outcome === "ok") {
+      this.#acted.push(step);
+      const offer = run.search.offers.get(step.key);
+      this.trail.add(step.key, readingsOf(tape), run.executed.has(step.key) && !offer?.isOld);
+    }
+    const reads = tape.calls
+      .flatMap(({ basis }) => (basis.type === "call" && progress.index.records.get(basis.id)) || [])
+      .filter(({ effect, pinned }) => !changesOutside(effect) && !pinned);
+    if (reads.length > 0) this.#looseReads.set(step.key, reads);
+    this.#hasNewReads ||= reads.some((record) => run.attempted.has(record));
+  }
+
+  async start(step: Step, occasion: Occasion, previous?: Tape): Promise<LiveEffects> {
+    const { world, run } = this;
+    await world.ledger.load();
+    if (occasion === "replay" && !run.replayed.has(step.key)) {
+      run.replayed.add(step.key);
+      world.ledger.setTake(step.key, run.settings.job ?? randomUUID());
+    }
+    return new StepRecorder(this, step, occasion, previous);
+  }
+
+  keepReadsFor(tape: Tape, findAncestors: AncestorFinder): void {
+    const { ledger } = this.world;
+    const ran = this.#lastRan === tape;
+    const hasActed = ({ basis }: Tape["calls"][number]): boolean => {
+      const record = basis.type === "call" && ledger.index.records.get(basis.id);
+      return !!record && isAction(record.effect) && (record.state === "done" || record.state === "unknown");
+    };
+    if (this.#looseReads.size > 0 && (ran || this.#hasNewReads) && tape.calls.some(hasActed)) {
+      for (const key of findAncestors()) {
+        for (const read of this.#looseReads.get(key) ?? [])
+          if (ledger.index.records.has(read.id)) ledger.update(read, { pinned: true });
+        this.#looseReads.delete(key);
+      }
+    }
+    if (ran) ledger.setActing(false);
+  }
+
+  goesBackFrom(step: Step): boolean {
+    const { search } = this.run;
+    if (!search.isTryingFor(step.key)) return false;
+    search.tryNext();
+    return true;
+  }
+
+  restart(): Pass {
+    return new EffectsPass(this.world, this.run, this.#onStart);
+  }
+
+  async finish(): Promise<string[]> {
+    const { run, progress } = this;
+    const { ledger } = this.world;
+    const warnings = [...run.warnings, ...(await this.files.finish())];
+    if (!run.settings.trial) {
+      await ledger.load();
+      const walked = { ledger, run, progress, acted: this.#acted, unfinished: this.#unfinished };
+      markOvertaken(walked);
+      dropUnreachedHolds(walked);
+      warnings.push(...describeOutdated(this.#outdated), ...findLedgerWarnings(walked));
+    }
+    if (!run.settings.offline) await ledger.buffer.commit();
+    const over = warnings.length - MAX_WARNINGS;
+    return over > 1 ? [...warnings.slice(0, MAX_WARNINGS), `There are ${over} more warnings like these.`] : warnings;
+  }
+
+  #siteOf(step: Step): TapeSite {
+    const { world, run, progress } = this;
+    return { world, run, progress, step, isBelowFailure: this.isBelowFailure(step) };
+  }
+}
+
+function usesFiles(tape: Tape): boolean {
+  return tape.calls.some(({ basis }) => basis.type === "file" || (basis.type === "call" && basis.named !== undefined));
+}
+
+function describeOutdated(records: readonly CallRecord[]): string[] {
+  const [first] = records;
+  if (!first) return [];
+  const more = records.length - 1;
+  const calls = `${first.description} in ${first.stepId}${more > 0 ? ` and ${more} more ${more > 1 ? "actions" : "action"} were` : " was"}`;
+  return [
+    `${calls} not repeated, although an earlier call or written file has changed. Replaying a step repeats its actions.`,
+  ];
+}
