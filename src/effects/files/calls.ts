@@ -39,7 +39,7 @@ export async function answerFileCall(view: View, request: FileRequest): Promise<
   if (request.op === "write") {
     const bytes = bytesOf(request.data);
     request.size = bytes.length;
-    request.data = view.files.ledger.keep(bytes.length > MAX_FILE_BYTES ? "" : bytes);
+    request.data = view.files.buffer.keep(bytes.length > MAX_FILE_BYTES ? "" : bytes);
   }
   let answer: string;
   let result: string | undefined;

@@ -52,7 +52,7 @@ export class Contents {
   }
 
   keepBytes(bytes: Uint8Array): Content {
-    return { hash: this.#files.ledger.keep(bytes), size: bytes.length };
+    return { hash: this.#files.buffer.keep(bytes), size: bytes.length };
   }
 
   /** The same node, with its content as one blob in the store. */
@@ -70,7 +70,7 @@ export class Contents {
       // Others may have appended to it.
       if (hashOf(bytes.subarray(0, piece.size)) === piece.hash) return bytes.subarray(0, piece.size);
     }
-    const bytes = piece.hash === undefined ? undefined : await files.ledger.blob(piece.hash);
+    const bytes = piece.hash === undefined ? undefined : await files.buffer.blob(piece.hash);
     if (bytes) return bytes;
     if (piece.path !== undefined) throw changedMeanwhile(files.nameOf(piece.path));
     // A damaged blob may still be whole where it was written.

@@ -20,15 +20,15 @@ const stampOf = (stats: BigIntStats): string =>
   `${stats.dev}:${stats.ino}:${stats.size}:${stats.mtimeNs}:${stats.ctimeNs}`;
 
 export class Disk {
-  readonly #ledger: WriteBuffer;
+  readonly #buffer: WriteBuffer;
   #hashes = new Map<string, Hashed>();
 
-  constructor(ledger: WriteBuffer) {
-    this.#ledger = ledger;
+  constructor(buffer: WriteBuffer) {
+    this.#buffer = buffer;
   }
 
   async load(): Promise<void> {
-    this.#hashes = await this.#ledger.list<Hashed>(HASHES);
+    this.#hashes = await this.#buffer.list<Hashed>(HASHES);
   }
 
   /** What is at `path`. Nothing is, beneath something that is no longer a real folder. */
@@ -82,7 +82,7 @@ export class Disk {
       if (now - Number(stats.ctimeMs) > tick) {
         const isNews = this.#hashes.get(path)?.stamp !== hashed.stamp;
         this.#hashes.set(path, hashed);
-        if (isNews && stats.size >= STORED_FROM_BYTES) this.#ledger.put(HASHES, path, hashed);
+        if (isNews && stats.size >= STORED_FROM_BYTES) this.#buffer.put(HASHES, path, hashed);
       }
       return taken;
     } finally {

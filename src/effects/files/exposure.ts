@@ -1,5 +1,6 @@
 /** Shows a step's files to the tools that it calls, before the step has succeeded, and takes in what they do to them. */
 import { dirname } from "node:path";
+import { EsgError } from "../../model/errors.ts";
 import { contains } from "../grants.ts";
 import { type FileHistory, isTouched } from "./history.ts";
 import { inputKey } from "./inputs.ts";
@@ -43,7 +44,15 @@ export class Exposure {
       }
       if (goals.size > 0) this.#noteCalls();
       for (const path of goals.keys()) this.#shown.add(path);
-      await progress.settle(goals, this.#shown);
+      const warnings = await progress.settle(goals, this.#shown);
+      for (const path of paths) {
+        if (goals.get(path)?.type !== "file" || !(await this.#differs(path))) continue;
+        const why = warnings.join(" ") || "It changed meanwhile. Run the program again.";
+        throw new EsgError(
+          "file-not-written",
+          `${files.nameOf(path)} could not be written for a tool, so the call was not made. ${why}`,
+        );
+      }
     }
     if (!named) return;
     const shown = paths.flatMap((path) => {
@@ -53,7 +62,7 @@ export class Exposure {
     this.#calls.set(named, { scope, shown: Object.fromEntries(shown) });
     if (progress.trial) return;
     this.#noteCalls();
-    await files.ledger.commit();
+    await files.buffer.commit();
   }
 
   async capture(named: NamedFiles): Promise<FileChanges | undefined> {
@@ -85,7 +94,7 @@ export class Exposure {
     if (!this.#isNoted) return;
     this.#isNoted = false;
     files.toolOutputs.noteOpenCalls(undefined);
-    await files.ledger.commit();
+    await files.buffer.commit();
   }
 
   async #takeIn(path: string, node: Node, found: string, left: string): Promise<Node | undefined> {

@@ -12,7 +12,7 @@ import { ToolOutputs } from "./tool-outputs.ts";
 
 export class Files {
   readonly access: Access;
-  readonly ledger: WriteBuffer;
+  readonly buffer: WriteBuffer;
   readonly disk: Disk;
   readonly contents = new Contents(this);
   readonly toolOutputs = new ToolOutputs(this);
@@ -22,10 +22,10 @@ export class Files {
   carried: Carried | undefined;
   #state: FileState | undefined;
 
-  constructor(ledger: WriteBuffer, access: Access) {
-    this.ledger = ledger;
+  constructor(buffer: WriteBuffer, access: Access) {
+    this.buffer = buffer;
     this.access = access;
-    this.disk = new Disk(ledger);
+    this.disk = new Disk(buffer);
   }
 
   async load(): Promise<FileState> {

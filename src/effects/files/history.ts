@@ -33,6 +33,8 @@ export interface FileHistory {
   /** The mode that esg left, and one that somebody else has set, which wins. */
   readonly modeOnDisk?: number;
   readonly modeByHand?: number;
+  /** The original is a folder that a layer makes, kept because it holds what was written for earlier input. */
+  readonly holdsOlder?: boolean;
   /** The disk may not hold the result of the layers yet. */
   readonly pending?: boolean;
 }

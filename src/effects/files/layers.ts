@@ -6,6 +6,7 @@ import { type FileHistory, finalOf, isTouched, type Layer, withLayer, withoutGon
 import { inputKey, inputKeysOf } from "./inputs.ts";
 import type { Node } from "./nodes.ts";
 import type { Progress } from "./progress.ts";
+import type { FileState, Writer } from "./state.ts";
 import type { View } from "./view.ts";
 
 /** Only a step that runs may write over a hand edit, and one that was not edited only if it is replayed or writes something else. */
@@ -31,7 +32,9 @@ export async function addLayers(view: View, step: Step, digest: string, visit: V
   const isSame =
     writer?.digest === digest &&
     (visit === "reused" || (visit === "ran" && writer.code === code && view.renewed.size === 0));
-  const names = isSame ? writer.names : [...view.changes.keys()].map((path) => files.nameOf(path));
+  // Removing a folder again may reach more than it did: what other steps have put back, but not what the user has added.
+  const reached = [...view.changes.keys()].filter((path) => !isSame || isOnlyTheProgramsWork(state.history(path)));
+  const names = [...new Set([...(isSame ? writer.names : []), ...reached.map((path) => files.nameOf(path))])];
   const histories = new Map<string, FileHistory>();
   for (const path of names.map((name) => files.pathOf(name))) {
     if (!view.changes.has(path) || (isSame && ownLayerOf(view, path))) continue;
@@ -47,20 +50,29 @@ export async function addLayers(view: View, step: Step, digest: string, visit: V
   for (const path of view.renewed.keys()) progress.renewed.add(path);
 
   // Retired layers stay until the pass ends, as a later step may turn out to have taken over their code.
-  const retired = (writer?.names ?? []).filter((name) => {
-    const history = state.history(files.pathOf(name));
-    if (isSame || view.changes.has(files.pathOf(name)) || !history?.layers.some((layer) => layer.step === step.key))
-      return false;
-    const layers = history.layers.map((layer) => (layer.step === step.key ? { ...layer, retired: true } : layer));
-    state.setHistory(files.pathOf(name), { ...history, layers });
-    return true;
-  });
-  if (isSame) progress.confirmed.add(step.key);
-  else if (writer || names.length > 0) {
+  const unwritten = isSame ? [] : (writer?.names ?? []).filter((name) => !view.changes.has(files.pathOf(name)));
+  const retired = unwritten.filter((name) => retireLayer(state, files.pathOf(name), step.key));
+  if (isSame) {
+    progress.confirmed.add(step.key);
+    if (names.length > writer.names.length)
+      state.writers.set(step.key, { ...(state.writers.get(step.key) as Writer), names });
+  } else if (writer || names.length > 0) {
     progress.applied.add(step.key);
     state.writers.set(step.key, { id: step.id, code, digest, names: [...names, ...retired] });
   }
   keepLayers(progress, step);
+}
+
+const isOnlyTheProgramsWork = (history: FileHistory | undefined): boolean =>
+  !!history?.layers.length && !isTouched(history);
+
+/** Returns whether the step had one. */
+export function retireLayer(state: FileState, path: string, stepKey: string): boolean {
+  const history = state.history(path);
+  if (!history?.layers.some(({ step }) => step === stepKey)) return false;
+  const layers = history.layers.map((layer) => (layer.step === stepKey ? { ...layer, retired: true } : layer));
+  state.setHistory(path, { ...history, layers });
+  return true;
 }
 
 export function ownLayerOf(view: View, path: string): Layer | undefined {
@@ -96,7 +108,7 @@ async function planHistory(view: View, step: Step, path: string, visit: Visit): 
   if (layer.after && stored && isTouched(stored) && !(await isEqual(finalOf(stored), layer.after))) {
     const isBuiltOn = isRead(inputKey("content", name)) || view.inputs.has(inputKey("output", name));
     if (visit === "reused" && !isBuiltOn) layer = { ...layer, edited: await contents.keep(finalOf(stored)) };
-    else if (!isBuiltOn || old?.edited) {
+    else if (!progress.trial && (!isBuiltOn || old?.edited)) {
       files.warnings.add(
         `${name} was changed by hand, and ${step.id} has written over it. It comes back if no step writes it.`,
       );

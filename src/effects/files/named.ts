@@ -1,5 +1,5 @@
 /** The files that a tool's arguments name: how they are found, and how a recorded call is checked and applied. */
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { ABSENT, asFileError, type Node, newMode } from "./nodes.ts";
 import type { View } from "./view.ts";
 
@@ -50,14 +50,23 @@ export function stringsIn(args: unknown): string[] {
 export function findGrantedPaths(view: View, strings: readonly string[]): string[] {
   const { access } = view.files;
   const paths = new Set<string>();
-  let outputs = 0;
-  for (const text of strings) {
-    if (text === "" || text.length > MAX_PATH || /[\0\n]|:\/\//.test(text)) continue;
+  const likely = strings.filter((text) => text !== "" && text.length <= MAX_PATH && !/[\0\n]|:\/\//.test(text));
+  const inRoot = likely.length > MAX_OUTPUTS ? namesInRoot(view) : undefined;
+  for (const [at, text] of likely.entries()) {
+    // Looking each string of a large argument up on disk would be slow.
+    if (at >= MAX_OUTPUTS && !inRoot?.has(text.split("/", 1)[0] as string)) continue;
     const { path, node, obstacle } = view.find(text, true);
     if ((!access.canRead(path) && !access.canWrite(path)) || (obstacle && obstacle.code !== "ENOENT")) continue;
-    if (node.type !== "absent" || view.historyOf(path) || outputs++ < MAX_OUTPUTS) paths.add(path);
+    if (at < MAX_OUTPUTS || node.type !== "absent") paths.add(path);
   }
   return [...paths];
+}
+
+/** What a path that exists can begin with. */
+function namesInRoot({ files, progress, changes }: View): Set<string> {
+  const { root } = files.access;
+  const changed = [...changes.keys()].map((path) => basename(path));
+  return new Set(["", ".", "..", ...files.disk.list(root), ...progress.state.namesIn(root), ...changed]);
 }
 
 /** The node at a named path, and the hash of its content, or "" if it has none that can be read. */

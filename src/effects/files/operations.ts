@@ -132,7 +132,7 @@ function reachFile(view: View, given: string, { exclusive, append }: { exclusive
   if (exclusive && place.node.type !== "absent") throw new FileError("EEXIST");
   if (place.node.type === "directory" || given.endsWith("/")) throw new FileError("EISDIR");
   checkReplaceable(view, place, true);
-  view.checkRoomFor(place.path, "file");
+  view.noteClash(place.path, "file");
   if (!append) view.noteDestroying(place, "write over");
   return place;
 }
@@ -179,7 +179,7 @@ function makeFolder(view: View, request: { path: string; recursive?: boolean; mo
     first = dirname(first);
     missing.push(first);
   }
-  for (const path of missing) view.checkRoomFor(path, "directory");
+  for (const path of missing) view.noteClash(path, "directory");
   if (!view.isWritten(first)) view.files.disk.checkWritable(first, false);
   for (const path of missing) view.set(path, { type: "directory", made: true, mode: newMode(request.mode ?? 0o777) });
   return {
@@ -244,7 +244,7 @@ function rename(view: View, request: Request<"rename">): Result {
     // Moving a file to where it may be read would be a way to read it.
     if (member.node.type === "file") view.files.contents.pin(takeFile(view, request.path, member).content);
     else if (member.node.type === "directory") view.noteInput(member, "list");
-    view.checkRoomFor(join(to.path, relative(from.path, member.path)), member.node.type);
+    view.noteClash(join(to.path, relative(from.path, member.path)), member.node.type);
   }
   for (const member of tree) view.noteDestroying(member, "rename");
   view.noteDestroying(to, "write over");

@@ -65,7 +65,8 @@ export class FilePass {
     let judged = 0;
     const findReasonToRun = (): string | undefined => {
       if (view.outdated !== undefined) return `${this.#files.nameOf(view.outdated)} changed`;
-      const destroyed = view.destroyed.slice(judged).find((path) => !mayDestroy(view, path, isSame));
+      const [clash] = isSame || view.progress.trial ? [] : view.clashes.keys();
+      const destroyed = clash ?? view.destroyed.slice(judged).find((path) => !mayDestroy(view, path, isSame));
       judged = view.destroyed.length;
       return destroyed && `it would replace or remove ${this.#files.nameOf(destroyed)}`;
     };
@@ -122,7 +123,7 @@ export class FilePass {
   async finish(): Promise<string[]> {
     if (this.#options.trial) return [];
     await finishPass(await this.#begin());
-    await this.#files.ledger.commit();
+    await this.#files.buffer.commit();
     const warnings = [...this.#files.warnings];
     this.#files.warnings.clear();
     return warnings;

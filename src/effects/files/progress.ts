@@ -114,13 +114,19 @@ export class Progress implements Carried {
 
   /** The history that starts from the disk as it is. A folder keeps its layers, so that the step that makes it is left alone. */
   renewalOf(history: FileHistory, how: "whole" | "folder"): FileHistory {
-    if (how === "folder") return { ...history, original: finalOf(history) };
+    if (how === "folder") return { ...history, original: finalOf(history), holdsOlder: true };
     const known = this.#renewals.get(history);
     if (known) return known;
     const isCurrent = ({ step, retired }: Layer): boolean => this.applied.has(step) && !retired;
     const original = finalOf({ ...history, layers: history.layers.filter((layer) => !isCurrent(layer)) });
     const layers = history.layers.filter(isCurrent);
-    const renewal = { ...history, original, layers, pending: history.pending || layers.length > 0 };
+    const renewal = {
+      ...history,
+      original,
+      layers,
+      holdsOlder: undefined,
+      pending: history.pending || layers.length > 0,
+    };
     this.#renewals.set(history, renewal);
     return renewal;
   }
@@ -139,15 +145,18 @@ export class Progress implements Carried {
     return edit !== undefined;
   }
 
-  /** Makes the disk hold the result of every history, but for the nodes in `shown`, which a tool is to see. */
-  async settle(shown: ReadonlyMap<string, Node> = new Map(), kept: ReadonlySet<string> = new Set()): Promise<void> {
-    if (this.trial) return;
+  /**
+   * Makes the disk hold the result of every history, but for the nodes in `shown`, which a tool is to see, and the paths in
+   * `kept`. What cannot be done stays pending and is tried again, so only the last call's warnings need be shown.
+   */
+  async settle(shown: ReadonlyMap<string, Node> = new Map(), kept: ReadonlySet<string> = new Set()): Promise<string[]> {
+    if (this.trial) return [];
     const targets = new Map<string, Node | undefined>(shown);
     for (const path of this.state.pending) if (!shown.has(path) && !kept.has(path)) targets.set(path, undefined);
     for (const path of targets.keys()) {
       if ((await this.absorbHandEdit(path)) && !this.state.history(path)) targets.delete(path);
     }
-    for (const warning of await settle(this.files, this.state, targets)) this.files.warnings.add(warning);
+    return settle(this.files, this.state, targets);
   }
 
   /** A new run of a job starts from the disk as it is everywhere, and every step makes its changes again. */

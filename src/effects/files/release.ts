@@ -9,7 +9,7 @@ export async function finishPass(progress: Progress): Promise<void> {
   const { files, state, hasFailure } = progress;
   progress.moveTo();
   const dropped = await dropGoneLayers(progress);
-  await progress.settle();
+  for (const warning of await progress.settle()) files.warnings.add(warning);
 
   const released: string[] = [];
   for (const [path, history] of state.histories()) {

@@ -8,6 +8,7 @@
 import { dirname } from "node:path";
 import { EsgError } from "../../model/errors.ts";
 import { hashOf } from "../../model/hash.ts";
+import { contains } from "../grants.ts";
 import { durableBatch } from "../write-buffer.ts";
 import type { Files } from "./files.ts";
 import { type FileHistory, finalOf, withModeByHand } from "./history.ts";
@@ -33,7 +34,7 @@ export async function settle(
   state: FileState,
   targets: ReadonlyMap<string, Node | undefined>,
 ): Promise<string[]> {
-  const { contents, disk, ledger } = files;
+  const { contents, disk, buffer } = files;
   const warnings: string[] = [];
   const attempt = async (path: string, work: () => Promise<void> | void): Promise<void> => {
     try {
@@ -73,40 +74,50 @@ export async function settle(
     });
   }
   if (writes.length === 0) return warnings;
-  await ledger.commit(durableBatch());
+  await buffer.commit(durableBatch());
 
   const isUntouched = ({ path, found }: Write): boolean => contents.fingerprintOnDisk(disk.inspect(path)) === found;
-  // Folders are emptied before they go, and made before they are filled.
-  writes.sort((a, b) => b.path.length - a.path.length);
   const stuck = new Set<Write>();
-  for (const write of writes.filter(mustGiveWay)) {
+  const remove = async (write: Write): Promise<void> => {
     stuck.add(write);
-    await ledger.store.checkWriter?.();
+    await buffer.store.checkWriter?.();
     await attempt(write.path, () => {
       if (!isUntouched(write)) return;
       if (write.from.type === "directory" && disk.list(write.path).length > 0) {
-        // The next pass takes the folder for one that somebody has made again.
-        amend(write.path, { onDisk: [write.goal], pending: false });
+        amend(write.path, { onDisk: [write.found] });
         warnings.push(
-          `The folder ${files.nameOf(write.path)} stays, as it holds files that the program did not remove.`,
+          `The folder ${files.nameOf(write.path)} stays, as it holds files that the program did not remove. Move or delete them.`,
         );
         return;
       }
       disk.remove(write.path, write.from);
       stuck.delete(write);
+      if (write.to.type === "absent") noteDone(write);
     });
-  }
-  for (const write of writes.reverse()) {
-    if (stuck.has(write)) continue;
+  };
+  // Folders are emptied before they go, and made before they are filled.
+  writes.sort((a, b) => b.path.length - a.path.length);
+  const replaced = writes.filter((write) => mustGiveWay(write) && write.to.type !== "absent");
+  const isInTheWay = ({ path }: Write): boolean => replaced.some((other) => contains(other.path, path));
+  const removals = writes.filter(mustGiveWay);
+  for (const write of removals.filter(isInTheWay)) await remove(write);
+  const unwritten = new Set<string>();
+  for (const write of writes.toReversed()) {
+    if (write.to.type === "absent") continue;
+    let isDone = false;
     await attempt(write.path, async () => {
       const bytes = write.to.type === "file" ? await contents.bytesOf(write.to.content) : undefined;
-      await ledger.store.checkWriter?.();
-      if (!mustGiveWay(write) && !isUntouched(write)) return;
+      await buffer.store.checkWriter?.();
+      if (stuck.has(write) || (!mustGiveWay(write) && !isUntouched(write))) return;
       put(files, write, bytes);
       noteDone(write);
+      isDone = true;
     });
+    if (!isDone) unwritten.add(write.goal);
   }
-  await ledger.commit();
+  // A file that is being moved leaves its old place only once it is in the new one.
+  for (const write of removals) if (!isInTheWay(write) && !unwritten.has(write.found)) await remove(write);
+  await buffer.commit();
   return warnings;
 }
 
@@ -120,7 +131,6 @@ function mayWrite({ access }: Files, { path, from, to }: Write): boolean {
 }
 
 function put({ disk }: Files, { path, from, to, found, goal }: Write, bytes: Buffer | undefined): void {
-  if (to.type === "absent") return;
   const grows = from.type === "file" && bytes && hashOf(bytes.subarray(0, from.content.size)) === found;
   // Only a short addition is written at one stroke.
   if (found === goal || (grows && bytes.length - from.content.size <= 2 ** 16 && ((from.mode ?? 0) & 0o200) !== 0)) {

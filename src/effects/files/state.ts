@@ -38,8 +38,8 @@ export class Table<T> {
   readonly #values: Map<string, T>;
   readonly #save: Save | undefined;
 
-  static async load<T>({ ledger }: Files, collection: string): Promise<Table<T>> {
-    return new Table(collection, await ledger.list<T>(collection), (...change) => ledger.put(...change));
+  static async load<T>({ buffer }: Files, collection: string): Promise<Table<T>> {
+    return new Table(collection, await buffer.list<T>(collection), (...change) => buffer.put(...change));
   }
 
   private constructor(collection: string, values: Map<string, T>, save?: Save) {

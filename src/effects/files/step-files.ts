@@ -10,6 +10,7 @@ import { Exposure } from "./exposure.ts";
 import { isNewerThanFormatOne } from "./format-1.ts";
 import { answerImport } from "./imports.ts";
 import { inputKeysOf, isNewInput } from "./inputs.ts";
+import { ownLayerOf, retireLayer } from "./layers.ts";
 import {
   applyChanges,
   type FileChanges,
@@ -51,6 +52,8 @@ export class StepFiles {
   readonly #scopes = new WeakMap<NamedFiles, string>();
   #opened: { view: View; exposure: Exposure } | undefined;
   #inputChanges = -1;
+  /** The path that its last operation did not find. */
+  #missed: string | undefined;
   /** Tools end while the step goes on, so its work on files takes turns. */
   #last: Promise<unknown> = Promise.resolve();
 
@@ -70,6 +73,8 @@ export class StepFiles {
       try {
         const answered = await answerFileCall(view, request);
         this.#bases.push(answered.basis);
+        const isMissing = answered.answer[0] === "E" && answered.answer.includes('"code":"ENOENT"');
+        this.#missed = isMissing ? view.find(request.path, true).path : undefined;
         return answered;
       } catch (error) {
         if (error instanceof Withheld) return { held: error.message };
@@ -147,7 +152,9 @@ export class StepFiles {
     return this.#inTurn(async (view, exposure) => {
       exposure.close();
       try {
-        if (outcome === "ok") await this.#checkCurrent(view);
+        if (outcome === "failed") this.#releaseMissedOutput(view);
+        if (outcome === "ok") view.revealClashes();
+        if (outcome === "ok" || (outcome === "failed" && view.outdated)) await this.#checkCurrent(view);
         if (outcome !== "abandoned") await this.#host.close(view, outcome, digestOf(this.#bases, this.#changes));
       } catch (error) {
         await exposure.withdraw();
@@ -195,6 +202,15 @@ export class StepFiles {
       if (!progress.inputs.has(key)) state.inputs.set(key, describe());
     };
     return { view, exposure: new Exposure(view) };
+  }
+
+  /** A step that was edited to read the file that it used to write would otherwise never be shown it. */
+  #releaseMissedOutput(view: View): void {
+    const path = this.#missed;
+    const layer = path === undefined || view.isWritten(path) ? undefined : ownLayerOf(view, path);
+    if (path === undefined || !layer || layer.derived) return;
+    retireLayer(view.progress.state, path, this.#step.key);
+    view.outdated = path;
   }
 
   async #absorbHandEdits(view: View, paths: readonly string[]): Promise<void> {

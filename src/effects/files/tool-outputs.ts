@@ -50,14 +50,14 @@ export class ToolOutputs {
 
   /** A list, even an empty one, says that the disk holds a step's unfinished work. */
   noteOpenCalls(calls: readonly OpenCall[] | undefined): void {
-    this.#files.ledger.put(EXPOSED, CALLS, calls);
+    this.#files.buffer.put(EXPOSED, CALLS, calls);
     this.#isRecovered = true;
   }
 
   async recover(): Promise<void> {
     if (this.#isRecovered) return;
     const files = this.#files;
-    const calls = (await files.ledger.list<OpenCall[]>(EXPOSED)).get(CALLS);
+    const calls = (await files.buffer.list<OpenCall[]>(EXPOSED)).get(CALLS);
     if (calls) {
       const state = await files.load();
       // Another command, with other grants, must leave this to the one that can do it.
@@ -66,7 +66,7 @@ export class ToolOutputs {
       const targets = new Map<string, Node | undefined>([...state.pending].map((path) => [path, undefined]));
       for (const warning of await settle(files, state, targets)) files.warnings.add(warning);
       this.noteOpenCalls(undefined);
-      await files.ledger.commit();
+      await files.buffer.commit();
     }
     this.#isRecovered = true;
   }

@@ -1,4 +1,5 @@
 import { basename, dirname, isAbsolute, join, parse, sep } from "node:path";
+import { contains } from "../grants.ts";
 import type { Files } from "./files.ts";
 import { appendTo, type FileHistory, finalOf, isGone } from "./history.ts";
 import { type Aspect, describeInput, inputKey } from "./inputs.ts";
@@ -43,6 +44,8 @@ export class View {
   readonly renewed = new Map<string, "whole" | "folder">();
   /** The paths where it takes the place of a step that no longer writes them. */
   readonly reclaimed = new Set<string>();
+  /** By path, the type of what it left last time. */
+  readonly clashes = new Map<string, Node["type"]>();
   /** A path that has been renewed or reclaimed after something came to depend on its state. */
   outdated: string | undefined;
   protectsUserFiles = false;
@@ -81,7 +84,7 @@ export class View {
   /** A folder that this step makes can be there already, to hold what was written for earlier input. */
   isOwnFolder(path: string): boolean {
     const history = this.historyOf(path);
-    if (!history?.original.made || history.original.type !== "directory" || this.isWritten(path)) return false;
+    if (!history?.holdsOlder || this.isWritten(path)) return false;
     return history.layers.some(({ step, after }) => step === this.stepKey && after?.type === "directory");
   }
 
@@ -137,15 +140,24 @@ export class View {
     this.destroyed.push(path);
   }
 
-  /** The step does not see what it left last time. Where a file would take the place of such a folder, or the reverse, it must. */
-  checkRoomFor(path: string, type: Node["type"]): void {
+  /** Notes where a file is to take the place of a folder that the step cannot see because it left it, or the reverse. */
+  noteClash(path: string, type: Node["type"]): void {
     const history = this.historyOf(path);
     if (!history || this.isWritten(path) || this.before(path).type !== "absent") return;
-    const [first, last] = [history.layers.slice(0, 1), history.layers].map(
-      (layers) => finalOf({ ...history, layers }).type,
-    );
-    const clashes = (old = "absent"): boolean => old !== "absent" && (old === "directory") !== (type === "directory");
-    if (clashes(first) && clashes(last)) throw new FileError(type === "directory" ? "EEXIST" : "EISDIR");
+    if (history.layers.some(({ step }) => this.progress.applied.has(step))) return;
+    const first = finalOf({ ...history, layers: history.layers.slice(0, 1) }).type;
+    const clashes = (old: string): boolean => old !== "absent" && (old === "directory") !== (type === "directory");
+    if (clashes(first) && clashes(finalOf(history).type)) this.clashes.set(path, first);
+  }
+
+  /** Rather than remove what is in the way, esg shows it to the step. A step that ends up leaving the same kind is not in its own way. */
+  revealClashes(): void {
+    for (const [path, old] of this.clashes) {
+      if (this.changes.get(path)?.type === old) continue;
+      this.outdated ??= path;
+      for (const [known] of this.progress.state.histories())
+        if (contains(path, known)) this.renewed.set(known, "whole");
+    }
   }
 
   /**

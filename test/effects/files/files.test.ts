@@ -59,6 +59,17 @@ describe("after an edit alone", () => {
     expect(p.read("log")).toBe("mon;tue;");
   });
 
+  test("a step that clears a folder can be added above those that fill it", async () => {
+    const p = await project({ "out/old": "" });
+    await p.run({ b: 'write("out/x", "1")' });
+    const report = await p.run({
+      a: 'fs.rmSync("out", { recursive: true })',
+      make: 'fs.mkdirSync("out")',
+      b: 'write("out/x", "1")',
+    });
+    expect([report.ok, report.warnings, p.disk()]).toEqual([true, [], { out: "/", "out/x": "1" }]);
+  });
+
   test("a folder cannot take the place of a file that was left", async () => {
     const p = await project();
     await p.run({ a: 'write("out", "1")' });

@@ -97,8 +97,7 @@ test(
           const report = type === "run" && (await p.run(program()));
           if (type !== "status") isSettled = !!report?.ok;
           const found = marks();
-          // A kill can come between the two halves of a rename, which the next run completes.
-          if (report) expect(found).toEqual(expect.arrayContaining([...kept]));
+          expect(found).toEqual(expect.arrayContaining([...kept]));
           if (!report?.ok) continue;
           for (const id of ["log", "report", "save", "tail"].filter((id) => !removed.has(id))) {
             expect(found).toContain(`<${id} ${day} v${versions[id]}>`);
@@ -134,24 +133,25 @@ const OPERATIONS = {
   copy: (path, to) => `(fs.readFileSync(${path}), fs.copyFileSync(${path}, ${to}))`,
 };
 
+const path = fc.constantFrom("a", "b", "d", "d/a", "d/b", "e", "e/a", "e/f/a").map((name) => `root + "${name}"`);
+const operation = fc
+  .tuple(fc.constantFrom(...Object.values(OPERATIONS)), path, path, fc.constantFrom('"1"', '"2"'))
+  .map(([make, ...args]) => `() => ${make(...args)}`);
+const step = fc
+  .array(operation, { minLength: 1, maxLength: 6 })
+  .map((list) => `JSON.stringify([${list}].map((work) => { try { return work() } catch { return "error" } }))`);
+const ids = ["s1", "s2", "s3"];
+const edits = fc.array(fc.tuple(fc.constantFrom(...ids), step, fc.constantFrom(...ids)), {
+  minLength: 10,
+  maxLength: 14,
+});
+const start = { a: "A", "d/a": "DA" };
+
 test(
   "each run of a job does what Node does on the disk as it is, and an edit that changes nothing changes no file",
   () => {
-    const path = fc.constantFrom("a", "b", "d", "d/a", "d/b", "e", "e/a", "e/f/a").map((name) => `root + "${name}"`);
-    const operation = fc
-      .tuple(fc.constantFrom(...Object.values(OPERATIONS)), path, path, fc.constantFrom('"1"', '"2"'))
-      .map(([make, ...args]) => `() => ${make(...args)}`);
-    const step = fc
-      .array(operation, { minLength: 1, maxLength: 6 })
-      .map((list) => `JSON.stringify([${list}].map((work) => { try { return work() } catch { return "error" } }))`);
-    const ids = ["s1", "s2", "s3"];
-    const edits = fc.array(fc.tuple(fc.constantFrom(...ids), step, fc.constantFrom(...ids)), {
-      minLength: 10,
-      maxLength: 14,
-    });
     return fc.assert(
       fc.asyncProperty(edits, async (series) => {
-        const start = { a: "A", "d/a": "DA" };
         const [p, twin] = [await project(start), folder(start)];
         const steps = { s1: '"[]"', s2: '"[]" ', s3: ' "[]"' };
         for (const [run, [edited, source, touched]] of series.entries()) {
@@ -170,5 +170,35 @@ test(
       settings,
     );
   },
+  TIMEOUT_MS,
+);
+
+test(
+  "after any series of edits the program comes to rest, and removing it brings the user's files back",
+  () =>
+    fc.assert(
+      fc.asyncProperty(edits, async (series) => {
+        const p = await project(start);
+        const steps = { root: 'const root = ""', s1: "1", s2: "2", s3: "3" };
+        for (const [edited, source] of series) {
+          steps[edited] = source;
+          // A step may see what it left, and no longer writes, only in the run after its edit.
+          let runs = 0;
+          for (let report; !report || ranIn(report).length > 0; runs++) {
+            report = await p.run(steps);
+            expect(report.warnings.filter((warning) => !warning.includes(" stays"))).toEqual([]);
+            expect([report.ok, runs < 5]).toEqual([true, true]);
+          }
+        }
+        await p.run({});
+        for (const [name, text] of Object.entries(start)) {
+          // What the program has put in a file's place stays.
+          const isReplaced = p.disk()[name] === "/" || (name === "d/a" && p.disk().d !== "/");
+          if (!isReplaced) expect(p.disk()[name]).toBe(text);
+        }
+        await p.workspace.close();
+      }),
+      settings,
+    ),
   TIMEOUT_MS,
 );
