@@ -31,8 +31,9 @@ function play(script) {
       requests.deleted.clear();
     }
   }
-  const order = state.cells.inOrder.map(({ cellId }) => cellId);
-  return { order: order.join(" "), edited: order.filter((id) => state.cells.haltOf(id)).join(" ") };
+  const { inOrder } = state.cells;
+  const idsOf = (cells) => cells.map(({ cellId }) => cellId).join(" ");
+  return { order: idsOf(inOrder), edited: idsOf(inOrder.filter(({ stepId }) => state.cells.haltOf(stepId))) };
 }
 
 test.each([
