@@ -1,6 +1,7 @@
 /** What a cell is told when it fails, or when the kernel is unsure of the notebook. Each text gives the next step. */
 import type { StepReport } from "../model/report.ts";
 import { type Failure, failureOf } from "../notebook/outputs.ts";
+import { isHeld } from "./calls.ts";
 import type { CellExecution } from "./execution.ts";
 
 const HOW_TO_GRANT = 'Give that flag to "esg kernel install", then shut the kernel down and start it again.';
@@ -20,11 +21,13 @@ async function explainBlock(
   { session, cells, signal }: CellExecution,
 ): Promise<string[]> {
   const label = cells.label(blocker);
-  const fate = cells.haltOf(blocker) ?? "has not run to its end";
+  const trace = await session.trace();
+  const report = trace.steps.find(({ id }) => id === blocker)?.report;
+  const fate = cells.haltOf(blocker) ?? (report && isHeld(report) ? "is waiting" : "failed");
   const lines = [`Not run: this cell needs ${label}, which ${fate}.`];
-  if (fate === "has been edited since it last ran") return [...lines, "Run that cell."];
+  if (fate === "has been edited since it last ran" || fate === "is waiting") return [...lines, "Run that cell."];
   const words = new Set(cells.quote(own)?.source.match(/[\p{ID_Continue}$]+/gu));
-  const blocked = (await session.trace()).variables().filter((it) => it.blockedBy === blocker && words.has(it.name));
+  const blocked = trace.variables().filter((it) => it.blockedBy === blocker && words.has(it.name));
   for (const { name } of blocked.slice(0, MAX_NAMED)) {
     const { value = "undefined", error } = await session.peek(name, { before: blocker, preview: true, signal });
     if (!error) lines.push(`Before that cell, ${name} was ${value}`);

@@ -11,9 +11,17 @@ export interface CellExecution {
   readonly output: CellOutput;
   readonly signal: AbortSignal;
   readonly session: Session;
+  /** Whether the workspace outlives the kernel. */
+  readonly isStored: boolean;
   readonly saved: SavedNotebook | undefined;
   /** Those of the session's program. */
   cells: Cells;
   /** What esg has to say under the cell. They are sent as one output. */
   readonly notes: string[];
+}
+
+/** Stores the cells, and makes them the execution's. */
+export async function adopt(cells: Cells, execution: CellExecution): Promise<void> {
+  await cells.save(execution.session);
+  execution.cells = cells;
 }

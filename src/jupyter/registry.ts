@@ -39,7 +39,7 @@ export async function claimWorkspace(address: WorkspaceAddress, notebook: Notebo
   if (former) return move(former, address, notebook, occupant);
   // A file that was only rewritten keeps its workspace, so the occupant goes only if it is known to be another's.
   if (occupant && findRenamed(occupant)) {
-    await move(address, { ...address, name: `${address.name} until ${new Date().toISOString()}` }, occupant);
+    await move(occupant, { ...address, name: `${address.name} until ${new Date().toISOString()}` }, occupant);
   } else await followRenameBySteps(address, notebook);
 }
 
@@ -81,14 +81,14 @@ function isStillThere(entry: Registration): boolean {
   return saved ? isSameNotebook(saved, entry) : existsSync(entry.path);
 }
 
-/** `owner` and `occupant` are the notebooks that the two workspaces belong to. */
+/** `owner` is the notebook as it is now, and `occupant` the one whose workspace is at `to`. */
 async function move(
-  from: WorkspaceAddress,
+  from: Registration,
   to: WorkspaceAddress,
   owner: NotebookIdentity,
   occupant?: NotebookIdentity,
 ): Promise<void> {
-  const moved = await moveWorkspace({ ...from, path: owner.path }, { ...to, path: owner.path });
+  const moved = await moveWorkspace(from, { ...to, path: owner.path });
   if (!moved) return;
   if (occupant && moved.setAside) register({ store: to.store, name: moved.setAside }, occupant);
   register(to, owner);

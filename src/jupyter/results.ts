@@ -1,13 +1,13 @@
 /** Shows a cell its own result, and tells it what became of the other cells. */
 import { randomUUID } from "node:crypto";
 import type { Trace } from "../esg/trace.ts";
-import { isHold } from "../model/ledger.ts";
 import type { RunEvent, StepReport } from "../model/report.ts";
 import { displayOf } from "../notebook/display.ts";
 import type { MimeBundle } from "../notebook/format.ts";
 import { indent } from "../render/text.ts";
 import { clip } from "../report/html.ts";
 import type { Session } from "../workspace/session.ts";
+import { describeCalls, describeWait, isHeld } from "./calls.ts";
 import type { Cells } from "./cells.ts";
 import type { CellExecution } from "./execution.ts";
 import type { CellOutput } from "./output.ts";
@@ -67,8 +67,10 @@ export class CellResults {
       }
       if (at >= MAX_NAMED) continue;
       const label = cells.label(step.id);
-      const why = step.ran ? step.reason : "an earlier result applies again";
+      const why = step.ran ? step.reason.replace(/^failed before$/, "run again") : "an earlier result applies again";
       notes.push(step.status === "ok" ? `Updated ${label}: ${why}` : `${label} ${describeOutcome(step, cells)}`);
+      const calls = describeCalls(step);
+      if (calls) notes.push(indent(calls));
       const data = !isLive && step.value !== undefined && redrawn < MAX_REDRAWN ? await formsOf(step, execution) : {};
       const isRich = Object.keys(data).length > 1;
       const unshown = step.stdout + (isLive || isRich ? "" : (data["text/plain"] ?? step.value ?? ""));
@@ -112,14 +114,14 @@ async function formsOf(result: StepReport, { session, cells, output, signal }: C
 }
 
 function describeOutcome(step: StepReport, cells: Cells): string {
+  if (isHeld(step)) return describeWait(step);
   const halt = step.status === "failed" ? cells.haltOf(step.id) : undefined;
   return halt ? `${halt}. Run that cell` : outcomeOf(step);
 }
 
 function outcomeOf({ status, error, reason }: StepReport): string {
   if (status === "ok") return status;
-  if (status === "blocked" || !error) return `is not run: ${reason}`;
-  return isHold(error.code) ? "is waiting to make a call. Run that cell" : `failed: ${error.name}: ${error.message}`;
+  return status === "failed" && error ? `failed: ${error.name}: ${error.message}` : `is not run: ${reason}`;
 }
 
 /** Passes on what the step prints as it runs. A step that is reused prints nothing, so its stored output is sent. */

@@ -1,16 +1,20 @@
 /** Runs a cell as a step of the notebook's workspace. */
 import { randomUUID } from "node:crypto";
-import type { RunEvent, RunReport, StepReport } from "../model/report.ts";
+import { EsgError } from "../model/errors.ts";
+import type { StepReport } from "../model/report.ts";
 import { isCommand } from "../notebook/cell.ts";
 import type { Failure } from "../notebook/outputs.ts";
 import type { Session } from "../workspace/session.ts";
 import { explainFailure, nameCells, noteGuessedPlace } from "./advice.ts";
 import { arrange, isStepCode } from "./arrange.ts";
+import { explainHold, isHeld, noteOwnCalls } from "./calls.ts";
 import { Cells } from "./cells.ts";
-import { type CommandPlan, planCommand } from "./commands.ts";
-import type { CellExecution } from "./execution.ts";
+import { runCommand } from "./commands.ts";
+import { adopt, type CellExecution } from "./execution.ts";
+import type { CellRequest } from "./requests.ts";
 import { CellResults, streamOf } from "./results.ts";
 import type { NotebookStorage } from "./storage.ts";
+import { bringUpToDate, type UpdateOptions } from "./update.ts";
 
 const LOST =
   "The kernel cannot find this notebook's file, so it does not learn of cells that you move. " +
@@ -21,6 +25,8 @@ export class CellRunner {
   readonly #deleted: Set<string>;
   readonly #results = new CellResults();
   #last: { session: Session; cells: Cells } | undefined;
+  #previous: CellRequest | undefined;
+  #lastHeld: CellRequest | undefined;
 
   /** `deleted` holds the ids of cells whose steps are to go when the next cell runs. */
   constructor(storage: NotebookStorage, deleted: Set<string>) {
@@ -30,62 +36,90 @@ export class CellRunner {
 
   async run(given: Pick<CellExecution, "request" | "count" | "output" | "signal">): Promise<Failure | undefined> {
     const { request, output } = given;
-    const { session, saved, isLost } = await this.#storage.openFor(request.batch);
+    const { session, saved, isLost, isStored } = await this.#storage.openFor(request.batch);
     if (isLost) output.warn(LOST);
     const isFirst = this.#last === undefined;
     if (this.#last?.session !== session) {
       this.#last = { session, cells: await Cells.load(session) };
       await this.#results.noteStored(session);
     }
-    const execution: CellExecution = { ...given, session, saved, cells: this.#last.cells, notes: [] };
+    const execution: CellExecution = { ...given, session, saved, isStored, cells: this.#last.cells, notes: [] };
     try {
       // Without ids the stored cells cannot be told from those that are now sent again.
       if (isFirst && request.cellId === undefined)
         await adopt(execution.cells.without(execution.cells.known.keys()), execution);
-      const isAppended = request.cellId === undefined && isStepCode(request.code);
-      const failure = await (isAppended ? this.#append(execution) : this.#edit(execution));
+      const failure = await this.#dispatch(execution);
       if (failure || !given.signal.aborted) return failure;
       return output.fail({ ename: "Interrupted", evalue: "", traceback: ["Interrupted."] });
     } finally {
       this.#last = { session, cells: execution.cells };
+      this.#previous = request;
       if (execution.notes.length > 0) output.note(execution.notes.join("\n"));
     }
   }
 
+  async #dispatch(execution: CellExecution): Promise<Failure | undefined> {
+    const { code, cellId } = execution.request;
+    if (cellId === undefined && isStepCode(code)) return this.#append(code, execution);
+    await this.#arrange(execution);
+    if (isCommand(code)) return this.#command(execution);
+    const own = execution.cells.known.get(cellId ?? "")?.stepId;
+    return this.#update({ own, target: own }, execution);
+  }
+
   /** A cell without an id is new each time, as in a console. It can never be edited, so it is dropped if it fails. */
-  async #append(execution: CellExecution): Promise<Failure | undefined> {
-    const { request, session, count, output, signal, cells: before } = execution;
+  async #append(code: string, execution: CellExecution, again?: boolean): Promise<Failure | undefined> {
+    const { session, count, output, signal, cells: before } = execution;
     const cellId = randomUUID();
-    const added = before.with(cellId, request.code, count);
+    const added = before.with(cellId, code, count);
     const { id, source } = added.program.step(added.known.get(cellId)?.stepId ?? "");
     const stream = streamOf(id, output);
-    const result = await session.exec(source, { id, signal, onEvent: stream.onEvent });
+    const result = await session.exec(source, { id, signal, again, onEvent: stream.onEvent });
     stream.finish(result);
     for (const warning of result.warnings ?? []) output.warn(warning);
     execution.cells = new Cells(session.program, added.known, before.followed);
     try {
-      return await this.#show(result, execution);
+      return await this.#show(result, [], execution);
     } finally {
       if (result.status !== "ok") execution.cells = before;
     }
   }
 
-  async #edit(execution: CellExecution): Promise<Failure | undefined> {
-    const { request, output, notes, saved } = execution;
-    await this.#arrange(execution);
-    const plan = isCommand(request.code) ? await planCommand(execution) : {};
-    if (plan.remove !== undefined) {
-      notes.push(`Removed ${execution.cells.label(plan.remove)}`);
-      await adopt(execution.cells.without([execution.cells.ofStep(plan.remove)?.cellId ?? ""]), execution);
+  async #command(execution: CellExecution): Promise<Failure | undefined> {
+    const { cells, notes } = execution;
+    const plan = await runCommand(execution, this.#previous?.code);
+    if (typeof plan === "string") return void notes.push(plan);
+    const { remove, replay, refresh } = plan;
+    if (remove !== undefined) {
+      notes.push(`Removed ${cells.label(remove)}`);
+      await adopt(cells.without([cells.ofStep(remove)?.cellId ?? ""]), execution);
     }
-    if (plan.replay !== undefined && execution.cells.haltOf(plan.replay) === "was interrupted") {
-      await adopt(execution.cells.halting(plan.replay, undefined), execution);
+    if (replay !== undefined && cells.haltOf(replay) === "was interrupted") {
+      await adopt(cells.halting(replay, undefined), execution);
     }
+    let { again } = plan;
+    if (again === true) {
+      const held = this.#lastHeld;
+      this.#lastHeld = undefined;
+      if (held && held.cellId === undefined) return this.#append(held.code, execution, true);
+      again = cells.known.get(held?.cellId ?? "")?.stepId;
+      if (again === undefined) throw new EsgError("not-waiting", "No cell is waiting. Name one: %again STEP");
+    }
+    const options = { target: replay ?? again, replay, refresh, again: again === undefined ? undefined : true };
+    const failure = await this.#update(options, execution);
+    if (plan.report) notes.push(await plan.report());
+    return failure;
+  }
 
-    const own = execution.cells.known.get(request.cellId ?? "")?.stepId;
-    const report = await bringUpToDate(own, plan, execution);
-    const result = report.steps.find(({ id }) => id === own);
-    const failure = result && (await this.#show(result, execution));
+  async #update(options: UpdateOptions, execution: CellExecution): Promise<Failure | undefined> {
+    const { request, output, saved } = execution;
+    const { own, target } = options;
+    const report = await bringUpToDate(options, execution);
+    const position = report.steps.findIndex(({ id }) => id === target);
+    const result = report.steps[position];
+    // A command's cell shows its step's value as news of another cell, but a hold needs the whole explanation.
+    const shown = result && (own !== undefined || isHeld(result)) ? result : undefined;
+    const failure = shown && (await this.#show(shown, report.steps.slice(0, position), execution));
     const cell = execution.cells.known.get(request.cellId ?? "");
     if (cell?.isNew && result?.status === "ok") {
       if (saved && request.isFromNotebook && !cell.isPlaced) await noteGuessedPlace(cell.stepId, execution);
@@ -94,9 +128,8 @@ export class CellRunner {
         execution,
       );
     }
-    await this.#results.tellOfOthers(report.steps, own, execution);
+    await this.#results.tellOfOthers(report.steps, shown?.id, execution);
     for (const warning of report.warnings) output.warn(warning);
-    if (plan.report) notes.push(await plan.report());
 
     const stopped = report.steps.find(({ error, ran }) => ran && error?.code === "interrupted");
     if (stopped) await adopt(execution.cells.halting(stopped.id, "was interrupted"), execution);
@@ -121,81 +154,17 @@ export class CellRunner {
     );
   }
 
-  async #show(result: StepReport, execution: CellExecution): Promise<Failure | undefined> {
+  /** `above` are the steps before it. */
+  async #show(result: StepReport, above: StepReport[], execution: CellExecution): Promise<Failure | undefined> {
+    const { request, output, notes } = execution;
     await this.#results.showOwn(result, execution);
-    return result.status === "ok" ? undefined : execution.output.fail(await explainFailure(result, execution));
+    await noteOwnCalls(result, execution);
+    if (result.status === "ok") return undefined;
+    if (!isHeld(result)) return output.fail(await explainFailure(result, execution));
+    // Only the reply is an error, so that Run All stops. The cell itself is not broken.
+    if (isStepCode(request.code)) this.#lastHeld = request;
+    const failure = explainHold(result, above, execution);
+    notes.push(...failure.traceback);
+    return failure;
   }
-}
-
-async function adopt(cells: Cells, execution: CellExecution): Promise<void> {
-  await cells.save(execution.session);
-  execution.cells = cells;
-}
-
-async function bringUpToDate(own: string | undefined, plan: CommandPlan, execution: CellExecution): Promise<RunReport> {
-  const ran = new Map<string, StepReport>();
-  for (;;) {
-    const stream = streamOf(own, execution.output);
-    const report = await walk(own, plan, stream.onEvent, execution);
-    const result = report.steps.find(({ id }) => id === own);
-    for (const step of report.steps) if (step.ran) ran.set(step.id, step);
-    if (result && (await liftDefiner(result, report, execution))) {
-      execution.output.send("clear_output", { wait: true });
-      continue;
-    }
-    if (result) stream.finish(result);
-    const steps = report.steps.map((step) => {
-      const earlier = step.ran || step.status === "blocked" ? undefined : ran.get(step.id);
-      return earlier ? { ...step, ran: true, reason: earlier.reason } : step;
-    });
-    return { ...report, steps };
-  }
-}
-
-/**
- * While more of the batch is to come, the walk ends at this cell, and the report with it.
- * The cells below would otherwise run with their old code, a moment before their new code arrives.
- */
-async function walk(
-  own: string | undefined,
-  { replay }: CommandPlan,
-  onOwnEvent: (event: RunEvent) => void,
-  { session, request, signal }: CellExecution,
-): Promise<RunReport> {
-  const pause = new AbortController();
-  const onEvent = (event: RunEvent): void => {
-    onOwnEvent(event);
-    const isDone = event.type === "step-end" && event.id === own && event.report.status === "ok";
-    if (isDone && request.batch.at(-1) !== request) pause.abort();
-  };
-  const options = { replay, retry: own ?? false, onEvent };
-  const report = await session.run({ ...options, signal: AbortSignal.any([signal, pause.signal]) });
-  if (!pause.signal.aborted) return report;
-  const steps = report.steps.slice(0, session.program.indexOf(own as string) + 1);
-  // A walk that had to start over was paused short of this cell.
-  return steps.at(-1)?.status === "ok" || signal.aborted ? { ...report, steps } : session.run({ ...options, signal });
-}
-
-/** A cell that was inserted is first taken to be last. If a cell above it then needs one of its names, it must be higher. */
-async function liftDefiner(
-  { id, error }: StepReport,
-  { steps }: RunReport,
-  execution: CellExecution,
-): Promise<boolean> {
-  const { session, cells, notes } = execution;
-  const name = error?.name === "ReferenceError" ? /^(\S+) is not defined/.exec(error.message)?.[1] : undefined;
-  const position = cells.program.indexOf(id);
-  const below = new Set(steps.slice(position + 1).map((step) => step.id));
-  const definer = steps.find((step) => below.has(step.id) && step.writes.some((write) => write.name === name));
-  if (!definer) return false;
-  const { graph } = await session.trace();
-  const movers = [...graph.getAncestors(definer.id).filter((ancestor) => below.has(ancestor)), definer.id];
-  const label = cells.label(definer.id);
-  if (movers.some((mover) => cells.ofStep(mover)?.isPlaced)) {
-    notes.push(`${name} is defined further down, in ${label}. If you have moved a cell, save the notebook.`);
-    return false;
-  }
-  notes.push(`Placed ${label} above this cell, which needs ${name}`);
-  await adopt(cells.moving(movers, position), execution);
-  return true;
 }

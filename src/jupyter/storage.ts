@@ -21,6 +21,7 @@ export interface OpenNotebook {
   saved?: SavedNotebook;
   /** The file has been seen, and is now nowhere near. */
   isLost: boolean;
+  isStored: boolean;
 }
 
 const BUSY =
@@ -56,13 +57,15 @@ export class NotebookStorage {
     const cellIds = requests.flatMap(({ cellId }) => cellId ?? []);
     const addressed = pathOfAddress(cellIds[0]);
     if (addressed !== undefined) this.#notebook = { cellIds: [], ...this.#notebook, path: addressed };
-    if (!this.#notebook) return { session: await this.current(), isLost: false };
+    if (!this.#notebook)
+      return { session: await this.current(), isLost: false, isStored: this.#open?.address !== undefined };
 
     const known = { ...this.#notebook, cellIds: [...this.#notebook.cellIds, ...cellIds] };
     const saved = this.#locate(known, findRenamed);
     // A kernel that is started from another kernel's cell inherits that one's JPY_SESSION_NAME.
-    if (!saved && cellIds.length === 0) return { session: await this.current(), isLost: false };
-    return { session: await this.#attach(cellIds), saved, isLost: this.#isLost };
+    if (!saved && cellIds.length === 0)
+      return { session: await this.current(), isLost: false, isStored: this.#open?.address !== undefined };
+    return { session: await this.#attach(cellIds), saved, isLost: this.#isLost, isStored: true };
   }
 
   /** Moves the workspace if the file has been moved, which frees the old name for a new notebook such as Untitled. */

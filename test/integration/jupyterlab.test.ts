@@ -129,3 +129,18 @@ test("an error in another cell's function quotes the line that threw, and its ca
   await notebook.runAll();
   await shown(notebook, 1).toMatch(/3 \|\s+catch \(cause\) \{ throw new Error.*Caused by: SyntaxError/s);
 });
+
+test("Run All stops at a call that waits, and goes on after %approve", async () => {
+  const notebook = await openNotebook(lab, ["const receipt = await tools.refund(9)", "receipt", ""]);
+  await notebook.runAll();
+  await shown(notebook, 0).toContain("Waiting");
+  await notebook.type(2, /%approve \S+/.exec(await notebook.output(0))[0]);
+  await notebook.run(2);
+  expect(service.paid).toEqual([]);
+  await notebook.restartAndRunAll();
+  await shown(notebook, 0).toContain("made: tools.refund(9)");
+  await notebook.restartAndRunAll();
+  await shown(notebook, 0).toContain("from the record");
+  await shown(notebook, 1).toContain("receipt 1");
+  expect(service.paid).toEqual(["9"]);
+});

@@ -14,7 +14,7 @@ export async function startService() {
   await once(server.listen(0, "127.0.0.1"), "listening");
   const host = `127.0.0.1:${server.address().port}`;
   const tools = `const run = async (body) => (await fetch("http://${host}", { method: "POST", body: String(body) })).text();
-export default { pay: { effect: "once", run }, send: run };`;
+export default { pay: { effect: "once", run }, send: run, refund: { approval: true, run } };`;
   return {
     paid,
     files: { "tools.mjs": tools, "out/log.txt": "" },
