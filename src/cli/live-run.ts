@@ -1,27 +1,31 @@
 /** Prints a run as it goes. */
 import type { RunEvent, RunReport } from "../model/report.ts";
 import type { RunOptions } from "../workspace/types.ts";
+import { askOnTerminal } from "./asking.ts";
 import { interruptSignal } from "./interrupt.ts";
 import type { Opened } from "./open.ts";
 import { print, printJson } from "./output.ts";
 import { Progress } from "./progress.ts";
-import { formatStep, formatSummary, idWidth, printWarnings } from "./report.ts";
+import { exitStatusOf, formatStep, formatSummary, idWidth, printWarnings } from "./report.ts";
 
 export interface RunFlags {
   json?: boolean;
   force?: boolean;
   quiet?: boolean;
+  again?: boolean;
+  refresh?: boolean;
+  runId?: string;
 }
 
-/** Calls `start` with progress and Ctrl-C wired up, prints the run for people or as JSON, and sets the exit status. */
+/** Calls `start` with progress, questions and Ctrl-C wired up, prints the run for people or as JSON, and sets the exit status. */
 export async function showRun(
   opened: Opened,
-  { json, force, quiet }: RunFlags,
+  { json, force, quiet, again, refresh, runId }: RunFlags,
   start: (options: RunOptions) => Promise<RunReport>,
   signal: AbortSignal = interruptSignal(),
 ): Promise<RunReport> {
   const program = await opened.program();
-  const context = { program, label: opened.label, quiet };
+  const context = { program, label: opened.label, quiet, wording: opened.wording(runId) };
   const width = idWidth(program.steps);
   const progress = new Progress();
   const shown = new Set<string>();
@@ -32,8 +36,9 @@ export async function showRun(
     print(formatStep(event.report, { ...context, quiet: quiet || shown.has(event.id) }, width));
     shown.add(event.id);
   };
-  const report = await start({ signal, force, onEvent: json ? undefined : onEvent }).finally(() => progress.stop());
-  process.exitCode = report.ok ? 0 : 1;
+  const options = { signal, force, again, refresh, runId, approve: askOnTerminal(signal, progress) };
+  const report = await start({ ...options, onEvent: json ? undefined : onEvent }).finally(() => progress.stop());
+  process.exitCode = exitStatusOf(report);
   if (json) printJson(report);
   else {
     print(formatSummary(report));

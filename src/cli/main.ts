@@ -5,6 +5,7 @@
  */
 
 import { register as agent } from "./commands/agent.ts";
+import { register as calls } from "./commands/calls.ts";
 import { register as convert } from "./commands/convert.ts";
 import { register as copy } from "./commands/copy.ts";
 import { register as diagnose } from "./commands/diagnose.ts";
@@ -25,6 +26,7 @@ import { createProgram, execute } from "./program.ts";
 
 const program = createProgram();
 run(program);
+calls(program);
 inspect(program);
 explain(program);
 history(program);

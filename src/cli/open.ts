@@ -10,6 +10,7 @@ import type { CommonOptions } from "./options.ts";
 import { note } from "./output.ts";
 import { fileWorkspaceOf, resolveTarget, type Target, type TargetOptions } from "./target.ts";
 import { printableLine } from "./text.ts";
+import { type CommandWording, commandWording } from "./wording.ts";
 
 export interface OpenOptions {
   /** Keeps every change in memory, the loading of an edited file included, so that the store stays as it is. */
@@ -34,6 +35,11 @@ export class Opened<File extends ProgramFile | undefined = ProgramFile | undefin
   /** The file's path from the current folder, for messages. */
   get label(): string | undefined {
     return this.file && relative(process.cwd(), this.file.path);
+  }
+
+  /** The commands that decide on this workspace's calls. */
+  wording(runId?: string): CommandWording {
+    return commandWording(this.target, runId);
   }
 
   program(): Promise<Program> {

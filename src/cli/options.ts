@@ -1,5 +1,6 @@
 /** The options that commands share. */
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Effect } from "../model/ledger.ts";
 
 /** What `addCommonOptions` gives an action. Hand it to `openProgram`, `openWorkspace` or `resolveTarget`. */
 export interface CommonOptions {
@@ -12,6 +13,8 @@ export interface CommonOptions {
   allowRead?: string[];
   allowWrite?: string[];
   allowNet?: string[];
+  /** Each is "HOST=EFFECT". */
+  netEffect?: string[];
   tools?: string;
   /** Pass it to `run`, `replay` or `exec` yourself. */
   force?: boolean;
@@ -29,13 +32,33 @@ export function wholeNumber(least = 1, most = 2 ** 31 - 1): (text: string) => nu
   };
 }
 
-function nonEmpty(text: string): string {
+export function nonEmpty(text: string): string {
   // An unset shell variable would otherwise grant the current folder.
   if (text.trim() === "") throw new InvalidArgumentError("It cannot be empty.");
   return text;
 }
 
 const collect = (text: string, earlier: string[] = []): string[] => [...earlier, nonEmpty(text)];
+
+const EFFECTS: readonly Effect[] = ["pure", "read", "write", "action", "once"];
+
+/** A URL prefix may hold "=" too, so the last one divides. */
+export function parseNetEffect(text: string): [place: string, effect: Effect] {
+  const at = text.lastIndexOf("=");
+  const place = text.slice(0, Math.max(at, 0)).trim();
+  const effect = EFFECTS.find(
+    (each) =>
+      each ===
+      text
+        .slice(at + 1)
+        .trim()
+        .toLowerCase(),
+  );
+  if (place !== "" && effect) return [place, effect];
+  throw new InvalidArgumentError(
+    `Write HOST=EFFECT, as in api.example.com=pure. The effects are ${EFFECTS.join(", ")}.`,
+  );
+}
 
 const GRANTS = "What steps may reach (nothing by default; repeat a flag for more):";
 
@@ -57,6 +80,15 @@ function commonOptions(): [Flag, Option][] {
     ["allowRead", grant("--allow-read <path>", "a folder or file to read")],
     ["allowWrite", grant("--allow-write <path>", "a folder or file to write")],
     ["allowNet", grant("--allow-net <host>", "a host to fetch from")],
+    [
+      "netEffect",
+      new Option(
+        "--net-effect <host=effect>",
+        "the effect of a host's POSTs and other writes, such as pure for a model",
+      )
+        .argParser((given, earlier: string[] = []) => [...earlier, parseNetEffect(given).join("=")])
+        .helpGroup(GRANTS),
+    ],
     ["tools", text("--tools <module>", "a module of tools, which runs outside the sandbox").helpGroup(GRANTS)],
   ];
 }

@@ -14,10 +14,11 @@ Examples:
   esg run steps.js --allow-read data   let steps read the folder data
   esg status                           what would run, and why
   esg show "rows.length" --at load     look at a value
+  esg calls                            what was done outside, and what waits
   esg fix                              repair a failing step
 
 "esg help COMMAND" lists a command's options.
-Exit status: 0 all well, 1 a step failed, 2 bad usage or input.`;
+Exit status: 0 all well, 1 a step failed, 2 bad usage or input, 3 a call waits for a decision.`;
 
 export function createProgram(): Command {
   return new Command("esg")

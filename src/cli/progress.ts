@@ -12,6 +12,7 @@ const CLEAR_LINE = "\r\x1b[K";
 export class Progress {
   #timer: NodeJS.Timeout | undefined;
   #drawn = false;
+  #isPaused = false;
   #tail = "";
   /** Their reasons, by id. A step waits while those that it needs are rebuilt. */
   readonly #running = new Map<string, string>();
@@ -24,8 +25,24 @@ export class Progress {
     this.stop();
     if (event.type === "step-start") this.#running.set(event.id, event.reason);
     else this.#running.delete(event.id);
+    this.#resume();
+  }
+
+  /** Keeps the line off the screen while `task` has it, as for a question. */
+  async pause<T>(task: () => Promise<T>): Promise<T> {
+    this.stop();
+    this.#isPaused = true;
+    try {
+      return await task();
+    } finally {
+      this.#isPaused = false;
+      this.#resume();
+    }
+  }
+
+  #resume(): void {
     const innermost = [...this.#running].at(-1);
-    if (innermost) this.start(...innermost);
+    if (innermost && !this.#isPaused) this.start(...innermost);
   }
 
   start(id: string, reason: string): void {

@@ -1,9 +1,12 @@
 /** A run, as people read it. Everything that these functions return is safe for a terminal. */
+import { isHold } from "../model/ledger.ts";
 import type { RunReport, StepError, StepReport } from "../model/report.ts";
 import type { Program } from "../program/program.ts";
+import { type CallLine, type CallWording, formatCallCounts, nextSteps, stepCallLines } from "../render/calls.ts";
 import { codeFrame } from "./code-frame.ts";
 import { note, print } from "./output.ts";
 import { formatDuration, indent, paint, paintError, printable, printableLine, type Style } from "./text.ts";
+import { commandWording } from "./wording.ts";
 
 export interface ReportContext {
   /** For code frames: `await opened.program()`. */
@@ -12,18 +15,42 @@ export interface ReportContext {
   label?: string;
   /** Leaves out what steps printed, and their values. */
   quiet?: boolean;
+  /** The commands that decide on a call: `opened.wording()`. */
+  wording?: CallWording;
 }
 
-type Outcome = "ran" | "reused" | "failed" | "blocked";
+type Outcome = "ran" | "reused" | "failed" | "waiting" | "blocked";
 
 const LOOKS: Record<Outcome, [mark: string, style: Style]> = {
   ran: ["✓", "green"],
   reused: ["=", "dim"],
   failed: ["✗", "red"],
+  waiting: ["?", "yellow"],
   blocked: ["-", "yellow"],
 };
 
-const outcomeOf = ({ status, ran }: StepReport): Outcome => (status !== "ok" ? status : ran ? "ran" : "reused");
+const CALL_STYLES: Record<CallLine["kind"], Style> = {
+  made: "magenta",
+  recorded: "dim",
+  outdated: "yellow",
+  held: "yellow",
+  next: "none",
+};
+
+function outcomeOf({ status, ran, error }: StepReport): Outcome {
+  if (status === "failed" && isHold(error?.code)) return "waiting";
+  return status !== "ok" ? status : ran ? "ran" : "reused";
+}
+
+/** Whether the step stopped at a held call, and so is not broken. */
+export const isWaitingStep = (step: StepReport): boolean => outcomeOf(step) === "waiting";
+
+/** 0 if all is well, 3 if nothing is broken but a step waits for a decision, and otherwise 1. */
+export function exitStatusOf({ ok, steps }: Pick<RunReport, "ok" | "steps">): 0 | 1 | 3 {
+  if (ok) return 0;
+  const outcomes = new Set(steps.map(outcomeOf));
+  return outcomes.has("waiting") && !outcomes.has("failed") ? 3 : 1;
+}
 
 /** The width of the column of ids. One long id does not push the others' lines out. */
 export function idWidth(steps: readonly { id: string }[]): number {
@@ -51,19 +78,34 @@ export function formatError({ name, message, actual, expected }: StepError): str
   return lines.join("\n");
 }
 
-/** A step's line, then its output, value and error. */
-export function formatStep(step: StepReport, { program, label, quiet }: ReportContext = {}, width = 0): string {
+/** What a step made, what came from the record, and what it waits for. Empty if there is nothing to say. */
+export function formatCalls(step: StepReport, wording: CallWording): string {
+  const lines = stepCallLines(step, { wording });
+  const { code, message = "" } = step.error ?? {};
+  // A change to a file can be held too, and is no call.
+  if (step.status === "failed" && isHold(code) && !lines.some(({ kind }) => kind === "held")) {
+    lines.push({ kind: "held", text: printableLine(message) });
+    for (const text of nextSteps(code, "ID", wording)) lines.push({ kind: "next", text: `  ${text}` });
+  }
+  return lines.map(({ kind, text }) => paint(CALL_STYLES[kind], text)).join("\n");
+}
+
+/** A step's line, then its output, value, calls and error. */
+export function formatStep(step: StepReport, context: ReportContext = {}, width = 0): string {
+  const { program, label, quiet, wording = commandWording() } = context;
   const details: string[] = [];
   if (step.stdout && !quiet) details.push(printable(step.stdout).replace(/\n$/, ""));
   if (step.value !== undefined && !quiet) details.push(paint("cyan", `→ ${printable(step.value)}`));
-  if (step.error && step.status === "failed") {
+  const calls = formatCalls(step, wording);
+  if (calls) details.push(calls);
+  if (step.error && outcomeOf(step) === "failed") {
     const frame = program && codeFrame(program, step.id, step.error, label);
     details.push(formatError(step.error), ...(frame ? [frame] : []));
   }
   return [formatStepLine(step, width), ...details.map((text) => indent(text, "    "))].join("\n");
 }
 
-/** "1 ran, 3 reused in 12 ms; saved 3.0 s" */
+/** "1 ran, 3 reused in 12 ms; saved 3.0 s; 2 calls made" */
 export function formatSummary({ ok, steps }: RunReport): string {
   if (steps.length === 0) return "The program has no steps.";
   const groups = Object.groupBy(steps, outcomeOf);
@@ -73,7 +115,9 @@ export function formatSummary({ ok, steps }: RunReport): string {
   const sum = (field: "durationMs" | "savedMs"): number => steps.reduce((total, step) => total + step[field], 0);
   const spent = steps.some((step) => step.ran) ? ` in ${formatDuration(sum("durationMs"))}` : "";
   const saved = sum("savedMs") >= 1 ? `; saved ${formatDuration(sum("savedMs"))}` : "";
-  return paint(ok ? "bold" : ["bold", "red"], counts.join(", ")) + spent + saved;
+  const calls = formatCallCounts(steps);
+  const style: Style = ok ? "bold" : ["bold", exitStatusOf({ ok, steps }) === 3 ? "yellow" : "red"];
+  return paint(style, counts.join(", ")) + spent + saved + (calls && `; ${calls}`);
 }
 
 export function printWarnings(warnings: readonly string[]): void {

@@ -2,6 +2,7 @@
 import { isAbsolute, relative, resolve } from "node:path";
 import { messageOf } from "../model/errors.ts";
 import type { RunReport, StepError } from "../model/report.ts";
+import { shellWord } from "../render/text.ts";
 import type { RunOptions } from "../workspace/types.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { type RunFlags, showRun } from "./live-run.ts";
@@ -9,6 +10,7 @@ import { type Opened, openExisting, openWorkspace } from "./open.ts";
 import type { CommonOptions } from "./options.ts";
 import { print } from "./output.ts";
 import { remember, workspaceKey } from "./remembered.ts";
+import { isWaitingStep } from "./report.ts";
 import { paint, printableLine } from "./text.ts";
 
 const MAX_HEADLINES = 5;
@@ -34,7 +36,10 @@ export async function runAndExplain(
     print('Interrupted. The finished steps are kept, and "esg run" goes on from there.');
     return;
   }
-  const failed = steps.filter(({ status }) => status === "failed");
+  const failed = steps.filter((step) => step.status === "failed" && !isWaitingStep(step));
+  if (failed.length === 0 && steps.some(isWaitingStep)) {
+    print(printableLine(`After your decision, go on with: ${opened.wording(flags.runId).run}`));
+  }
   if (failed.length > 0) print();
   const signal = interruptSignal();
   for (const { id, error } of failed.slice(0, MAX_HEADLINES)) {
@@ -47,8 +52,8 @@ export async function runAndExplain(
     const grant = error && grantFromHere(error, opened.target.options.root as string);
     if (grant) print(printableLine(`From this folder, that is ${grant}`));
   }
-  // A refusal names its own flag, and no patch would help.
-  const isMendable = failed.some(({ error }) => error?.code !== "not-granted" && error?.code !== "once-refused");
+  // A refusal names its own flag, a denial was meant, and no patch would help with either.
+  const isMendable = failed.some(({ error }) => error?.code !== "not-granted" && error?.code !== "denied");
   if (isMendable) print(paint("dim", '"esg diagnose" says more, and "esg fix" tries a repair.'));
 }
 
@@ -58,5 +63,5 @@ function grantFromHere({ message }: StepError, root: string): string | undefined
   const named = quoted ?? bare;
   if (named === undefined || isAbsolute(named) || root === process.cwd()) return undefined;
   const path = relative(process.cwd(), resolve(root, named)) || ".";
-  return `${flag} ${/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`}`;
+  return `${flag} ${shellWord(path)}`;
 }

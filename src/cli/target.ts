@@ -7,7 +7,7 @@ import { isNotebookPath } from "../notebook/format.ts";
 import { parseLocation } from "../store/location.ts";
 import type { FileWorkspace } from "../workspace/renaming.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
-import type { CommonOptions } from "./options.ts";
+import { type CommonOptions, parseNetEffect } from "./options.ts";
 import { recall, recallLastFile, type Settings, workspaceKey } from "./remembered.ts";
 
 export interface Target {
@@ -54,6 +54,7 @@ export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {
     root,
     tools,
     allow: { read: fromRoot(settings.allowRead), write: fromRoot(settings.allowWrite), net: settings.allowNet ?? [] },
+    netEffects: settings.netEffect && Object.fromEntries(settings.netEffect.map(parseNetEffect)),
     limits: defined({ timeoutMs: settings.timeout, memoryMb: settings.memory }),
   };
   const guessed = flags.file === undefined && !record?.workspaces.includes(workspaceKey(store, name));
@@ -75,7 +76,7 @@ function defined<T extends object>(record: T): Partial<T> {
 }
 
 function settingsOf(flags: CommonOptions): Settings {
-  const { name, timeout, memory, allowNet, split } = flags;
+  const { name, timeout, memory, allowNet, netEffect, split } = flags;
   return defined({
     store: absoluteStore(flags.store),
     name,
@@ -84,6 +85,7 @@ function settingsOf(flags: CommonOptions): Settings {
     allowRead: flags.allowRead?.map((path) => resolve(path)),
     allowWrite: flags.allowWrite?.map((path) => resolve(path)),
     allowNet,
+    netEffect,
     tools: flags.tools && resolve(flags.tools),
     split,
   });
@@ -95,6 +97,8 @@ function merge(remembered: Settings, given: Settings): Settings {
   for (const grant of ["allowRead", "allowWrite", "allowNet"] as const) {
     if (merged[grant]) merged[grant] = [...new Set([...(remembered[grant] ?? []), ...(given[grant] ?? [])])];
   }
+  // For one host, the effect that comes later wins.
+  if (merged.netEffect) merged.netEffect = [...(remembered.netEffect ?? []), ...(given.netEffect ?? [])];
   return merged;
 }
 

@@ -26,7 +26,7 @@ export async function watch(flags: RunCommandOptions): Promise<void> {
   let opened: Opened | undefined = first;
   let stamps = stampsOf([file.path]);
   let changed: string[] = [];
-  let force = flags.force;
+  let runFlags = flags;
   try {
     while (!signal.aborted) {
       let waits = true;
@@ -39,9 +39,9 @@ export async function watch(flags: RunCommandOptions): Promise<void> {
         const isIdle = changed.length > 0 && !changed.includes(file.path) && (await workspace.status()).upToDate;
         if (!isIdle) {
           if (changed.length > 0) announce(changed);
-          await runAndExplain(opened, { ...flags, force }, (options) => workspace.run(options));
+          await runAndExplain(opened, runFlags, (options) => workspace.run(options));
           // Leave to repeat a payment is for the run that was asked for, not for every later save.
-          force = false;
+          runFlags = { ...flags, force: false, again: false, refresh: false };
           const earlier = stamps;
           stamps = await widen(earlier, opened, file.path);
           // A file that was first read in this run may have changed again before it was stamped.

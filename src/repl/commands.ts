@@ -8,6 +8,7 @@ import { fit, formatExplanation, formatLog } from "../inspect/views.ts";
 import { EsgError } from "../model/errors.ts";
 import type { StepState } from "../model/trace.ts";
 import type { Arguments } from "./arguments.ts";
+import { again, approve, calls, deny, refresh, settle } from "./calls.ts";
 import { checkout, edit, fix, insert, load, readInsertion, remove, replay, save, undo } from "./editing.ts";
 import { highlight } from "./highlight.ts";
 import type { Repl } from "./repl.ts";
@@ -45,6 +46,12 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map(
     rm: { usage: "STEP", help: "remove a step, and all that it did", run: remove },
     replay: { usage: "[STEP]", help: "run a step again for real, or else what is stale", run: replay },
     fix: { usage: "[STEP]", help: "repair the failed entry, or the failing steps", run: fix },
+    calls: { usage: "[all|ID]", help: "list the tool calls and requests, and those that wait", run: calls },
+    approve: { usage: "ID…|all", help: "make a held call, and go on", run: approve },
+    deny: { usage: "ID [REASON]", help: "refuse a held call, and go on", run: deny },
+    settle: { usage: "ID done [JSON]|not-done", help: "say what became of a call, and go on", run: settle },
+    again: { usage: "", help: "make the calls that are held because they look like repeats", run: again },
+    refresh: { usage: "", help: "ask every read again, and replay what changed", run: refresh },
     undo: { usage: "", help: "take back the latest change to the program", run: undo },
     log: { usage: "", help: "list the program's revisions", run: log },
     checkout: { usage: "REVISION", help: "go back to a revision", run: checkout },

@@ -40,6 +40,7 @@ const CUTS: Readonly<Record<string, Place>> = {
   "alt-d": "wordRight",
 };
 const LISTED_MATCHES = 100;
+const MAX_ANSWER_CHARS = 10;
 
 export class Editor implements Input {
   readonly interactive = true;
@@ -101,6 +102,28 @@ export class Editor implements Input {
     print(agreed ? "yes" : "no");
     if (press?.name === "ctrl-c") this.onInterrupt();
     return agreed;
+  }
+
+  /** It takes a whole line, so that a stray key approves nothing. */
+  async answer(question: string): Promise<string | undefined> {
+    const { onInterrupt } = this.#keyboard;
+    this.#keyboard.onInterrupt = undefined;
+    this.#keyboard.discard();
+    let typed = "";
+    try {
+      for (;;) {
+        write(`\r\x1b[K${question}${printableLine(typed)}`);
+        const press = await this.#keyboard.next();
+        if (press?.name === "ctrl-c") this.onInterrupt();
+        if (!press || press.name === "ctrl-c" || press.name === "ctrl-d") return undefined;
+        if (press.name === "enter") return typed;
+        if (press.name === "backspace") typed = typed.slice(0, -1);
+        else if (press.name === "text" && typed.length < MAX_ANSWER_CHARS) typed += press.text;
+      }
+    } finally {
+      this.#keyboard.onInterrupt = onInterrupt;
+      print();
+    }
   }
 
   lend<T>(use: () => T): T {

@@ -6,6 +6,7 @@ import { EsgError } from "../model/errors.ts";
 import { findMarkers } from "../program/markers.ts";
 import { Program } from "../program/program.ts";
 import { hasCode } from "../program/text.ts";
+import { isWaiting } from "../render/calls.ts";
 import { withSession } from "../workspace/workspace.ts";
 import { Arguments } from "./arguments.ts";
 import { COMMANDS } from "./commands.ts";
@@ -77,6 +78,13 @@ export async function completeEntry(repl: Repl, entry: string, cursor: number): 
     );
   if (!COMMANDS.has(name)) return inCode();
   const usage = COMMANDS.get(name)?.usage ?? "";
+  if (/^(\[all\|)?ID/.test(usage)) {
+    const calls = await repl.workspace.calls().catch(() => []);
+    return among(
+      typed,
+      calls.filter((call) => name === "calls" || isWaiting(call) || call.state === "unknown").map(({ id }) => id),
+    );
+  }
   const steps = usage.includes("STEP") ? repl.workspace.steps().map(({ id }) => id) : [];
   return among(typed, new Set([...steps, ...(usage.includes("NAME") ? (await inCode()).matches : [])]));
 }

@@ -13,6 +13,8 @@ export interface Input {
   /** Undefined at the end of the input. */
   read(prompt: Prompt): Promise<string | undefined>;
   confirm(question: string): Promise<boolean>;
+  /** Asks a person, and gives the line that they type. Undefined if nobody is there, or at Ctrl-D or Ctrl-C. */
+  answer(question: string): Promise<string | undefined>;
   /** Lets another program have the terminal. */
   lend<T>(use: () => T): T;
   close(): void;
@@ -64,6 +66,18 @@ export class PipedInput implements Input {
     if (!this.#prompts) return false;
     write(`${question} [y/N] `);
     return /^y/i.test((await this.#take())?.trim() ?? "");
+  }
+
+  async answer(question: string): Promise<string | undefined> {
+    if (!this.#prompts) return undefined;
+    // A line that was typed ahead is an entry, and no answer to a question that nobody had seen.
+    if ((await Promise.race([this.#peek(), sleep(CONTINUATION_MS, false)])) !== false) return undefined;
+    write(question);
+    const { promise: interrupted, resolve } = Promise.withResolvers<false>();
+    const stop = (): void => resolve(false);
+    process.once("SIGINT", stop);
+    const line = await Promise.race([this.#peek(), interrupted]).finally(() => process.off("SIGINT", stop));
+    return line === false ? undefined : this.#take();
   }
 
   lend<T>(use: () => T): T {

@@ -54,15 +54,15 @@ export async function runRepl(flags: ReplFlags): Promise<void> {
       ),
     );
   }
-  process.exitCode = input.interactive ? 0 : status || (repl.failed ? 1 : 0);
+  process.exitCode = input.interactive ? 0 : status || (repl.failed ? 1 : repl.isWaiting ? 3 : 0);
 }
 
 /** The workspace's messages point to the command line. */
 function inReplWords(error: unknown): unknown {
   if (!(error instanceof EsgError)) return error;
-  const words: Record<string, string> = { status: ".steps", show: ".vars", log: ".log" };
+  const words: Record<string, string> = { status: ".steps", show: ".vars", log: ".log", calls: ".calls" };
   return new EsgError(
     error.code,
-    error.message.replace(/"esg (status|show|log)"/g, (_, name: string) => words[name] as string),
+    error.message.replace(/"esg (status|show|log|calls)"/g, (_, name: string) => words[name] as string),
   );
 }

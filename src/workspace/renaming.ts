@@ -12,6 +12,7 @@ import { EsgError } from "../model/errors.ts";
 import type { Step } from "../model/step.ts";
 import { MOSTLY_ALIKE, programLikeness } from "../program/likeness.ts";
 import { Program } from "../program/program.ts";
+import { shellWord } from "../render/text.ts";
 import { copyWorkspace, openStore } from "../store/open.ts";
 import { Batch, type Store } from "../store/store.ts";
 import { Revisions } from "./revisions.ts";
@@ -92,7 +93,7 @@ export async function findFormerWorkspace(
   }
   const verdict = judgeRename(candidates, stored.program.steps.length > 0);
   if (verdict.kind !== "unclear") return verdict.kind === "renamed" ? verdict.from : undefined;
-  const label = ({ path }: FileWorkspace): string => relative(process.cwd(), path);
+  const label = ({ path }: FileWorkspace): string => shellWord(relative(process.cwd(), path));
   const former = verdict.candidates.map(label);
   throw new EsgError(
     "unclear-rename",

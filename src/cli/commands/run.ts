@@ -1,11 +1,14 @@
 /** The commands that bring a program up to date. */
 import type { Command } from "commander";
 import { EsgError } from "../../model/errors.ts";
-import { addCommonOptions, type CommonOptions } from "../options.ts";
+import { addCommonOptions, type CommonOptions, nonEmpty } from "../options.ts";
 
 export interface RunCommandOptions extends CommonOptions {
   watch?: boolean;
   quiet?: boolean;
+  again?: boolean;
+  refresh?: boolean;
+  runId?: string;
 }
 
 const QUIET = "leave out what steps print, and their values";
@@ -16,6 +19,7 @@ const RUN_EXAMPLES = `
 Examples:
   esg run steps.js
   esg run report.ts --allow-read data --allow-write out --watch
+  esg run daily.js --tools tools.mjs --run-id 2026-03-02
   esg run --split script.js`;
 
 export function register(program: Command): void {
@@ -25,6 +29,9 @@ export function register(program: Command): void {
       .description("bring a program up to date, running only what has changed")
       .argument("[file]", "the program")
       .option("-w, --watch", "run again when the program, or a file that it reads, changes")
+      .option("--again", "make the calls that are held because they look like repeats")
+      .option("--refresh", "ask every read again, and rerun what follows from the answers that changed")
+      .option("--run-id <id>", "for a job that recurs: a new id acts anew, and the same id resumes", nonEmpty)
       .option("-q, --quiet", QUIET),
   )
     .addHelpText("after", RUN_EXAMPLES)
