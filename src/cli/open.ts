@@ -80,7 +80,9 @@ export async function openProgram(flags: CommonOptions): Promise<Opened<ProgramF
 export async function openExisting(flags: CommonOptions, { readOnly }: OpenOptions = {}): Promise<Opened> {
   const fallback = flags.name === undefined ? "memory" : "folder";
   const opened = await openWorkspace(flags, { recall: "last", fallback, readOnly });
-  if (opened.file || opened.workspace.source() !== "") return opened;
+  const { file, workspace } = opened;
+  // Where the first code that was sent is held, there is a call to decide on, and no step yet.
+  if (file || workspace.source() !== "" || (await workspace.calls()).length > 0) return opened;
   await opened.close();
   throw new EsgError("no-program", 'No program has been run here yet. Start with "esg run FILE", or give --file.');
 }

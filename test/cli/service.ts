@@ -20,3 +20,11 @@ export async function startService() {
 }
 
 export const NET = ["--allow-net", "127.0.0.1"];
+export const TOOLS = ["--tools", "tools.mjs"];
+
+/** The same, with the text of a tools module whose `pay` sends it an amount. Over 50 needs approval. */
+export async function startBank() {
+  const service = await startService();
+  const run = `async (n) => (await fetch("${service.url}", { method: "POST", body: String(n) })).text()`;
+  return Object.assign(service, { tools: `export default { pay: { approval: (n) => n > 50, run: ${run} } }` });
+}

@@ -7,8 +7,10 @@ import { makeFolder } from "./support.ts";
 const repository = join(import.meta.dirname, "../..");
 const script = join(repository, "scripts/start.ts");
 
-test("the tour replays only what its edit made stale, and repairs without a key", { timeout: 180_000 }, async () => {
-  const { code, stdout } = await makeFolder().start([], { script }).ended;
+test("the tour replays only what its edit made stale, repairs without a key, and pays once", {
+  timeout: 180_000,
+}, async () => {
+  const { code, stdout, stderr } = await makeFolder().start([], { script }).ended;
   expect(code).toBe(0);
   const [, , edited = "", , repaired] = stdout.split(/^\d\. /m);
   expect([...edited.matchAll(/^✓ (\w+)/gm)].map(([, id]) => id)).toEqual(["rates", "costs", "report"]);
@@ -17,6 +19,9 @@ test("the tour replays only what its edit made stale, and repairs without a key"
   const example = readFileSync(join(repository, "examples/deliveries/deliveries.js"), "utf8");
   const printed = execFileSync(process.execPath, { input: example.replace("0.21", "0.35"), encoding: "utf8" });
   expect(edited.replace(/^ +/gm, "")).toContain(printed);
+
+  expect(stderr.match(/(?<=^\[bank\] paid \d+ to )\w+/gm)).toEqual(["north", "south", "east"]);
+  expect(stdout.split("$ esg calls")[1]?.match(/ done .*tools\.pay/g)).toHaveLength(3);
 });
 
 test("with arguments it is esg, in the user's folder", async () => {

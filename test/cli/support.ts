@@ -15,19 +15,20 @@ export const programOf = (steps: Record<string, string>) =>
 
 export const ranIn = ({ steps }: RunReport) => steps.filter((step) => step.ran).map((step) => step.id);
 
-type Options = { cwd?: string; env?: Record<string, string>; script?: string };
+type Options = { cwd?: string; env?: Record<string, string>; script?: string; input?: string };
 
 export function makeFolder(tree: Tree = {}) {
   const root = makeProject(tree);
   const state = join(root, "../state");
   const inherited = Object.entries(process.env).filter(([name]) => !/^(ESG_|OPENAI_|FORCE_COLOR|NO_COLOR)/.test(name));
 
-  function start(args: string[], { cwd = ".", env, script = executable }: Options = {}) {
+  function start(args: string[], { cwd = ".", env, script = executable, input }: Options = {}) {
     const child = spawn(process.execPath, [script, ...args], {
       cwd: join(root, cwd),
       env: { ...Object.fromEntries(inherited), XDG_STATE_HOME: state, ...env },
-      stdio: ["ignore", "pipe", "pipe"],
+      stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
     });
+    child.stdin?.end(input);
     const seen = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"] as const) {
       child[name].setEncoding("utf8").on("data", (text) => {

@@ -5,7 +5,7 @@ import { executable, makeFolder, programOf } from "../cli/support.ts";
 import { ctrl, KEYS, pasted, startTerminal } from "./terminal.ts";
 
 async function open(folder = makeFolder(), args: string[] = [], env = {}, size = {}) {
-  const repl = startTerminal(folder.root, args, { XDG_STATE_HOME: folder.state, ...env }, size);
+  const repl = startTerminal(folder.root, ["repl", ...args], { XDG_STATE_HOME: folder.state, ...env }, size);
   onTestFinished(repl.kill);
   await repl.ready();
   return repl;

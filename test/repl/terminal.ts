@@ -1,4 +1,4 @@
-/** Runs the REPL in a real pseudo-terminal, made by `script`, and reads its screen through a terminal emulator. */
+/** Runs esg in a real pseudo-terminal, made by `script`, and reads its screen through a terminal emulator. */
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import xterm from "@xterm/headless";
@@ -16,7 +16,7 @@ export function startTerminal(
   env: Record<string, string>,
   { cols = 100, rows = 30 } = {},
 ) {
-  const command = `stty cols ${cols} rows ${rows}; exec ${[process.execPath, executable, "repl", ...args].map(quote).join(" ")}`;
+  const command = `stty cols ${cols} rows ${rows}; exec ${[process.execPath, executable, ...args].map(quote).join(" ")}`;
   const flags =
     process.platform === "linux" ? ["-qefc", command, "/dev/null"] : ["-q", "/dev/null", "sh", "-c", command];
   const child = spawn("script", flags, {
@@ -52,6 +52,9 @@ export function startTerminal(
       await until(() => text().endsWith(ending));
     },
     shows: (wanted: string) => until(() => text().includes(wanted)),
+    /** Waits for the question about this call. */
+    asks: (call: string) =>
+      until(() => text().endsWith("[yes/no/Later]") && text().split("would call ").at(-1).includes(call)),
     /** Sends keys and Enter, and gives the screen from the cursor's line to just before the next prompt. */
     async enter(keys: string, last = "\r") {
       const start = cursorRow();
