@@ -1,23 +1,26 @@
 /** Runs `esg fix`, and prints it as it goes. */
-import { createInterface } from "node:readline/promises";
 import { writeProgramFile } from "../files/program-file.ts";
 import { formatUsage } from "../llm/usage.ts";
+import type { CallWording } from "../render/calls.ts";
 import type { FixEvent, FixOptions, FixReport, PatchAttempt } from "../workspace/fix/types.ts";
 import { fix } from "../workspace/fix.ts";
 import { withSession } from "../workspace/workspace.ts";
+import { readAnswer } from "./asking.ts";
 import type { FixCommandOptions } from "./commands/fix.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { openExisting } from "./open.ts";
 import { note, print, printJson } from "./output.ts";
 import { Progress } from "./progress.ts";
-import { printReport } from "./report.ts";
+import { exitStatusOf, formatCalls, isWaitingStep, printReport } from "./report.ts";
 import { count, formatDuration, indent, paint, printable, printableLine, type Style } from "./text.ts";
+import { commandWording } from "./wording.ts";
 
 export async function runFix(step: string | undefined, flags: FixCommandOptions): Promise<void> {
   await using opened = await openExisting(flags);
   const { model, effort, price, dryRun, showPrompt, samples } = flags;
   const signal = interruptSignal();
   const progress = new Progress();
+  const wording = opened.wording();
   const options: FixOptions = {
     ...{ step, model, effort, price, dryRun, showPrompt, samples, signal },
     bounds: {
@@ -37,14 +40,19 @@ export async function runFix(step: string | undefined, flags: FixCommandOptions)
     fix(session, options, { label: opened.label, save }),
   ).finally(() => progress.stop());
 
-  process.exitCode = report.ok || report.prompt ? 0 : 1;
+  process.exitCode = report.ok || report.prompt ? 0 : onlyWaits(report) ? 3 : 1;
   if (flags.json) printJson(report);
   else if (report.prompt) printPrompt(report.prompt);
   else {
-    if (report.diff) printReport(report.report, { program, label: opened.label, quiet: dryRun });
-    printEnding(report, dryRun ? undefined : (opened.label ?? "the workspace"));
+    if (report.diff) printReport(report.report, { program, label: opened.label, quiet: dryRun, wording });
+    printEnding(report, dryRun ? undefined : (opened.label ?? "the workspace"), wording);
   }
   if (error) throw error;
+}
+
+/** Nothing is left to mend, but a step waits for a decision. */
+export function onlyWaits({ stuck, report }: FixReport): boolean {
+  return stuck.every(({ code }) => code === "held") && exitStatusOf(report) === 3;
 }
 
 async function confirm(
@@ -53,12 +61,8 @@ async function confirm(
   signal: AbortSignal,
 ): Promise<boolean> {
   progress.stop();
-  // Without a terminal of its own, readline leaves Ctrl-C to the process.
-  using reader = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const question = `To try the patch, ${stepId} would call ${description}, which cannot be undone. Allow it? [y/N] `;
-  const ended = new Promise<string>((resolve) => reader.once("close", () => resolve("")));
-  const answer = await Promise.race([ended, reader.question(printableLine(question), { signal }).catch(() => "")]);
-  return /^y(es)?$/i.test(answer.trim());
+  return /^y(es)?$/i.test((await readAnswer(printableLine(question), signal))?.trim() ?? "");
 }
 
 export function show(event: FixEvent, progress: Progress): void {
@@ -102,9 +106,19 @@ function printPrompt({ messages, tokens, steps }: NonNullable<FixReport["prompt"
 }
 
 /** `saved` is where kept patches went. */
-export function printEnding({ ok, attempts, stuck, usage }: FixReport, saved: string | undefined): void {
+export function printEnding(
+  result: FixReport,
+  saved: string | undefined,
+  wording: CallWording = commandWording(),
+): void {
+  const { ok, attempts, stuck, usage, report, diff } = result;
   for (const { stepId, code, message } of stuck) {
-    if (code !== "error" && code !== "no-api-key") print(printableLine(`${stepId} is not mended. ${message}`));
+    const step = report.steps.find(({ id }) => id === stepId);
+    if (code === "held" && step && isWaitingStep(step)) {
+      print(printableLine(`${stepId} waits for a decision, and needs no patch.`));
+      // After a patch, the run has been printed with its held calls.
+      if (!diff) print(indent(formatCalls(step, wording)));
+    } else if (code !== "error" && code !== "no-api-key") print(printableLine(`${stepId} is not mended. ${message}`));
   }
   const passed = attempts.filter(({ outcome }) => outcome === (saved ? "kept" : "proven")).length;
   const patches = passed === 1 ? "1 patch" : `${passed} patches`;

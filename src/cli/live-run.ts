@@ -25,7 +25,7 @@ export async function showRun(
   signal: AbortSignal = interruptSignal(),
 ): Promise<RunReport> {
   const program = await opened.program();
-  const context = { program, label: opened.label, quiet, wording: opened.wording(runId) };
+  const context = { program, label: opened.label, quiet, wording: opened.wording() };
   const width = idWidth(program.steps);
   const progress = new Progress();
   const shown = new Set<string>();

@@ -38,8 +38,8 @@ export class Opened<File extends ProgramFile | undefined = ProgramFile | undefin
   }
 
   /** The commands that decide on this workspace's calls. */
-  wording(runId?: string): CommandWording {
-    return commandWording(this.target, runId);
+  wording(): CommandWording {
+    return commandWording(this.target);
   }
 
   program(): Promise<Program> {

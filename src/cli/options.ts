@@ -1,6 +1,6 @@
 /** The options that commands share. */
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Effect } from "../model/ledger.ts";
+import { EFFECTS, type Effect } from "../model/ledger.ts";
 
 /** What `addCommonOptions` gives an action. Hand it to `openProgram`, `openWorkspace` or `resolveTarget`. */
 export interface CommonOptions {
@@ -39,8 +39,6 @@ export function nonEmpty(text: string): string {
 }
 
 const collect = (text: string, earlier: string[] = []): string[] => [...earlier, nonEmpty(text)];
-
-const EFFECTS: readonly Effect[] = ["pure", "read", "write", "action", "once"];
 
 /** A URL prefix may hold "=" too, so the last one divides. */
 export function parseNetEffect(text: string): [place: string, effect: Effect] {

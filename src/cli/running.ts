@@ -38,7 +38,7 @@ export async function runAndExplain(
   }
   const failed = steps.filter((step) => step.status === "failed" && !isWaitingStep(step));
   if (failed.length === 0 && steps.some(isWaitingStep)) {
-    print(printableLine(`After your decision, go on with: ${opened.wording(flags.runId).run}`));
+    print(printableLine(`After your decision, go on with: ${opened.wording().run}`));
   }
   if (failed.length > 0) print();
   const signal = interruptSignal();

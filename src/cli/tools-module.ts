@@ -62,7 +62,7 @@ function hashOfFile(url: string): string {
 
 /** Only answers that can go stale need a version. The copy leaves the module's own object as it is. */
 function withVersion(tool: Tool, version: string): Tool {
-  if (typeof tool === "function" || !isTool(tool) || "version" in tool) return tool;
+  if (typeof tool === "function" || !isTool(tool) || tool.version !== undefined) return tool;
   if (tool.effect !== "pure" && tool.effect !== "read") return tool;
   return Object.assign(Object.create(Object.getPrototypeOf(tool)), tool, { run: tool.run.bind(tool), version });
 }

@@ -7,7 +7,10 @@ import { count, formatDuration, paint, paintError, printable, printableLine, typ
 
 type Verdict = Verification["steps"][number]["verdict"];
 
-const STYLES: Record<StepState | Verdict, Style> = {
+type Word = StepState | Verdict | "waiting";
+
+const STYLES: Record<Word, Style> = {
+  waiting: "yellow",
   fresh: "green",
   same: "green",
   stale: "yellow",
@@ -18,7 +21,7 @@ const STYLES: Record<StepState | Verdict, Style> = {
   different: "red",
 };
 
-function table(rows: { id: string; word: StepState | Verdict; detail?: string }[]): string[] {
+function table(rows: { id: string; word: Word; detail?: string }[]): string[] {
   const width = idWidth(rows);
   const wordWidth = idWidth(rows.map(({ word }) => ({ id: word })));
   return rows.map(({ id, word, detail }) => {
@@ -27,15 +30,21 @@ function table(rows: { id: string; word: StepState | Verdict; detail?: string }[
   });
 }
 
-export function formatStatus({ upToDate, steps, opaque }: Status): string {
+/** `waiting` has the failed steps that only wait for a decision. */
+export function formatStatus({ upToDate, steps, opaque }: Status, waiting: ReadonlySet<string> = new Set()): string {
   if (steps.length === 0) return "The program has no steps.";
   const lines = table(
-    steps.map(({ id, state, reason }) => ({ id, word: state, detail: state === "fresh" ? "" : reason })),
+    steps.map(({ id, state, reason }) =>
+      waiting.has(id) ? { id, word: "waiting" } : { id, word: state, detail: state === "fresh" ? "" : reason },
+    ),
   );
-  const inState = (...states: StepState[]): number => steps.filter(({ state }) => states.includes(state)).length;
+  const inState = (...states: StepState[]): number =>
+    steps.filter(({ id, state }) => states.includes(state) && !waiting.has(id)).length;
   const perhaps = inState("maybe", "blocked");
   const plan = `${count(inState("stale", "failed"), "step")} will run${perhaps > 0 ? `, and ${perhaps} more may` : ""}.`;
-  lines.push(paint("bold", upToDate ? "Up to date." : plan));
+  const waits = waiting.size > 0 ? `${count(waiting.size, "step")} ${waiting.size === 1 ? "waits" : "wait"}.` : "";
+  const isStuck = waiting.size > 0 && inState("stale", "failed") === 0;
+  lines.push(paint("bold", upToDate ? "Up to date." : isStuck ? waits : `${plan} ${waits}`.trimEnd()));
   if (opaque.length > 0)
     lines.push("", "These values cannot be stored. To use one, a new process runs its steps again:");
   for (const { name, what, steps: makers, rebuildMs } of opaque) {

@@ -12,9 +12,9 @@ export interface CommandWording extends CallWording {
 }
 
 /** With a target, each command carries the options that it needs to reach that workspace from here. */
-export function commandWording(target?: Target, runId?: string): CommandWording {
+export function commandWording(target?: Target): CommandWording {
   const where = target ? selectorOf(target) : "";
-  const run = `esg run${runOptionsOf(target, where)}${runId === undefined ? "" : ` --run-id ${shellWord(runId)}`}`;
+  const run = `esg run${runOptionsOf(target, where)}`;
   return {
     approve: (id) => `esg approve ${id}${where}`,
     deny: (id) => `esg deny ${id}${where}`,

@@ -2,7 +2,14 @@
  * Tool calls and requests as short plain text: what was made, what came from the record, and what waits.
  * Everything returned is safe for a terminal, and stays a few lines long however many calls there are.
  */
-import { type CallSummary, type HoldCode, type LedgerCall, type StepCall, yieldsToAgain } from "../model/ledger.ts";
+import {
+  type CallState,
+  type CallSummary,
+  type HoldCode,
+  type LedgerCall,
+  type StepCall,
+  yieldsToAgain,
+} from "../model/ledger.ts";
 import { count, formatAge, printableLine } from "./text.ts";
 
 /**
@@ -35,7 +42,7 @@ export interface CallTextOptions {
   now?: number;
 }
 
-type WaitingCall = Pick<LedgerCall, "id" | "description" | "hold">;
+type WaitingCall = Pick<LedgerCall, "id" | "description" | "hold"> & { state?: CallState };
 
 const MAX_NAMED = 3;
 const MAX_HELD = 5;
@@ -76,15 +83,21 @@ export function formatStepCalls(step: { id: string; calls?: readonly StepCall[] 
 export function heldCallLines(calls: readonly WaitingCall[], wording: CallWording): CallLine[] {
   const shown = calls.slice(0, MAX_HELD);
   const lines: CallLine[] = [];
-  for (const [code, group] of Map.groupBy(shown, ({ hold }) => hold?.code ?? "needs-approval")) {
+  for (const group of Map.groupBy(shown, ({ hold, state }) => `${hold?.code} ${state === "unknown"}`).values()) {
     for (const { id, description, hold } of group) {
       // A hold's message usually names its call, and then stands alone.
       const name = hold?.message.includes(description) ? undefined : printableLine(description, NAME_WIDTH);
       const reason = hold && printableLine(hold.message, MESSAGE_WIDTH);
       lines.push({ kind: "held", text: `held ${printableLine(id)}: ${[name, reason].filter(Boolean).join(". ")}` });
     }
-    const id = group.length === 1 ? (group[0] as WaitingCall).id : "ID";
-    for (const text of nextSteps(code, id, wording)) lines.push({ kind: "next", text: `  ${text}` });
+    const { id, hold, state } = group[0] as WaitingCall;
+    const choices = nextSteps(
+      hold?.code ?? "needs-approval",
+      group.length === 1 ? id : "ID",
+      wording,
+      state === "unknown",
+    );
+    for (const text of choices) lines.push({ kind: "next", text: `  ${text}` });
   }
   if (calls.length > shown.length) {
     const list = wording.list ? `. To list them: ${wording.list}` : "";
@@ -98,12 +111,13 @@ export function formatHeldCalls(calls: readonly WaitingCall[], wording: CallWord
   return joinLines(heldCallLines(calls, wording));
 }
 
-/** What the reader can do about a held call, one choice to a line. */
-export function nextSteps(code: HoldCode, id: string, wording: CallWording): string[] {
-  if (code === "after-failure") return ["Mend or remove the step that failed, and this goes ahead."];
+/** What the reader can do about a held call, one choice to a line. `isUnknown` says that it was started before. */
+export function nextSteps(code: HoldCode, id: string, wording: CallWording, isUnknown = false): string[] {
+  // Nobody can decide on it, and its message names the step that it waits for.
+  if (code === "after-failure") return [];
   const { approve, deny, settle, again, cannotApprove } = wording;
   const choices: [label: string, command: string | undefined][] =
-    code === "outcome-unknown"
+    code === "outcome-unknown" || isUnknown
       ? [
           ["If it was carried out", settle?.(id, true)],
           ["If it was not", settle?.(id, false)],

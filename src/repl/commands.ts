@@ -3,6 +3,7 @@ import stringWidth from "string-width";
 import { idWidth } from "../cli/report.ts";
 import { paint, printableLine, type Style } from "../cli/text.ts";
 import { formatVariables } from "../cli/views.ts";
+import { statusWithWaiting } from "../cli/waiting.ts";
 import { formatGraph, type GraphFormat } from "../esg/graph-formats.ts";
 import { fit, formatExplanation, formatLog } from "../inspect/views.ts";
 import { EsgError } from "../model/errors.ts";
@@ -71,7 +72,8 @@ export const COMMANDS: ReadonlyMap<string, Command> = new Map(
   }),
 );
 
-const MARKS: Record<StepState, [string, Style]> = {
+const MARKS: Record<StepState | "waiting", [string, Style]> = {
+  waiting: ["?", "yellow"],
   fresh: ["✓", "green"],
   stale: ["~", "yellow"],
   maybe: ["~", "yellow"],
@@ -99,14 +101,16 @@ async function steps(repl: Repl, args: Arguments): Promise<void> {
     const { id, source } = program.step(given);
     return repl.say(highlight(source), { id, source });
   }
-  const listed = (await repl.workspace.status()).steps.map((step) => ({
+  const { status, waiting } = await statusWithWaiting(repl.workspace);
+  const listed = status.steps.map((step) => ({
     ...step,
     source: program.step(step.id).source,
   }));
   const width = idWidth(listed);
   const lines = listed.map(({ id, state, reason, source }) => {
-    const [mark, style] = MARKS[state];
-    const remark = state === "fresh" ? "" : `  ${printableLine(state === "stale" ? `stale: ${reason}` : reason)}`;
+    const [mark, style] = MARKS[waiting.has(id) ? "waiting" : state];
+    const why = waiting.has(id) ? "waiting: see .calls" : state === "stale" ? `stale: ${reason}` : reason;
+    const remark = state === "fresh" ? "" : `  ${printableLine(why)}`;
     const code = printableLine(
       source.replace(/^(\s*\/\/.*\n)+/, "").trim(),
       Math.max(20, terminalWidth() - width - remark.length - 7),

@@ -13,6 +13,7 @@ import type { FixEvent } from "../workspace/fix/types.ts";
 import type { Restored } from "../workspace/history.ts";
 import type { Arguments } from "./arguments.ts";
 import type { Repl } from "./repl.ts";
+import { REPL_WORDING } from "./wording.ts";
 
 function needStep(id: string | undefined, example: string): string {
   if (id === undefined) throw new EsgError("bad-usage", `Name a step, as in "${example}".`);
@@ -88,9 +89,12 @@ export async function fix(repl: Repl, args: Arguments): Promise<void> {
   const given = args.step();
   args.end();
   const entry = dropped && (given === undefined ? !dropped.blocked : given === dropped.id) ? dropped : undefined;
+  if (entry && repl.held.some(({ source }) => source === entry.source)) {
+    return repl.say("That entry waits for a decision, and needs no patch. .calls shows what waits.");
+  }
   await using fork = entry && (await repl.workspace.fork());
   if (entry) await fork?.exec(entry.source, { id: entry.id, keepFailed: true, signal });
-  const { printEnding, show } = await import("../cli/fixing.ts");
+  const { onlyWaits, printEnding, show } = await import("../cli/fixing.ts");
   const progress = new Progress();
   try {
     const report = await (fork ?? repl.workspace).fix({
@@ -105,7 +109,7 @@ export async function fix(repl: Repl, args: Arguments): Promise<void> {
         );
       },
     });
-    repl.failed ||= !report.ok;
+    repl.failed ||= !report.ok && !onlyWaits(report);
     if (fork && report.ok) {
       await repl.workspace.adopt(fork);
       // A fork writes no file.
@@ -114,7 +118,7 @@ export async function fix(repl: Repl, args: Arguments): Promise<void> {
     }
     if (flags.json) return repl.say("", report);
     if (report.diff) repl.say(await repl.formatRun(report.report));
-    printEnding(report, fork && !report.ok ? undefined : "the program");
+    printEnding(report, fork && !report.ok ? undefined : "the program", REPL_WORDING);
   } finally {
     progress.stop();
   }

@@ -1,5 +1,6 @@
 /** The commands that move through the program's states. None of them changes it. */
-import { formatError } from "../cli/report.ts";
+
+import { formatCalls, formatError, isWaitingStep } from "../cli/report.ts";
 import { indent, paint, printable, printableLine } from "../cli/text.ts";
 import { diffStep, type ValueChange } from "../inspect/step-diff.ts";
 import { fit, head } from "../inspect/views.ts";
@@ -8,6 +9,7 @@ import { withSession } from "../workspace/workspace.ts";
 import type { Arguments } from "./arguments.ts";
 import { highlight } from "./highlight.ts";
 import type { Repl } from "./repl.ts";
+import { REPL_WORDING } from "./wording.ts";
 
 export async function at(repl: Repl, args: Arguments): Promise<void> {
   const given = args.step();
@@ -39,7 +41,7 @@ async function goTo(repl: Repl, id: string | undefined): Promise<void> {
     indent(head(highlight(source)), paint("dim", "  │ ")),
     report?.stdout && indent(head(printable(report.stdout).replace(/\n$/, ""))),
     report?.value !== undefined && indent(paint("cyan", `→ ${head(printable(report.value))}`)),
-    report?.error && indent(formatError(report.error)),
+    report?.error && indent(isWaitingStep(report) ? formatCalls(report, REPL_WORDING) : formatError(report.error)),
     !wasStepping && paint("dim", "Entries now leave no trace. .diff, .next and .back step; .at alone ends it."),
   ];
   repl.say(parts.filter(Boolean).join("\n"), { at: id, source, state, report });

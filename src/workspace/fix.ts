@@ -9,6 +9,7 @@ import { checkPrice } from "../llm/prices.ts";
 import { checkEffort } from "../llm/settings.ts";
 import { addUsage, NO_USAGE } from "../llm/usage.ts";
 import { EsgError, messageOf } from "../model/errors.ts";
+import { isHold } from "../model/ledger.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
 import { type Asker, createAsker } from "../patch/ask.ts";
 import type { Program } from "../program/program.ts";
@@ -28,6 +29,7 @@ const LOCAL = new Set<string>([
   "repeated",
   "prompt-size",
   "approval",
+  "held",
   "cost",
   "tokens",
   "grant",
@@ -73,9 +75,10 @@ export async function fix(session: Session, options: FixOptions = {}, setting: F
     const { key } = current.program.step(step.id);
     try {
       context.signal.throwIfAborted();
-      if (step.error?.code === "needs-approval") {
+      if (step.error?.code === "needs-approval" && !context.keep) {
         throw new EsgError("approval", 'It has an outside write still to make. Run "esg run" first.');
       }
+      if (isHold(step.error?.code)) throw new EsgError("held", `It waits, and needs no patch: ${step.error.message}`);
       const diagnosis = await diagnoseStep(session, step.id, current.program);
       const told = setting.diagnosis;
       if (told?.stepId === step.id && !diagnosis.issue.includes(told.issue)) diagnosis.issue += ` ${told.issue}`;
@@ -167,13 +170,20 @@ async function findNextFailure(
   stuck: ReadonlyMap<string, Stuck>,
 ): Promise<StepReport | undefined> {
   const { program, report } = outcome;
-  const open = report.steps.filter((step) => step.status === "failed" && !stuck.has(program.step(step.id).key));
+  // A step that waits for a failure above it goes ahead by itself once that is mended.
+  const open = report.steps.filter((step) => {
+    return step.status === "failed" && !waitsForFailure(step) && !stuck.has(program.step(step.id).key);
+  });
   if (wanted === undefined || open.length === 0) return open[0];
   const step = resultOf(outcome, wanted);
   if (!step || step.status === "ok") return undefined;
   const id = step.status === "blocked" ? (await diagnoseStep(session, step.id, program)).stepId : step.id;
+  const at = program.indexOf(id);
+  if (waitsForFailure(report.steps[at])) return open.find((failed) => program.indexOf(failed.id) < at);
   return open.find((failed) => failed.id === id);
 }
+
+const waitsForFailure = (step: StepReport | undefined): boolean => step?.error?.code === "after-failure";
 
 /** `report`, of `program`, with the work that `earlier` did in this call on steps that it then reused. */
 function withWork(report: RunReport, earlier: Outcome, program: Program = earlier.program): RunReport {

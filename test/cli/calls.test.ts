@@ -23,7 +23,7 @@ test("a held step waits, and its printed commands bring it to an end", async () 
   expect(held.code).toBe(3);
   expect(held.stdout).toMatch(/^\? pay +waiting.*\n +made: tools\.pay\(5\)\n +held \w+: .*pay\(60\)/);
   expect(held.stdout).not.toMatch(/Error|esg fix|✗|failed/);
-  expect((await esg("status")).stdout).toMatch(/^pay +waiting .*esg approve/s);
+  expect((await esg("status")).stdout).toMatch(/^pay +waiting\n.*esg approve/s);
   expect(await esg("diagnose")).toMatchObject({ code: 3, stdout: expect.stringMatching(/^pay waits.*esg approve/s) });
   expect(await esg("fix")).toMatchObject({ code: 3, stdout: expect.stringContaining("esg approve") });
   expect((await json("calls")).map(({ state }) => state)).toEqual(["done", "held"]);
@@ -89,8 +89,7 @@ test("only --again, replay or a new --run-id repeats an action", async () => {
 
 test("a recurring job that is held goes on under its own id", async () => {
   const { esg, bank } = await setUp({ pay: "await tools.pay(5); await tools.pay(60)" });
-  const held = await esg("run", "steps.js", ...TOOLS, "--run-id", "mon");
-  expect(held.stdout).toContain("go on with: esg run --run-id mon");
+  await esg("run", "steps.js", ...TOOLS, "--run-id", "mon");
   const approved = await esg("approve", "--all");
   expect((await esg(...advised(approved.stdout, "To go on"))).code).toBe(0);
   expect(bank.bodies).toEqual(["5", "60"]);

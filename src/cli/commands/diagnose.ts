@@ -17,9 +17,14 @@ export function register(program: Command): void {
     await using opened = await (await import("../open.ts")).openExisting(flags);
     try {
       const diagnosis = await opened.workspace.diagnose(step, { signal: interruptSignal() });
-      process.exitCode = 1;
+      process.exitCode = diagnosis.kind === "held" ? 3 : 1;
       if (flags.json) printJson(diagnosis);
-      else print(formatDiagnosis(diagnosis, await opened.program(), opened.label));
+      else if (diagnosis.kind === "held") {
+        const undecided = await (await import("../deciding.ts")).formatUndecided(opened.workspace, opened.wording());
+        const reason = diagnosis.error.code !== "after-failure" && undecided;
+        print(paint("yellow", printableLine(`${diagnosis.stepId} waits, and is not broken.`)));
+        print(reason || printableLine(diagnosis.issue));
+      } else print(formatDiagnosis(diagnosis, await opened.program(), opened.label));
     } catch (error) {
       if (!(error instanceof EsgError && error.code === "no-failure")) throw error;
       if (flags.json) printJson(null);

@@ -27,9 +27,12 @@ export function register(program: Command): void {
 
   command("status", "say what would run and why, without running anything").action(async (flags: CommonOptions) => {
     await using opened = await openReadOnly(flags);
-    const status = await opened.workspace.status();
-    if (flags.json) printJson(status);
-    else print((await views()).formatStatus(status));
+    const { status, waiting } = await (await import("../waiting.ts")).statusWithWaiting(opened.workspace);
+    if (flags.json) return printJson(status);
+    print((await views()).formatStatus(status, waiting));
+    if (waiting.size === 0) return;
+    const undecided = await (await import("../deciding.ts")).formatUndecided(opened.workspace, opened.wording());
+    if (undecided) print(`\n${undecided}`);
   });
 
   const format = new Option("--format <format>", "how to draw it").choices(GRAPH_FORMATS).default("text");

@@ -209,6 +209,10 @@ export class Repair {
           `Trying a patch needs ${objection.detail}, which was not approved. --yes allows it.`,
         );
       }
+      if (objection?.held) {
+        const next = "If the patch is right, make that edit yourself, and run the program.";
+        throw new EsgError("held", `A patch cannot be proven, since ${objection.detail} ${next}`);
+      }
       if (!proven) {
         Object.assign(attempt, { outcome: "rejected", reason: objection?.reason, detail: objection?.detail });
         return verdict;

@@ -5,6 +5,7 @@
  * Guarded by test/workspace/fix/outside.test.ts.
  */
 import { analyze } from "../../analyzer/analyze.ts";
+import { isHold, yieldsToAgain } from "../../model/ledger.ts";
 import type { RunReport, StepReport } from "../../model/report.ts";
 import type { Program } from "../../program/program.ts";
 import type { Session } from "../session.ts";
@@ -25,6 +26,8 @@ export interface Objection {
   failed?: StepReport;
   /** A call was not approved, so the candidate has no verdict. */
   unapproved?: boolean;
+  /** The candidate came to a call that waits for a decision, which no trial can give. It has no verdict either. */
+  held?: boolean;
 }
 
 export interface Trial extends Outcome {
@@ -87,8 +90,16 @@ function judge(base: Outcome, key: string, trial: Outcome, settled: number): Obj
     if (step.status === "ok") continue;
     const detail = errorOf(step);
     const where = step.error?.line ? ` at line ${step.error.line}` : "";
-    if (own === key) return { reason: `"${step.id}" still fails${where}`, detail, failed: step };
     const status = before.get(own ?? "");
+    // A step that was not ok before may come to wait: the run after the patch holds its call as any run would.
+    if (isHold(step.error?.code) && (own === key || status === "ok" || status === undefined)) {
+      const { code, message } = step.error;
+      const mayRepeat = code === "once-refused" || yieldsToAgain(code);
+      if (mayRepeat)
+        return { reason: `"${step.id}" would make a call that may repeat an earlier one`, detail: message };
+      return { reason: `"${step.id}" comes to a call that is held`, detail: message, held: true };
+    }
+    if (own === key) return { reason: `"${step.id}" still fails${where}`, detail, failed: step };
     if (status === "ok") return { reason: `it breaks "${step.id}"${where}, which was ok`, detail };
     if (status === undefined) return { reason: `its new step "${step.id}" fails${where}`, detail };
   }

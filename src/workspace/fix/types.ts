@@ -36,7 +36,10 @@ export interface FixOptions {
   bounds?: Partial<FixBounds>;
   /** With false, the prompt holds no sample of a value and no error message. */
   samples?: boolean;
-  /** Asked before a trial makes a `write` or `once` call that the journal cannot answer. The default is to refuse. */
+  /**
+   * Asked before a trial makes a call that changes something outside, and that the ledger cannot answer.
+   * The default is to refuse. It never stands in for the decision on a held call.
+   */
   approve?: (call: { stepId: string; description: string }) => boolean | Promise<boolean>;
   signal?: AbortSignal;
   onEvent?: (event: FixEvent) => void;
@@ -85,6 +88,7 @@ export type StuckCode =
   | "repeated"
   | "prompt-size"
   | "approval"
+  | "held"
   | "grant"
   | "time"
   | "cost"

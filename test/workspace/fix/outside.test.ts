@@ -52,6 +52,45 @@ test("a patch cannot pass by catching the refusal", async () => {
   expect(sent).toEqual([]);
 });
 
+async function withApproval(steps, replies) {
+  const sent = [];
+  const tools = { send: { effect: "once", approval: (amount) => amount > 10, run: (amount) => sent.push(amount) } };
+  return { sent, ...(await setUp(steps, replies, { tools })) };
+}
+
+test("a held step is left alone, whatever trials may do, and a failure below it is still mended", async () => {
+  const { sent, server, fix } = await withApproval({ bill: "await tools.send(60)", ...SHOP }, [fenced(MENDED)]);
+  const result = await fix({ approve: () => true });
+  expect(result).toMatchObject({ ok: false, stuck: [{ stepId: "bill", code: "held" }] });
+  expect([outcomes(result), server.requests.length, sent]).toEqual([["model kept"], 1, []]);
+});
+
+test("a patch is kept where a step that it unblocks needs approval, which then waits", async () => {
+  const steps = { ...SHOP, bill: "await tools.send(total)" };
+  const { workspace, sent, fix } = await withApproval(steps, [fenced(MENDED)]);
+  expect([outcomes(await fix({ approve: () => true })), sent]).toEqual([["model kept"], []]);
+  await workspace.approve((await workspace.calls())[0].id);
+  expect([(await workspace.run()).ok, sent]).toEqual([true, [12]]);
+});
+
+test("a patch whose own step comes to a held call has no verdict, and no other is asked for", async () => {
+  const { sent, fix } = await withApproval(SHOP, [fenced(`${MENDED}\nawait tools.send(total)`)]);
+  const result = await fix({ approve: () => true });
+  expect([outcomes(result), result.stuck[0].code, sent]).toEqual([["model error"], "held", []]);
+});
+
+test("a patch that rewords a payment is rejected, and the model tries again", async () => {
+  const paying = (amount, code) => `await tools.send(${amount})\n${code}`;
+  const replies = [fenced(paying(6, MENDED)), fenced(paying(5, MENDED))];
+  const { sent, fix } = await withApproval({ ...SHOP, total: paying(5, SHOP.total) }, replies);
+  expect([outcomes(await fix({ approve: () => true })), sent]).toEqual([["model rejected", "model kept"], [5]]);
+});
+
+test("naming a step that waits below a failure mends that failure", async () => {
+  const { sent, fix } = await withApproval({ ...SHOP, bill: "await tools.send(5)" }, [fenced(MENDED)]);
+  expect([(await fix({ step: "bill", approve: () => true })).ok, sent]).toEqual([true, [5]]);
+});
+
 test("only a kept patch writes files", async () => {
   const root = makeProject({ "keep.txt": "" });
   const save = (text) => `require("node:fs").appendFileSync("out.txt", "${text}")`;
