@@ -113,8 +113,7 @@ export class Loop {
       let objection = conversation.lastWord.truncated ? CUT_OFF : undefined;
       if (!objection && settings().edits) {
         const onEvent = (event: RunEvent): void => this.#progress(event);
-        const options = { signal: this.#signal, onEvent, approve: forPerson(settings().approve) };
-        const report = await workspace.run(options);
+        const report = await workspace.run({ signal: this.#signal, onEvent, approve: forPerson(settings().approve) });
         this.#signal.throwIfAborted();
         const waiting = findAwaited(report.steps);
         if (waiting) throw heldAt(waiting);

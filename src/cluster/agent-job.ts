@@ -12,15 +12,20 @@ import type { AgentRequest } from "./requests.ts";
 const STORE_FAULT = /^(store-|lease-lost$)/;
 
 export async function converse(session: Session, request: AgentRequest, delivery: Delivery): Promise<AgentResult> {
-  const { task, model = delivery.model, effort, instructions, maxTurns, maxCostUsd, maxDurationMs } = request;
+  const { type: _type, name: _name, program: _program, task, model = delivery.model, ...options } = request;
   const { nonce: id, signal } = delivery;
   const workspace = workspaceOf(session);
   const earlier = (await readHeader(workspace, id))?.summary;
   // Going on with one that has stopped would give it a second chance, at the cost of more requests.
-  if (earlier && earlier.status !== "running" && !STORE_FAULT.test(earlier.errorCode ?? "")) {
+  if (
+    earlier &&
+    earlier.status !== "running" &&
+    earlier.status !== "held" &&
+    !STORE_FAULT.test(earlier.errorCode ?? "")
+  ) {
     return new Conversation(id, await readLog(workspace, id)).result;
   }
-  const harness = new AgentHarness({ workspace, id, model, effort, instructions, maxTurns, maxCostUsd, maxDurationMs });
+  const harness = new AgentHarness({ ...options, workspace, id, model });
   const onEvent = (event: AgentEvent): void => {
     if (event.type !== "result") delivery.onEvent({ type: "agent", event });
   };

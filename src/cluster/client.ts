@@ -3,10 +3,11 @@ import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { EsgError } from "../model/errors.ts";
+import type { LedgerCall, Settlement } from "../model/ledger.ts";
 import { findTracing } from "../telemetry/spans.ts";
-import { type Backend, type JobData, openBackend, type QueuedJob, queueIdOf } from "./queue.ts";
-import { checkLabel, checkRequest, type JobRequest } from "./requests.ts";
-import type { JobEvent, JobResult, JobResults, JobStatus, Outcome, QueueOptions } from "./types.ts";
+import { type Backend, type JobData, openBackend, type QueuedJob, queueIdOf, requeue } from "./queue.ts";
+import { checkLabel, checkRequest, type JobRequest, type LedgerRequest } from "./requests.ts";
+import type { JobEvent, JobResult, JobResults, JobStatus, LedgerReport, Outcome, QueueOptions } from "./types.ts";
 
 const MAX_POLL_MS = 500;
 const LOG_PAGE = 100;
@@ -17,12 +18,14 @@ const RETRIES = { attempts: 5, backoff: { type: "exponential", delay: 500 } };
 export interface Job<Result = JobResult> {
   readonly id: string;
   status(): Promise<JobStatus<Result>>;
-  /** Every event from the first, until the job is over. The signal ends the waiting, not the job. */
+  /** Every event from the first, until the job is over or held. The signal ends the waiting, not the job. */
   follow(options?: { signal?: AbortSignal }): AsyncGenerator<JobEvent, void>;
-  /** Waits for the job. Rejects with the job's error if it failed, and with "job-cancelled" if it was cancelled. */
+  /** Waits until the job is done or held. Rejects with the job's error if it failed, and with "job-cancelled" if it was cancelled. */
   result(options?: { signal?: AbortSignal }): Promise<Result>;
   /** Asks for the job to stop; finished steps are kept. False if it was over already. */
   cancel(): Promise<boolean>;
+  /** Has a held job go on after a decision that was not made through this queue. False if it is not held. */
+  resume(): Promise<boolean>;
 }
 
 export class JobClient implements AsyncDisposable {
@@ -69,7 +72,26 @@ export class JobClient implements AsyncDisposable {
       follow: ({ signal } = {}) => this.#follow(id, signal),
       result: ({ signal } = {}) => this.#result(id, signal) as Promise<Result>,
       cancel: () => this.#cancel(id),
+      resume: () => this.#fetch(id).then(() => this.#ask((backend) => requeue(backend, queueIdOf(id)))),
     };
+  }
+
+  /** The ledger of the workspace `name`. Like the three decisions, this is a job, which waits for its turn. */
+  async calls(name: string): Promise<LedgerCall[]> {
+    return (await this.#consult({ type: "calls", name })).calls;
+  }
+
+  /** Once a decision resolves, the jobs that waited for it are in the queue again. */
+  approve(name: string, id: string): Promise<LedgerReport> {
+    return this.#consult({ type: "approve", name, calls: [id] });
+  }
+
+  deny(name: string, id: string, reason?: string): Promise<LedgerReport> {
+    return this.#consult({ type: "deny", name, call: id, reason });
+  }
+
+  settle(name: string, id: string, settlement: Settlement): Promise<LedgerReport> {
+    return this.#consult({ ...settlement, type: "settle", name, call: id });
   }
 
   /** Jobs go on. Calls that are waiting for one reject with "closed". */
@@ -82,6 +104,10 @@ export class JobClient implements AsyncDisposable {
     return this.close();
   }
 
+  async #consult(request: LedgerRequest): Promise<LedgerReport> {
+    return (await this.submit(request)).result();
+  }
+
   async #status(id: string): Promise<JobStatus> {
     const phase = await this.#phase(id);
     const job = await this.#fetch(id);
@@ -91,7 +117,10 @@ export class JobClient implements AsyncDisposable {
       return { ...known, state: "failed", error: { code, message } };
     }
     if (phase !== "completed") return { ...known, state: phase };
-    const { cancelled, result } = JSON.parse(job.returnvalue) as Outcome;
+    // A held job may have been put back since its phase was read.
+    if (!job.returnvalue) return { ...known, state: "waiting" };
+    const { cancelled, result, hold } = JSON.parse(job.returnvalue) as Outcome;
+    if (hold) return { ...known, state: "held", result, waiting: hold.waiting };
     return { ...known, state: cancelled ? "cancelled" : "done", ...(result && { result }) };
   }
 
@@ -133,7 +162,8 @@ export class JobClient implements AsyncDisposable {
     for await (const _ of this.#poll(id, signal));
     const { state, result, error } = await this.#status(id);
     if (error) throw new EsgError(error.code, error.message);
-    if (state === "done" && result) return result;
+    if (state === "waiting" || state === "running") return this.#result(id, signal);
+    if (state !== "cancelled" && result) return result;
     throw new EsgError(
       "job-cancelled",
       `The job ${id} was cancelled. Submit it again to go on from its last finished step.`,
@@ -142,8 +172,11 @@ export class JobClient implements AsyncDisposable {
 
   async #cancel(id: string): Promise<boolean> {
     const { state, name } = await this.#status(id);
-    if (state !== "waiting" && state !== "running") return false;
-    await this.#ask(({ tickets }) => tickets.cancel(queueIdOf(id), name));
+    if (state !== "waiting" && state !== "running" && state !== "held") return false;
+    const mark = (): Promise<void> => this.#ask(({ tickets }) => tickets.cancel(queueIdOf(id), name));
+    await mark();
+    // Only a job in the queue can end as cancelled. Until it is back there, its mark may be cleared away.
+    if (await this.#ask((backend) => requeue(backend, queueIdOf(id)))) await mark();
     return true;
   }
 

@@ -5,12 +5,15 @@
  * Guarded by test/integration/cluster-takeover.test.ts.
  */
 import { EsgError } from "../model/errors.ts";
+import { isHold } from "../model/ledger.ts";
 import type { RunEvent, RunReport } from "../model/report.ts";
 import type { Store } from "../store/store.ts";
 import { Session } from "../workspace/session.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
+import { workspaceOf } from "../workspace/workspace.ts";
+import { consultLedger, findJobHold, mayGoOn } from "./holds.ts";
 import type { Receipt } from "./receipt.ts";
-import type { JobRequest, ReplayRequest, RunRequest } from "./requests.ts";
+import { isLedgerRequest, type JobRequest, type ReplayRequest, type RunRequest } from "./requests.ts";
 import type { JobEvent, JobResult, Outcome } from "./types.ts";
 
 export interface Delivery {
@@ -30,9 +33,19 @@ export async function deliver(request: JobRequest, delivery: Delivery): Promise<
   const { receipt, signal } = delivery;
   const session = await Session.open(delivery.workspace, delivery.store);
   try {
+    const workspace = workspaceOf(session);
+    const earlier = receipt.progress.outcome;
+    if (earlier?.hold) {
+      if (!(await mayGoOn(workspace, earlier.hold))) return earlier;
+      await receipt.note({ outcome: undefined });
+    }
     if (!receipt.progress.begun) await begin(session, request, receipt);
     const result = await perform(session, request, delivery);
-    const outcome = { cancelled: signal.aborted, result };
+    const outcome = {
+      cancelled: signal.aborted,
+      result,
+      hold: signal.aborted ? undefined : findJobHold(workspace, result),
+    };
     await receipt.note({ outcome });
     return outcome;
   } finally {
@@ -41,6 +54,7 @@ export async function deliver(request: JobRequest, delivery: Delivery): Promise<
 }
 
 async function begin(session: Session, request: JobRequest, receipt: Receipt): Promise<void> {
+  if (isLedgerRequest(request)) return receipt.note({ begun: true });
   const program = request.program === undefined ? session.program : session.program.load(request.program);
   if (request.type !== "agent" && request.program === undefined && program.text === "") {
     throw new EsgError(
@@ -55,6 +69,7 @@ async function begin(session: Session, request: JobRequest, receipt: Receipt): P
 }
 
 async function perform(session: Session, request: JobRequest, delivery: Delivery): Promise<JobResult> {
+  if (isLedgerRequest(request)) return consultLedger(workspaceOf(session), request, delivery.receipt);
   switch (request.type) {
     case "run":
     case "replay":
@@ -71,11 +86,12 @@ function run(session: Session, request: RunRequest | ReplayRequest, delivery: De
   const isOwed = request.type === "replay" && !receipt.progress.replayed;
   const replay = isOwed ? session.program.step(request.step).id : undefined;
   const onEvent = (event: RunEvent): void => {
-    // If this is lost, the step only runs once more, with every call answered from the journal.
-    if (event.type === "step-end" && event.id === replay && !signal.aborted) {
+    // If this is lost, the step only runs once more, with every call answered from the record.
+    if (event.type === "step-end" && event.id === replay && !signal.aborted && !isHold(event.report.error?.code)) {
       receipt.note({ replayed: true }).catch(() => {});
     }
     delivery.onEvent(event);
   };
-  return session.run({ signal, onEvent, force: request.force, replay, job: nonce });
+  const { force, again, runId, refresh } = request;
+  return session.run({ signal, onEvent, force, again, runId, refresh, replay, job: nonce });
 }

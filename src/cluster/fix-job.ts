@@ -2,7 +2,7 @@
  * A `fix` job. Kept patches are in the program, so a later delivery meets only the failures that are left.
  * For those it is given the model's earlier replies again, in order, before anything new is asked.
  */
-import { addUsage, NO_USAGE } from "../llm/usage.ts";
+import { addUsage, NO_USAGE, totalTokens } from "../llm/usage.ts";
 import { type Answer, type Asker, createAsker } from "../patch/ask.ts";
 import { DEFAULT_BOUNDS } from "../workspace/fix/bounds.ts";
 import { diffOf } from "../workspace/fix/candidate.ts";
@@ -54,14 +54,16 @@ export async function repair(session: Session, request: FixRequest, delivery: De
   };
 
   const spent = earlier.reduce((sum, { usage }) => sum + (usage.costUsd ?? 0), 0);
+  const used = earlier.reduce((sum, { usage }) => sum + totalTokens(usage), 0);
   const bounds = {
     costUsd: Math.max(maxCostUsd - spent, Number.MIN_VALUE),
+    tokens: request.maxTokens && Math.max(request.maxTokens - used, 1),
     timeMs: maxDurationMs,
     attempts: request.maxAttempts,
   };
   const approve = yes ? (): boolean => true : undefined;
   const setting = { label: "program", asker };
-  const options = { step, model, samples: request.samples, bounds, approve, signal, onEvent };
+  const options = { step, model, price: request.price, samples: request.samples, bounds, approve, signal, onEvent };
   const { report, program, error } = await fix(session, options, setting);
   if (error) throw error;
   const attempts = [...earlier, ...report.attempts];

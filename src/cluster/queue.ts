@@ -6,7 +6,7 @@ import { type Connection, connect, POOL_SETTINGS } from "../store/postgres/conne
 import { migrate } from "../store/postgres/schema.ts";
 import { checkLabel, type JobRequest } from "./requests.ts";
 import { Tickets } from "./tickets.ts";
-import type { QueueOptions } from "./types.ts";
+import type { Outcome, QueueOptions } from "./types.ts";
 
 /** Apart from any queue that the application itself keeps in this database. */
 const SCHEMA = "esg_queue";
@@ -78,6 +78,25 @@ export async function openBackend({ store, queue: name = "default" }: QueueOptio
   return { bullmq, settings, queue, connection, tickets: new Tickets(connection, name, isOver) };
 }
 
+export async function findHeldJob({ queue, connection }: Backend, id: string): Promise<QueuedJob | undefined> {
+  const job = await connection.retry(() => queue.getJob(id));
+  return job?.returnvalue && (JSON.parse(job.returnvalue) as Outcome).hold ? job : undefined;
+}
+
+/** Puts a held job back in the queue, behind the other jobs of its workspace. False if it is not held. */
+export async function requeue(backend: Backend, id: string): Promise<boolean> {
+  const job = await findHeldJob(backend, id);
+  if (!job) return false;
+  await backend.tickets.issue(id, (JSON.parse(job.data.request) as JobRequest).name);
+  await backend.connection
+    .retry(() => job.retry("completed", { resetAttemptsMade: true }))
+    .catch(async (error) => {
+      // Someone else may have put it back meanwhile.
+      if (await findHeldJob(backend, id)) throw error;
+    });
+  return true;
+}
+
 /** BullMQ remembers a first connection that failed for ever, so such an object is closed and made again. */
 export async function whenReady<T extends { waitUntilReady(): Promise<unknown>; close(): Promise<void> }>(
   part: T,
@@ -102,4 +121,4 @@ function splitOptions(url: string): { connectionString: string; options?: string
 
 /** BullMQ keeps its own numbering for ids that are integers. */
 export const queueIdOf = (id: string): string => `job-${id}`;
-export const publicIdOf = (job: QueuedJob): string => String(job.id).replace(/^job-/, "");
+export const publicIdOf = (id: string | undefined): string => String(id).replace(/^job-/, "");

@@ -1,7 +1,7 @@
 /** What a workspace remembers of a job, so that a second delivery goes on where the first stopped. */
 import { Batch, type Store } from "../store/store.ts";
 import type { FixProgress } from "./fix-job.ts";
-import type { Outcome } from "./types.ts";
+import type { JobHold, Outcome } from "./types.ts";
 
 const JOBS = "jobs";
 
@@ -12,11 +12,17 @@ interface Progress {
   begun?: boolean;
   /** The step that it replays has finished. */
   replayed?: boolean;
+  /** The calls that it approves, denies or settles. */
+  deciding?: string[];
   fix?: FixProgress;
   outcome?: Outcome;
 }
 
 export class Receipt {
+  /** An earlier delivery has begun the job. */
+  readonly wasBegun: boolean;
+  /** The workspace's other jobs that wait for a person, by their id in the queue. */
+  readonly heldJobs: ReadonlyMap<string, JobHold>;
   readonly #store: Store;
   readonly #key: string;
   /** Goes with the next commit. */
@@ -32,15 +38,19 @@ export class Receipt {
   ): Promise<Receipt> {
     let own: Progress = { job };
     const batch = new Batch();
+    const held = new Map<string, JobHold>();
     for (const [key, text] of await store.list(JOBS)) {
       const progress = JSON.parse(text) as Progress;
       if (key === nonce) own = progress;
       else if (await isOver(progress.job)) batch.delete(JOBS, key);
+      else if (progress.outcome?.hold) held.set(progress.job, progress.outcome.hold);
     }
-    return new Receipt(store, nonce, own, batch);
+    return new Receipt(store, nonce, own, batch, held);
   }
 
-  private constructor(store: Store, key: string, progress: Progress, batch: Batch) {
+  private constructor(store: Store, key: string, progress: Progress, batch: Batch, held: Map<string, JobHold>) {
+    this.wasBegun = progress.begun === true;
+    this.heldJobs = held;
     this.#store = store;
     this.#key = key;
     this.#progress = progress;

@@ -6,7 +6,7 @@ import { openStore } from "../store/open.ts";
 import { findTracing, inSpan } from "../telemetry/spans.ts";
 import { deliver } from "./delivery.ts";
 import { EventLog } from "./event-log.ts";
-import { type Backend, publicIdOf, type QueuedJob } from "./queue.ts";
+import { type Backend, findHeldJob, publicIdOf, type QueuedJob, queueIdOf, requeue } from "./queue.ts";
 import { Receipt } from "./receipt.ts";
 import { checkRequest, type JobRequest } from "./requests.ts";
 import type { Outcome } from "./types.ts";
@@ -31,7 +31,7 @@ export async function take(job: QueuedJob, backend: Backend, options: Settings):
   const tell = (state: Extract<WorkerEvent, { type: "job" }>["state"], message?: string): void =>
     options.onEvent?.({
       type: "job",
-      id: publicIdOf(job),
+      id: publicIdOf(job.id),
       jobType: job.name,
       name,
       state,
@@ -43,10 +43,14 @@ export async function take(job: QueuedJob, backend: Backend, options: Settings):
     name = request.name;
     const [cancelled, ahead] = await Promise.all([tickets.isCancelled(id), tickets.countAhead(id)]);
     if (!cancelled && ahead > 0) await putBack(ahead * RETRY_MS);
-    const outcome = cancelled
+    const outcome: Outcome = cancelled
       ? { cancelled }
       : await inJobSpan(job, name, () => work(job, request, backend, options, tell));
-    tell(outcome.cancelled ? "cancelled" : "done");
+    // Only once the decision's outcome is stored, or a second delivery of it could meet a call that is held anew.
+    if (outcome.result && "resumed" in outcome.result) {
+      for (const held of outcome.result.resumed) await requeue(backend, queueIdOf(held));
+    }
+    tell(outcome.cancelled ? "cancelled" : outcome.hold ? "held" : "done");
     return JSON.stringify(outcome);
   } catch (error) {
     if (error instanceof bullmq.DelayedError) throw error;
@@ -68,7 +72,7 @@ async function work(
   tell: (state: "started" | "resumed") => void,
 ): Promise<Outcome> {
   const { queue, tickets, connection } = backend;
-  const { leaseMs, root, tools, allow, limits, model } = options;
+  const { leaseMs, root, tools, allow, netEffects, limits, model } = options;
   const { name } = request;
   const { nonce } = job.data;
   const id = job.id as string;
@@ -81,8 +85,12 @@ async function work(
     queue.getBackend().extendLocks([id], [job.token as string], Math.ceil(leaseMs)),
   );
   if (lost.length > 0) throw new EsgError("lease-lost", "The job has gone to another worker.");
-  const receipt = await Receipt.open(store, id, nonce, tickets.isOver);
-  if (receipt.progress.outcome) return receipt.progress.outcome;
+  // Asked on both sides, as the job may be held or put back in between.
+  const isOver = async (other: string): Promise<boolean> =>
+    !(await findHeldJob(backend, other)) && (await tickets.isOver(other)) && !(await findHeldJob(backend, other));
+  const receipt = await Receipt.open(store, id, nonce, isOver);
+  const { outcome } = receipt.progress;
+  if (outcome && !outcome.hold) return outcome;
 
   const log = cleanup.adopt(new EventLog((row) => job.log(row)), (log) => log.end());
   const cancel = new AbortController();
@@ -94,10 +102,10 @@ async function work(
   };
   watch().catch(() => {});
 
-  const resumed = receipt.progress.begun === true;
+  const resumed = receipt.wasBegun;
   tell(resumed ? "resumed" : "started");
   log.add({ type: "job-start", worker: `${hostname()}:${process.pid}`, resumed });
-  const workspace = { store: options.store, name, root, tools, allow, limits };
+  const workspace = { store: options.store, name, root, tools, allow, netEffects, limits };
   return await deliver(request, {
     workspace,
     store,
@@ -120,7 +128,7 @@ function readRequest(job: QueuedJob): JobRequest {
 function inJobSpan<T>(job: QueuedJob, name: string, work: () => Promise<T>): Promise<T> {
   const tracing = findTracing();
   if (!tracing) return work();
-  const attributes = { "esg.job.id": publicIdOf(job), "esg.job.type": job.name, "esg.workspace": name };
+  const attributes = { "esg.job.id": publicIdOf(job.id), "esg.job.type": job.name, "esg.workspace": name };
   const parent = tracing.propagation.extract(tracing.ROOT_CONTEXT, job.data.trace);
   return tracing.context.with(parent, () => inSpan("esg.job", attributes, work));
 }

@@ -1,5 +1,7 @@
 /** What comes back from a job. */
+import type { AwaitedCall } from "../agent/tools/holds.ts";
 import type { AgentEvent, AgentResult } from "../agent/types.ts";
+import type { LedgerCall } from "../model/ledger.ts";
 import type { RunEvent, RunReport } from "../model/report.ts";
 import type { FixEvent, FixReport } from "../workspace/fix/types.ts";
 import type { JobRequest } from "./requests.ts";
@@ -11,17 +13,31 @@ export interface QueueOptions {
   queue?: string;
 }
 
+export interface LedgerReport {
+  /** The whole ledger, or after a decision the calls that it was about. */
+  calls: LedgerCall[];
+  /** The ids of the held jobs that the decision has put back in the queue. */
+  resumed: string[];
+}
+
 export interface JobResults {
   run: RunReport;
   replay: RunReport;
   fix: FixReport;
   agent: AgentResult;
+  calls: LedgerReport;
+  approve: LedgerReport;
+  deny: LedgerReport;
+  settle: LedgerReport;
 }
 
 export type JobResult = JobResults[keyof JobResults];
 
-/** A job whose steps failed is "done", and its result says so. "failed" means that esg could not do what was asked. */
-export type JobState = "waiting" | "running" | "done" | "failed" | "cancelled";
+/**
+ * A job whose steps failed is "done", and its result says so. "failed" means that esg could not do what was asked.
+ * One that is "held" has stopped at a call, and goes on after a person's decision.
+ */
+export type JobState = "waiting" | "running" | "held" | "done" | "failed" | "cancelled";
 
 export interface JobStatus<Result = JobResult> {
   id: string;
@@ -29,13 +45,15 @@ export interface JobStatus<Result = JobResult> {
   /** The workspace. */
   name: string;
   state: JobState;
-  /** Also that of a job which was cancelled while it ran. */
+  /** Also that of a job which is held, or was cancelled while it ran. */
   result?: Result;
+  /** The calls at which a held job waits. */
+  waiting?: AwaitedCall[];
   error?: { code: string; message: string };
 }
 
 export type JobEvent =
-  /** A worker has begun. It is `resumed` if another began before, or this one did and lost the database. */
+  /** A worker has begun. It is `resumed` if another began before, or this one did and lost the database or was held. */
   | { type: "job-start"; worker: string; resumed: boolean }
   | RunEvent
   | FixEvent
@@ -47,4 +65,11 @@ export type JobEvent =
 export interface Outcome {
   cancelled: boolean;
   result?: JobResult;
+  hold?: JobHold;
+}
+
+export interface JobHold {
+  waiting: AwaitedCall[];
+  /** The hash of the program as the job left it. */
+  program: string;
 }

@@ -9,7 +9,9 @@ import type { JobRequest } from "./requests.ts";
 import { RETRY_MS, take } from "./take.ts";
 import type { QueueOptions } from "./types.ts";
 
-export interface WorkerOptions extends QueueOptions, Pick<WorkspaceOptions, "root" | "tools" | "allow" | "limits"> {
+export interface WorkerOptions
+  extends QueueOptions,
+    Pick<WorkspaceOptions, "root" | "tools" | "allow" | "netEffects" | "limits"> {
   /** How many jobs at once, each with a sandbox process of its own. The default is 1. */
   concurrency?: number;
   /** How long this worker may be silent before its jobs and workspaces go to another. */
@@ -26,7 +28,7 @@ export type WorkerEvent =
       jobType: JobRequest["type"];
       name: string;
       /** A job that is "put-back" will be delivered again. */
-      state: "started" | "resumed" | "done" | "cancelled" | "failed" | "put-back";
+      state: "started" | "resumed" | "held" | "done" | "cancelled" | "failed" | "put-back";
       message?: string;
     }
   /** Trouble with the queue, which the worker rides out. */

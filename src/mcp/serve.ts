@@ -27,7 +27,7 @@ export async function serve(
   { shared = [], ...options }: McpOptions,
   { input, output, signal, log }: Connection,
 ): Promise<void> {
-  const workspaces = new Workspaces(options, new Reach(options, shared, log));
+  const workspaces = new Workspaces(options, new Reach(options, shared, log), log);
   const onerror = (error: Error): void => log(error.message.slice(0, 500));
   const instructions = `${RULES}\n\n${await workspaces.describeWorld()}`;
   const transport = new StdioServerTransport(input, output, { maxBufferSize: MAX_MESSAGE_BYTES });

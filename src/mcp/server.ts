@@ -1,13 +1,13 @@
 /** Offers the shared tool set over MCP, with tools to choose a workspace. */
-import { type CallToolResult, McpServer, type ServerContext } from "@modelcontextprotocol/server";
+import { McpServer } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import manifest from "../../package.json" with { type: "json" };
 import { firstOf } from "../agent/tools/abridge.ts";
 import { describeVariables } from "../agent/tools/replies.ts";
-import { type CallOptions, callTool } from "../agent/tools/tool.ts";
 import { describeStatus, workspaceTools } from "../agent/tools/workspace-tools.ts";
 import { withSession } from "../workspace/workspace.ts";
 import { type Era, offerResources } from "./resources.ts";
+import { MAX_ROUNDS, reply, ToolCalls } from "./tool-calls.ts";
 import type { Workspaces } from "./workspaces.ts";
 
 const LISTED_WORKSPACES = 200;
@@ -24,23 +24,20 @@ const workspaceName = z.string().max(4096).nullish().describe("The default is th
 export function createServer(workspaces: Workspaces, instructions: string, era: Era): McpServer {
   const server = new McpServer(
     { name: "esg", version: manifest.version },
-    { instructions, capabilities: { tools: { listChanged: false }, resources: { subscribe: true } } },
+    {
+      instructions,
+      capabilities: { tools: { listChanged: false }, resources: { subscribe: true } },
+      inputRequired: { maxRounds: MAX_ROUNDS.legacy + 1 },
+    },
   );
-  const announceChange = offerResources(server, workspaces, era);
+  const calls = new ToolCalls(server, workspaces, era, offerResources(server, workspaces, era));
 
   for (const tool of workspaceTools) {
     const inputSchema = (tool.input as z.ZodObject).extend({ workspace: workspaceName });
     const annotations = { readOnlyHint: tool.readOnly === true };
-    server.registerTool(tool.name, { description: tool.description, inputSchema, annotations }, (given, context) => {
-      const { workspace: chosen, ...input } = given as { workspace?: string | null };
-      const { signal } = context.mcpReq;
-      return workspaces.use(chosen || undefined, async (workspace, name) => {
-        signal.throwIfAborted();
-        const { text, isError } = await callTool(tool, input, { workspace, signal, onEvent: progressOf(context) });
-        if (!tool.readOnly) announceChange(name);
-        return reply(text, isError);
-      });
-    });
+    server.registerTool(tool.name, { description: tool.description, inputSchema, annotations }, (given, context) =>
+      calls.serve(tool, given, context),
+    );
   }
 
   server.registerTool(
@@ -80,21 +77,4 @@ export function createServer(workspaces: Workspaces, instructions: string, era: 
     },
   );
   return server;
-}
-
-function reply(text: string, isError = false): CallToolResult {
-  return { content: [{ type: "text", text }], isError };
-}
-
-/** Tells a client that asked for progress of each step that starts. */
-function progressOf({ mcpReq }: ServerContext): CallOptions["onEvent"] {
-  const progressToken = mcpReq._meta?.progressToken;
-  if (progressToken === undefined) return undefined;
-  let progress = 0;
-  return (event) => {
-    if (event.type !== "step-start") return;
-    const params = { progressToken, progress: ++progress, message: `${event.id} (${event.reason})` };
-    // It fails only when the client has gone.
-    mcpReq.notify({ method: "notifications/progress", params }).catch(() => {});
-  };
 }

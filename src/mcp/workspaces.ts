@@ -4,10 +4,17 @@
  * Invariant: calls to one workspace are served in the order of their arrival, and none is closed under a call.
  * Guarded by test/mcp/workspaces.test.ts.
  */
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { closest } from "fastest-levenshtein";
+import { needsPerson } from "../agent/tools/holds.ts";
 import { EsgError } from "../model/errors.ts";
-import { parseLocation } from "../store/location.ts";
+import { formatHeldCalls, isWaiting } from "../render/calls.ts";
+import { remoteWording } from "../render/commands.ts";
+import { parseLocation, redact } from "../store/location.ts";
 import { MemoryStore } from "../store/memory.ts";
+import { copyWorkspace, openStore } from "../store/open.ts";
 import { Session } from "../workspace/session.ts";
 import type { WorkspaceOptions } from "../workspace/types.ts";
 import { type Workspace, workspaceOf } from "../workspace/workspace.ts";
@@ -21,6 +28,10 @@ interface Entry {
   workspace?: Workspace;
   /** Stands in where there is no store, and outlives the closing of the workspace. */
   memory?: MemoryStore;
+  /** The temporary store that has taken the place of `memory`. */
+  file?: string;
+  /** Set while a person has a decision to make from outside. "due" until the log has told them. */
+  handover?: "due" | "told";
   queue: Promise<unknown>;
   /** The calls that are running or waiting. */
   calls: number;
@@ -31,10 +42,13 @@ export class Workspaces {
   readonly #reach: Reach;
   /** The least recently used first. */
   readonly #entries = new Map<string, Entry>();
+  readonly #log: (text: string) => void;
+  #temporaryFolder: Promise<string> | undefined;
   #current: string;
   #lookups: Promise<unknown> = Promise.resolve();
 
-  constructor(options: WorkspaceOptions, reach: Reach) {
+  constructor(options: WorkspaceOptions, reach: Reach, log: (text: string) => void) {
+    this.#log = log;
     this.#options = options;
     this.#reach = reach;
     this.#current = reach.own;
@@ -83,9 +97,18 @@ export class Workspaces {
     });
   }
 
+  /**
+   * For a task whose call waits for a person who cannot be asked here. A workspace has one writer,
+   * so until they have decided it is closed after each task, and they can open it from a terminal.
+   */
+  handOver(name: string): void {
+    this.#entry(name).handover = "due";
+  }
+
   async close(): Promise<void> {
     await this.#lookups;
     await Promise.all([...this.#entries.values()].map((entry) => this.#release(entry)));
+    if (this.#temporaryFolder) await rm(await this.#temporaryFolder, { recursive: true, force: true });
   }
 
   /** Lookups take turns, so that a call sent just after `open_workspace` goes to that workspace. Tasks do not. */
@@ -103,9 +126,16 @@ export class Workspaces {
     entry.calls++;
     const result = entry.queue.then(async () => {
       try {
-        const options = { ...this.#options, name: this.#reach.storedName(name) };
+        const options = {
+          ...this.#options,
+          store: entry.file ?? this.#options.store,
+          name: this.#reach.storedName(name),
+        };
         entry.workspace ??= workspaceOf(await Session.open(options, entry.memory));
-        return await task(entry.workspace, name);
+        const { workspace } = entry;
+        return await task(workspace, name).finally(
+          () => entry.handover && this.#leaveToPerson(entry, workspace, options.name),
+        );
       } finally {
         entry.calls--;
         this.#trim();
@@ -113,6 +143,30 @@ export class Workspaces {
     });
     entry.queue = result.catch(() => {});
     return result;
+  }
+
+  async #leaveToPerson(entry: Entry, workspace: Workspace, name: string): Promise<void> {
+    const waiting = (await workspace.calls()).filter((call) => isWaiting(call) && needsPerson(call.hold?.code));
+    const isDue = entry.handover === "due";
+    entry.handover = waiting.length > 0 ? "told" : undefined;
+    if (!entry.handover) return;
+    if (entry.memory) entry.file = await this.#saveToFile(entry.memory, name);
+    entry.workspace = entry.memory = undefined;
+    await workspace.close();
+    if (!isDue) return;
+    const place = parseLocation(entry.file ?? this.#options.store);
+    const store = place.kind === "sqlite" ? place.path : redact(this.#options.store);
+    const text = formatHeldCalls(waiting.toReversed(), remoteWording("esg", { store, name }));
+    for (const line of text.split("\n")) this.#log(line);
+  }
+
+  /** No other process can reach memory. */
+  async #saveToFile(memory: MemoryStore, name: string): Promise<string> {
+    this.#temporaryFolder ??= mkdtemp(join(tmpdir(), "esg-mcp-"));
+    const file = join(await this.#temporaryFolder, "store.db");
+    const store = await openStore(file, { name });
+    await copyWorkspace(memory, store).finally(() => store.close());
+    return file;
   }
 
   #entry(name: string): Entry {

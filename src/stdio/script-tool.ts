@@ -35,10 +35,10 @@ export function scriptTool({ name, description, script, schema }: Script, option
     description,
     // The model is shown the client's own schema, not zod's rewriting of it.
     input: schema ?? { type: "object", properties: {} },
-    run(given, { signal }) {
+    run(given, { signal, approve }) {
       const { data, error } = input.safeParse(given);
       if (error) throw new Error(`Bad arguments for ${name}. Nothing was done.\n${z.prettifyError(error)}`);
-      return runScript(name, script, data, options, signal);
+      return runScript(name, script, data, { ...options, approve }, signal);
     },
   };
 }

@@ -59,6 +59,11 @@ async function fork(from: string, id: string, options: WorkspaceOptions): Promis
     if (!(await readHeader(source, from))) throw unknownSession(from, options);
     if (await readHeader(source, id)) throw new EsgError("bad-usage", `There is a session ${id} already.`);
     if (options.name !== undefined) return await copyLog(source, from, id);
+    const approved = (await source.calls()).find((call) => call.approved);
+    if (approved) {
+      const problem = `The session and its fork would both make the approved call ${approved.description}.`;
+      throw new EsgError("approved-call", `${problem} Resume the session first.`);
+    }
     await withSession(source, ({ store }) => withStore(options, id, (target) => copyWorkspace(store, target)));
   }
   await using copy = await Workspace.open({ ...options, name: id });

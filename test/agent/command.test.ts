@@ -1,9 +1,11 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { eventually, makeFolder, ranIn } from "../cli/support.ts";
+import { startTerminal } from "../repl/terminal.ts";
 import { call, exec, providers, startOpenAI, together } from "./support/providers.ts";
 import { ofType, resultsIn } from "./support/setup.ts";
+import { doneIn, SHOP } from "./support/shop.ts";
 
 /** `pay` is a once call. `wait` never answers in the first process, which is then killed. */
 const TOOLS = `
@@ -158,4 +160,26 @@ test.each([
   const folder = makeFolder();
   expect(await folder.esg("agent", ...args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
   expect(readdirSync(folder.root)).toEqual([]);
+});
+
+test("on a terminal it asks about a held call, and one that is put off is decided and resumed by other processes", async () => {
+  const script = [exec("a", "await tools.pay(1); await tools.pay(2)"), "Paid."];
+  const { server, folder, agent } = await setUp(script, { "tools.mjs": SHOP });
+  const env = { ...server.env, XDG_STATE_HOME: folder.state };
+  const terminal = startTerminal(folder.root, ["agent", "Pay.", "--tools", "tools.mjs"], env);
+  onTestFinished(terminal.kill);
+  for (const [order, answer] of [
+    [1, "yes"],
+    [2, "later"],
+  ]) {
+    await terminal.asks(`tools.pay(${order})`);
+    terminal.send(`${answer}\r`);
+  }
+  expect([await terminal.ended, doneIn(folder.root)]).toEqual([3, ["pay 1"]]);
+
+  const { code, stdout } = await agent("--resume").ended;
+  expect(code).toBe(3);
+  expect((await folder.start(/esg (approve .*)/.exec(stdout)[1].split(" ")).ended).code).toBe(0);
+  expect((await agent("--resume").ended).code).toBe(0);
+  expect([doneIn(folder.root), server.requests.length]).toEqual([["pay 1", "pay 2"], 2]);
 });

@@ -9,6 +9,9 @@ test.each([
   [{ type: "replay", name: "w" }, "step:"],
   [{ type: "agent", name: "w", task: "Go", maxTurns: 0 }, "maxTurns:"],
   [{ type: "fix", name: "w", effort: "most" }, "effort:"],
+  [{ type: "agent", name: "w", task: "Go", force: true }, "cannot set force"],
+  [{ type: "approve", name: "w", calls: [] }, "calls:"],
+  [{ type: "settle", name: "w", call: "a" }, "done:"],
   [{ type: "walk", name: "w" }, "type:"],
   [undefined, "expected object"],
 ])("%j is refused", (request, words) => {

@@ -15,14 +15,18 @@ export function folderWith(files = {}) {
   return folder;
 }
 
-export async function connect(args = [], { cwd = folderWith(), env = {}, mode = "legacy" } = {}) {
+export async function connect(args = [], { cwd = folderWith(), env = {}, mode = "legacy", elicit = undefined } = {}) {
   const command = process.execPath;
   const transport = new StdioClientTransport({ command, args: [ESG, "mcp", ...args], cwd, env, stderr: "pipe" });
   let stderr = "";
   transport.stderr.on("data", (chunk) => {
     stderr += chunk;
   });
-  const client = new Client({ name: "test", version: "1" }, { versionNegotiation: { mode } });
+  const client = new Client(
+    { name: "test", version: "1" },
+    { versionNegotiation: { mode }, capabilities: elicit && { elicitation: { form: {} } } },
+  );
+  if (elicit) client.setRequestHandler("elicitation/create", ({ params }) => elicit(params));
   const errors = [];
   client.onerror = (error) => errors.push(error.message);
   onTestFinished(async () => {

@@ -1,6 +1,7 @@
 /** What `esg agent` does. */
 import { accessSync, constants, existsSync, lstatSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
+import { askOnTerminal } from "../../cli/asking.ts";
 import type { AgentFlags } from "../../cli/commands/agent.ts";
 import { interruptSignal } from "../../cli/interrupt.ts";
 import { type Opened, openExisting, openWorkspace } from "../../cli/open.ts";
@@ -60,17 +61,19 @@ export async function agentCommand(task: string | undefined, flags: AgentFlags):
     maxDurationMs: flags.maxDuration,
   };
   const options = { workspace, id, transcriptFile, model, effort, price, instructions, ...limits };
-  const harness = new AgentHarness({ ...options, ...keepInFile(opened) });
+  const signal = interruptSignal();
+  const approve = flags.json ? undefined : askOnTerminal(signal);
+  const harness = new AgentHarness({ ...options, approve, ...keepInFile(opened) });
   const transcriptLabel = relative(process.cwd(), transcriptFile);
   note(printableLine(`Working on ${label ?? "the stored program"}. The transcript is in ${transcriptLabel}`));
 
   const result = await harness.run(task, {
-    signal: interruptSignal(),
+    signal,
     onEvent: flags.json ? undefined : createPrinter(),
   });
   if (flags.json) printJson({ ...result, file: file?.path, transcriptFile });
-  else printResult(result, label);
-  process.exitCode = result.status === "done" ? 0 : 1;
+  else printResult(result, label, opened.wording());
+  process.exitCode = result.status === "done" ? 0 : result.status === "held" ? 3 : 1;
 }
 
 async function browse(flags: AgentFlags): Promise<void> {

@@ -3,6 +3,7 @@ import { print, write } from "../../cli/output.ts";
 import { count, formatDuration, indent, paint, printable, printableLine } from "../../cli/text.ts";
 import type { ToolCall } from "../../llm/model.ts";
 import { formatUsage } from "../../llm/usage.ts";
+import { type CallWording, formatHeldCalls } from "../../render/calls.ts";
 import { firstOf } from "../tools/abridge.ts";
 import type { AgentEvent, AgentResult, AgentSummary, Checkpoint, CheckpointSummary } from "../types.ts";
 
@@ -34,13 +35,13 @@ export function createPrinter(): (event: AgentEvent) => void {
   };
 }
 
-export function printResult(result: AgentResult, file: string | undefined): void {
-  const { status, reason, message, turnCount, durationMs, config } = result;
+export function printResult(result: AgentResult, file: string | undefined, wording: CallWording): void {
+  const { status, reason, message, waiting, turnCount, durationMs, config } = result;
   const usage = formatUsage(result);
   print();
-  print(
-    status === "done" ? paint("green", "Done.") : `${paint("red", `Stopped (${reason}).`)} ${printableLine(message)}`,
-  );
+  if (status === "done") print(paint("green", "Done."));
+  else if (waiting) print(`${paint("yellow", "Waiting for your decision.")}\n${formatHeldCalls(waiting, wording)}`);
+  else print(`${paint("red", `Stopped (${reason}).`)} ${printableLine(message)}`);
   print(printableLine(`${count(turnCount, "turn")} of ${config.model} in ${formatDuration(durationMs)}: ${usage}`));
   if (status !== "done") print('"esg agent --resume" goes on from here.');
   else if (file) print(printableLine(`The program is in ${file}. "esg run" runs it with no model.`));

@@ -18,10 +18,10 @@ export const needsPerson = (code: string | undefined): boolean =>
   isHold(code) && !yieldsToAgain(code) && code !== "after-failure";
 
 /** The calls at which these steps wait for a person, if there are any. */
-export function findAwaited(steps: readonly StepReport[]): AwaitedCall[] | undefined {
+export function findAwaited(steps: readonly StepReport[], isAwaited = needsPerson): AwaitedCall[] | undefined {
   const calls = steps.flatMap(({ id: stepId, calls = [] }) =>
     calls.flatMap(({ id, target, description, effect, time, how, hold }) =>
-      how === "held" && hold && needsPerson(hold.code) ? { id, stepId, target, description, effect, time, hold } : [],
+      how === "held" && hold && isAwaited(hold.code) ? { id, stepId, target, description, effect, time, hold } : [],
     ),
   );
   return calls.length > 0 ? calls : undefined;

@@ -53,7 +53,7 @@ const executeCode = defineTool({
       return { id, removed: lastRemoved(id) };
     });
     if (resumed && (program.indexOf(id) >= 0 || lastRemoved(id) !== removed)) {
-      // It was added, and then a file that lacks it may have been loaded. `set` gives it back its journal; `exec` would not.
+      // It was added, and then a file that lacks it may have been loaded. `set` gives it back its recorded calls; `exec` would not.
       if (program.indexOf(id) < 0) await workspace.set(id, code);
       return runAfter(`Added step ${id}.`, context, id);
     }
@@ -267,8 +267,7 @@ export async function describeStatus(workspace: Workspace): Promise<string> {
 
 /** All that a model's call may set of a run. It never holds `force`. */
 function optionsOf({ signal, onEvent, approve }: CallContext, again?: boolean | null): RunOptions {
-  const options = { signal, onEvent, approve: forPerson(approve), again: again === true };
-  return options;
+  return { signal, onEvent, approve: forPerson(approve), again: again === true };
 }
 
 async function runAfter(done: string, context: CallContext, focus?: string): Promise<ToolReply> {

@@ -26,11 +26,11 @@ export interface AgentFlags extends CommonOptions {
 
 const EXAMPLES = `
 The agent works on --file, or else the last program run in this folder, or else a new agent-steps.js.
-Exit status: 0 the agent is done, 1 it stopped before that, 2 bad usage or input.
+Exit status: 0 the agent is done, 1 it stopped before that, 2 bad usage or input, 3 a call waits for your decision.
 
 Examples:
   esg agent "Total data/orders.csv by month" --file totals.js --allow-read data
-  esg agent --resume                      go on after a crash, Ctrl-C or limit
+  esg agent --resume                      go on after a crash, Ctrl-C, limit or decision
   esg agent "Now by quarter" --resume     a further task in the same conversation
   esg run totals.js --allow-read data     the same result, with no model`;
 

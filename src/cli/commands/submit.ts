@@ -1,12 +1,15 @@
 import { type Command, Option } from "commander";
 import type { Job } from "../../cluster/client.ts";
 import type { JobRequest } from "../../cluster/requests.ts";
+import type { ModelPrice } from "../../llm/prices.ts";
 import { EFFORTS } from "../../llm/settings.ts";
 import { EsgError } from "../../model/errors.ts";
 import { dollars } from "../dollars.ts";
-import { wholeNumber } from "../options.ts";
+import { nonEmpty, wholeNumber } from "../options.ts";
 import { note, print, printJson } from "../output.ts";
+import { priceOption } from "../price.ts";
 import { addQueueOptions, type QueueFlags, queueOf } from "../queue-options.ts";
+import { registerLedgerCommands } from "./submit-calls.ts";
 
 interface Flags extends QueueFlags {
   name?: string;
@@ -14,13 +17,18 @@ interface Flags extends QueueFlags {
   id?: string;
   detach?: boolean;
   force?: boolean;
+  again?: boolean;
+  refresh?: boolean;
+  runId?: string;
   yes?: boolean;
   model?: string | false;
   samples?: boolean;
   maxAttempts?: number;
   maxDuration?: number;
   effort?: string;
+  price?: ModelPrice;
   maxCost?: number;
+  maxTokens?: number;
   maxTime?: number;
   maxTurns?: number;
   instructions?: string;
@@ -41,10 +49,14 @@ export function register(program: Command): void {
     command
       .option("--model <name>", "the model (default: the worker's)")
       .addOption(new Option("--effort <level>", "how hard the model thinks").choices(EFFORTS))
-      .option("--max-cost <usd>", "stop once this much is spent", dollars);
-  const modelFields = ({ model, effort, maxCost, maxTime, maxDuration }: Flags): object => ({
+      .option("--max-cost <usd>", "stop once this much is spent", dollars)
+      .option("--max-tokens <count>", "stop once this many tokens are used, in and out", wholeNumber())
+      .addOption(priceOption());
+  const modelFields = ({ model, effort, price, maxCost, maxTokens, maxTime, maxDuration }: Flags): object => ({
     model,
     effort,
+    price,
+    maxTokens,
     maxCostUsd: maxCost,
     maxDurationMs: maxTime ?? maxDuration,
   });
@@ -52,9 +64,13 @@ export function register(program: Command): void {
   job("run", "bring a workspace's program up to date")
     .argument("[file]", "a program to send")
     .option(...FORCE)
-    .action((file: string | undefined, flags: Flags) =>
-      submit({ ...flags, file: flags.file ?? file }, { type: "run", force: flags.force }),
-    );
+    .option("--again", "make the calls that are held because they look like repeats")
+    .option("--refresh", "ask every read again, and rerun what follows from the answers that changed")
+    .option("--run-id <id>", "for a job that recurs: a new id acts anew, and the same id resumes", nonEmpty)
+    .action((file: string | undefined, flags: Flags) => {
+      const { force, again, refresh, runId } = flags;
+      return submit({ ...flags, file: flags.file ?? file }, { type: "run", force, again, refresh, runId });
+    });
   job("replay", "run a step again for real, then what this makes stale")
     .argument("<step>")
     .option(...FORCE)
@@ -79,6 +95,7 @@ export function register(program: Command): void {
       const { maxTurns, instructions } = flags;
       return submit(flags, { type: "agent", task, maxTurns, instructions, ...modelFields(flags) });
     });
+  registerLedgerCommands(parent);
 
   const about = (name: string, description: string, action: (job: Job, flags: QueueFlags) => Promise<void>): void => {
     addQueueOptions(parent.command(name))
@@ -95,6 +112,11 @@ export function register(program: Command): void {
   about("follow", "show a job's progress from its start, and wait for its result", async (job, flags) =>
     (await import("../job-view.ts")).followJob(job, flags),
   );
+  about("resume", "have a held job go on, after a decision that was made outside the queue", async (job, flags) => {
+    if (!(await job.resume()))
+      throw new EsgError("not-held", `The job ${job.id} is not held. "esg submit status" says how it stands.`);
+    await (await import("../job-view.ts")).followJob(job, flags);
+  });
   about("cancel", "stop a job; its finished steps are kept", async (job, { json }) => {
     const cancelled = await job.cancel();
     if (json) printJson({ id: job.id, cancelled });

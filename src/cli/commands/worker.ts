@@ -27,7 +27,7 @@ export function register(program: Command): void {
     async (flags: Flags) => {
       const stop = interruptSignal();
       const { store, queue } = queueOf(flags);
-      const { root, tools, allow, limits } = await (await import("../target.ts")).resolveOptions(
+      const { root, tools, allow, netEffects, limits } = await (await import("../target.ts")).resolveOptions(
         { ...flags, store },
         { recall: "nothing" },
       );
@@ -40,6 +40,7 @@ export function register(program: Command): void {
         root,
         tools,
         allow,
+        netEffects,
         limits,
         concurrency,
         leaseMs,

@@ -16,7 +16,8 @@ const TOOLS = `const tool = (name, effect) => ({
     return (await fetch(process.env.WORLD, { method: "POST", body, signal })).json();
   },
 });
-export default { look: tool("look", "read"), put: tool("put", "write"), charge: tool("charge", "once") };`;
+export default { look: tool("look", "read"), put: tool("put", "write"), charge: tool("charge", "once"),
+  mail: tool("mail", "action"), refund: { ...tool("refund", "once"), key: (order) => order, approval: true } };`;
 
 /** Logs each call as it arrives, and answers with its argument. */
 async function startWorld() {
