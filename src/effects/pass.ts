@@ -35,13 +35,13 @@ export class EffectsPass implements Pass {
   /** The reused actions that a clean run would have made in another world. */
   readonly #outdated: CallRecord[] = [];
 
-  constructor(world: World, run: RunState, onStart: (pass: EffectsPass) => void) {
+  constructor(world: World, run: RunState, onStart: (pass: EffectsPass) => void, previous?: EffectsPass) {
     const { trial, runId, program: steps } = run.settings;
     this.world = world;
     this.run = run;
     this.progress = new Progress(world.ledger.index);
     this.trail = new ReadingsTrail(world.ledger.history, run.search);
-    this.files = new FilePass(world.files, { trial: !!trial, runId, steps });
+    this.files = new FilePass(world.files, { trial: !!trial, runId, steps }, previous?.files);
     this.#onStart = onStart;
     onStart(this);
   }
@@ -147,7 +147,7 @@ export class EffectsPass implements Pass {
   }
 
   restart(): Pass {
-    return new EffectsPass(this.world, this.run, this.#onStart);
+    return new EffectsPass(this.world, this.run, this.#onStart, this);
   }
 
   async finish(): Promise<string[]> {

@@ -100,6 +100,9 @@ test("a store of format 1 opens", async () => {
     sizes: [["ypeBEsobvcr6wjGzmiPcTa", 1]],
     blobs: [["ypeBEsobvcr6wjGzmiPcTa", "61"]],
   });
+  // The release that wrote it must now refuse it.
+  using database = new DatabaseSync(path);
+  expect(database.prepare("PRAGMA user_version").get().user_version).toBeGreaterThan(1);
 });
 
 test("a killed holder frees the workspace at once, under any path to it", async () => {

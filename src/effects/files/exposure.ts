@@ -4,7 +4,7 @@ import { EsgError } from "../../model/errors.ts";
 import { contains } from "../grants.ts";
 import { type FileHistory, isTouched } from "./history.ts";
 import { inputKey } from "./inputs.ts";
-import { type FileChange, type FileChanges, type NamedFiles, setWithFolders } from "./named.ts";
+import { type FileChange, type FileChanges, isOpenToTools, type NamedFiles, setWithFolders } from "./named.ts";
 import { ABSENT, asFileError, MAX_FILE_BYTES, type Node } from "./nodes.ts";
 import type { OpenCall } from "./tool-outputs.ts";
 import type { View } from "./view.ts";
@@ -57,7 +57,7 @@ export class Exposure {
     if (!named) return;
     const shown = paths.flatMap((path) => {
       const [name, { fingerprint }] = [files.nameOf(path), this.#inspect(path)];
-      return fingerprint === "directory" ? [] : [[name, [fingerprint, named[name] ?? fingerprint]] as const];
+      return fingerprint === "directory" ? [] : [[name, [fingerprint, named[name]?.at(-1) ?? fingerprint]] as const];
     });
     this.#calls.set(named, { scope, shown: Object.fromEntries(shown) });
     if (progress.trial) return;
@@ -128,7 +128,11 @@ export class Exposure {
   /** The named paths, what the program has written in the named folders, and the folders above all these. */
   #pathsOf(named: NamedFiles): string[] {
     const view = this.#view;
-    const paths = new Set(Object.keys(named).map((name) => view.files.pathOf(name)));
+    const paths = new Set(
+      Object.keys(named)
+        .map((name) => view.files.pathOf(name))
+        .filter((path) => isOpenToTools(view, path)),
+    );
     const folders = [...paths].filter((path) => view.find(path, false).node.type === "directory");
     const known =
       folders.length > 0 ? [...view.changes.keys(), ...[...view.progress.state.histories()].map(([path]) => path)] : [];

@@ -6,7 +6,6 @@ import { Contents } from "./contents.ts";
 import { Disk } from "./disk.ts";
 import { blobsOfFormatOne } from "./format-1.ts";
 import { blobsOfHistory } from "./history.ts";
-import type { Carried } from "./progress.ts";
 import { FileState } from "./state.ts";
 import { ToolOutputs } from "./tool-outputs.ts";
 
@@ -18,8 +17,6 @@ export class Files {
   readonly toolOutputs = new ToolOutputs(this);
   /** Warnings that wait for the end of a pass. */
   readonly warnings = new Set<string>();
-  /** Left by a pass that has to begin again, for the next one. */
-  carried: Carried | undefined;
   #state: FileState | undefined;
 
   constructor(buffer: WriteBuffer, access: Access) {

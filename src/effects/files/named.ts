@@ -4,10 +4,10 @@ import { ABSENT, asFileError, type Node, newMode } from "./nodes.ts";
 import type { View } from "./view.ts";
 
 /**
- * The granted paths that a tool's arguments name, with a hash of the content of each. It is stored as JSON.
- * The hash is "" for a folder, for a path where there is nothing, and for a file that the call only writes.
+ * The paths that a tool's arguments name. It is stored as JSON. With each goes the hash of its content, if it is a granted
+ * file, and what it counts as in the call's identity, if that differs: "" for a file that the call only writes.
  */
-export type NamedFiles = Readonly<Record<string, string>>;
+export type NamedFiles = Readonly<Record<string, readonly [hash: string, counts?: string]>>;
 /** What a tool did to the files that it was given. It is stored as JSON, with the call's answer. */
 export type FileChanges = Readonly<Record<string, FileChange>>;
 
@@ -24,8 +24,10 @@ const MAX_OUTPUTS = 200;
 const MAX_PATH = 1024;
 
 /** The part of `named` that makes a call the call that it is. */
-export function identityOfNamed(named: NamedFiles | undefined): NamedFiles | undefined {
-  const files = Object.entries(named ?? {}).filter(([, hash]) => hash !== "");
+export function identityOfNamed(named: NamedFiles | undefined): Record<string, string> | undefined {
+  const files = Object.entries(named ?? {})
+    .map(([name, [hash, counts = hash]]) => [name, counts] as const)
+    .filter(([, counts]) => counts !== "");
   return files.length > 0 ? Object.fromEntries(files.sort(([a], [b]) => (a < b ? -1 : 1))) : undefined;
 }
 
@@ -47,8 +49,11 @@ export function stringsIn(args: unknown): string[] {
   return strings.sort().sort((a, b) => rank(a) - rank(b));
 }
 
-export function findGrantedPaths(view: View, strings: readonly string[]): string[] {
-  const { access } = view.files;
+export const isOpenToTools = ({ files: { access } }: View, path: string): boolean =>
+  access.canRead(path) || access.canWrite(path);
+
+/** The granted paths among `strings`, and the files that exist but are not granted. */
+export function findPaths(view: View, strings: readonly string[]): string[] {
   const paths = new Set<string>();
   const likely = strings.filter((text) => text !== "" && text.length <= MAX_PATH && !/[\0\n]|:\/\//.test(text));
   const inRoot = likely.length > MAX_OUTPUTS ? namesInRoot(view) : undefined;
@@ -56,7 +61,7 @@ export function findGrantedPaths(view: View, strings: readonly string[]): string
     // Looking each string of a large argument up on disk would be slow.
     if (at >= MAX_OUTPUTS && !inRoot?.has(text.split("/", 1)[0] as string)) continue;
     const { path, node, obstacle } = view.find(text, true);
-    if ((!access.canRead(path) && !access.canWrite(path)) || (obstacle && obstacle.code !== "ENOENT")) continue;
+    if ((node.type !== "file" && !isOpenToTools(view, path)) || (obstacle && obstacle.code !== "ENOENT")) continue;
     if (at < MAX_OUTPUTS || node.type !== "absent") paths.add(path);
   }
   return [...paths];
@@ -73,7 +78,10 @@ function namesInRoot({ files, progress, changes }: View): Set<string> {
 export async function inspectNamed(view: View, path: string): Promise<{ node: Node; hash: string }> {
   try {
     const node = view.at(path);
-    return { node, hash: node.type === "file" ? await view.files.contents.hashOf(node.content) : "" };
+    return {
+      node,
+      hash: node.type === "file" && isOpenToTools(view, path) ? await view.files.contents.hashOf(node.content) : "",
+    };
   } catch (error) {
     asFileError(error);
     return { node: ABSENT, hash: "" };
@@ -81,7 +89,7 @@ export async function inspectNamed(view: View, path: string): Promise<{ node: No
 }
 
 export function noteNamed(view: View, path: string, node: Node, counts: string): void {
-  if (counts !== "") view.noteInput({ path, node }, "content");
+  if (counts !== "" && isOpenToTools(view, path)) view.noteInput({ path, node }, "content");
 }
 
 /** `changes` are those of all the calls on the tape. What a call has itself done to a file is no change to the call. */
@@ -90,16 +98,12 @@ export async function findNamedChange(
   named: NamedFiles,
   changes: readonly FileChanges[],
 ): Promise<string | undefined> {
-  const { access } = view.files;
-  for (const [name, counts] of Object.entries(named)) {
+  for (const [name, [recorded, counts = recorded]] of Object.entries(named)) {
     const path = view.files.pathOf(name);
-    if (!access.canRead(path) && !access.canWrite(path)) {
-      if (counts === "") continue;
-      return `${name} is not granted`;
-    }
+    if (!isOpenToTools(view, path)) continue;
     const { node, hash } = await inspectNamed(view, path);
     noteNamed(view, path, node, counts);
-    if (hash === counts) continue;
+    if (hash === recorded) continue;
     const own =
       node.type === "file" && node.own && view.isWritten(path) ? [] : changes.flatMap((some) => some[name] ?? []);
     if (!own.some(({ found, left }) => counts === "" || hash === found || hash === left)) return `${name} changed`;

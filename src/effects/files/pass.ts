@@ -48,16 +48,16 @@ export class FilePass {
   #checked: { tape: Tape; view: View } | undefined;
   #hasStoredInputs = false;
 
-  constructor(files: Files, options: FilePassOptions) {
+  /** `previous` is the pass that this one begins again, in the same run. */
+  constructor(files: Files, options: FilePassOptions, previous?: FilePass) {
     this.#files = files;
     this.#options = options;
-    this.#carried = files.carried?.trial === options.trial ? files.carried : undefined;
-    files.carried = undefined;
+    this.#carried = previous && (previous.#progress ?? previous.#carried);
   }
 
   /** Says that a `read` call has just been given another answer than the recorded one. */
   noteNewInput(): void {
-    this.#tell((progress) => progress.noteNewInput());
+    this.#tell((progress) => progress.noteNewAnswer());
   }
 
   async check(step: Step, tape: Tape): Promise<FileCheck> {

@@ -22,6 +22,8 @@ export interface FilePassOptions {
 export interface Carried {
   readonly trial: boolean;
   readonly state: FileState;
+  /** The same, except in a trial. */
+  readonly stored: FileState;
   /** The steps whose layers were made in this run, and so for the present input. */
   readonly applied: Set<string>;
   readonly reclaimed: Set<string>;
@@ -31,6 +33,7 @@ export class Progress implements Carried {
   readonly files: Files;
   readonly trial: boolean;
   readonly state: FileState;
+  readonly stored: FileState;
   readonly applied: Set<string>;
   readonly reclaimed: Set<string>;
   readonly passed = new Set<string>();
@@ -54,7 +57,7 @@ export class Progress implements Carried {
     if (!trial) await files.recover();
     const stored = await files.load();
     const state = trial ? stored.scratch() : stored;
-    const progress = new Progress(files, options, { trial, state, applied: new Set(), reclaimed: new Set() });
+    const progress = new Progress(files, options, { trial, state, stored, applied: new Set(), reclaimed: new Set() });
     await convertFormatOne(files, state);
     for (const [path] of state.histories()) await progress.absorbHandEdit(path);
     if (refreshInputs(files, state)) progress.noteNewInput();
@@ -63,10 +66,11 @@ export class Progress implements Carried {
     return progress;
   }
 
-  private constructor(files: Files, { steps }: FilePassOptions, { trial, state, applied, reclaimed }: Carried) {
+  private constructor(files: Files, { steps }: FilePassOptions, { trial, state, stored, applied, reclaimed }: Carried) {
     this.files = files;
     this.trial = trial;
     this.state = state;
+    this.stored = stored;
     this.applied = applied;
     this.reclaimed = reclaimed;
     this.#order = steps && new Map(steps.map(({ key }, at) => [key, at]));
@@ -99,10 +103,13 @@ export class Progress implements Carried {
   /** `name` is given where the input is a file that the program writes too. */
   noteNewInput(name?: string): void {
     this.inputChanges++;
-    for (const [key, writer] of this.state.writers) {
-      const stale = name !== undefined && (writer.stale ?? name) === name ? name : true;
-      if (!this.applied.has(key) && writer.stale !== stale) this.state.writers.set(key, { ...writer, stale });
-    }
+    this.state.markStale(name, this.applied);
+  }
+
+  /** A trial's answer is recorded like any other, so the real run that uses it will not see that it is new. */
+  noteNewAnswer(): void {
+    this.noteNewInput();
+    if (this.trial) this.stored.markStale(undefined, new Set());
   }
 
   /** Where a step has a layer that it made for earlier input. What others appended to a file leaves that file's layers current. */

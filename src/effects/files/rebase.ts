@@ -15,6 +15,7 @@ export async function rebaseFiles(store: Store, fromRoot: string, toRoot: string
     [COLLECTIONS.formatOne, /^/],
     [COLLECTIONS.inputs, /^\w+:/],
     [COLLECTIONS.toolOutputs, /^\S+ /],
+    [COLLECTIONS.toolInputs, /^\S+ /],
   ] as const;
   for (const [collection, pattern] of prefixes) {
     const documents = await store.list(collection);

@@ -1,5 +1,6 @@
 /** The end of a pass: lets go of the files that the program no longer writes, and takes them up again if their step returns. */
-import { type FileHistory, isGone, isTouched, withoutGone } from "./history.ts";
+import { dirname } from "node:path";
+import { type FileHistory, finalOf, isGone, isTouched, withoutGone } from "./history.ts";
 import { adoptAsInputs } from "./inputs.ts";
 import { ABSENT, asFileError } from "./nodes.ts";
 import type { Progress } from "./progress.ts";
@@ -91,6 +92,14 @@ async function dropGoneLayers(progress: Progress): Promise<Map<string, FileHisto
     if (!history.layers.some((layer) => isGone(progress.standingOf(layer)))) continue;
     dropped.set(path, history);
     await progress.save(path, withoutGone(history, progress.standingOf, false));
+  }
+  // Nothing can go back into a folder whose place a file has taken.
+  const { state, files } = progress;
+  for (const path of [...dropped.keys()].sort((a, b) => a.length - b.length)) {
+    const [history, above] = [state.history(path) as FileHistory, state.history(dirname(path))];
+    const folder = above ? finalOf(above) : files.disk.inspect(dirname(path));
+    if (folder.type === "directory" || history.layers.length > 0 || !history.onDisk.includes("absent")) continue;
+    state.setHistory(path, { ...history, original: ABSENT });
   }
   return dropped;
 }

@@ -27,6 +27,7 @@ export const COLLECTIONS = {
   inputs: "file-inputs",
   settings: "file-settings",
   toolOutputs: "file-tool-outputs",
+  toolInputs: "file-tool-inputs",
   formatOne: "files",
 };
 
@@ -154,6 +155,13 @@ export class FileState {
   /** Includes names that have a history no longer. */
   namesIn(folder: string): Iterable<string> {
     return this.#children.of(folder);
+  }
+
+  markStale(name: string | undefined, except: ReadonlySet<string>): void {
+    for (const [key, writer] of this.writers) {
+      const stale = name !== undefined && (writer.stale ?? name) === name ? name : true;
+      if (!except.has(key) && writer.stale !== stale) this.writers.set(key, { ...writer, stale });
+    }
   }
 
   /** Makes a step's stored result count as new when it is next reused, so that its changes are made again. */

@@ -14,8 +14,9 @@ import { ownLayerOf, retireLayer } from "./layers.ts";
 import {
   applyChanges,
   type FileChanges,
-  findGrantedPaths,
+  findPaths,
   inspectNamed,
+  isOpenToTools,
   type NamedFiles,
   noteNamed,
   stringsIn,
@@ -92,18 +93,24 @@ export class StepFiles {
   findNamed(args: unknown, tool = ""): Promise<NamedFiles | undefined> {
     return this.#withView(async (view) => {
       const { files } = view;
-      const paths = findGrantedPaths(view, stringsIn(args));
+      const paths = findPaths(view, stringsIn(args));
       if (paths.length === 0) return undefined;
       await this.#absorbHandEdits(view, paths);
       const scope = hashOf(inspect([tool, args], IN_FULL));
-      const entries: [string, string][] = [];
+      const entries: [string, NamedFiles[string]][] = [];
       for (const path of paths) {
-        const { node, hash } = await inspectNamed(view, path);
-        const isOthers = node.type === "file" && !(node.own && view.isWritten(path));
-        const counts = isOthers ? await files.toolOutputs.identify(scope, files.nameOf(path), hash) : hash;
+        const [name, { node, hash }] = [files.nameOf(path), await inspectNamed(view, path)];
+        let counts = hash;
+        if (node.type === "file" && !(node.own && view.isWritten(path))) {
+          if (hash !== "") counts = await files.toolOutputs.identify(scope, name, hash);
+          if (!view.isWritten(path))
+            counts = await files.toolOutputs.acrossGrants(scope, name, node, isOpenToTools(view, path), counts);
+        }
         noteNamed(view, path, node, counts);
-        entries.push([files.nameOf(path), counts]);
+        if (counts !== hash || isOpenToTools(view, path))
+          entries.push([name, counts === hash ? [hash] : [hash, counts]]);
       }
+      if (entries.length === 0) return undefined;
       const named = Object.fromEntries(entries);
       this.#scopes.set(named, scope);
       return named;
@@ -230,7 +237,6 @@ export class StepFiles {
     }
     view.renewed.clear();
     for (const path of view.reclaimed) progress.reclaimed.add(path);
-    files.carried = progress;
     throw new FilesOutdated(files.nameOf(view.outdated));
   }
 }

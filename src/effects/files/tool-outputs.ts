@@ -3,7 +3,7 @@
  * and which calls are under way, so that a crash during one can be put right.
  */
 import type { Files } from "./files.ts";
-import { asFileError, type Node } from "./nodes.ts";
+import { asFileError, type FileNode, type Node } from "./nodes.ts";
 import { settle } from "./settle.ts";
 import { COLLECTIONS, Table } from "./state.ts";
 
@@ -12,6 +12,13 @@ interface Output {
   readonly counts: string;
   /** The fingerprints that the call has found and left there. */
   readonly seen: readonly string[];
+}
+
+/** How a file counted when a call last named it. */
+interface Input {
+  readonly stamp: string;
+  readonly isGranted: boolean;
+  readonly counts: string;
 }
 
 /** A call that is being made. */
@@ -28,6 +35,7 @@ const [EXPOSED, CALLS] = ["file-exposure", "calls"];
 export class ToolOutputs {
   readonly #files: Files;
   #outputs: Table<Output> | undefined;
+  #inputs: Table<Input> | undefined;
   #isRecovered = false;
 
   constructor(files: Files) {
@@ -38,6 +46,16 @@ export class ToolOutputs {
   async identify(scope: string, name: string, fingerprint: string): Promise<string> {
     const output = (await this.#load()).get(`${scope} ${name}`);
     return output && (output.counts === "" || output.seen.includes(fingerprint)) ? output.counts : fingerprint;
+  }
+
+  /** Only granted files count, but adding or dropping a grant must not make a new call of one on the same file. */
+  async acrossGrants(scope: string, name: string, node: FileNode, isGranted: boolean, counts: string): Promise<string> {
+    this.#inputs ??= await Table.load<Input>(this.#files, COLLECTIONS.toolInputs);
+    const [key, stamp] = [`${scope} ${name}`, `${node.content.size} ${node.modified}`];
+    const last = this.#inputs.get(key);
+    if (last?.stamp === stamp && last.isGranted !== isGranted) return last.counts;
+    if (last?.stamp !== stamp || last.counts !== counts) this.#inputs.set(key, { stamp, isGranted, counts });
+    return counts;
   }
 
   async noteChange({ scope, shown }: OpenCall, name: string, left: string): Promise<void> {

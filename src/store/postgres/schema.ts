@@ -94,6 +94,8 @@ const MIGRATIONS: readonly string[] = [
      PRIMARY KEY (queue, job)
    );
    CREATE INDEX tickets_in_order ON esg.tickets (queue, name_hash, serial);`,
+
+  "-- Calls and files are recorded in a new form. An older esg would not find them, and would make every call again.",
 ];
 
 /** The store's format, 0 where there is none yet. */

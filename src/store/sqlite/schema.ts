@@ -22,6 +22,7 @@ const MIGRATIONS: readonly string[] = [
      bytes BLOB NOT NULL,
      PRIMARY KEY (workspace, hash)
    );`,
+  "-- Calls and files are recorded in a new form. An older esg would not find them, and would make every call again.",
 ];
 
 /** The store's format, 0 for an empty database. It only reads, so a file that is refused stays as it was. */

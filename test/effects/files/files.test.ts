@@ -123,6 +123,32 @@ describe("after outside input has changed", () => {
     expect(p.disk()).toEqual({ all: "[1,2,3]", log: "ran;ran;ran;" });
   });
 
+  test("a walk that goes back for an earlier clock reading appends once", async () => {
+    let price = 1;
+    const sent = [];
+    const tools = { price: { effect: "read", run: () => price }, send: (at) => void sent.push(at) };
+    const p = await project({}, { tools });
+    const steps = {
+      a: "const at = new Date().toISOString()",
+      b: 'append("log", await tools.price() + ";"); at',
+      c: "await tools.send({ at })",
+    };
+    await p.run(steps);
+    price = 2;
+    expect((await p.run({ ...steps, a: `${steps.a}; 1` }, { refresh: true })).ok).toBe(true);
+    expect([p.read("log"), sent.length]).toEqual(["1;2;", 1]);
+  });
+
+  test("an answer that a fork was the first to get is new input too", async () => {
+    let price = 1;
+    const p = await project({}, { tools: { price: { effect: "read", run: () => price } } });
+    await p.run({ a: 'append("log", await tools.price() + ";")' });
+    price = 2;
+    await (await p.workspace.fork()).run({ refresh: true });
+    await p.workspace.run();
+    expect(p.read("log")).toBe("1;2;");
+  });
+
   test("a new run id appends again, and the same id does not", async () => {
     const p = await project();
     for (const runId of ["1", "1", "2", "2"]) await p.run({ a: 'append("log", "x")' }, { runId });

@@ -179,6 +179,7 @@ test(
     fc.assert(
       fc.asyncProperty(edits, async (series) => {
         const p = await project(start);
+        const originals = { ...start };
         const steps = { root: 'const root = ""', s1: "1", s2: "2", s3: "3" };
         for (const [edited, source] of series) {
           steps[edited] = source;
@@ -188,14 +189,14 @@ test(
             report = await p.run(steps);
             expect(report.warnings.filter((warning) => !warning.includes(" stays"))).toEqual([]);
             expect([report.ok, runs < 5]).toEqual([true, true]);
+            // A folder that the program has put in a file's place stays, and the reverse.
+            const { a, d, "d/a": inner } = p.disk();
+            if (a === "/") delete originals.a;
+            if (inner === "/" || (d ?? "/") !== "/") delete originals["d/a"];
           }
         }
         await p.run({});
-        for (const [name, text] of Object.entries(start)) {
-          // What the program has put in a file's place stays.
-          const isReplaced = p.disk()[name] === "/" || (name === "d/a" && p.disk().d !== "/");
-          if (!isReplaced) expect(p.disk()[name]).toBe(text);
-        }
+        expect(p.disk()).toMatchObject(originals);
         await p.workspace.close();
       }),
       settings,

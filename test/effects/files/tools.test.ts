@@ -42,7 +42,7 @@ test("a step that fails after the call leaves the disk as it was, and gets the t
   const { p, calls } = await withTools({ r: "old" });
   const a = 'write("r", "draft"); await tools.format("r"); await tools.render("out/r.pdf")';
   await p.run({ a: `${a}; typo` });
-  expect(p.disk()).toEqual({ r: "old" });
+  expect([p.read("r"), p.read("out/r.pdf")]).toEqual(["old", undefined]);
   await p.workspace.gc();
   expect(stepOf(await p.run({ a, b: 'read("r") + read("out/r.pdf")' }), "b").value).toBe("'<draft>pdf'");
   expect([calls.length, p.disk()]).toEqual([2, { r: "<draft>", out: "/", "out/r.pdf": "pdf" }]);
@@ -91,4 +91,23 @@ test("a fork holds a call whose file is not on disk as the fork has it", async (
   expect((await fork.exec('await tools.upload("same")')).status).toBe("ok");
   expect((await fork.exec('write("r", "new"); await tools.upload("r")')).status).toBe("failed");
   expect([calls, p.read("r")]).toEqual([["upload same"], "old"]);
+});
+
+test.each([
+  { name: "adding", grants: [{}, { read: ["."] }] },
+  { name: "dropping", grants: [{ read: ["."] }, {}] },
+])("$name a grant does not repeat a call on the same file", async ({ grants: [first, second] }) => {
+  const { p, calls } = await withTools({ r: "1" }, { allow: first });
+  await p.run({ a: 'await tools.upload("r")' });
+  await p.restart({ allow: second });
+  await p.run({ a: 'await tools.upload("r"); 1' });
+  expect([ranIn(await p.run({ a: 'await tools.upload("r"); 1' })), calls]).toEqual([[], ["upload 1"]]);
+});
+
+test("tools that run together each get their file, and their changes are all kept", async () => {
+  const { p, calls } = await withTools({ x: "x" });
+  const a = 'write("y", "y"); write("z", "z"); await Promise.all([..."xyz"].map((name) => tools.format(name)))';
+  await p.run({ a });
+  await p.run({ a: `${a}; 1` });
+  expect([calls.length, p.disk()]).toEqual([3, { x: "<x>", y: "<y>", z: "<z>" }]);
 });
