@@ -48,7 +48,11 @@ export function describeWait({ calls = [] }: StepReport): string {
 }
 
 /** `above` are the steps before the held one. */
-export function explainHold(result: StepReport, above: readonly StepReport[], { cells }: CellExecution): Failure {
+export function explainHold(
+  result: StepReport,
+  above: readonly StepReport[],
+  { cells, saved }: CellExecution,
+): Failure {
   const held = result.calls?.filter(({ how }) => how === "held") ?? [];
   const evalue = result.error?.message ?? "";
   const obstacle = result.error?.code === "after-failure" && above.find(({ status }) => status === "failed");
@@ -60,6 +64,8 @@ export function explainHold(result: StepReport, above: readonly StepReport[], { 
       `${names[0] ?? "The call"} is not made, because ${cells.label(obstacle.id)} is above it and ${fate}.`,
       "Get that cell to run, or delete it. Then run this cell again.",
     );
+    const isGuess = saved !== undefined && !cells.ofStep(result.id)?.isPlaced;
+    if (isGuess) lines.push("This cell is not saved yet. If it is really the higher one, save the notebook instead.");
   } else {
     lines.push(
       formatHeldCalls(held, WORDING) || evalue,

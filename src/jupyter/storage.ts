@@ -34,6 +34,8 @@ export class NotebookStorage {
   #notebook: NotebookIdentity | undefined;
   #saved: SavedNotebook | undefined;
   #isLost = false;
+  /** Kept, so that a notebook whose file has gone stays on the workspace that it had. */
+  #resolved: { path: string; options: WorkspaceOptions } | undefined;
   #open: { session: Session; path?: string; address?: WorkspaceAddress; registered?: string } | undefined;
 
   /** `sessionName` is Jupyter Server's JPY_SESSION_NAME. */
@@ -117,10 +119,12 @@ export class NotebookStorage {
     notebook: NotebookIdentity,
   ): Promise<{ session: Session; path: string; address: WorkspaceAddress }> {
     try {
-      const options = await this.#resolveOptions(notebook.path);
+      const { path } = notebook;
+      if (this.#resolved?.path !== path) this.#resolved = { path, options: await this.#resolveOptions(path) };
+      const { options } = this.#resolved;
       const address = { store: options.store as string, name: options.name as string };
       await claimWorkspace(address, notebook);
-      return { session: await Session.open(options), path: notebook.path, address };
+      return { session: await Session.open(options), path, address };
     } catch (error) {
       if (!(error instanceof EsgError)) throw error;
       const advice = "Move the notebook to a folder that you can write to, or start Jupyter with ESG_STORE set.";

@@ -67,8 +67,10 @@ test.each([
   ["renamed before it is saved", "other.ipynb", false],
   ["moved to another folder", "deep/er/other.ipynb", true],
 ])("a notebook that is %s, while no kernel runs, repeats nothing", async (_, to, isSaved) => {
-  const { kernel, move, expectNoRepeat } = await startPaid({ isSaved });
-  await expectNoRepeat(await kernel.restart(to, () => move(to)));
+  const { kernel, cells, move, expectNoRepeat } = await startPaid({ isSaved });
+  const next = await kernel.restart(to, () => move(to));
+  await expectNoRepeat(next);
+  await expectNoRepeat(next, Object.fromEntries(Object.entries(cells).map(([id, code]) => [id, `${code} // edited`])));
 });
 
 test("a notebook that is moved under a running kernel frees its name for a new one", async () => {
