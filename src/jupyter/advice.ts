@@ -56,6 +56,18 @@ export async function noteGuessedPlace(own: string, execution: CellExecution): P
   notes.push(`This cell is not saved yet, and is taken to be below ${named}. If it is not, save and run it again.`);
 }
 
+/** Run All looks like Run All Below if the first cells have been emptied or turned into Markdown, and not saved. */
+export function noteCellsAbove(execution: CellExecution): void {
+  const { cells, request, notes } = execution;
+  const own = cells.known.get(request.cellId ?? "");
+  if (!own || request.batch[0] !== request) return;
+  const above = cells.program.steps.slice(0, cells.program.indexOf(own.stepId)).map(({ id }) => id);
+  if (above.length === 0 || above.length >= request.batch.length) return;
+  notes.push(
+    `Still counted above these cells: ${nameCells(above, execution)}. If that is out of date, save the notebook.`,
+  );
+}
+
 export function nameCells(stepIds: readonly string[], { cells }: CellExecution): string {
   const named = stepIds.slice(0, MAX_NAMED).map((id) => cells.label(id));
   return named.join(", ") + (stepIds.length > named.length ? ` and ${stepIds.length - named.length} more` : "");

@@ -5,7 +5,7 @@ import type { StepReport } from "../model/report.ts";
 import { isCommand } from "../notebook/cell.ts";
 import type { Failure } from "../notebook/outputs.ts";
 import type { Session } from "../workspace/session.ts";
-import { explainFailure, nameCells, noteGuessedPlace } from "./advice.ts";
+import { explainFailure, nameCells, noteCellsAbove, noteGuessedPlace } from "./advice.ts";
 import { arrange, isStepCode } from "./arrange.ts";
 import { explainHold, isHeld, noteOwnCalls } from "./calls.ts";
 import { Cells } from "./cells.ts";
@@ -148,6 +148,7 @@ export class CellRunner {
 
     const keys = new Set(cells.program.steps.map(({ key }) => key));
     for (const { id, key } of before.program.steps) if (!keys.has(key)) notes.push(`Removed ${before.label(id)}`);
+    noteCellsAbove(execution);
     if (displaced.length === 0) return;
     notes.push(
       `Not among the cells that you ran, and so taken to be below them until you save: ${nameCells(displaced, execution)}`,

@@ -123,6 +123,7 @@ test("Run All runs no cell with its old code, and a pasted cell stays", async ()
   expect(pasted.look).toMatchObject({ value: "[ 1, 2 ]", note: undefined });
   const edited = await runAll({ make: "const ys = [5]", look: "ys", add: "ys.push(2)" });
   expect(edited).toMatchObject({ make: { note: undefined, updates: [] }, look: { value: "[ 5 ]" } });
+  expect((await runAll({ look: "ys", add: "ys.push(2)" })).look.note).toContain("counted above these cells: make");
 });
 
 test("after a reload, new values are shown under the cell that ran, and a lost edit stops counting", async () => {
@@ -206,6 +207,11 @@ test.each([
   const file = { transport: "ipc", ip: "k", key: "k", signature_scheme: "hmac-sha256", ...ports, ...fault };
   const { esg } = makeFolder({ "k.json": JSON.stringify(file) });
   expect(await esg("kernel", "start", "k.json")).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
+});
+
+test("install passes a host's effect on", async () => {
+  const { argv } = await makeFolder().json("kernel", "install", "--prefix", "env", "--net-effect", "example.com=pure");
+  expect(argv).toContain("--net-effect=example.com=pure");
 });
 
 test("install refuses a name that is a path", async () => {

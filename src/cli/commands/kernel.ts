@@ -54,8 +54,16 @@ async function install({ name, displayName, prefix, json, ...flags }: InstallOpt
   const { Workspace } = await import("../../workspace/workspace.ts");
   await (await Workspace.open({ ...options, store: undefined })).close();
 
-  const { allowRead, allowWrite, allowNet, tools, timeout, memory } = settings;
-  const given = { "allow-read": allowRead, "allow-write": allowWrite, "allow-net": allowNet, tools, timeout, memory };
+  const { allowRead, allowWrite, allowNet, netEffect, tools, timeout, memory } = settings;
+  const given = {
+    "allow-read": allowRead,
+    "allow-write": allowWrite,
+    "allow-net": allowNet,
+    "net-effect": netEffect,
+    tools,
+    timeout,
+    memory,
+  };
   const grants = Object.entries(given).flatMap(([flag, values]) =>
     [values ?? []].flat().map((value) => `--${flag}=${value}`),
   );
