@@ -12,6 +12,14 @@ const UNSEEN = {
   "a proxy from a base class": [
     `class A { constructor() { return new Proxy(this, {}) } }; class K extends A { ${COUNTER} }; const o = new K()`,
   ],
+  "a proxy after an ordinary instance": [
+    `class A { constructor(wrap) { if (wrap) return new Proxy(this, {}) } }; class B extends A {}; class K extends B { ${COUNTER} }`,
+    "new K(false); const o = new K(true)",
+  ],
+  "an object that its constructor moves into the class": [
+    `class A { constructor() { Object.setPrototypeOf(this, K.prototype) } }; class K extends A { ${COUNTER} }`,
+    "new K(); const o = Reflect.construct(K, [], Object)",
+  ],
   "a new plain object": [STAMPER, "const o = new K({})"],
   "an older plain object": [STAMPER, "const o = { a: 1 }", "new K(o)"],
   "an older array": [STAMPER, "const o = [1]", "new K(o)"],

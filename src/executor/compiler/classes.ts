@@ -5,6 +5,7 @@
  * static initialisers and blocks, whose results are part of the stored state.
  */
 import type { AnyNode, Class, ClassBody, MethodDefinition, PrivateIdentifier, PropertyDefinition } from "acorn";
+import { findReturns } from "../../model/syntax.ts";
 import { closeFrame, findProbeObstacle, openFrame, visitBody, visitFunction } from "./functions.ts";
 import { Region } from "./guards.ts";
 import { noteDerivedField } from "./keys.ts";
@@ -24,7 +25,8 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
     (member): member is MethodDefinition | PropertyDefinition =>
       "key" in member && member.key.type === "PrivateIdentifier",
   );
-  const isBranded = privates.some((member) => !member.static);
+  const brand = privates.find((member) => !member.static);
+  const isBranded = brand !== undefined;
 
   if (node.superClass && isRoot) out.replace(node.superClass.start, node.superClass.end, "$esg.Base");
   else walker.within({ strict: true }, () => walker.visit(node.superClass));
@@ -57,6 +59,7 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
   const facts = { head: 0, async: false, generator: false, strict: true, arity: maker?.value.params.length ?? 0 };
   const { marker, reveal } = closeFrame(walker, frame, node.start, facts);
   const hooks = [`derived:${!!node.superClass}`, ...(reveal ? [`reveal:${reveal}`] : []), ...privateHooks(privates)];
+  if (maker && findReturns<AnyNode>(maker.value.body).length > 0) hooks.push("returns:true");
   // By the text, as a restored class must list the same ones without the methods that use them.
   const text = options.source.slice(node.start, node.end);
   const escaping = privates.filter(
@@ -68,7 +71,7 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
   if (escaping.length > 0 && !frame.opaque)
     hooks.push(`methods:(c,o)=>[${escaping.map((member) => `${member.static ? "c" : "o"}.#${privateName(member)}`)}]`);
   tag.text = `static{${variable ? `${variable}=this;` : ""}$esg.class(this,{__proto__:null,${hooks.join(",")}})}`;
-  if (isBranded && variable) tag.text += stampField(privates, variable, !!node.superClass);
+  if (brand && variable) tag.text += stampField(walker, brand, variable);
   out.insert(node.end - 1, marker);
 }
 
@@ -76,15 +79,14 @@ const privateName = (member: MethodDefinition | PropertyDefinition): string => (
 
 /**
  * A first field, which tells the kernel of each object that gets the class's private members: a base class may return
- * any object to be given them. It is named so that V8's message about stamping an object twice reads as it would without it.
+ * any object to be given them. The kernel may answer with a prototype whose further objects it need not hear of.
+ * The field is named so that V8's message about stamping an object twice reads as it would without it.
  */
-function stampField(
-  privates: readonly (MethodDefinition | PropertyDefinition)[],
-  maker: string,
-  derived: boolean,
-): string {
-  const first = privates.find((member) => !member.static) as MethodDefinition | PropertyDefinition;
-  return `#$esg_f0_${privateName(first)}=$esg_probing?void 0:$esg.stamped(this,${maker},${derived});`;
+function stampField(walker: Walker, first: MethodDefinition | PropertyDefinition, maker: string): string {
+  const trusted = walker.fresh("p");
+  walker.place.variables?.push(trusted);
+  const isKnown = `$esg_probing||${trusted}&&$esg.prototypeOf(this)===${trusted}`;
+  return `#$esg_f0_${privateName(first)}=void(${isKnown}||(${trusted}=$esg.stamped(this,${maker})));`;
 }
 
 function isRestored(member: Member): boolean {

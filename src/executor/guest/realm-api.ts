@@ -14,6 +14,8 @@ export interface PrivateFields {
 /** Written by the compiler into each class's first static block. */
 export interface ClassHooks {
   derived: boolean;
+  /** Its constructor has a `return`. */
+  returns?: boolean;
   reveal?: () => unknown[];
   evaluate?: (script: string) => unknown;
   statics?: PrivateFields;
@@ -52,8 +54,8 @@ export interface Kernel {
     reparented(object: unknown, prototype: unknown): void;
     /** `maker` made it on behalf of another constructor, so its prototype may not tell what it is. */
     constructed(object: object, maker: object, newTarget: object): void;
-    /** It is about to be given the private members of `maker`. */
-    stamped(object: object, maker: AnyFunction): void;
+    /** It is about to be given the private members of `maker`. Returns a prototype with which that is never news. */
+    stamped(object: object, maker: AnyFunction): object | undefined;
     /** What a built-in was made from. */
     madeFrom(object: object, kind: "proxy" | "bound" | "weak-ref" | "intl", parts: ArrayLike<unknown>): void;
     opaque(object: object, what: string): void;
@@ -111,6 +113,8 @@ export interface Realm {
     bind: AnyFunction;
     promiseThen: AnyFunction;
     captureStackTrace: AnyFunction;
+    /** The getter of an error's own `stack`. */
+    stackGetter: AnyFunction;
     intl: Record<string, new (...args: unknown[]) => object>;
   };
   /** The `format` or `compare` of each Intl object. */

@@ -1,11 +1,11 @@
 /** Makes the language's own objects a segment like any other, so that a patched built-in is tracked, stored and undone. */
 import { BUILTINS } from "../../../model/state.ts";
 import { realm } from "../kernel/bridge.ts";
-import { learnBuiltinPrototypes } from "./classify.ts";
+import { lineages } from "./classify.ts";
 import { isMember } from "./encode.ts";
 import { factsOf } from "./facts.ts";
 import { readSlots } from "./read.ts";
-import { live, type Member, numberOf, register, Segment } from "./segments.ts";
+import { heap, type Member, Segment } from "./segments.ts";
 import { Watchlist } from "./watchlist.ts";
 
 let builtinCount = 0;
@@ -14,8 +14,8 @@ export function adoptBuiltins(): void {
   const segment = new Segment(BUILTINS);
   const { members, shadows } = segment;
   const add = (value: unknown): void => {
-    if (!isMember(value) || numberOf(value) !== undefined) return;
-    register(segment, members.push(value) - 1);
+    if (!isMember(value) || heap.numberOf(value) !== undefined) return;
+    heap.register(segment, members.push(value) - 1);
     if (typeof value !== "symbol")
       factsOf(value).kind = value === realm.globals.globalThis ? "bare-builtin" : "builtin";
   };
@@ -26,11 +26,11 @@ export function adoptBuiltins(): void {
     for (const value of slots) add(value);
   }
   builtinCount = members.length;
-  learnBuiltinPrototypes(members);
+  lineages.learnBuiltins(members);
   segment.watchlist = new Watchlist(segment);
-  live.set(BUILTINS, segment);
+  heap.live.set(BUILTINS, segment);
 }
 
 export function isBuiltin(value: unknown): boolean {
-  return isMember(value) && (numberOf(value) ?? Infinity) < builtinCount;
+  return isMember(value) && (heap.numberOf(value) ?? Infinity) < builtinCount;
 }

@@ -6,14 +6,15 @@
  */
 import type { SegmentDelta } from "../../protocol.ts";
 import { realm } from "../kernel/bridge.ts";
-import { forgetLineages, objectPrototype } from "./classify.ts";
+import { lineages } from "./classify.ts";
 import { findSuspects } from "./compare.ts";
 import { Encoder, isMember } from "./encode.ts";
 import { facts, factsOf } from "./facts.ts";
-import { settleKeys } from "./keys.ts";
+import { addedKeys } from "./keys.ts";
 import { Opaque, watchPromise } from "./kinds.ts";
-import { forgetShapes, readSlots } from "./read.ts";
-import { type Member, numberOf, redefined, register, Segment } from "./segments.ts";
+import { readSlots } from "./read.ts";
+import { records } from "./records.ts";
+import { heap, type Member, Segment } from "./segments.ts";
 import { DENSE, Shape, type Slots, sameSlot } from "./slots.ts";
 
 interface Edit {
@@ -25,9 +26,9 @@ interface Edit {
 }
 
 function beginLook(footprint: readonly Segment[]): void {
-  forgetLineages();
-  forgetShapes();
-  settleKeys(footprint);
+  lineages.forget();
+  records.forgetShapes();
+  addedKeys.settle(footprint);
 }
 
 /** Throws `Opaque` if a member can no longer be read. */
@@ -36,7 +37,7 @@ function findEdits(segment: Segment): Edit[] {
   for (const index of findSuspects(segment)) {
     const member = segment.members[index] as Member;
     const old = segment.shadows[index] as Slots;
-    const slots = readSlots(member, redefined.has(member) || !(old[0] instanceof Shape || old[0] === DENSE));
+    const slots = readSlots(member, heap.redefined.has(member) || !(old[0] instanceof Shape || old[0] === DENSE));
     const shared = Math.min(old.length, slots.length);
     let start = 0;
     while (start < shared && sameSlot(old[start], slots[start])) start++;
@@ -62,8 +63,8 @@ export function findSpoiled(footprint: readonly Segment[]): string[] {
 }
 
 function claim(segment: Segment, value: unknown): void {
-  if (!isMember(value) || numberOf(value) !== undefined) return;
-  register(segment, segment.members.push(value) - 1);
+  if (!isMember(value) || heap.numberOf(value) !== undefined) return;
+  heap.register(segment, segment.members.push(value) - 1);
 }
 
 function claimAll(segment: Segment, slots: Slots, start: number, end: number): void {
@@ -71,7 +72,7 @@ function claimAll(segment: Segment, slots: Slots, start: number, end: number): v
     const value = slots[at];
     if (typeof value === "string" || typeof value === "number") continue;
     const reached = at === 0 && value instanceof Shape ? value.prototype : value;
-    if (reached !== objectPrototype) claim(segment, reached);
+    if (reached !== lineages.objectPrototype) claim(segment, reached);
   }
 }
 
@@ -139,7 +140,7 @@ export async function capture(
   beginLook(footprint);
   const captured: Captured = { segments: [], born: [], changed: [] };
   for (const [name, value] of roots) {
-    if (!isMember(value) || numberOf(value) !== undefined) continue;
+    if (!isMember(value) || heap.numberOf(value) !== undefined) continue;
     const segment = new Segment(captured.segments.length);
     captured.segments.push(segment);
     claim(segment, value);

@@ -14,85 +14,90 @@ export interface Lineage {
   misleading?: boolean;
 }
 
-const builtinLineages = new Map<object, Lineage>();
-/** Prototypes can change, so this holds for one look at the heap only. */
-const lineages = new Map<object | null, Lineage>();
-export let objectPrototype: object;
-export let arrayPrototype: object;
+class Lineages {
+  /** Those of the step's realm, once its built-ins have been learnt. */
+  objectPrototype: object = Object.prototype;
+  arrayPrototype: object = Array.prototype;
+  readonly #builtin = new Map<object, Lineage>();
+  /** Prototypes can change, so this holds for one look at the heap only. */
+  readonly #traced = new Map<object | null, Lineage>();
 
-export function learnBuiltinPrototypes(builtins: readonly unknown[]): void {
-  const { native, hidden } = realm;
-  objectPrototype = native.Object.prototype;
-  arrayPrototype = native.Array.prototype;
-  const set = (prototype: unknown, lineage: Omit<Lineage, "classes">): void =>
-    void builtinLineages.set(prototype as object, { ...lineage, classes: [] });
-  const prototypeOf = (holder: unknown): unknown =>
-    Reflect.getOwnPropertyDescriptor(holder as object, "prototype")?.value;
+  learnBuiltins(builtins: readonly unknown[]): void {
+    const { native, hidden } = realm;
+    this.objectPrototype = native.Object.prototype;
+    this.arrayPrototype = native.Array.prototype;
+    const set = (prototype: unknown, lineage: Omit<Lineage, "classes">): void =>
+      void this.#builtin.set(prototype as object, { ...lineage, classes: [] });
+    const prototypeOf = (holder: unknown): unknown =>
+      Reflect.getOwnPropertyDescriptor(holder as object, "prototype")?.value;
 
-  // Whatever is not known below, such as a type that a later V8 adds, is opaque.
-  for (const builtin of builtins) {
-    if (typeof builtin === "function" && prototypeOf(builtin))
-      set(prototypeOf(builtin), { opaque: `a ${builtin.name}` });
+    // Whatever is not known below, such as a type that a later V8 adds, is opaque.
+    for (const builtin of builtins) {
+      if (typeof builtin === "function" && prototypeOf(builtin))
+        set(prototypeOf(builtin), { opaque: `a ${builtin.name}` });
+    }
+    for (const [name, prototype] of Object.entries(hidden))
+      if (/Iterator$|^segments$/.test(name)) set(prototype, { opaque: "an iterator" });
+    for (const name of ["generatorFunction", "asyncGeneratorFunction"])
+      set(prototypeOf(hidden[name]), { opaque: "a generator" });
+
+    const typed = Object.getPrototypeOf(native.Int8Array);
+    for (const [name, maker] of Object.entries(native)) {
+      if (typeof maker !== "function") continue;
+      if (Object.getPrototypeOf(maker) === typed) set(maker.prototype, { kind: "typed" });
+      if (name.endsWith("Error")) set(maker.prototype, { kind: "error" });
+    }
+    const kinds = {
+      Map: "map",
+      Set: "set",
+      WeakMap: "weak-map",
+      WeakSet: "weak-set",
+      Date: "date",
+      RegExp: "regexp",
+      Promise: "promise",
+      ArrayBuffer: "buffer",
+      DataView: "data-view",
+    } as const;
+    for (const [name, kind] of Object.entries(kinds)) set(prototypeOf(native[name as keyof typeof kinds]), { kind });
+    for (const maker of [native.Number, native.String, native.Boolean, native.BigInt, native.Symbol])
+      set(maker.prototype, { kind: "wrapper" });
+    for (const prototype of [
+      this.objectPrototype,
+      this.arrayPrototype,
+      native.Function.prototype,
+      native.Iterator.prototype,
+      hidden.timeout,
+    ])
+      set(prototype, {});
   }
-  for (const [name, prototype] of Object.entries(hidden))
-    if (/Iterator$|^segments$/.test(name)) set(prototype, { opaque: "an iterator" });
-  for (const name of ["generatorFunction", "asyncGeneratorFunction"])
-    set(prototypeOf(hidden[name]), { opaque: "a generator" });
 
-  const typed = Object.getPrototypeOf(native.Int8Array);
-  for (const [name, maker] of Object.entries(native)) {
-    if (typeof maker !== "function") continue;
-    if (Object.getPrototypeOf(maker) === typed) set(maker.prototype, { kind: "typed" });
-    if (name.endsWith("Error")) set(maker.prototype, { kind: "error" });
+  forget(): void {
+    this.#traced.clear();
   }
-  const kinds = {
-    Map: "map",
-    Set: "set",
-    WeakMap: "weak-map",
-    WeakSet: "weak-set",
-    Date: "date",
-    RegExp: "regexp",
-    Promise: "promise",
-    ArrayBuffer: "buffer",
-    DataView: "data-view",
-  } as const;
-  for (const [name, kind] of Object.entries(kinds)) set(prototypeOf(native[name as keyof typeof kinds]), { kind });
-  for (const maker of [native.Number, native.String, native.Boolean, native.BigInt, native.Symbol])
-    set(maker.prototype, { kind: "wrapper" });
-  for (const prototype of [
-    objectPrototype,
-    arrayPrototype,
-    native.Function.prototype,
-    native.Iterator.prototype,
-    hidden.timeout,
-  ])
-    set(prototype, {});
+
+  of(prototype: object | null): Lineage {
+    let lineage = this.#traced.get(prototype);
+    if (!lineage) {
+      lineage = this.trace(prototype);
+      this.#traced.set(prototype, lineage);
+    }
+    return lineage;
+  }
+
+  /** For use while a step runs, when nothing can be remembered. */
+  trace(prototype: object | null): Lineage {
+    const lineage: Lineage = { classes: [] };
+    for (let link = prototype; link; link = Reflect.getPrototypeOf(link)) {
+      const builtin = this.#builtin.get(link);
+      const known = facts.get(link);
+      if (builtin) Object.assign(lineage, builtin, { classes: lineage.classes });
+      if (builtin || known?.kind === "proxy") break;
+      if (known?.misleading) lineage.misleading = true;
+      const maker = known?.kind === "prototype" ? (known.inner?.[0] as AnyFunction) : undefined;
+      if (maker && facts.get(maker)?.hooks?.owns) lineage.classes.unshift(maker);
+    }
+    return lineage;
+  }
 }
 
-export function forgetLineages(): void {
-  lineages.clear();
-}
-
-export function lineageOf(prototype: object | null): Lineage {
-  let lineage = lineages.get(prototype);
-  if (!lineage) {
-    lineage = traceLineage(prototype);
-    lineages.set(prototype, lineage);
-  }
-  return lineage;
-}
-
-/** For use while a step runs, when nothing can be remembered. */
-export function traceLineage(prototype: object | null): Lineage {
-  const lineage: Lineage = { classes: [] };
-  for (let link = prototype; link; link = Reflect.getPrototypeOf(link)) {
-    const builtin = builtinLineages.get(link);
-    const known = facts.get(link);
-    if (builtin) Object.assign(lineage, builtin, { classes: lineage.classes });
-    if (builtin || known?.kind === "proxy") break;
-    if (known?.misleading) lineage.misleading = true;
-    const maker = known?.kind === "prototype" ? (known.inner?.[0] as AnyFunction) : undefined;
-    if (maker && facts.get(maker)?.hooks?.owns) lineage.classes.unshift(maker);
-  }
-  return lineage;
-}
+export const lineages = new Lineages();

@@ -1,42 +1,10 @@
-/** Functions as data: which code a function is, what it captured, and how to make it again. */
-import { CODE_ID_LENGTH, type Code, flagOf, MARKER, PROBE_WIDTH, type Unit } from "../../code.ts";
-import { ask, listOf, realm, stepError } from "../kernel/bridge.ts";
+/** Functions as data: what one captured, and how to make it again. */
+import { type Code, PROBE_WIDTH } from "../../code.ts";
+import { listOf, realm, stepError } from "../kernel/bridge.ts";
 import type { AnyFunction, ClassHooks } from "../realm-api.ts";
-import { caution, facts, factsOf } from "./facts.ts";
-import { learnKeys } from "./keys.ts";
+import { codeTable } from "./code-table.ts";
+import { facts, factsOf } from "./facts.ts";
 import { noteDerived } from "./origins.ts";
-import { CodeSlot } from "./slots.ts";
-
-const codes = new Map<string, CodeSlot>();
-const flags = new Set<string>();
-/** By code id: the unit that makes the function again, and its factory where that does not depend on a class. */
-const restorers = new Map<string, { unit: Unit; factory?: AnyFunction }>();
-const nativeText = Function.prototype.toString;
-
-export function slotFor(code: Code): CodeSlot {
-  if (!codes.has(code.id)) codes.set(code.id, new CodeSlot(code));
-  return codes.get(code.id) as CodeSlot;
-}
-
-export const hasFlag = (name: string): boolean => flags.has(name);
-
-export function evaluateUnit(unit: Unit, evaluate: (script: string) => unknown = realm.evaluate): AnyFunction {
-  for (const { start, end, ...fields } of unit.codes)
-    if (!codes.has(fields.id)) slotFor({ ...fields, text: unit.source.slice(start, end) });
-  for (const name of unit.names) {
-    if (!flags.has(name)) realm.real.define(flagOf(name), { value: 0, writable: true });
-    flags.add(name);
-  }
-  caution.evalSeen ||= unit.mentionsEval;
-  learnKeys(unit);
-  return evaluate(unit.script) as AnyFunction;
-}
-
-export function findCode(fn: unknown, text: string = nativeText.call(fn)): CodeSlot | undefined {
-  const end = text.length - "*/}".length;
-  const start = end - CODE_ID_LENGTH;
-  return text.startsWith(MARKER, start - MARKER.length) ? codes.get(text.slice(start, end)) : undefined;
-}
 
 /** An argument that satisfies every pattern, so that a probe evaluates no default value. */
 const anything: object = new Proxy(Object.create(null), {
@@ -45,10 +13,11 @@ const anything: object = new Proxy(Object.create(null), {
 });
 const { next: resume } = Object.getPrototypeOf(function* (): Generator {}).prototype;
 const { next: resumeAsync } = Object.getPrototypeOf(async function* (): AsyncGenerator {}).prototype;
-let revealed: (() => unknown[]) | undefined;
+/** A probed function leaves its list here, since an async one cannot return it at once. */
+const probeResult: { list?: () => unknown[] } = {};
 
 export function reveal(list: () => unknown[]): void {
-  revealed = list;
+  probeResult.list = list;
 }
 
 export function probing<T>(arity: number, probe: (args: object[]) => T): T {
@@ -63,14 +32,14 @@ export function probing<T>(arity: number, probe: (args: object[]) => T): T {
 /** Its `this`, class and captures, as its code lists them. Throws if one of them is not initialised yet. */
 export function readCaptures(fn: AnyFunction, code: Code): unknown[] {
   if (code.captures.length === 0 && !code.usesThis && !code.usesPrivate) return [];
-  revealed = facts.get(fn)?.hooks?.reveal;
+  probeResult.list = facts.get(fn)?.hooks?.reveal;
   if (code.form !== "class") {
     probing(code.arity, (args) => {
       const result = Reflect.apply(fn, undefined, args);
       if (code.generator) (code.async ? resumeAsync : resume).call(result);
     });
   }
-  return listOf((revealed as () => unknown[])());
+  return listOf((probeResult.list as () => unknown[])());
 }
 
 /** Notes the home of each method in `holder` that uses `super`, which nothing else could tell later. */
@@ -78,7 +47,7 @@ export function noteHomes(holder: object): void {
   for (const key of Reflect.ownKeys(holder)) {
     const { value, get, set } = Reflect.getOwnPropertyDescriptor(holder, key) as PropertyDescriptor;
     for (const fn of [value, get, set])
-      if (typeof fn === "function" && findCode(fn)?.code.usesSuper) factsOf(fn).home ??= holder;
+      if (typeof fn === "function" && codeTable.find(fn)?.code.usesSuper) factsOf(fn).home ??= holder;
   }
 }
 
@@ -87,7 +56,7 @@ function makeBlank(maker: AnyFunction, { derived }: ClassHooks): object {
   const parent = Reflect.getPrototypeOf(maker);
   if (derived) Reflect.setPrototypeOf(maker, realm.native.Object);
   try {
-    return probing(findCode(maker)?.code.arity ?? 0, (args) => Reflect.construct(maker, args));
+    return probing(codeTable.find(maker)?.code.arity ?? 0, (args) => Reflect.construct(maker, args));
   } finally {
     Reflect.setPrototypeOf(maker, parent);
   }
@@ -113,14 +82,6 @@ export function noteClass(maker: AnyFunction, hooks: ClassHooks): void {
   noteHomes(maker.prototype);
 }
 
-/** Compiles, in one request, those of `wanted` that have not been restored before. */
-export function prepareCodes(wanted: Iterable<Code>): void {
-  const missing = [...wanted].filter((code) => !restorers.has(code.id));
-  if (missing.length === 0) return;
-  const units = ask({ type: "compile-restored", codes: missing });
-  for (const [index, code] of missing.entries()) restorers.set(code.id, { unit: units[index] as Unit });
-}
-
 export interface Remade {
   fn: AnyFunction;
   /** Gives it its captures and its home, once those exist. */
@@ -128,10 +89,7 @@ export interface Remade {
 }
 
 export function remake(code: Code, self: unknown, owner: unknown): Remade {
-  const restorer = restorers.get(code.id) as { unit: Unit; factory?: AnyFunction };
-  if (!code.usesPrivate) restorer.factory ??= evaluateUnit(restorer.unit);
-  const factory =
-    restorer.factory ?? evaluateUnit(restorer.unit, (factsOf(owner as object).hooks as Required<ClassHooks>).evaluate);
+  const factory = codeTable.factoryOf(code, facts.get(owner as object)?.hooks?.evaluate);
   const pair = Reflect.apply(factory, self, [owner]);
   const [made, setCaptures] = [pair[0], pair[1]];
   const fn = code.form === "method" ? made.m : made;

@@ -5,11 +5,11 @@
  * its keys and values is enough. A false alarm costs only a second, careful reading.
  */
 import { ACCESSOR, ENUMERABLE, ORDINARY } from "../../../model/state.ts";
-import { objectPrototype } from "./classify.ts";
-import { elementsOf, hasSymbols, mayAddSymbols } from "./keys.ts";
+import { lineages } from "./classify.ts";
+import { addedKeys, elementsOf, hasSymbols } from "./keys.ts";
 import { KINDS, type Kind } from "./kinds.ts";
 import { keysOf, readPrivates, readStack } from "./read.ts";
-import { type Member, redefined, type Segment } from "./segments.ts";
+import { heap, type Member, type Segment } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, sameSlot, type Tag } from "./slots.ts";
 import { Watchlist } from "./watchlist.ts";
 
@@ -79,13 +79,13 @@ const WATCHLIST_FROM = 64;
 
 /** The indexes of the members that may differ from their shadows. */
 export function findSuspects(segment: Segment): number[] {
-  const keyed = mayAddSymbols();
+  const keyed = addedKeys.mayIncludeSymbols();
   const { members, shadows, watchlist } = segment;
   const chosen = watchlist?.holds() ? watchlist.others : undefined;
   const count = chosen ? chosen.length : shadows.length;
   const suspects: number[] = [];
-  const isPlain = Object.keys(objectPrototype).length === 0;
-  const anyRedefined = redefined.size > 0;
+  const isPlain = Object.keys(lineages.objectPrototype).length === 0;
+  const anyRedefined = heap.redefined.size > 0;
   let slow = 0;
   for (let at = 0; at < count; at++) {
     const index = chosen ? (chosen[at] as number) : at;
@@ -93,10 +93,10 @@ export function findSuspects(segment: Segment): number[] {
     const slots = shadows[index] as Slots;
     const first = slots[0];
     let holds: boolean;
-    if (anyRedefined && redefined.has(member)) holds = false;
+    if (anyRedefined && heap.redefined.has(member)) holds = false;
     else if (first instanceof Shape)
       holds =
-        recordHolds(member as Properties, slots, first, isPlain && first.prototype === objectPrototype) &&
+        recordHolds(member as Properties, slots, first, isPlain && first.prototype === lineages.objectPrototype) &&
         !(keyed && hasSymbols(member as object));
     else if (first === DENSE)
       holds = denseHolds(member as unknown[], slots) && !(keyed && hasSymbols(member as object));

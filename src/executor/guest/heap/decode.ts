@@ -1,9 +1,9 @@
 /** Reads a chunk (see encode.ts) into a segment's shadows. References stay addresses until every member exists. */
 import type { Code } from "../../code.ts";
 import type { Chunk } from "../../protocol.ts";
-import { slotFor } from "./closures.ts";
+import { codeTable } from "./code-table.ts";
 import { decodePrimitive } from "./encode.ts";
-import { live, type Segment } from "./segments.ts";
+import { heap, type Segment } from "./segments.ts";
 import { type CodeSlot, Mark, Page, Shape, type Slots, Tag } from "./slots.ts";
 
 export class Address extends Mark {
@@ -32,7 +32,7 @@ export function decodeChunk(
   codes: Set<Code>,
   edited: Map<number, unknown>,
 ): void {
-  const linked = links.map((id) => live.get(id) as Segment);
+  const linked = links.map((id) => heap.live.get(id) as Segment);
   const shapes: Shape[] = [];
   const seenCodes: CodeSlot[] = [];
   let tokens: unknown[] = [];
@@ -62,8 +62,8 @@ export function decodeChunk(
       return new Page((bytes as Uint8Array).subarray(offset - token.page, offset));
     }
     if (!token.code) return decodePrimitive(token);
-    codes.add(slotFor(token.code).code);
-    return seenCodes[seenCodes.push(slotFor(token.code)) - 1];
+    codes.add(codeTable.slotFor(token.code).code);
+    return seenCodes[seenCodes.push(codeTable.slotFor(token.code)) - 1];
   };
   const fill = (slots: Slots, start: number, end: number): Slots => {
     for (let index = start; index < end; index++) {

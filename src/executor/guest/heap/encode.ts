@@ -7,7 +7,7 @@
  * A slot is a JSON primitive, `[index]` for a member of this segment, `[link, index]` for another's, or a one-key object.
  */
 import type { Chunk, SegmentRef } from "../../protocol.ts";
-import { type Member, numberOf, runOf, type Segment } from "./segments.ts";
+import { heap, type Member, type Segment } from "./segments.ts";
 import { CodeSlot, Mark, Page, Shape, type Slots, type Tag } from "./slots.ts";
 
 /** Small enough that a part's tokens are garbage before the collector has to copy them. */
@@ -118,8 +118,8 @@ export class Encoder {
   #token(value: unknown): unknown {
     if (isMember(value)) {
       if (value === this.#segment.members[this.#expected]) return [this.#expected++];
-      const number = numberOf(value) as number;
-      const { segment, index, first } = runOf(number);
+      const number = heap.numberOf(value) as number;
+      const { segment, index, first } = heap.runOf(number);
       if (segment === this.#segment) {
         this.#expected = Math.max(this.#expected, index + number - first + 1);
         return [index + number - first];

@@ -4,23 +4,38 @@ import { realm } from "../kernel/bridge.ts";
 import { caution } from "./facts.ts";
 import type { Segment } from "./segments.ts";
 
-/** The fixed keys that loaded code assigns to. It starts with those that built-ins set on any object that they are given. */
-const assigned = new Set(["lastIndex", "length", "constructor"]);
-let isHidden = false;
-let computed = ANY_KEY;
+class AddedKeys {
+  /** The fixed keys that loaded code assigns to. It starts with those that built-ins set on any object that they are given. */
+  readonly #assigned = new Set(["lastIndex", "length", "constructor"]);
+  #isHidden = false;
+  /** The kinds of computed key, as of the last `settle`. */
+  #computed = ANY_KEY;
 
-export function learnKeys(unit: Unit): void {
-  for (const key of unit.assigned) assigned.add(key);
-  isHidden ||= unit.hidesKeys;
+  learn(unit: Unit): void {
+    for (const key of unit.assigned) this.#assigned.add(key);
+    this.#isHidden ||= unit.hidesKeys;
+  }
+
+  settle(footprint: readonly Segment[]): void {
+    // An opaque value may be a suspended function, which goes on without raising the flags again.
+    const isUnknown = this.#isHidden || caution.evalSeen || footprint.some(({ opaque }) => opaque);
+    this.#computed = isUnknown ? ANY_KEY : realm.computedKeys();
+  }
+
+  mayIncludeSymbols(): boolean {
+    return (this.#computed & SYMBOL_KEY) !== 0;
+  }
+
+  /** For a typed array that is new, or had only elements before the step. */
+  leaveOnlyElements(array: object, length: number): boolean {
+    if (this.#computed & NAME_KEY || length < this.#assigned.size)
+      return Object.values(array).length === length && !hasSymbols(array);
+    for (const key of this.#assigned) if (Object.hasOwn(array, key) && key !== String(Number(key))) return false;
+    return !hasSymbols(array);
+  }
 }
 
-export function settleKeys(footprint: readonly Segment[]): void {
-  // An opaque value may be a suspended function, which goes on without raising the flags again.
-  const isUnknown = isHidden || caution.evalSeen || footprint.some(({ opaque }) => opaque);
-  computed = isUnknown ? ANY_KEY : realm.computedKeys();
-}
-
-export const mayAddSymbols = (): boolean => (computed & SYMBOL_KEY) !== 0;
+export const addedKeys = new AddedKeys();
 
 export const hasSymbols = (object: object): boolean => Object.getOwnPropertySymbols(object).length > 0;
 
@@ -33,12 +48,4 @@ export function elementsOf(array: unknown[]): unknown[] | undefined {
   if (values.length !== array.length) return undefined;
   const mayHaveHoles = Array.prototype.includes.call(array, undefined);
   return !mayHaveHoles || values.every((_, index) => Object.hasOwn(array, index)) ? values : undefined;
-}
-
-/** For a typed array that is new, or had only elements before the step. */
-export function typedHasOnlyElements(array: object, length: number): boolean {
-  if (computed & NAME_KEY || length < assigned.size)
-    return Object.values(array).length === length && !hasSymbols(array);
-  for (const key of assigned) if (Object.hasOwn(array, key) && key !== String(Number(key))) return false;
-  return !hasSymbols(array);
 }

@@ -2,7 +2,8 @@
 import type { Code } from "../../code.ts";
 import { isObject, listOf, realm } from "../kernel/bridge.ts";
 import type { AnyFunction, Cell } from "../realm-api.ts";
-import { findCode, fixName, type Remade, readCaptures, remake } from "./closures.ts";
+import { fixName, type Remade, readCaptures, remake } from "./closures.ts";
+import { codeTable } from "./code-table.ts";
 import { collection } from "./collections.ts";
 import { facts, factsOf } from "./facts.ts";
 import type { Member } from "./segments.ts";
@@ -131,7 +132,8 @@ const capturesAt = (code: Code): number => 1 + Number(code.usesThis) + Number(co
 const closure: Kind<AnyFunction> = {
   read(fn) {
     const slot =
-      findCode(fn) ?? fail("a function that esg did not compile, such as a promise's resolver or one made by eval");
+      codeTable.find(fn) ??
+      fail("a function that esg did not compile, such as a promise's resolver or one made by eval");
     const { code } = slot;
     const { hooks, home } = facts.get(fn) ?? {};
     if (code.opaque) fail(code.opaque);
@@ -183,7 +185,8 @@ const kinds = {
       const callee = Reflect.getOwnPropertyDescriptor(list, "callee");
       const isStrict = !!callee?.get && !callee.configurable;
       // In a sloppy function its elements are the parameters themselves, which closures may share.
-      const isTied = !isStrict && (typeof callee?.value !== "function" || findCode(callee.value)?.code.arity !== 0);
+      const isTied =
+        !isStrict && (typeof callee?.value !== "function" || codeTable.find(callee.value)?.code.arity !== 0);
       const isReal = !(Symbol.toStringTag in list) && Object.prototype.toString.call(list) === "[object Arguments]";
       // V8 gives each realm that looks its own `values`, until the property has been set.
       if (Reflect.getOwnPropertyDescriptor(list, Symbol.iterator)?.value === Array.prototype.values) {

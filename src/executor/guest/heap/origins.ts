@@ -6,9 +6,9 @@
  */
 import { isObject } from "../kernel/bridge.ts";
 import type { AnyFunction } from "../realm-api.ts";
-import { traceLineage } from "./classify.ts";
+import { lineages } from "./classify.ts";
 import { facts, factsOf } from "./facts.ts";
-import { numberOf, redefined } from "./segments.ts";
+import { heap } from "./segments.ts";
 
 export const FOREIGN_STAMP = "an object with private fields that its own class did not give it";
 export const MOVED_CLASS = "a class whose parent was replaced, or one of its instances";
@@ -22,7 +22,7 @@ export function targetOf(value: unknown, kinds: readonly string[] = ["proxy"]): 
 
 /** Has an object from an earlier step read again with care when this step ends. */
 export function suspect(object: object): void {
-  if (numberOf(object) !== undefined) redefined.add(object);
+  if (heap.numberOf(object) !== undefined) heap.redefined.add(object);
 }
 
 function prototypeProperty(maker: unknown): unknown {
@@ -50,7 +50,7 @@ export function noteReparented(given: unknown, prototype: unknown): void {
     if (known?.hooks?.derived && former !== prototype) markMisleading(prototypeProperty(object) as object);
   } else if (known?.kind !== "prototype") noteOrigin(object, former);
   else if (former !== prototype) {
-    const { kind, opaque, classes, misleading } = traceLineage(former);
+    const { kind, opaque, classes, misleading } = lineages.trace(former);
     if (kind || opaque || misleading || classes.length > 0) markMisleading(object);
   }
 }
@@ -70,17 +70,38 @@ export function noteDerived(maker: AnyFunction): void {
   if (isObject(parent) && facts.get(parent)?.kind === "bound") markMisleading(maker.prototype);
 }
 
-/** Called before `object` gets the private members of `maker`. It is on the path of every such construction. */
-export function noteStamped(object: object, maker: AnyFunction): void {
+/** Whether the object that gets this class's fields is always one that was made for the purpose. */
+function makesOwnObjects(maker: object): boolean {
+  for (let link = maker; facts.get(link)?.hooks?.derived; ) {
+    link = Reflect.getPrototypeOf(link) as object;
+    const { kind, hooks } = facts.get(link) ?? {};
+    if (hooks ? hooks.returns : kind !== "builtin") return false;
+  }
+  return true;
+}
+
+/** Called before `object` gets the private members of `maker`. Returns its prototype, if no object with that needs a look. */
+export function noteStamped(object: object, maker: AnyFunction): object | undefined {
   const known = facts.get(object);
   // A restored object is given its private members as it is made, which these were not.
-  if (known?.kind || typeof object === "function" || numberOf(object) !== undefined) {
+  if (known?.kind || typeof object === "function" || heap.numberOf(object) !== undefined) {
     factsOf(object).opaque ??= FOREIGN_STAMP;
     suspect(object);
-    return;
+    return undefined;
   }
+  const origin = known?.origin === undefined ? Reflect.getPrototypeOf(object) : known.origin;
   // Only the prototypes of classes are watched for changes, so only a chain of those can be relied on.
-  let link = known?.origin === undefined ? Reflect.getPrototypeOf(object) : known.origin;
+  let link = origin;
   while (link && link !== maker.prototype && facts.get(link)?.kind === "prototype") link = Reflect.getPrototypeOf(link);
-  if (link !== maker.prototype) factsOf(object).stamps = [...(known?.stamps ?? []), maker];
+  if (link === maker.prototype) return makesOwnObjects(maker) ? (origin as object) : undefined;
+  factsOf(object).stamps = [...(known?.stamps ?? []), maker];
+  return undefined;
+}
+
+/** Whether it has private members that the lineage of `origin` does not lead to. */
+export function hasForeignStamp(object: object, prototype: object | null, origin: object | null): boolean {
+  const expected = lineages.of(origin).classes;
+  // A constructor that changes its object's prototype may have spared a subclass from reporting it.
+  const suspected = [...(facts.get(object)?.stamps ?? []), ...lineages.of(prototype).classes];
+  return suspected.some((maker) => !expected.includes(maker) && facts.get(maker)?.hooks?.owns?.(object));
 }

@@ -1,78 +1,27 @@
 /** Reads an object's state into slots. It runs no getter, trap or other code of the step's. */
 import { ACCESSOR, CONFIGURABLE, ENUMERABLE, ORDINARY, WRITABLE } from "../../../model/state.ts";
 import { listOf, realm } from "../kernel/bridge.ts";
-import type { AnyFunction, ClassHooks } from "../realm-api.ts";
-import { arrayPrototype, lineageOf, objectPrototype } from "./classify.ts";
+import type { ClassHooks } from "../realm-api.ts";
+import { lineages } from "./classify.ts";
 import { caution, type Facts, facts, factsOf } from "./facts.ts";
-import { elementsOf, hasSymbols, typedHasOnlyElements } from "./keys.ts";
+import { addedKeys, elementsOf, hasSymbols } from "./keys.ts";
 import { KINDS, type Kind, Opaque, typedLength } from "./kinds.ts";
-import { FOREIGN_STAMP, MOVED_CLASS } from "./origins.ts";
+import { FOREIGN_STAMP, hasForeignStamp, MOVED_CLASS } from "./origins.ts";
+import { records } from "./records.ts";
 import type { Member } from "./segments.ts";
-import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, Tag } from "./slots.ts";
+import { DENSE, END, FIRST_PROPERTY, PRIVATE, type Slots, STACK, Tag } from "./slots.ts";
 
 /** An object with more keys than this is a dictionary, whose keys are data rather than a shape. */
 const RECORD_KEYS = 64;
 const { ownKeys, getPrototypeOf, isExtensible, getOwnPropertyDescriptor } = Reflect;
 type Properties = Record<PropertyKey, unknown>;
 
-let recentShapes: Shape[] = [];
-let inheritsNothing = false;
-let stackGetter: AnyFunction | undefined;
-
 export function readStack(object: object): unknown {
-  stackGetter ??= getOwnPropertyDescriptor(new realm.native.Error(), "stack")?.get;
-  return stackGetter?.call(object);
+  return realm.originals.stackGetter.call(object);
 }
 
 export function isStackAccessor(descriptor: PropertyDescriptor): boolean {
-  if (!stackGetter) readStack({});
-  return !!descriptor.get && descriptor.get === stackGetter;
-}
-
-/** Those of plain objects are kept: rows that many steps add then share one, and are quicker to compare. */
-export function forgetShapes(): void {
-  recentShapes = recentShapes.filter(({ prototype }) => prototype === objectPrototype);
-  inheritsNothing = Object.keys(objectPrototype).length === 0;
-}
-
-function shapeOf(prototype: object | null, keys: PropertyKey[]): Shape {
-  for (let index = 0; index < recentShapes.length; index++) {
-    const shape = recentShapes[index] as Shape;
-    if (!shape.matches(prototype, keys)) continue;
-    [recentShapes[0], recentShapes[index]] = [shape, recentShapes[0] as Shape];
-    return shape;
-  }
-  const shape = new Shape(prototype, keys as string[]);
-  if (recentShapes.unshift(shape) > 16) recentShapes.pop();
-  return shape;
-}
-
-function readRecord(object: object, prototype: object | null, keys: PropertyKey[]): Slots {
-  const slots = new Array<unknown>(keys.length + 1);
-  slots[0] = shapeOf(prototype, keys);
-  for (let index = 0; index < keys.length; index++) slots[index + 1] = (object as Properties)[keys[index] as string];
-  return slots;
-}
-
-/**
- * The quick way for an object of which nothing is noted, if it is a plain one with the same keys as the last record.
- * Of the hidden keys that the language gives such objects by itself, only these two are not symbols.
- */
-function readLikeLast(object: object): Slots | undefined {
-  const shape = recentShapes[0];
-  if (!inheritsNothing || shape?.prototype !== objectPrototype || getPrototypeOf(object) !== objectPrototype)
-    return undefined;
-  const { keys } = shape;
-  const slots = new Array<unknown>(keys.length + 1);
-  let count = 0;
-  for (const key in object) {
-    if (key !== keys[count]) return undefined;
-    slots[++count] = (object as Properties)[key];
-  }
-  if (count !== keys.length || count === 0 || Object.hasOwn(object, "constructor") || Object.hasOwn(object, "callee"))
-    return undefined;
-  slots[0] = shape;
-  return hasSymbols(object) ? undefined : slots;
+  return descriptor.get === realm.originals.stackGetter;
 }
 
 function readDense(array: unknown[]): Slots | undefined {
@@ -87,7 +36,7 @@ function readDense(array: unknown[]): Slots | undefined {
 export function keysOf(object: object, kind: unknown, careful: boolean): PropertyKey[] {
   if (kind === "typed") {
     const length = typedLength.call(object);
-    return !careful && typedHasOnlyElements(object, length) ? [] : ownKeys(object).slice(length);
+    return !careful && addedKeys.leaveOnlyElements(object, length) ? [] : ownKeys(object).slice(length);
   }
   const keys = ownKeys(object);
   // A sloppy function's `arguments` and `caller` are views of the stack.
@@ -147,7 +96,7 @@ function classify(
 export function readSlots(member: Member, careful: boolean): Slots {
   if (typeof member === "symbol") return [Tag.of("symbol"), null, true, END, member.description];
   const known = facts.get(member);
-  const alike = !known && !careful && !caution.evalSeen && typeof member === "object" && readLikeLast(member);
+  const alike = !known && !careful && !caution.evalSeen && typeof member === "object" && records.readLikeLast(member);
   if (alike) return alike;
   if (known?.opaque) throw new Opaque(known.opaque);
   const bare = known?.kind ? KINDS[known.kind] : undefined;
@@ -157,20 +106,21 @@ export function readSlots(member: Member, careful: boolean): Slots {
   const extensible = isExtensible(member);
   careful ||= !extensible || !!known?.redefined || caution.evalSeen;
   const origin = known?.origin === undefined ? prototype : known.origin;
-  if (known?.stamps?.some((maker) => !lineageOf(origin).classes.includes(maker))) throw new Opaque(FOREIGN_STAMP);
+  if ((known?.stamps || origin !== prototype) && hasForeignStamp(member, prototype, origin))
+    throw new Opaque(FOREIGN_STAMP);
   if (!careful && !known?.kind && origin === prototype && typeof member === "object") {
     if (Array.isArray(member)) {
-      const dense = prototype === arrayPrototype && readDense(member);
+      const dense = prototype === lineages.arrayPrototype && readDense(member);
       if (dense) return dense;
-    } else if (prototype === objectPrototype) {
+    } else if (prototype === lineages.objectPrototype) {
       const keys = ownKeys(member);
       if (keys.length <= RECORD_KEYS && Object.keys(member).length === keys.length)
-        return readRecord(member, prototype, keys);
+        return records.read(member, prototype, keys);
     }
   }
 
-  const lineage = lineageOf(origin);
-  if (lineage.misleading || (origin !== prototype && lineageOf(prototype).misleading)) throw new Opaque(MOVED_CLASS);
+  const lineage = lineages.of(origin);
+  if (lineage.misleading || (origin !== prototype && lineages.of(prototype).misleading)) throw new Opaque(MOVED_CLASS);
   const [kind, inner] = classify(member, known, lineage.kind, lineage.opaque);
   const slots: Slots = [Tag.of(kind), prototype, extensible];
   readProperties(member, kind, careful, slots);
@@ -191,18 +141,18 @@ export function readSlots(member: Member, careful: boolean): Slots {
 function notePrototype(fn: object): void {
   const prototype = getOwnPropertyDescriptor(fn, "prototype")?.value;
   if (typeof prototype !== "object" || !prototype || facts.has(prototype)) return;
-  if (lineageOf(getPrototypeOf(prototype)).opaque === "a generator") factsOf(prototype).kind = "object";
+  if (lineages.of(getPrototypeOf(prototype)).opaque === "a generator") factsOf(prototype).kind = "object";
 }
 
 /** The short form, if the object has one. Equal objects must give equal slots, however carefully they were read. */
 function simplify(object: object, kind: string, prototype: object | null, slots: Slots): Slots | undefined {
   const count = (slots.length - FIRST_PROPERTY) / 2;
-  const isDense = kind === "array" && prototype === arrayPrototype;
+  const isDense = kind === "array" && prototype === lineages.arrayPrototype;
   if (!isDense && (kind !== "object" || count > RECORD_KEYS)) return undefined;
   const keys: string[] = [];
   let at = FIRST_PROPERTY;
   for (; typeof slots[at] === "string"; at += 2) keys.push(slots[at] as string);
   if (isDense)
     return slots[at] === Tag.of(WRITABLE) && at + 3 === slots.length ? readDense(object as unknown[]) : undefined;
-  return at === slots.length ? readRecord(object, prototype, keys) : undefined;
+  return at === slots.length ? records.read(object, prototype, keys) : undefined;
 }

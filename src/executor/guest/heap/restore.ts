@@ -3,12 +3,13 @@ import type { Code } from "../../code.ts";
 import type { Chunk } from "../../protocol.ts";
 import { realm } from "../kernel/bridge.ts";
 import type { AnyFunction } from "../realm-api.ts";
-import { objectPrototype } from "./classify.ts";
-import { findCode, prepareCodes, probing } from "./closures.ts";
+import { lineages } from "./classify.ts";
+import { probing } from "./closures.ts";
+import { codeTable } from "./code-table.ts";
 import { Address, decodeChunk } from "./decode.ts";
 import { caution, facts, factsOf } from "./facts.ts";
 import { KINDS, type Kind } from "./kinds.ts";
-import { live, type Member, register, Segment } from "./segments.ts";
+import { heap, type Member, Segment } from "./segments.ts";
 import { DENSE, Mark, Shape, type Slots, Tag } from "./slots.ts";
 import { extendRecord, parseSlots, writeSlots } from "./write.ts";
 
@@ -55,7 +56,7 @@ class Restoration {
       literal = literal < LITERAL_AFTER ? literal + 1 : compileLiteral(shape);
       this.#literals.set(shape, literal);
       if (typeof literal === "number")
-        return shape.prototype === objectPrototype
+        return shape.prototype === lineages.objectPrototype
           ? realm.newObject()
           : Object.create(shape.prototype as object | null);
     }
@@ -79,7 +80,7 @@ class Restoration {
         this.#detached.set(maker, Reflect.getPrototypeOf(maker));
         if (!Reflect.setPrototypeOf(maker, this.#base)) throw new Error("A frozen class cannot restore its instances");
       }
-      member = probing(findCode(maker)?.code.arity ?? 0, (args) => Reflect.construct(maker, args));
+      member = probing(codeTable.find(maker)?.code.arity ?? 0, (args) => Reflect.construct(maker, args));
     }
     if (classes.length > 0)
       Object.assign(factsOf(member as object), { origin: (classes.at(-1) as AnyFunction).prototype, stamps: classes });
@@ -113,16 +114,16 @@ class Restoration {
 function compileLiteral({ prototype, keys }: Shape): (slots: Slots, prototype: unknown) => object {
   const fields = keys.map((key, at) => `${key === "__proto__" ? '["__proto__"]' : JSON.stringify(key)}:s[${at + 1}]`);
   return realm.evaluate(
-    `(s,p)=>({${[...(prototype === objectPrototype ? [] : ["__proto__:p"]), ...fields].join(",")}})`,
+    `(s,p)=>({${[...(prototype === lineages.objectPrototype ? [] : ["__proto__:p"]), ...fields].join(",")}})`,
   ) as AnyFunction;
 }
 
 /** If this throws, the heap is in no known state. */
 export function loadSegments(wanted: readonly { id: string; chunks: Chunk[] }[]): void {
-  for (const { id } of wanted) if (!live.has(id)) live.set(id, new Segment(id));
+  for (const { id } of wanted) if (!heap.live.has(id)) heap.live.set(id, new Segment(id));
   const codes = new Set<Code>();
   const loads = wanted.map(({ id, chunks }) => {
-    const segment = live.get(id) as Segment;
+    const segment = heap.live.get(id) as Segment;
     const first = segment.members.length;
     segment.watchlist = undefined;
     const edited = new Map<number, unknown>();
@@ -131,7 +132,7 @@ export function loadSegments(wanted: readonly { id: string; chunks: Chunk[] }[])
     for (let index = first; index < segment.shadows.length; index++) segment.members.push(undefined as never);
     return { segment, first, edited };
   });
-  prepareCodes(codes);
+  codeTable.prepare(codes);
 
   const restoration = new Restoration();
   for (const { segment, first } of loads) {
@@ -142,7 +143,7 @@ export function loadSegments(wanted: readonly { id: string; chunks: Chunk[] }[])
   for (const { segment, first, edited } of loads) {
     for (const [index, before] of edited) restoration.fill(segment, index, false, before);
     for (let index = first; index < segment.members.length; index++) {
-      register(segment, index);
+      heap.register(segment, index);
       restoration.fill(segment, index, true);
     }
   }

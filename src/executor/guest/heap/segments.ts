@@ -30,53 +30,63 @@ interface Run {
 /** V8's limit on the size of one map is about twice this. */
 const MAP_SIZE = 8_000_000;
 
-export const live = new Map<string, Segment>();
-/** The members whose flags or prototype the running step may have changed. */
-export const redefined = new Set<Member>();
+/** The segments that the isolate holds. It lasts as long as the isolate. */
+class SegmentTable {
+  readonly live = new Map<string, Segment>();
+  /** The members whose flags or prototype the running step may have changed. */
+  readonly redefined = new Set<Member>();
+  #numbers = [new Map<Member, number>()];
+  #runs: Run[] = [];
+  #nextNumber = 0;
+  #lastRun: Run | undefined;
 
-let numbers = [new Map<Member, number>()];
-let runs: Run[] = [];
-let nextNumber = 0;
-let lastRun: Run | undefined;
-
-export function numberOf(member: Member): number | undefined {
-  for (let index = 0; index < numbers.length; index++) {
-    const number = (numbers[index] as Map<Member, number>).get(member);
-    if (number !== undefined) return number;
+  numberOf(member: Member): number | undefined {
+    const numbers = this.#numbers;
+    for (let index = 0; index < numbers.length; index++) {
+      const number = (numbers[index] as Map<Member, number>).get(member);
+      if (number !== undefined) return number;
+    }
+    return undefined;
   }
-  return undefined;
-}
 
-/** Gives an address to `segment.members[index]`. */
-export function register(segment: Segment, index: number): void {
-  let run = runs.at(-1);
-  if (run?.segment !== segment || run.index + run.count !== index || run.first + run.count !== nextNumber) {
-    run = { first: nextNumber, count: 0, segment, index };
-    runs.push(run);
+  /** Gives an address to `segment.members[index]`. */
+  register(segment: Segment, index: number): void {
+    const numbers = this.#numbers;
+    const number = this.#nextNumber++;
+    let run = this.#runs.at(-1);
+    if (run?.segment !== segment || run.index + run.count !== index || run.first + run.count !== number) {
+      run = { first: number, count: 0, segment, index };
+      this.#runs.push(run);
+    }
+    run.count++;
+    if ((numbers[numbers.length - 1] as Map<Member, number>).size >= MAP_SIZE) numbers.push(new Map());
+    (numbers[numbers.length - 1] as Map<Member, number>).set(segment.members[index] as Member, number);
   }
-  run.count++;
-  if ((numbers[numbers.length - 1] as Map<Member, number>).size >= MAP_SIZE) numbers.push(new Map());
-  (numbers[numbers.length - 1] as Map<Member, number>).set(segment.members[index] as Member, nextNumber++);
-}
 
-/** The run that holds a number. The member's index in its segment is `run.index + number - run.first`. */
-export function runOf(number: number): Run {
-  if (lastRun && number >= lastRun.first && number < lastRun.first + lastRun.count) return lastRun;
-  let [low, high] = [0, runs.length - 1];
-  while (low < high) {
-    const middle = (low + high + 1) >> 1;
-    if ((runs[middle] as Run).first <= number) low = middle;
-    else high = middle - 1;
+  /** The run that holds a number. The member's index in its segment is `run.index + number - run.first`. */
+  runOf(number: number): Run {
+    const last = this.#lastRun;
+    if (last && number >= last.first && number < last.first + last.count) return last;
+    const runs = this.#runs;
+    let [low, high] = [0, runs.length - 1];
+    while (low < high) {
+      const middle = (low + high + 1) >> 1;
+      if ((runs[middle] as Run).first <= number) low = middle;
+      else high = middle - 1;
+    }
+    this.#lastRun = runs[low] as Run;
+    return this.#lastRun;
   }
-  lastRun = runs[low] as Run;
-  return lastRun;
+
+  drop(ids: readonly string[]): void {
+    const dropped = new Set(ids.flatMap((id) => this.live.get(id) ?? []));
+    for (const id of ids) this.live.delete(id);
+    for (const { members } of dropped)
+      for (const map of this.#numbers) for (const member of members) map.delete(member);
+    this.#numbers = this.#numbers.filter((map, index) => map.size > 0 || index === 0);
+    this.#runs = this.#runs.filter((run) => !dropped.has(run.segment));
+    this.#lastRun = undefined;
+  }
 }
 
-export function drop(ids: readonly string[]): void {
-  const dropped = new Set(ids.flatMap((id) => live.get(id) ?? []));
-  for (const id of ids) live.delete(id);
-  for (const { members } of dropped) for (const map of numbers) for (const member of members) map.delete(member);
-  numbers = numbers.filter((map, index) => map.size > 0 || index === 0);
-  runs = runs.filter((run) => !dropped.has(run.segment));
-  lastRun = undefined;
-}
+export const heap = new SegmentTable();

@@ -8,7 +8,7 @@
 import { ACCESSOR, ENUMERABLE, WRITABLE } from "../../../model/state.ts";
 import { facts } from "./facts.ts";
 import { KINDS } from "./kinds.ts";
-import { type Member, numberOf, redefined, runOf, type Segment } from "./segments.ts";
+import { heap, type Member, type Segment } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, Shape, STACK, Tag } from "./slots.ts";
 
 /** Kinds with no inner state that can change. */
@@ -32,9 +32,9 @@ export class Watchlist {
   }
 
   holds(): boolean {
-    for (const member of redefined) {
-      const number = numberOf(member);
-      if (number !== undefined && runOf(number).segment === this.#segment) return false;
+    for (const member of heap.redefined) {
+      const number = heap.numberOf(member);
+      if (number !== undefined && heap.runOf(number).segment === this.#segment) return false;
     }
     const added = Object.create(null);
     for (const batch of this.#batches) Object.assign(added, ...batch);

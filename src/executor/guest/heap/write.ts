@@ -1,7 +1,7 @@
 /** Gives an object the state that its slots describe. Older objects only ever move forward, along changes that once succeeded. */
 import { ACCESSOR, CONFIGURABLE, ENUMERABLE, ORDINARY, WRITABLE } from "../../../model/state.ts";
 import { realm } from "../kernel/bridge.ts";
-import { arrayPrototype, objectPrototype } from "./classify.ts";
+import { lineages } from "./classify.ts";
 import { facts, factsOf } from "./facts.ts";
 import { KINDS, type Kind } from "./kinds.ts";
 import { isStackAccessor, keysOf } from "./read.ts";
@@ -107,15 +107,15 @@ export function extendRecord(member: Member, before: unknown, slots: Slots): boo
   const [shape] = slots;
   if (
     !(before instanceof Shape && shape instanceof Shape) ||
-    before.prototype !== objectPrototype ||
-    shape.prototype !== objectPrototype
+    before.prototype !== lineages.objectPrototype ||
+    shape.prototype !== lineages.objectPrototype
   )
     return false;
   const { keys } = shape;
   if (keys.length < before.keys.length) return false;
   for (let at = 0; at < keys.length && before !== shape; at++) {
     const key = keys[at] as string;
-    if (at < before.keys.length ? key !== before.keys[at] : key in objectPrototype) return false;
+    if (at < before.keys.length ? key !== before.keys[at] : key in lineages.objectPrototype) return false;
   }
   for (let at = 0; at < keys.length; at++) (member as Record<string, unknown>)[keys[at] as string] = slots[at + 1];
   return true;
@@ -135,7 +135,7 @@ export function writeSlots(member: Member, slots: Slots, isNew: boolean): void {
   } else if (first === DENSE) {
     const array = object as unknown[];
     if (!isNew) {
-      writePrototype(array, arrayPrototype);
+      writePrototype(array, lineages.arrayPrototype);
       array.length = 0;
       for (const key of Reflect.ownKeys(array)) if (key !== "length") check(Reflect.deleteProperty(array, key));
     }

@@ -4,7 +4,7 @@ import type { Ending, NameWrite, Observed, Turn } from "../../protocol.ts";
 import { capture, findSpoiled } from "../heap/capture.ts";
 import { encodePrimitive, isMember } from "../heap/encode.ts";
 import { factsOf } from "../heap/facts.ts";
-import { numberOf, redefined, runOf } from "../heap/segments.ts";
+import { heap } from "../heap/segments.ts";
 import { Boxed } from "../heap/slots.ts";
 import { describeError } from "./errors.ts";
 import { current, unnamed } from "./execution.ts";
@@ -43,8 +43,8 @@ function rootOf(value: unknown): unknown {
 function bindingOf({ key, flags }: Layer, root: unknown): NameWrite {
   if (flags === ABSENT) return { key };
   if (!isMember(root)) return { key, binding: { flags, json: JSON.stringify(encodePrimitive(root)) } };
-  const number = numberOf(root) as number;
-  const { segment, index, first } = runOf(number);
+  const number = heap.numberOf(root) as number;
+  const { segment, index, first } = heap.runOf(number);
   return { key, binding: { flags, segment: segment.ref, index: index + number - first } };
 }
 
@@ -110,7 +110,7 @@ export async function conclude(): Promise<() => Promise<Turn>> {
     else ending = { status: "peeked", value, spoiled: spoiled() };
     const turn: Turn = { type: "ended", ending, output: current.output.takeUnsent(), ...observed() };
     clearNames();
-    redefined.clear();
+    heap.redefined.clear();
     resolved.clear();
     current.result = undefined;
     return turn;

@@ -1,7 +1,7 @@
 /** What the kernel knows of the step that is running. */
 import type { HeapOrder, NameInfo, StartRequest } from "../../protocol.ts";
 import { loadSegments } from "../heap/restore.ts";
-import { drop, live, type Segment } from "../heap/segments.ts";
+import { heap, type Segment } from "../heap/segments.ts";
 import { ask, stepError } from "./bridge.ts";
 import { Clock } from "./clock.ts";
 import { Output } from "./output.ts";
@@ -75,7 +75,7 @@ export class Execution {
       this.halt = { status: "rebuild", segments, unreadable: String(peek(error, "message") ?? peek(error, "what")) };
       return;
     }
-    for (const id of footprint) this.footprint.set(id, live.get(id) as Segment);
+    for (const id of footprint) this.footprint.set(id, heap.live.get(id) as Segment);
   }
 }
 
@@ -89,12 +89,12 @@ export function begin(request: StartRequest): Execution {
 }
 
 function obey(order: HeapOrder): void {
-  if (order.type === "drop") drop(order.ids);
+  if (order.type === "drop") heap.drop(order.ids);
   else if (order.type === "load") loadSegments(order.segments);
   else {
     for (const [index, segment] of unnamed.splice(0).entries()) {
       segment.ref = order.ids[index] as string;
-      live.set(segment.ref, segment);
+      heap.live.set(segment.ref, segment);
     }
   }
 }

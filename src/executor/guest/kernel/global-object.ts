@@ -2,7 +2,7 @@
 
 import { LAZY_GLOBALS } from "../../../model/globals.ts";
 import { ACCESSOR, CONFIGURABLE, DELETED, ENUMERABLE, flagsOf, ORDINARY, WRITABLE } from "../../../model/state.ts";
-import { objectPrototype } from "../heap/classify.ts";
+import { lineages } from "../heap/classify.ts";
 import { ask, realm, stepError } from "./bridge.ts";
 import {
   ABSENT,
@@ -24,8 +24,9 @@ const isName = (key: string | symbol): key is string => typeof key === "string" 
 
 /** Behind the real global object. It meets the code of `eval` and `with`, and any use that has no guard. */
 export const fallbackTraps: ProxyHandler<object> = {
-  has: (_, key) => (isName(key) && has(key)) || key in objectPrototype,
-  get: (_, key, receiver) => (isName(key) && has(key) ? read(key) : Reflect.get(objectPrototype, key, receiver)),
+  has: (_, key) => (isName(key) && has(key)) || key in lineages.objectPrototype,
+  get: (_, key, receiver) =>
+    isName(key) && has(key) ? read(key) : Reflect.get(lineages.objectPrototype, key, receiver),
   set: (_, key, value) => isName(key) && store(key, value, false),
 };
 
@@ -71,10 +72,10 @@ function descriptorOf({ flags, value }: Layer): PropertyDescriptor {
 
 /** `globalThis`: the property layer of the namespace, without the `let`, `const` and `class` names. */
 export const globalTraps: ProxyHandler<object> = {
-  has: (_, key) => !!property(key, false) || key in objectPrototype,
+  has: (_, key) => !!property(key, false) || key in lineages.objectPrototype,
   get(_, key, receiver) {
     const layer = property(key, true);
-    return layer ? valueIn(layer) : Reflect.get(objectPrototype, key, receiver);
+    return layer ? valueIn(layer) : Reflect.get(lineages.objectPrototype, key, receiver);
   },
   set(_, key, value) {
     const entry = entryOf(nameOf(key) ?? "globalThis");

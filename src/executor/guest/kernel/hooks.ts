@@ -1,6 +1,7 @@
 /** What the step's realm may ask of the kernel. */
 import { isBuiltin } from "../heap/builtins.ts";
-import { evaluateUnit, findCode, reveal } from "../heap/closures.ts";
+import { reveal } from "../heap/closures.ts";
+import { codeTable } from "../heap/code-table.ts";
 import type { Kernel } from "../realm-api.ts";
 import { ask, stepError } from "./bridge.ts";
 import { formatStack, scrubError } from "./errors.ts";
@@ -21,12 +22,12 @@ export const hooks: Kernel = {
   notes,
   reveal,
   sourceOf: (fn, text) =>
-    findCode(fn, text)?.code.text ?? (isBuiltin(fn) ? `function ${peek(fn, "name")}() { [native code] }` : text),
+    codeTable.find(fn, text)?.code.text ?? (isBuiltin(fn) ? `function ${peek(fn, "name")}() { [native code] }` : text),
   compileFunction(source) {
     const unit = ask({ type: "compile-expression", source: `(${source})` });
     if ("error" in unit) throw stepError("SyntaxError", unit.error);
     if (unit.hidesAssignments) guardConstants();
-    return evaluateUnit(unit);
+    return codeTable.evaluate(unit);
   },
   formatStack,
   scrub: scrubError,

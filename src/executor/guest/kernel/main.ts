@@ -3,7 +3,7 @@ import type { StepError } from "../../../model/report.ts";
 import type { Unit } from "../../code.ts";
 import type { StartRequest, Turn, Wake } from "../../protocol.ts";
 import { adoptBuiltins } from "../heap/builtins.ts";
-import { evaluateUnit } from "../heap/closures.ts";
+import { codeTable } from "../heap/code-table.ts";
 import { caution } from "../heap/facts.ts";
 import type { Kernel, Realm } from "../realm-api.ts";
 import { ask, connectHost, connectRealm, type HostReference, isObject, realm, stepError } from "./bridge.ts";
@@ -77,7 +77,7 @@ function runStep(request: StartRequest, compiled: Unit | Failure): void {
   }
   if (compiled.hidesAssignments) guardConstants();
   guarded(() => {
-    const done: Promise<void> = Reflect.apply(evaluateUnit(compiled), realm.globals.globalThis, []);
+    const done: Promise<void> = Reflect.apply(codeTable.evaluate(compiled), realm.globals.globalThis, []);
     // Otherwise `then` would look for a constructor on the step's prototypes.
     Reflect.setPrototypeOf(done, null);
     const succeed = (returned: unknown): void => {

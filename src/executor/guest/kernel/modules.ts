@@ -1,6 +1,6 @@
 /** `require` and `import`. A module is a hidden name, so its inner state is tracked like any other value. */
 import type { LoadAnswer, ModuleError, ResolveAnswer } from "../../../model/calls.ts";
-import { evaluateUnit, findCode } from "../heap/closures.ts";
+import { codeTable } from "../heap/code-table.ts";
 import { ask, isObject, realm, stepError } from "./bridge.ts";
 import { current } from "./execution.ts";
 import { readHidden, writeHidden } from "./names.ts";
@@ -39,7 +39,7 @@ function loadModule(specifier: string, from: string | null): Module {
   const module = Object.assign(realm.newObject(), { exports: realm.newObject() });
   writeHidden(key, module);
   try {
-    Reflect.apply(evaluateUnit(unit), module.exports, [module, module.exports, realm.requireFrom(id)]);
+    Reflect.apply(codeTable.evaluate(unit), module.exports, [module, module.exports, realm.requireFrom(id)]);
   } catch (error) {
     writeHidden(key, undefined);
     throw error;
@@ -57,7 +57,7 @@ export function findExportGetter(specifier: string, name: string): (() => unknow
   const exports = requireModule(specifier, null);
   if (peek(exports, "__esModule") !== true) return undefined;
   const get = Reflect.getOwnPropertyDescriptor(exports as object, name)?.get;
-  return get && findCode(get)?.code.form === "arrow" ? get : undefined;
+  return get && codeTable.find(get)?.code.form === "arrow" ? get : undefined;
 }
 
 /** `name` is an export's, "default", or "*" for the namespace. */

@@ -20,10 +20,10 @@ import {
   WRITABLE,
 } from "../../../model/state.ts";
 import { flagOf, isReserved } from "../../code.ts";
-import { hasFlag } from "../heap/closures.ts";
+import { codeTable } from "../heap/code-table.ts";
 import { decodePrimitive } from "../heap/encode.ts";
 import { caution, facts } from "../heap/facts.ts";
-import { live } from "../heap/segments.ts";
+import { heap } from "../heap/segments.ts";
 import type { Boxed } from "../heap/slots.ts";
 import type { DeclarationKind } from "../realm-api.ts";
 import { isObject, realm, stepError } from "./bridge.ts";
@@ -129,7 +129,7 @@ function install(entry: Entry): void {
     realm.real.defineConstant(name, layer.value);
   else if (entry.installed)
     realm.real.define(name, { value: layer.value, writable: !!(layer.flags & WRITABLE), configurable: true });
-  if (hasFlag(name)) realm.real.set(flagOf(name), entry.installed && layer.flags & WRITABLE ? 2 : 1);
+  if (codeTable.hasFlag(name)) realm.real.set(flagOf(name), entry.installed && layer.flags & WRITABLE ? 2 : 1);
 }
 
 /** From now on, code may assign to a name without asking the kernel. Constants are then slower to read, but refuse it. */
@@ -151,7 +151,7 @@ export function fetch(entry: Entry, layer: Layer, insists: boolean): boolean {
   if (address) {
     // Even for a guard, or what the step is recorded to read would depend on what the isolate happened to hold.
     if (!current.reach(address.segment)) current.stop({ status: "rebuild", segments: [address.segment] });
-    value = live.get(address.segment)?.members[address.index];
+    value = heap.live.get(address.segment)?.members[address.index];
     if (isObject(value) && facts.get(value)?.kind === "boxed") value = (value as Boxed).value;
   } else if (layer.stored) {
     value = decodePrimitive(JSON.parse(layer.stored.slice(layer.stored.indexOf("=") + 1)));
@@ -307,7 +307,7 @@ export function clearNames(): void {
   for (const name of caution.evalSeen ? findStrays() : []) realm.real.remove(name);
   for (const { name, installed } of entries.values()) {
     if (installed) realm.real.remove(name);
-    if (hasFlag(name)) realm.real.set(flagOf(name), 0);
+    if (codeTable.hasFlag(name)) realm.real.set(flagOf(name), 0);
   }
   entries.clear();
   written.clear();

@@ -78,6 +78,7 @@ function refuseAssignment(): never {
 export function install(kernel: Kernel): Realm {
   const hidden = findHiddenPrototypes();
   const { captureStackTrace } = Error;
+  const stackGetter = Reflect.getOwnPropertyDescriptor(new Error(), "stack")?.get as AnyFunction;
   const arrayOf: AnyFunction = Array.of;
   const { eval: evaluate } = native;
 
@@ -118,7 +119,7 @@ export function install(kernel: Kernel): Realm {
     native,
     globals,
     hidden,
-    originals: { arrayValues: native.Array.prototype.values, bind, promiseThen, captureStackTrace, intl },
+    originals: { arrayValues: native.Array.prototype.values, bind, promiseThen, captureStackTrace, stackGetter, intl },
     intlMethods,
     real: {
       get: (name) => realGlobal[name],

@@ -95,10 +95,8 @@ export function installRuntime(kernel: Kernel, global: object, hidden: Record<st
       return object;
     },
     class: (maker: AnyFunction, hooks: ClassHooks): void => notes.class(maker, hooks),
-    stamped(object: object, maker: AnyFunction, derived: boolean): void {
-      // A base class that was constructed directly has made the object itself, with its own prototype.
-      if (derived || getPrototypeOf(object) !== maker.prototype) notes.stamped(object, maker);
-    },
+    prototypeOf: getPrototypeOf,
+    stamped: (object: object, maker: AnyFunction): unknown => notes.stamped(object, maker),
     caught: kernel.scrub,
     thrown(value: unknown, offset: number): unknown {
       kernel.thrown(value, offset);
