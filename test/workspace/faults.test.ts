@@ -111,6 +111,31 @@ test("an abort signal stops the running step, rolls it back and keeps the rest",
   expect([ranIn(next), stepOf(next, "last").value]).toEqual([["last"], "1"]);
 });
 
+test("every line that a step printed is shown while it loops, and kept when it is interrupted", async () => {
+  const session = await open();
+  const controller = new AbortController();
+  let shown = "";
+  const onEvent = (event) => {
+    if (event.type === "output") shown += event.text;
+    if (shown.endsWith("5\n")) controller.abort();
+  };
+  const loop = "for (let n = 1; n <= 5; n++) console.log(n)\nwhile (true) {}";
+  const report = await session.run({ loop }, { signal: controller.signal, onEvent });
+  expect(report.steps[0]).toMatchObject({ stdout: "1\n2\n3\n4\n5\n", error: { code: "interrupted" } });
+});
+
+test("a step that catches its block and then runs out of time leaves no change behind", async () => {
+  const session = await open({ limits: { timeoutMs: 500 } });
+  const report = await session.run({
+    make: "const rows = [1], alias = rows",
+    fail: "const missing = null.x",
+    loop: "alias.push(2); try { globalThis['mis' + 'sing'] } catch {} while (true) {}",
+    show: "rows.length",
+  });
+  expect(stepOf(report, "loop").status).toBe("blocked");
+  expect(stepOf(report, "show").value).toBe("1");
+});
+
 test("a sandbox that is killed, idle or busy, loses nothing", async () => {
   const session = await open({ tools });
   await session.run({ before });

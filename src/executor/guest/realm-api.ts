@@ -115,6 +115,8 @@ export interface Realm {
     captureStackTrace: AnyFunction;
     /** The getter of an error's own `stack`. */
     stackGetter: AnyFunction;
+    /** esg's own `Error.prepareStackTrace`. */
+    formatStack: unknown;
     intl: Record<string, new (...args: unknown[]) => object>;
   };
   /** The `format` or `compare` of each Intl object. */

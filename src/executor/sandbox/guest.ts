@@ -46,7 +46,8 @@ export class Guest {
     const bridge = new ivm.Reference(async (question: Question) =>
       new ivm.ExternalCopy(await answer(question)).copyInto({ release: true }),
     );
-    this.#entry("boot").applySync(undefined, [install.derefInto(), bridge, new ivm.Reference(answer)]);
+    const write = new ivm.Reference((text: string) => answer({ type: "output", text }));
+    this.#entry("boot").applySync(undefined, [install.derefInto(), bridge, new ivm.Reference(answer), write]);
   }
 
   get disposed(): boolean {

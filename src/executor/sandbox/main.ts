@@ -3,12 +3,14 @@ import { flushCompileCache } from "node:module";
 import { messageOf } from "../../model/errors.ts";
 import type { Unit } from "../code.ts";
 import { Compiler } from "../compiler/compiler.ts";
+import type { KernelTurn } from "../guest/kernel/ending.ts";
 import type { Failure } from "../guest/kernel/main.ts";
 import type { Compiled, FromSandbox, Question, Request, ToSandbox, Turn } from "../protocol.ts";
 import { siteToken } from "../sites.ts";
 import { Guest } from "./guest.ts";
 import { compileModule, compileRestored } from "./module-units.ts";
 import { RandomStreams } from "./random.ts";
+import { type OutputNews, StepOutput } from "./step-output.ts";
 
 interface Prepared {
   source: string;
@@ -26,6 +28,8 @@ let isRunning = false;
 let takeAnswer: (answer: unknown) => void;
 
 const send = (message: FromSandbox): void => void process.send?.(message);
+const sendOutput = (news: OutputNews): void => send({ type: "output", ...news });
+let output = new StepOutput(0, sendOutput);
 
 async function attempt(compile: () => Unit | Promise<Unit>): Promise<Unit | { error: string }> {
   try {
@@ -57,11 +61,12 @@ function answer(question: Question): unknown {
     case "random":
       return random.hex(question.stream, question.count);
     case "output":
-      return send(question);
+      return output.write(question.text);
     case "ended":
       isRunning = false;
       return undefined;
     default:
+      output.flush();
       send({ type: "question", question, random: random.use });
       return new Promise((resolve) => {
         takeAnswer = resolve;
@@ -97,7 +102,7 @@ function compileStep(source: string): Prepared {
   }
 }
 
-async function advance(request: Request): Promise<Turn> {
+async function advance(request: Request): Promise<KernelTurn> {
   if (request.type === "start" && (request.reset || !guest)) {
     guest?.dispose();
     compiler = new Compiler();
@@ -113,15 +118,16 @@ async function advance(request: Request): Promise<Turn> {
       rejection = undefined;
       isRunning = true;
       random = new RandomStreams(request.start.readings.seed, request.start.readings.draws);
+      output = new StepOutput(request.start.outputChars, sendOutput);
       next = request.next;
       if (prepared?.source !== request.start.source) prepared = compileStep(request.start.source);
       await isolate.run("start", [request.start, prepared.code], request.timeoutMs);
     }
     if (!rejection && isolate.callNow("endQuietly")) return isolate.callNow("takeTurn");
-    const turn = await isolate.call<Turn | "value">("settle", [rejection]);
+    const turn = await isolate.call<KernelTurn | "value">("settle", [rejection]);
     if (turn !== "value") return turn;
     const clone = await isolate.call<[unknown]>("takeValue", []).catch(() => undefined);
-    const last = await isolate.call<Turn>("end", []);
+    const last = await isolate.call<KernelTurn>("end", []);
     if (last.type === "ended" && last.ending.status === "peeked") last.ending.clone = clone;
     return last;
   } catch (error) {
@@ -129,10 +135,8 @@ async function advance(request: Request): Promise<Turn> {
       return {
         type: "ended",
         ending: { status: "memory" },
-        output: "",
         reads: [],
         footprint: [],
-        stdout: "",
         clock: [],
         stopwatch: [],
       };
@@ -141,10 +145,15 @@ async function advance(request: Request): Promise<Turn> {
   }
 }
 
+function withOutput(turn: KernelTurn): Turn {
+  const unsent = output.takeUnsent();
+  return turn.type === "ended" ? { ...turn, output: unsent, stdout: output.end() } : { ...turn, output: unsent };
+}
+
 process.on("message", async (message: ToSandbox) => {
   if (message.type === "answer") return takeAnswer(message.answer);
   if (message.type === "deadline") return isRunning && send({ type: "overdue" });
-  const turn = await advance(message.request);
+  const turn = withOutput(await advance(message.request));
   const isLast = turn.type === "ended";
   isRunning &&= !isLast;
   send({

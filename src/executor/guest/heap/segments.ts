@@ -35,6 +35,8 @@ class SegmentTable {
   readonly live = new Map<string, Segment>();
   /** The members whose flags or prototype the running step may have changed. */
   readonly redefined = new Set<Member>();
+  /** The segments that the last step made, which wait for their ids. */
+  readonly unnamed: Segment[] = [];
   #numbers = [new Map<Member, number>()];
   #runs: Run[] = [];
   #nextNumber = 0;

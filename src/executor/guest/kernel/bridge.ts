@@ -2,23 +2,33 @@
 import type { Question, Questions } from "../../protocol.ts";
 import type { Realm } from "../realm-api.ts";
 
-export let realm: Realm;
-let send: (receiver: undefined, args: unknown[], options: object) => unknown;
-let sendNow: typeof send;
+type Apply = (receiver: undefined, args: unknown[], options?: object) => unknown;
 
+/** A function of the sandbox process, as isolated-vm hands it in. */
 export interface HostReference {
-  applySyncPromise: typeof send;
-  applySync: typeof send;
+  applySyncPromise: Apply;
+  applySync: Apply;
+  applyIgnored: Apply;
 }
+
+export interface HostLink {
+  /** Answers any question, perhaps with a promise. */
+  answer: HostReference;
+  /** Answers those that need no waiting. */
+  answerNow: HostReference;
+  write: HostReference;
+}
+
+export let realm: Realm;
+let host: HostLink;
 
 /** No prototype, so that nothing can add options that would make isolated-vm hand back one of its own objects. */
 const COPY = { __proto__: null, arguments: { __proto__: null, copy: true } };
 
 const COPY_BOTH = { ...COPY, __proto__: null, result: COPY.arguments };
 
-export function connectHost(host: HostReference, local: HostReference): void {
-  send = host.applySyncPromise.bind(host);
-  sendNow = local.applySync.bind(local);
+export function connectHost(link: HostLink): void {
+  host = link;
 }
 
 export function connectRealm(installed: Realm): void {
@@ -27,8 +37,13 @@ export function connectRealm(installed: Realm): void {
 
 export function ask<T extends keyof Questions>(question: Question<T> & { type: T }): Questions[T][1] {
   // Reading an error's stack asks this, and that may happen on the thread that cannot wait for a promise.
-  if (question.type === "locate") return sendNow(undefined, [question], COPY_BOTH) as Questions[T][1];
-  return send(undefined, [question], COPY) as Questions[T][1];
+  if (question.type === "locate") return host.answerNow.applySync(undefined, [question], COPY_BOTH) as Questions[T][1];
+  return host.answer.applySyncPromise(undefined, [question], COPY) as Questions[T][1];
+}
+
+/** Sends output without waiting. It arrives ahead of any later question. */
+export function tell(text: string): void {
+  host.write.applyIgnored(undefined, [text]);
 }
 
 /** Copies a list of the step's realm without using its iterator or methods, which the step may have replaced. */

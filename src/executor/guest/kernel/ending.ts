@@ -7,9 +7,8 @@ import { factsOf } from "../heap/facts.ts";
 import { heap } from "../heap/segments.ts";
 import { Boxed } from "../heap/slots.ts";
 import { describeError } from "./errors.ts";
-import { current, unnamed } from "./execution.ts";
-import { resolved } from "./modules.ts";
-import { ABSENT, clearNames, entries, type Layer, settleNames } from "./names.ts";
+import { current } from "./execution.ts";
+import { ABSENT, clearNames, type Layer, settleNames } from "./names.ts";
 import { clip, preview } from "./preview.ts";
 import { showValue } from "./printing.ts";
 
@@ -17,16 +16,19 @@ import { showValue } from "./printing.ts";
 const INLINE_CHARS = 200;
 const VALUE_CHARS = 100_000;
 
-export function observed(): Observed {
+type Unprinted<T> = T extends unknown ? Omit<T, "output" | "stdout"> : never;
+/** The sandbox process keeps the output, and adds it. */
+export type KernelTurn = Unprinted<Turn>;
+
+export function observed(): Unprinted<Observed> {
   const reads: [string, View][] = [];
-  for (const { name, views } of entries.values()) {
+  for (const { name, views } of current.entries.values()) {
     for (const view of views)
       if (!((view === "kind" || view === "assign") && views.has("value"))) reads.push([name, view]);
   }
   return {
     reads,
     footprint: [...current.footprint.keys()],
-    stdout: current.output.text,
     clock: current.clock.readings,
     stopwatch: current.stopwatch.readings,
   };
@@ -53,7 +55,7 @@ async function succeed(layers: Layer[], value: string | undefined): Promise<Endi
   // Modules come first, or a name that holds one's export would claim the module's objects.
   const ordered = roots.toSorted(([a], [b]) => Number(isHidden(b)) - Number(isHidden(a)));
   const { segments, born, changed } = await capture(ordered, [...current.footprint.values()]);
-  unnamed.push(...segments);
+  heap.unnamed.push(...segments);
 
   const writes = new Map<string, string>();
   for (const [index, { flags, value }] of layers.entries()) {
@@ -61,7 +63,7 @@ async function succeed(layers: Layer[], value: string | undefined): Promise<Endi
     if (flags !== ABSENT && !isHidden(name)) writes.set(name, flags & ACCESSOR ? "[Getter]" : preview(value));
   }
   const changedIds = new Set(changed.map(({ name }) => name));
-  for (const { name, installed } of changed.length > 0 ? entries.values() : []) {
+  for (const { name, installed } of changed.length > 0 ? current.entries.values() : []) {
     const id = addressOf(installed?.stored)?.segment;
     if (id && !writes.has(name) && (current.reaches.get(id) ?? [id]).some((reached) => changedIds.has(reached)))
       writes.set(name, preview(installed?.value));
@@ -78,7 +80,7 @@ async function succeed(layers: Layer[], value: string | undefined): Promise<Endi
 }
 
 /** What still runs step code: showing the value or the error, which may call getters. Returns the rest of the work. */
-export async function conclude(): Promise<() => Promise<Turn>> {
+export async function conclude(): Promise<() => Promise<KernelTurn>> {
   let value: string | undefined;
   let layers: Layer[] = [];
   if (!current.halt && !current.failure) {
@@ -108,10 +110,9 @@ export async function conclude(): Promise<() => Promise<Turn>> {
       };
     else if (mode === "step") ending = await succeed(layers, value);
     else ending = { status: "peeked", value, spoiled: spoiled() };
-    const turn: Turn = { type: "ended", ending, output: current.output.takeUnsent(), ...observed() };
+    const turn: KernelTurn = { type: "ended", ending, ...observed() };
     clearNames();
     heap.redefined.clear();
-    resolved.clear();
     current.result = undefined;
     return turn;
   };

@@ -4,6 +4,7 @@ import { loadSegments } from "../heap/restore.ts";
 import { heap, type Segment } from "../heap/segments.ts";
 import { ask, stepError } from "./bridge.ts";
 import { Clock } from "./clock.ts";
+import type { Entry, Layer } from "./names.ts";
 import { Output } from "./output.ts";
 import { peek } from "./preview.ts";
 import { Timers } from "./timers.ts";
@@ -13,7 +14,7 @@ export type Halt = { status: "blocked"; name: string } | { status: "rebuild"; se
 
 export class Execution {
   readonly mode: StartRequest["mode"];
-  readonly output: Output;
+  readonly output = new Output();
   readonly clock: Clock;
   readonly stopwatch: Clock;
   readonly timers = new Timers();
@@ -22,6 +23,12 @@ export class Execution {
   readonly footprint = new Map<string, Segment>();
   /** What each segment that a name led to can reach. Undefined where it must be rebuilt. */
   readonly reaches: Map<string, readonly string[] | undefined>;
+  /** The names that the step has touched. */
+  readonly entries = new Map<string, Entry>();
+  /** In the order of their last declaration, which is the order in which they claim new objects. */
+  readonly written = new Set<Layer>();
+  /** Module ids by request. Each step asks anew, as it must record each answer that it relies on. */
+  readonly resolved = new Map<string, string>();
   readonly #names: Map<string, NameInfo>;
   settled = false;
   result: unknown;
@@ -31,7 +38,6 @@ export class Execution {
 
   constructor(request: StartRequest) {
     this.mode = request.mode;
-    this.output = new Output(request.outputChars);
     this.clock = new Clock(request.readings.clock, false);
     this.stopwatch = new Clock(request.readings.stopwatch, true);
     this.#names = new Map(request.names);
@@ -80,8 +86,6 @@ export class Execution {
 }
 
 export let current: Execution;
-/** The segments that the last step made, which wait for their ids. */
-export const unnamed: Segment[] = [];
 
 export function begin(request: StartRequest): Execution {
   current = new Execution(request);
@@ -92,7 +96,7 @@ function obey(order: HeapOrder): void {
   if (order.type === "drop") heap.drop(order.ids);
   else if (order.type === "load") loadSegments(order.segments);
   else {
-    for (const [index, segment] of unnamed.splice(0).entries()) {
+    for (const [index, segment] of heap.unnamed.splice(0).entries()) {
       segment.ref = order.ids[index] as string;
       heap.live.set(segment.ref, segment);
     }

@@ -4,10 +4,10 @@ import { LAZY_GLOBALS } from "../../../model/globals.ts";
 import { ACCESSOR, CONFIGURABLE, DELETED, ENUMERABLE, flagsOf, ORDINARY, WRITABLE } from "../../../model/state.ts";
 import { lineages } from "../heap/classify.ts";
 import { ask, realm, stepError } from "./bridge.ts";
+import { current } from "./execution.ts";
 import {
   ABSENT,
   builtinFlags,
-  entries,
   entryOf,
   FIXED,
   fetch,
@@ -109,7 +109,7 @@ export const globalTraps: ProxyHandler<object> = {
     );
     for (const [name, binding] of ask({ type: "keys" }))
       flags.set(name, binding === DELETED ? ABSENT : flagsOf(binding));
-    for (const { name, property: layer, hoisted } of entries.values())
+    for (const { name, property: layer, hoisted } of current.entries.values())
       if (layer.written || hoisted) flags.set(name, hoisted ? ORDINARY : layer.flags);
     return [...flags]
       .filter(([name, value]) => value !== ABSENT && !name.startsWith("Symbol.for("))

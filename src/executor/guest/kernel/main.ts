@@ -1,27 +1,30 @@
 /** The kernel's entry points. The sandbox process calls them one at a time, and microtasks run to the end after each. */
 import type { StepError } from "../../../model/report.ts";
 import type { Unit } from "../../code.ts";
-import type { StartRequest, Turn, Wake } from "../../protocol.ts";
+import type { StartRequest, Wake } from "../../protocol.ts";
 import { adoptBuiltins } from "../heap/builtins.ts";
 import { codeTable } from "../heap/code-table.ts";
 import { caution } from "../heap/facts.ts";
 import type { Kernel, Realm } from "../realm-api.ts";
 import { ask, connectHost, connectRealm, type HostReference, isObject, realm, stepError } from "./bridge.ts";
-import { conclude, observed } from "./ending.ts";
+import { conclude, type KernelTurn, observed } from "./ending.ts";
 import { begin, current } from "./execution.ts";
 import { hooks } from "./hooks.ts";
-import { entries, guardConstants } from "./names.ts";
+import { guardConstants } from "./names.ts";
 import { peek } from "./preview.ts";
 
 /** A failure that the sandbox process saw: the step did not compile, or left a rejection unhandled. */
 export type Failure = Pick<StepError, "name" | "message" | "stack">;
 
-let next: (() => void) | undefined;
-let quietTurn: (() => Turn) | undefined;
-let ownStackFormatter: unknown;
-let finish: (() => Promise<Turn>) | undefined;
-
-const stackFormatter = (): unknown => peek(realm.native.Error, "prepareStackTrace");
+/** What one entry point leaves for the next. */
+const pending: {
+  /** From `start` or `wake`, for `proceed`. */
+  work?: () => void;
+  /** From `endQuietly`, for `takeTurn`. */
+  turn?: () => KernelTurn;
+  /** From `settle`, for `end`. */
+  finish?: () => Promise<KernelTurn>;
+} = {};
 
 function fail({ name, message, stack }: Failure): void {
   current.failure ??= { error: { name, message, stack } };
@@ -35,7 +38,12 @@ function guarded(run: () => void): void {
   }
 }
 
-export function boot(install: (kernel: Kernel) => Realm, host: HostReference, local: HostReference): void {
+export function boot(
+  install: (kernel: Kernel) => Realm,
+  answer: HostReference,
+  answerNow: HostReference,
+  write: HostReference,
+): void {
   // A stack overflow can hand a step an error of this realm, from which it must not get to compile code here.
   for (const sample of [
     (): void => {},
@@ -45,30 +53,29 @@ export function boot(install: (kernel: Kernel) => Realm, host: HostReference, lo
   ]) {
     Reflect.deleteProperty(Object.getPrototypeOf(sample), "constructor");
   }
-  connectHost(host, local);
+  connectHost({ answer, answerNow, write });
   connectRealm(install(hooks));
   adoptBuiltins();
-  ownStackFormatter = stackFormatter();
 }
 
 /** `start` and `wake` only take their arguments. `proceed` does the work. */
 export function start(request: StartRequest, compiled: Unit | Failure): void {
-  next = (): void => runStep(request, compiled);
+  pending.work = (): void => runStep(request, compiled);
 }
 
 export function wake(event: Wake): void {
-  next = (): void => deliver(event);
+  pending.work = (): void => deliver(event);
 }
 
 export function proceed(): void {
-  const work = next;
-  next = undefined;
+  const { work } = pending;
+  pending.work = undefined;
   work?.();
 }
 
 function runStep(request: StartRequest, compiled: Unit | Failure): void {
   const execution = begin(request);
-  finish = undefined;
+  pending.finish = undefined;
   realm.beginStep();
   if (execution.halt) return;
   if (!("script" in compiled)) {
@@ -101,14 +108,14 @@ function deliver(event: Wake): void {
 }
 
 /** Says what the step waits for, or ends it. */
-export async function settle(failure: Failure | undefined): Promise<Turn | "value"> {
+export async function settle(failure: Failure | undefined): Promise<KernelTurn | "value"> {
   if (failure) fail(failure);
-  const { timers, calls, settled, output } = current;
+  const { timers, calls, settled } = current;
   if (!current.halt && !current.failure) {
     const timer = timers.nextDue;
     const isTiming = current.clock.isLive || current.stopwatch.isLive;
     if (calls.size > 0 || timers.holding || (!settled && timer !== undefined))
-      return { type: "waiting", timer, output: output.takeUnsent(), isTiming };
+      return { type: "waiting", timer, isTiming };
     if (!settled) {
       const error = stepError(
         "Error",
@@ -118,7 +125,7 @@ export async function settle(failure: Failure | undefined): Promise<Turn | "valu
       hooks.fail(Object.assign(error, { name: "TimeoutError" }));
     }
   }
-  finish = await conclude();
+  pending.finish = await conclude();
   return current.mode === "clone" && !current.halt && !current.failure ? "value" : end();
 }
 
@@ -129,16 +136,17 @@ export async function settle(failure: Failure | undefined): Promise<Turn | "valu
 export function endQuietly(): boolean {
   const { timers, calls, settled, halt, failure, result, mode } = current;
   const isOver = mode === "step" && settled && !halt && !failure && calls.size === 0 && !timers.holding;
-  const mayRunCode = isObject(result) || stackFormatter() !== ownStackFormatter;
-  if (!isOver || mayRunCode || caution.evalSeen || entries.values().some(({ hoisted }) => hoisted)) return false;
+  const mayRunCode = isObject(result) || peek(realm.native.Error, "prepareStackTrace") !== realm.originals.formatStack;
+  if (!isOver || mayRunCode || caution.evalSeen || current.entries.values().some(({ hoisted }) => hoisted))
+    return false;
   conclude()
     .then((rest) => rest())
     .then(
       (turn) => {
-        quietTurn = (): Turn => turn;
+        pending.turn = (): KernelTurn => turn;
       },
       (error) => {
-        quietTurn = (): never => {
+        pending.turn = (): never => {
           throw error;
         };
       },
@@ -146,9 +154,9 @@ export function endQuietly(): boolean {
   return true;
 }
 
-export function takeTurn(): Turn {
-  const take = quietTurn as () => Turn;
-  quietTurn = undefined;
+export function takeTurn(): KernelTurn {
+  const take = pending.turn as () => KernelTurn;
+  pending.turn = undefined;
   return take();
 }
 
@@ -157,16 +165,17 @@ export function takeValue(): [unknown] {
   return [current.result];
 }
 
-export function end(): Promise<Turn> {
+export function end(): Promise<KernelTurn> {
   ask({ type: "ended" });
-  return (finish as () => Promise<Turn>)();
+  return (pending.finish as () => Promise<KernelTurn>)();
 }
 
 /** What can still be told of a step that ran out of time. */
-export function salvage(): Turn {
-  const { halt, timers, calls, output } = current;
+export function salvage(): KernelTurn {
+  const { halt, timers, calls, footprint } = current;
+  // A step that was cut off has not been compared with its shadows, so nothing that it reached can be trusted.
   const ending = halt
-    ? { ...halt, spoiled: [] }
+    ? { ...halt, spoiled: [...footprint.keys()] }
     : { status: "timeout" as const, waitingFor: calls.size > 0 ? ("call" as const) : timers.holding };
-  return { type: "ended", ending, output: output.takeUnsent(), ...observed() };
+  return { type: "ended", ending, ...observed() };
 }

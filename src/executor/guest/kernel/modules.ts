@@ -10,9 +10,6 @@ interface Module {
   exports: unknown;
 }
 
-/** For the running step only, which must record each answer that it relies on. */
-export const resolved = new Map<string, string>();
-
 export function callSync(kind: string, payload: string): string {
   current.checkRunning();
   return ask({ type: "call", call: { kind, payload }, awaited: false }) as string;
@@ -27,8 +24,9 @@ function unwrap<T extends object>(text: string): T {
 function loadModule(specifier: string, from: string | null): Module {
   const request = JSON.stringify({ specifier, from: from ?? undefined });
   const id =
-    resolved.get(request) ?? unwrap<Exclude<ResolveAnswer, { error: unknown }>>(callSync("module-resolve", request)).id;
-  resolved.set(request, id);
+    current.resolved.get(request) ??
+    unwrap<Exclude<ResolveAnswer, { error: unknown }>>(callSync("module-resolve", request)).id;
+  current.resolved.set(request, id);
   const key = `@module:${id}`;
   const loaded = readHidden(key) as Module | undefined;
   if (loaded) return loaded;

@@ -58,10 +58,6 @@ export interface Entry {
   hoisted?: boolean;
 }
 
-export const entries = new Map<string, Entry>();
-/** In the order of their last declaration, which is the order in which they claim new objects. */
-const written = new Set<Layer>();
-
 export function builtinFlags(name: string): number {
   if (FIXED.has(name)) return 0;
   return name in realm.globals || Object.hasOwn(LAZY_GLOBALS, name) ? WRITABLE | CONFIGURABLE : ABSENT;
@@ -73,7 +69,7 @@ function layerOf(key: string, stored: Binding | undefined, builtin: number): Lay
 }
 
 export function entryOf(name: string): Entry {
-  let entry = entries.get(name);
+  let entry = current.entries.get(name);
   if (!entry) {
     const { lexical, property, blocked = false } = current.describe(name);
     entry = {
@@ -83,7 +79,7 @@ export function entryOf(name: string): Entry {
       views: new Set(),
       blocked,
     };
-    entries.set(name, entry);
+    current.entries.set(name, entry);
   }
   return entry;
 }
@@ -102,8 +98,8 @@ function look(entry: Entry, view: View): Layer {
 export function write(entry: Entry, layer: Layer, flags: number, value: unknown): void {
   pull(entry);
   Object.assign(layer, { flags, value, known: true, written: true });
-  written.delete(layer);
-  written.add(layer);
+  current.written.delete(layer);
+  current.written.add(layer);
   entry.blocked = false;
   install(entry);
 }
@@ -114,7 +110,7 @@ function pull({ name, installed: layer }: Entry): void {
   const value = realm.real.get(name);
   if (Object.is(value, layer.value)) return;
   Object.assign(layer, { value, written: true });
-  written.add(layer);
+  current.written.add(layer);
 }
 
 function install(entry: Entry): void {
@@ -136,7 +132,8 @@ function install(entry: Entry): void {
 export function guardConstants(): void {
   if (caution.hiddenAssignments) return;
   caution.hiddenAssignments = true;
-  for (const entry of entries.values()) if (entry.installed && !(entry.installed.flags & WRITABLE)) install(entry);
+  for (const entry of current.entries.values())
+    if (entry.installed && !(entry.installed.flags & WRITABLE)) install(entry);
 }
 
 /** Loads a layer's value. Returns false if the name is blocked, unless the step `insists`, which then stops it. */
@@ -235,7 +232,7 @@ export function assign(name: string, value: unknown, strict: boolean): void {
 
 /** An assignment that the kernel must also carry out. Returns whether the name took it. */
 export function store(name: string, value: unknown, strict: boolean): boolean {
-  const installed = entries.get(name)?.installed;
+  const installed = current.entries.get(name)?.installed;
   if (installed && installed.flags & WRITABLE) {
     realm.real.set(name, value);
     return true;
@@ -278,7 +275,7 @@ export function writeHidden(name: string, value: unknown): void {
 
 /** The layers that the step wrote. It may stop the step, if an untouched `var` takes over a value that cannot be loaded. */
 export function settleNames(): Layer[] {
-  for (const entry of entries.values()) {
+  for (const entry of current.entries.values()) {
     if (entry.hoisted && (look(entry, "kind") === entry.lexical || entry.property.flags === ABSENT)) {
       entry.blocked = false;
       bring(entry, true);
@@ -293,22 +290,22 @@ export function settleNames(): Layer[] {
     write(entry, entry.lexical, ABSENT, undefined);
     write(entry, entry.property, ORDINARY, value);
   }
-  return [...written];
+  return [...current.written];
 }
 
 function findStrays(): string[] {
   const keys = realm.real.keys();
   return Array.from({ length: keys.length }, (_, index) => keys[index] as string).filter(
-    (name) => !FIXED.has(name) && !isReserved(name) && !entries.get(name)?.installed,
+    (name) => !FIXED.has(name) && !isReserved(name) && !current.entries.get(name)?.installed,
   );
 }
 
 export function clearNames(): void {
   for (const name of caution.evalSeen ? findStrays() : []) realm.real.remove(name);
-  for (const { name, installed } of entries.values()) {
+  for (const { name, installed } of current.entries.values()) {
     if (installed) realm.real.remove(name);
     if (codeTable.hasFlag(name)) realm.real.set(flagOf(name), 0);
   }
-  entries.clear();
-  written.clear();
+  current.entries.clear();
+  current.written.clear();
 }

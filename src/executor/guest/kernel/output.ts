@@ -1,26 +1,20 @@
-import { ask } from "./bridge.ts";
+import { ask, tell } from "./bridge.ts";
 
-/** How often a busy step shows its progress. */
-const FLUSH_MS = 100;
+/** Longer text is sent in pieces, so that no copy of it all lies outside the isolate's memory limit. */
+const PIECE_CHARS = 1 << 16;
+/** After sending about this much, the step waits for the sandbox process to catch up. */
+const BACKLOG_CHARS = 1 << 18;
+const MESSAGE_COST = 256;
 
-/** A step's output, cut as it is written: past the limit only its head and its tail are kept. */
+/** Sends each write out of the isolate at once: nothing can be fetched from a step that is killed in a loop. */
 export class Output {
-  readonly #half: number;
-  #head = "";
-  #tail = "";
-  #dropped = 0;
-  #unsent = "";
-  #sentAt = 0;
+  #backlog = 0;
   /** Writes that wait behind a place that is not filled yet. */
   readonly #queue: { text?: string }[] = [];
 
-  constructor(limit: number) {
-    this.#half = Math.ceil(limit / 2);
-  }
-
   write(text: string): void {
     if (this.#queue.length > 0) this.#queue.push({ text });
-    else this.#append(text);
+    else this.#send(text);
   }
 
   reserve(): (text: string) => void {
@@ -29,50 +23,19 @@ export class Output {
     return (text) => {
       place.text = text;
       const open = this.#queue.findIndex((piece) => piece.text === undefined);
-      for (const piece of this.#queue.splice(0, open < 0 ? Infinity : open)) this.#append(piece.text as string);
+      for (const piece of this.#queue.splice(0, open < 0 ? Infinity : open)) this.#send(piece.text as string);
     };
   }
 
-  /** The part of the head that the host has not seen. */
-  takeUnsent(): string {
-    const unsent = this.#unsent;
-    this.#unsent = "";
-    return unsent;
-  }
-
-  get text(): string {
-    this.#trim();
-    if (this.#dropped === 0) return this.#head + this.#tail;
-    // Whole lines where there are any, and never half of a character.
-    const head = this.#head.slice(0, this.#head.lastIndexOf("\n") + 1) || `${this.#head.toWellFormed()}\n`;
-    const tail = this.#tail.slice(this.#tail.indexOf("\n") + 1) || this.#tail.toWellFormed();
-    const omitted =
-      this.#head.length + this.#dropped + this.#tail.length - Math.min(head.length, this.#head.length) - tail.length;
-    return `${head}[… ${omitted} characters left out …]\n${tail}`;
-  }
-
-  #append(text: string): void {
-    const room = this.#half - this.#head.length;
-    if (room > 0) {
-      const kept = text.slice(0, room);
-      this.#head += kept;
-      this.#unsent += kept;
-      if (Date.now() - this.#sentAt >= FLUSH_MS) this.#send();
+  #send(text: string): void {
+    for (let at = 0; at < text.length; at += PIECE_CHARS) {
+      const piece = { type: "output", text: text.slice(at, at + PIECE_CHARS) } as const;
+      this.#backlog += piece.text.length + MESSAGE_COST;
+      if (this.#backlog < BACKLOG_CHARS) tell(piece.text);
+      else {
+        this.#backlog = 0;
+        ask(piece);
+      }
     }
-    if (text.length <= room) return;
-    this.#tail += text.slice(room);
-    if (this.#tail.length > this.#half * 4) this.#trim();
-  }
-
-  #send(): void {
-    this.#sentAt = Date.now();
-    ask({ type: "output", text: this.takeUnsent() });
-  }
-
-  #trim(): void {
-    const excess = this.#tail.length - this.#half;
-    if (excess <= 0) return;
-    this.#dropped += excess;
-    this.#tail = this.#tail.slice(excess);
   }
 }

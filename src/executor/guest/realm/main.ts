@@ -119,7 +119,15 @@ export function install(kernel: Kernel): Realm {
     native,
     globals,
     hidden,
-    originals: { arrayValues: native.Array.prototype.values, bind, promiseThen, captureStackTrace, stackGetter, intl },
+    originals: {
+      arrayValues: native.Array.prototype.values,
+      bind,
+      promiseThen,
+      captureStackTrace,
+      stackGetter,
+      formatStack: native.Error.prepareStackTrace,
+      intl,
+    },
     intlMethods,
     real: {
       get: (name) => realGlobal[name],
