@@ -98,8 +98,7 @@ export class Evidence {
   async replay(id: string, sites: Site[] = []): Promise<Replay | undefined> {
     const { report, binds, source: text } = this.step(id);
     const step = this.code(id);
-    // The journal does not answer a call that failed, so a copy would make it again.
-    const isCostly = /^(?:timeout|memory|interrupted|crashed|tool-error)$/.test(report?.error?.code ?? "");
+    const isCostly = /^(?:timeout|memory|interrupted|crashed)$/.test(report?.error?.code ?? "");
     if (!report || isCostly || Math.max(report.durationMs, report.savedMs) > MAX_REPLAY_MS || step.paths.length === 0)
       return undefined;
     const inputs = this.inputsOf(id);

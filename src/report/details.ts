@@ -1,11 +1,12 @@
 /** The panel that describes one step. */
 
-import { formatDuration } from "../cli/text.ts";
 import type { GraphEdge } from "../esg/graph.ts";
 import { framePattern } from "../feedback/classify.ts";
 import type { Diagnosis } from "../feedback/types.ts";
-import type { StepError } from "../model/report.ts";
+import type { ErrorCause, StepError } from "../model/report.ts";
 import type { Origin } from "../model/trace.ts";
+import { formatDuration } from "../render/text.ts";
+import { describeCalls } from "./calls.ts";
 import { listCode } from "./code.ts";
 import { type Content, html, type Markup } from "./html.ts";
 import { block, joined, type Row, type StepLink, section, table, timeOf } from "./parts.ts";
@@ -38,6 +39,7 @@ export function describeStep(step: ReportStep, at: number, surroundings: Surroun
     const how = step.mutates.includes(name) && html` <span class="tag mutation">changed in place</span>`;
     return [html`<code>${name}</code>`, html`<code>${writes.get(name)}</code>${how}`];
   });
+  const calls = section(`Calls${old}`, describeCalls(step));
   const numbers = (ids: string[]): string => [...new Set(ids)].map(numberOf).join(" ");
 
   return html`<article class="${state}" data-details="${at}" data-defines="${step.defines.join(" ")}" data-inputs="${numbers(incoming.map(({ from }) => from))}" data-readers="${numbers(outgoing.map(({ to }) => to))}" hidden>
@@ -46,12 +48,14 @@ ${table([
   (state === "stale" || state === "maybe" || state === "blocked") && ["State", step.reason],
   cause && ["Ran because", html`${cause.reason}${cause.step !== undefined && html` · ${link(cause.step)}`}`],
   duration !== undefined && ["Took", html`${formatDuration(duration)}${cause && html`, ${timeOf(cause.time)}`}`],
-  step.calls.length > 0 && ["Calls", step.calls.join(", ")],
+  step.calls.includes("fs") && ["Uses", "files"],
 ])}
 ${error && describeError(step, error, surroundings)}
+${state === "waiting" && [html`<p class="note waiting">${report?.error?.message}</p>`, calls]}
 ${section("Code", listCode(step.source, step.firstLine, error && lineOfError(step)))}
 ${section("Diagnosis", diagnosis && describeDiagnosis(diagnosis, surroundings))}
 ${section("Patches", step.patches.length > 0 && step.patches.map((patch) => describePatch(patch, id, link)))}
+${state !== "waiting" && calls}
 ${section(`Output${old}`, block(report?.stdout, "output"))}
 ${section(`Value${old}`, block(report?.value))}
 ${section(`Writes${old}`, table(written))}
@@ -69,7 +73,7 @@ function lineOfError({ report, reason }: ReportStep): number | undefined {
 function describeError(step: ReportStep, error: StepError, { link, locate }: Surroundings): Markup {
   const line = lineOfError(step);
   const place = line !== undefined && `${locate(step.id, line)}${error.column ? `:${error.column}` : ""}`;
-  const box = html`<div class="error${step.failedBefore && " outdated"}"><b>${error.name}</b>: ${error.message}</div>${place && html`<p class="place quiet">at <code>${place}</code></p>`}`;
+  const box = html`<div class="error${step.failedBefore && " outdated"}"><b>${error.name}</b>: ${error.message}${describeCause(error.cause)}</div>${place && html`<p class="place quiet">at <code>${place}</code></p>`}`;
   if (!step.failedBefore) return box;
   const { id, reason } = step.failedBefore;
   const subject = id === step.id ? "this step" : link(id);
@@ -78,6 +82,10 @@ function describeError(step: ReportStep, error: StepError, { link, locate }: Sur
       ? html`${subject} was ${reason === "new" ? "added" : "edited"}`
       : html`${subject} became stale (${reason})`;
   return html`<p class="note">This failure is from before ${change}. <code>esg run</code> shows whether it still fails.</p>${box}`;
+}
+
+function describeCause(cause: ErrorCause | undefined): Content {
+  return cause && [`\nCaused by ${cause.name ? `${cause.name}: ` : ""}${cause.message}`, describeCause(cause.cause)];
 }
 
 function placeFrames(stack: string, { locate }: Surroundings): string {

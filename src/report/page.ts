@@ -1,8 +1,8 @@
 /** The report: one HTML file that loads nothing else. Its policy lets only its own script and style apply. */
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { count, formatDuration } from "../cli/text.ts";
 import { distPath } from "../files/dist.ts";
+import { count, formatDuration } from "../render/text.ts";
 import { describeStep, durationOf } from "./details.ts";
 import { html, Markup } from "./html.ts";
 import { drawGraph } from "./picture.ts";

@@ -1,12 +1,12 @@
 import { analyze } from "../analyzer/analyze.ts";
 import type { Trace } from "../esg/trace.ts";
 import { EsgError } from "../model/errors.ts";
-import { isHold } from "../model/ledger.ts";
+import { isHold, type LedgerCall, type StepCall } from "../model/ledger.ts";
 import { readAttempts } from "../workspace/attempts.ts";
 import { diagnoseIn, viewOf } from "../workspace/diagnose.ts";
 import type { Session } from "../workspace/session.ts";
 import { renderPage } from "./page.ts";
-import type { ReportOptions, ReportStep } from "./types.ts";
+import type { ReportCall, ReportOptions, ReportStep } from "./types.ts";
 
 const MAX_STEPS = 10_000;
 /** A diagnosis looks into the sandbox, which can take as long as the step did. */
@@ -18,6 +18,7 @@ export async function report(session: Session, { title, file }: ReportOptions = 
   if (program.steps.length > MAX_STEPS) {
     throw new EsgError("report-too-large", 'A report holds at most 10,000 steps. Use "esg status" or "esg graph".');
   }
+  const ledger = new Map((await session.calls()).map((call) => [call.id, call]));
   const trace = await session.trace();
   const view = await viewOf(session);
   const attempts = await readAttempts(session);
@@ -38,6 +39,9 @@ export async function report(session: Session, { title, file }: ReportOptions = 
       reads: trace.readsOf(id),
       defines: step.state === "fresh" ? step.binds : [...analyze(step.source).declares],
       failedBefore,
+      outsideCalls: session.effects
+        .callsOf(trace.recordOf(id)?.tape, true)
+        .map((call) => ({ ...call, decision: findDecision(call, ledger.get(call.id)) })),
       diagnosis: isDiagnosed ? await diagnoseIn(view, id) : undefined,
       patches,
       isPatched: patches.some(({ fate, changed }) => fate === "in-force" && changed.includes(id)),
@@ -49,6 +53,13 @@ export async function report(session: Session, { title, file }: ReportOptions = 
     steps,
     edges: trace.graph.edges,
   });
+}
+
+function findDecision({ how }: StepCall, now: LedgerCall | undefined): ReportCall["decision"] {
+  if (how !== "held" || !now) return undefined;
+  if (now.approved) return "approved";
+  if (now.hold) return undefined;
+  return now.state === "denied" ? "denied" : "settled";
 }
 
 /** For each step whose result may be out of date, the stale step that makes it so: itself, or the first above it. */

@@ -1,5 +1,6 @@
 import type { GraphEdge } from "../esg/graph.ts";
 import type { Diagnosis } from "../feedback/types.ts";
+import type { StepCall } from "../model/ledger.ts";
 import type { Origin, StepState, StepTrace } from "../model/trace.ts";
 import type { TriedPatch } from "../workspace/attempts.ts";
 
@@ -30,10 +31,17 @@ export interface ReportStep extends Omit<StepTrace, "state"> {
   defines: readonly string[];
   /** Set where its last run failed, and this step, itself or one that it depends on, has become stale since. */
   failedBefore?: { id: string; reason: string };
+  /** The tool calls and requests of its last run. */
+  outsideCalls: readonly ReportCall[];
   diagnosis?: Diagnosis;
   patches: readonly TriedPatch[];
   /** Its code or place is as a patch left it. */
   isPatched: boolean;
+}
+
+export interface ReportCall extends StepCall {
+  /** What has been said of a held call since its step stopped there. */
+  decision?: "approved" | "denied" | "settled";
 }
 
 /** Each state has a sign as well as a colour. */

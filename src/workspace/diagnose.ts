@@ -1,20 +1,47 @@
 import { investigate } from "../feedback/investigate.ts";
 import type { Diagnosis, Probe, ProgramView } from "../feedback/types.ts";
 import { EsgError } from "../model/errors.ts";
+import { isHold } from "../model/ledger.ts";
 import type { StepTrace } from "../model/trace.ts";
 import type { Program } from "../program/program.ts";
+import { Prober } from "./probe.ts";
 import type { Session } from "./session.ts";
 
-const PROBE_TIMEOUT_MS = 10_000;
-
-/** Diagnoses a step, or the first that fails. Stale steps up to it are first run as a trial. */
+/**
+ * Diagnoses a step, or the first that fails, or else the first that is held. Stale steps up to it are first run as a
+ * trial, on recorded answers alone.
+ */
 export async function diagnose(session: Session, stepId?: string, signal?: AbortSignal): Promise<Diagnosis> {
-  await session.catchUp({ at: stepId, signal });
+  const { program } = session;
+  const end = stepId === undefined ? undefined : program.indexOf(program.step(stepId).id) + 1;
+  let view = await viewOf(session, program, signal);
+  if (view.steps.slice(0, end).some(({ state }) => state === "stale")) {
+    await session.catchUp({ at: stepId, signal, offline: true });
+    view = await viewOf(session, program, signal);
+  }
   checkNotAborted(signal);
-  const view = await viewOf(session, session.program, signal);
-  const id = stepId ?? view.steps.find(({ state }) => state === "failed")?.id;
+  const unrun = findUnrun(view);
+  const id = stepId ?? findFirstFailure(view.steps.filter((step) => !unrun.has(step.id)))?.id;
+  const obstacle = id === undefined ? [...unrun.values()][0] : unrun.get(id);
+  if (obstacle !== undefined) {
+    throw new EsgError(
+      "not-run",
+      `Step "${obstacle}" has yet to run, and needs a call that a diagnosis does not make. Run the program first.`,
+    );
+  }
   if (id === undefined) throw new EsgError("no-failure", "No step fails, so there is nothing to diagnose.");
   return diagnoseIn(view, id);
+}
+
+/** The steps whose last result does not come from the present code, each with the step that has yet to run. */
+function findUnrun({ steps, graph }: ProgramView): Map<string, string> {
+  const unrun = new Map<string, string>();
+  for (const { id, state, reason } of steps) {
+    if (state !== "stale" || unrun.has(id)) continue;
+    const below = reason === "edited" || reason === "new" ? graph.getDescendants(id) : [];
+    for (const each of [id, ...below]) if (!unrun.has(each)) unrun.set(each, id);
+  }
+  return unrun;
 }
 
 /** Diagnoses a step whose stored result is a failure; for a blocked step, the failure that blocks it. `program` is a candidate that has been run. */
@@ -29,10 +56,10 @@ export async function viewOf(
   signal?: AbortSignal,
 ): Promise<ProgramView> {
   const trace = await session.trace(program);
-  const timeoutMs = Math.min(PROBE_TIMEOUT_MS, session.options.limits?.timeoutMs ?? PROBE_TIMEOUT_MS);
+  const prober = new Prober(session, program, signal);
   const probe: Probe = async (source, where) => {
     checkNotAborted(signal);
-    return (await session.peek(source, { ...where, program, timeoutMs, signal, clone: true })).clone?.[0];
+    return prober.clone(source, where);
   };
   return {
     steps: trace.steps,
@@ -49,7 +76,7 @@ export function diagnoseIn(view: ProgramView, stepId: string): Promise<Diagnosis
   const failed = view.steps.find(({ id }) => id === (roots.get(stepId) ?? stepId));
   const error = failed?.report?.error;
   if (!failed || !error) {
-    const other = view.steps.find(({ state }) => state === "failed");
+    const other = view.steps.find(isBroken);
     const hint = other ? ` Step "${other.id}" does.` : "";
     throw new EsgError("no-failure", `Step "${stepId}" does not fail, so there is nothing to diagnose.${hint}`);
   }
@@ -57,12 +84,21 @@ export function diagnoseIn(view: ProgramView, stepId: string): Promise<Diagnosis
   return investigate(view, failed.id, error, blocked);
 }
 
-/** For each blocked step, the failed step at the head of its chain. */
+const isBroken = ({ state, report }: StepTrace): boolean => state === "failed" && !isHold(report?.error?.code);
+
+function findFirstFailure(steps: readonly StepTrace[]): StepTrace | undefined {
+  return steps.find(isBroken) ?? steps.find(({ state }) => state === "failed");
+}
+
+/** For each step that is blocked, or held because one above it failed, the failed step at the head of its chain. */
 function findRootFailures(steps: readonly StepTrace[]): Map<string, string> {
   const roots = new Map<string, string>();
-  for (const { id, state, reason } of steps) {
+  for (const [at, { id, state, reason, report }] of steps.entries()) {
     const blocker = reason.replace(/^blocked by /, "");
     if (state === "blocked") roots.set(id, roots.get(blocker) ?? blocker);
+    else if (state === "failed" && report?.error?.code === "after-failure") {
+      roots.set(id, findFirstFailure(steps.slice(0, at))?.id ?? id);
+    }
   }
   return roots;
 }

@@ -3,6 +3,7 @@ import { closest, distance } from "fastest-levenshtein";
 import type { Trace } from "../esg/trace.ts";
 import { EsgError } from "../model/errors.ts";
 import type { Origin, StepState, StepTrace, Variable } from "../model/trace.ts";
+import { Prober } from "./probe.ts";
 import type { Session } from "./session.ts";
 
 export interface StepExplanation {
@@ -79,12 +80,13 @@ async function explainName(session: Session, trace: Trace, variable: Variable): 
     ({ id, binds, mutates }) => id === madeBy || changers.has(id) || binds.includes(name) || mutates.includes(name),
   );
   const firstStale = trace.steps.findIndex(({ state }) => state === "stale");
+  const prober = new Prober(session);
   /** A change through another name stores no preview of this one, so the stored value is looked at. */
   const previewAt = async (id: string): Promise<string | undefined> => {
     const [known, isCurrent] = trace.describeVariables(id).find(([each]) => each.name === name) ?? [];
     if (!known || isCurrent) return known?.preview;
     const wouldRun = firstStale >= 0 && firstStale <= session.program.indexOf(id);
-    return wouldRun ? undefined : (await session.peek(name, { at: id, preview: true })).value;
+    return wouldRun ? undefined : prober.preview(name, { at: id });
   };
   const history: NameExplanation["history"] = [];
   for (const [at, { id, state, binds }] of writers.entries()) {

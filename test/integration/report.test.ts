@@ -12,10 +12,10 @@ const browser = await chromium.launch({
 });
 afterAll(() => browser.close());
 
-async function openReport(program, { before, title = [], ...options } = {} as Record<string, never>) {
-  const folder = makeFolder({ "steps.js": program });
+async function openReport(program, { before, tools, title = [], ...options } = {} as Record<string, never>) {
+  const folder = makeFolder({ "steps.js": program, ...(tools && { "tools.mjs": tools }) });
   const { esg, root } = folder;
-  await esg("run", "steps.js");
+  await esg("run", "steps.js", ...(tools ? ["--tools", "tools.mjs"] : []));
   await before?.(folder);
   const writePage = async () => expect(await esg("report", "-o", "r.html", ...title)).toMatchObject({ code: 0 });
   await writePage();
@@ -278,4 +278,48 @@ test("the keys reach each of six readers, and come back the way they went", asyn
     await press("Shift+ArrowUp"),
     await press("ArrowRight"),
   ]).toEqual(["other", "source", "r6"]);
+});
+
+test("a step's calls are listed, and a held step waits with a command that works", async () => {
+  const steps = {
+    load: "const rate = await tools.rate('<b>EUR')",
+    pay: "const receipt = await tools.pay(rate)",
+    thank: "console.log(receipt)",
+  };
+  const { esg, page, panel, press, heading, section, renew, style } = await openReport(programOf(steps), {
+    tools: `export const tools = {
+      rate: { effect: "read", run: () => 2 },
+      mail: () => "sent",
+      pay: { effect: "once", approval: true, run: () => "r1" },
+    }`,
+    async before({ write, esg }) {
+      write({ "steps.js": programOf({ ...steps, load: `${steps.load}; await tools.mail("ada")` }) });
+      await esg("run");
+    },
+  });
+  const states = () => page.locator("#states button").allTextContents();
+  expect([await heading(), await states()]).toEqual(["pay", ["✓ 1 up to date", "‖ 1 waiting", "⊘ 1 blocked"]]);
+  expect(await panel.locator(".note").textContent()).toBe("tools.pay(2) needs a person's approval.");
+  expect(await page.locator(".error, .failed, h3:text-is('Diagnosis')").count()).toBe(0);
+  expect(await style(".node.waiting rect", "fill")).not.toBe(await style(".node.fresh rect", "fill"));
+  const [program, ...approval] = (await panel.locator(".next code").first().textContent()).split(" ");
+
+  expect(await press("Home")).toBe("load");
+  expect(await panel.locator(".call").allTextContents()).toEqual([
+    expect.stringMatching(/^from the record tools\.rate\(.<b>EUR.\)\n.* read .* old when the step ran\s*$/),
+    expect.stringMatching(/^made tools\.mail\(.ada.\)\n.* action .* UTC\s*$/),
+  ]);
+
+  expect([program, approval[0], (await esg(...approval)).code]).toEqual(["esg", "approve", 0]);
+  await renew();
+  expect([await press("n"), await panel.locator(".next").textContent()]).toEqual([
+    "pay",
+    "It has been approved since. esg run goes on.",
+  ]);
+  await esg("run");
+  await renew();
+  expect([await states(), await section("Calls")]).toEqual([
+    ["✓ 3 up to date"],
+    expect.stringContaining("made tools.pay(2)"),
+  ]);
 });

@@ -62,3 +62,19 @@ test.each([
   await workspace.set("b", "rows.length + 1", { after: "a" });
   expect(await verdict()).toBe(kind === "a move" ? "kept" : "applied, and edited since");
 });
+
+test("of very many calls, the one that acted and the one that waits are listed", async () => {
+  const tools = { look: { effect: "read", run: (n) => n }, mail: () => 1, pay: { approval: true, run: () => 1 } };
+  await using workspace = await Workspace.open({ tools });
+  await workspace.load("for (let n = 0; n < 150; n++) await tools.look(n); await tools.mail(); await tools.pay()");
+  await workspace.run();
+  const page = await workspace.report();
+  expect(page).toMatch(/151 calls made, 1 held.*tools\.look\(97\).*tools\.mail\(.*tools\.pay\(.*And 52 more calls/s);
+});
+
+test("an error is shown with its causes", async () => {
+  await using workspace = await Workspace.open();
+  await workspace.load('throw new Error("outer", { cause: new RangeError("inner", { cause: 7 }) })');
+  await workspace.run();
+  expect(await workspace.report()).toContain("outer\nCaused by RangeError: inner\nCaused by 7</div>");
+});
