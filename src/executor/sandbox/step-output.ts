@@ -33,12 +33,15 @@ export class StepOutput {
     this.#unsent += kept;
     this.#tail += text.slice(room);
     if (this.#tail.length > this.#half * 4) this.#trim();
-    this.#timer ??= setTimeout(() => this.#catchUp(), kept === "" ? TAIL_DELAY_MS : HEAD_DELAY_MS);
+    this.#timer ??= setTimeout(() => this.flush(), kept === "" ? TAIL_DELAY_MS : HEAD_DELAY_MS);
   }
 
-  /** Reports the rest of the head now, so that it comes before whatever the step does next. */
+  /** Reports what is new now, so that it comes before whatever the step does next. */
   flush(): void {
-    if (this.#unsent !== "") this.#report({ text: this.takeUnsent() });
+    if (!this.#timer) return;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#report({ text: this.takeUnsent(), stdout: this.#tail === "" ? undefined : this.text });
   }
 
   /** The part of the head that the host has not seen. */
@@ -64,12 +67,6 @@ export class StepOutput {
     const omitted =
       this.#head.length + this.#dropped + this.#tail.length - Math.min(head.length, this.#head.length) - tail.length;
     return `${head}[… ${omitted} characters left out …]\n${tail}`;
-  }
-
-  #catchUp(): void {
-    this.#timer = undefined;
-    if (this.#tail === "") this.flush();
-    else this.#report({ text: this.takeUnsent(), stdout: this.text });
   }
 
   #trim(): void {
