@@ -4,6 +4,7 @@ import { cluster } from "./cluster.ts";
 import { compute } from "./compute.ts";
 import { edits, firstRun } from "./data-program.ts";
 import type { Row } from "./measure.ts";
+import { openApi } from "./openapi.ts";
 import { idleRun, leafEdit, readRows, tinySteps } from "./overhead.ts";
 import { scale, storeGrowth } from "./scale.ts";
 
@@ -17,6 +18,7 @@ const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   idle: idleRun,
   scale,
   growth: storeGrowth,
+  openapi: openApi,
   cluster,
 };
 

@@ -23,6 +23,7 @@ await build({
     index: "src/index.ts",
     agent: "src/agent/index.ts",
     cluster: "src/cluster/index.ts",
+    tools: "src/tools/index.ts",
     "esg-stdio": "src/stdio/main.ts",
   },
   outdir: dist,

@@ -1,22 +1,17 @@
-import type { StandardJSONSchemaV1 } from "@standard-schema/spec";
+/** Prompt text about the tools and grants. */
 import type { Grants } from "./grants.ts";
 import type { CheckedTool } from "./tools/definition.ts";
+import { learntTypeOf } from "./tools/result-types.ts";
+import { clip, commentOf, keyOf, typeTextOf } from "./tools/type-text.ts";
 
-interface Schema {
-  $ref?: string;
-  type?: string | string[];
-  description?: string;
-  const?: unknown;
-  enum?: unknown[];
-  anyOf?: Schema[];
-  oneOf?: Schema[];
-  allOf?: Schema[];
-  items?: Schema | boolean;
-  prefixItems?: Schema[];
-  properties?: Record<string, Schema>;
-  required?: string[];
-  additionalProperties?: Schema | boolean;
-}
+type NamedTool = readonly [name: string, tool: CheckedTool];
+
+/** With the rules and the grants, a description stays under 12,000 characters. */
+const MAX_LISTING_CHARS = 8_000;
+const MAX_FOUND_CHARS = 12_000;
+const MAX_FOUND = 10;
+const MAX_NAMESPACES = 50;
+const MAX_DESCRIPTION_CHARS = 2_000;
 
 const MEANINGS = {
   pure: "no side effect",
@@ -29,70 +24,103 @@ const MEANINGS = {
 export function describeWorld(tools: ReadonlyMap<string, CheckedTool>, allow: Grants): string {
   const list = (grants: readonly string[] = []): string =>
     grants.map((grant) => JSON.stringify(grant)).join(", ") || "none";
-  const signatures = [...tools].flatMap(([name, tool]) => {
-    const resource = tool.effect === "read" || tool.effect === "write" ? ` ${JSON.stringify(tool.resource)}` : "";
-    const note = `${tool.description ?? ""} (${tool.effect}: ${MEANINGS[tool.effect]}${resource})`;
-    return [`  ${comment(note)}`, `  ${keyOf(name)}(${parameterOf(tool)}): Promise<unknown>;`];
-  });
   return [
-    ...(tools.size === 0
-      ? ["There are no tools."]
-      : ["Call a tool as `await tools.name(args)`:", "```ts", "declare const tools: {", ...signatures, "};", "```"]),
+    describeTools([...tools]),
     `Paths that node:fs may read: ${list(allow.read)}`,
     `Paths that node:fs may write: ${list(allow.write)}`,
     `Hosts that fetch may reach: ${list(allow.net)}`,
   ].join("\n");
 }
 
-function parameterOf({ input }: CheckedTool): string {
-  if (!input) return "args?: unknown";
-  try {
-    const { jsonSchema } = input["~standard"] as unknown as StandardJSONSchemaV1.Props;
-    // Without the option, zod gives up on a whole schema that holds one Date.
-    const root: Schema = jsonSchema.input({ target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } });
-    return `args: ${typeOf(root, root, ["#"])}`;
-  } catch {
-    return "args: unknown";
-  }
+/** The full signatures of the tools that fit the query best. A tool's exact name gives that tool alone. */
+export function describeMatchingTools(tools: ReadonlyMap<string, CheckedTool>, query: string): string {
+  const wanted = wordsOf(query.slice(0, 1_000).replace(/^\s*tools(?=[.[])/, ""));
+  const all = [...tools].map((entry) => ({
+    entry,
+    name: wordsOf(entry[0]),
+    text: wordsOf(entry[1].description ?? ""),
+  }));
+  const has = (words: string[], word: string): boolean =>
+    words.some((each) => each === word || (word.length > 2 && each.startsWith(word)));
+  // A word that few tools have says more than one that most have.
+  const rarity = wanted.map((word) =>
+    Math.log(1 + all.length / (1 + all.filter(({ name, text }) => has(name, word) || has(text, word)).length)),
+  );
+  const exact = all.filter(({ name }) => name.join() === wanted.join());
+  const ranked = (exact.length > 0 ? exact : all)
+    .map(({ entry, name, text }) => {
+      const weights = wanted.map((word, at) => (has(name, word) ? 2 : has(text, word) ? 1 : 0) * (rarity[at] ?? 0));
+      return { entry, length: name.length, score: weights.reduce((sum, weight) => sum + weight, 0) };
+    })
+    .filter(({ score }) => score > 0 || exact.length > 0)
+    .sort((a, b) => b.score - a.score || a.length - b.length)
+    .map(({ entry }) => entry);
+  if (ranked.length === 0)
+    return `No tool matches ${JSON.stringify(clip(query, 100))}. Search for a word of a tool's name or description.`;
+  const signatures = takeSignatures(ranked.slice(0, MAX_FOUND), MAX_FOUND_CHARS);
+  const left = ranked.length - signatures.size;
+  return [declare(signatures), ...(left > 0 ? [`${left} more match. Add words to narrow the search.`] : [])].join("\n");
 }
 
-/** `open` holds the references being expanded, so that a recursive schema ends. */
-function typeOf(schema: Schema | boolean | undefined, root: Schema, open: string[]): string {
-  if (typeof schema !== "object") return schema === false ? "never" : "unknown";
-  const inner = (part: Schema | boolean | undefined): string => typeOf(part, root, open);
-  if (schema.$ref) {
-    if (open.includes(schema.$ref)) return "unknown";
-    const target = schema.$ref
-      .split("/")
-      .slice(1)
-      .reduce((at: object, key) => Object(Reflect.get(at, key)), root);
-    return typeOf(target, root, [...open, schema.$ref]);
+function describeTools(tools: NamedTool[]): string {
+  if (tools.length === 0) return "There are no tools.";
+  const signatures = takeSignatures(tools, MAX_LISTING_CHARS);
+  const whole = `Call a tool as \`await tools.name(args)\`:\n${declare(signatures)}`;
+  return signatures.size === tools.length && whole.length <= MAX_LISTING_CHARS ? whole : summarize(tools);
+}
+
+/** Each namespace gets an equal share of the room for the names of its tools. */
+function summarize(tools: NamedTool[]): string {
+  const names = tools.map(([name]) => name);
+  const groups = [...Map.groupBy(names, (name) => name.slice(0, name.indexOf(".") + 1))];
+  const shown = groups.slice(0, MAX_NAMESPACES);
+  const room = Math.floor((MAX_LISTING_CHARS - 300) / shown.length);
+  const lines = shown.map(([prefix, members]) => {
+    const key = keyOf(prefix.slice(0, -1));
+    const path = prefix === "" ? "tools" : key.startsWith('"') ? `tools[${key}]` : `tools.${key}`;
+    const line = `- ${path} (${members.length}): ${members.map((name) => keyOf(name.slice(prefix.length))).join(", ")}`;
+    return line.length < room ? line : clip(line, room - 2).replace(/, [^,]*$/, ", …");
+  });
+  return [
+    `There are ${tools.length} tools, too many to show in full. Get their signatures with search_tools before you use them.`,
+    "Call one as `await tools.name(args)`, or `await tools.namespace.name(args)`:",
+    ...lines,
+    ...(groups.length > shown.length ? [`- and ${groups.length - shown.length} more namespaces`] : []),
+  ].join("\n");
+}
+
+/** Stops once the room is used up, so that the schemas of the other tools are never looked at. */
+function takeSignatures(tools: NamedTool[], room: number): Map<string, [note: string, signature: string]> {
+  const signatures = new Map<string, [string, string]>();
+  let used = 0;
+  for (const [name, tool] of tools) {
+    const resource = tool.effect === "read" || tool.effect === "write" ? ` ${JSON.stringify(tool.resource)}` : "";
+    const description = clip(tool.description ?? "", MAX_DESCRIPTION_CHARS);
+    const note = commentOf(`${description} (${tool.effect}: ${MEANINGS[tool.effect]}${resource})`);
+    const parameter = tool.input ? `args: ${typeTextOf(tool.input.toJson("input"))}` : "args?: unknown";
+    const result = typeTextOf(tool.output ? tool.output.toJson("output") : learntTypeOf(tool));
+    const signature = `(${parameter}): Promise<${result}>;`;
+    used += note.length + name.length + signature.length;
+    if (used > room && signatures.size > 0) break;
+    signatures.set(name, [note, signature]);
   }
-  if ("const" in schema) return JSON.stringify(schema.const);
-  if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(" | ");
-  const union = schema.anyOf ?? schema.oneOf;
-  if (union) return union.map(inner).join(" | ");
-  if (schema.allOf) return schema.allOf.map((part) => `(${inner(part)})`).join(" & ");
-  if (Array.isArray(schema.type)) return schema.type.map((type) => inner({ ...schema, type })).join(" | ");
-  if (schema.type === "array") {
-    if (schema.prefixItems) return `[${schema.prefixItems.map(inner).join(", ")}]`;
-    const item = inner(schema.items);
-    return /^\w+$/.test(item) ? `${item}[]` : `Array<${item}>`;
-  }
-  if (schema.type === "object") {
-    const fields = Object.entries(schema.properties ?? {}).map(([key, field]) => {
-      const note = field.description ? `${comment(field.description)} ` : "";
-      return `${note}${keyOf(key)}${schema.required?.includes(key) ? "" : "?"}: ${inner(field)}`;
+  return signatures;
+}
+
+function declare(signatures: Map<string, [note: string, signature: string]>): string {
+  const linesOf = (names: string[], start: number, indent: string): string[] =>
+    [...Map.groupBy(names, (name) => /^[^.]*\.?/.exec(name.slice(start))?.[0] ?? "")].flatMap(([head, members]) => {
+      if (head.endsWith(".")) {
+        const inner = linesOf(members, start + head.length, `${indent}  `);
+        return [`${indent}${keyOf(head.slice(0, -1))}: {`, ...inner, `${indent}};`];
+      }
+      const [note, signature] = signatures.get(members[0] as string) ?? [];
+      return [`${indent}${note}`, `${indent}${keyOf(head)}${signature}`];
     });
-    return fields.length > 0
-      ? `{ ${fields.join("; ")} }`
-      : schema.properties
-        ? "{}"
-        : `Record<string, ${inner(schema.additionalProperties)}>`;
-  }
-  return schema.type === "integer" ? "number" : (schema.type ?? "unknown");
+  return ["```ts", "declare const tools: {", ...linesOf([...signatures.keys()], 0, "  "), "};", "```"].join("\n");
 }
 
-const keyOf = (key: string): string => (/^[A-Za-z_$][\w$]*$/.test(key) ? key : JSON.stringify(key));
-
-const comment = (text: string): string => `/** ${text.replace(/\s+/g, " ").replaceAll("*/", "* /").trim()} */`;
+function wordsOf(text: string): string[] {
+  const words = text.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " ").toLowerCase();
+  return (words.match(/[\p{L}\p{N}]+/gu) ?? []).map((word) => word.replace(/(?<=...)s$/, ""));
+}

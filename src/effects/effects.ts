@@ -2,7 +2,7 @@ import { EsgError } from "../model/errors.ts";
 import type { Approver, LedgerCall, Settlement, StepCall } from "../model/ledger.ts";
 import type { Step } from "../model/step.ts";
 import type { Store } from "../store/store.ts";
-import { describeWorld } from "./describe.ts";
+import { describeMatchingTools, describeWorld } from "./describe.ts";
 import { checkNetEffects, type NetEffects } from "./fetch/effects.ts";
 import { Files } from "./files/files.ts";
 import { blobsOfFileChanges } from "./files/pass.ts";
@@ -13,18 +13,19 @@ import { migrateJournals } from "./ledger/migration.ts";
 import { listTapedCalls } from "./ledger/taped-calls.ts";
 import { EffectsPass } from "./pass.ts";
 import { RunState } from "./run.ts";
-import { checkTools, type Tool } from "./tools/definition.ts";
+import { checkTools, type Tools } from "./tools/definition.ts";
+import { learnResultTypes } from "./tools/result-types.ts";
 import type { ModuleSource, Pass, PassOptions, Tape, TrialGate } from "./types.ts";
 import type { World } from "./world.ts";
 import { durableBatch, WriteBuffer } from "./write-buffer.ts";
 
 export type { NetEffects } from "./fetch/effects.ts";
 export type { Grants } from "./grants.ts";
-export type { Tool, ToolContext } from "./tools/definition.ts";
+export type { Tool, ToolContext, Tools } from "./tools/definition.ts";
 
 export interface EffectsOptions {
   root: string;
-  tools?: Readonly<Record<string, Tool>>;
+  tools?: Tools;
   allow?: Grants;
   netEffects?: NetEffects;
   approve?: Approver;
@@ -166,6 +167,18 @@ export class Effects {
   /** Prompt text: the tools, with their types, and the grants. */
   describe(): string {
     return describeWorld(this.#world.tools, this.#options.allow ?? {});
+  }
+
+  /** Brings the result types that `describe` shows up to date with the ledger. */
+  learnResultTypes(): Promise<void> {
+    return learnResultTypes(this.#world.ledger, this.#world.tools);
+  }
+
+  /** Prompt text: the full signatures of the tools that fit the query. */
+  async searchTools(query: string): Promise<string> {
+    if (typeof query !== "string") throw new EsgError("bad-option", 'The query must be a text, such as "list issues".');
+    await this.learnResultTypes();
+    return describeMatchingTools(this.#world.tools, query);
   }
 
   /** The files and folders that the last pass depended on. Some may not exist. */

@@ -162,6 +162,11 @@ export class Workspace implements AsyncDisposable {
     return this.#inTurn(async (session) => (await import("./describe.ts")).describe(session));
   }
 
+  /** Prompt text: the full signatures of the tools whose names or descriptions fit the query best. */
+  searchTools(query: string): Promise<string> {
+    return this.#inTurn((session) => session.effects.searchTools(query));
+  }
+
   /** The ledger: every tool call and request on record, oldest first. */
   calls(): Promise<LedgerCall[]> {
     return this.#inTurn((session) => session.calls());

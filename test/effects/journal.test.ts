@@ -366,7 +366,7 @@ test("describe gives typed signatures and the grants", async () => {
 test.each([
   [{ tools: { t: 5 } }, "bad-tool"],
   [{ tools: { t: { run() {}, effect: "idempotent" } } }, "bad-tool"],
-  [{ tools: { t: { run() {}, input: { type: "object" } } } }, "bad-tool"],
+  [{ tools: { t: { run() {}, input: { id: "number" } } } }, "bad-tool"],
   [{ allow: { read: "data" } }, "bad-grant"],
   [{ allow: { write: [""] } }, "bad-grant"],
   [{ allow: { net: ["example.com/api"] } }, "bad-grant"],

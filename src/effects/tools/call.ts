@@ -36,7 +36,11 @@ export async function prepareToolCall(
   }
   const tool = tools.get(name);
   if (!tool) {
-    const hint = tools.size > 0 ? ` Did you mean tools.${closest(name.slice(0, 100), [...tools.keys()])}?` : "";
+    const names = [...tools.keys()];
+    // A namespace may have been called, or left out.
+    const near = names.filter((each) => each.startsWith(`${name}.`) || each.endsWith(`.${name}`));
+    const hint =
+      tools.size > 0 ? ` Did you mean tools.${closest(name.slice(0, 100), near.length > 0 ? near : names)}?` : "";
     const message = `There is no tool ${JSON.stringify(name)}.${hint} Tools are given with --tools MODULE, or the tools option.`;
     return { refusal: refusal("not-granted", message), again: payload };
   }
@@ -73,7 +77,7 @@ async function examine(
   args: unknown,
 ): Promise<{ value: unknown; key?: string; needsApproval: boolean } | { problem: string }> {
   try {
-    const result = (await tool.input?.["~standard"].validate(args)) ?? { value: args };
+    const result = (await tool.input?.validate(args)) ?? { value: args };
     if (result.issues) {
       const problems = result.issues.slice(0, 10).map(({ path = [], message }) => {
         const where = path.map((part) => String(typeof part === "object" ? part.key : part)).join(".");

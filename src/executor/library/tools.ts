@@ -21,30 +21,37 @@ function badInput(message: string): TypeError {
   return Object.assign(new TypeError(message), { code: "tool-input" });
 }
 
-function names(): string[] {
-  return openAnswer(host.callSync("tool-names", "")) as string[];
+/** The names directly inside a namespace. `prefix` is empty, or ends with a dot. */
+function namesIn(prefix: string): string[] {
+  const all = openAnswer(host.callSync("tool-names", "")) as string[];
+  const inside = all.filter((name) => name.startsWith(prefix));
+  return [...new Set(inside.map((name) => name.slice(prefix.length).split(".")[0] as string))];
 }
 
-/** Any name gives a function, so that calling a missing tool is refused by the host, which can say what to do. */
-export const tools: Record<string, (args?: unknown) => Promise<unknown>> = new Proxy(
-  {},
-  {
+/**
+ * Any name gives something that is both a tool and a namespace. So a step depends on the list of tools only if it asks
+ * for it, and a call to a missing tool is refused by the host, which can say what to do.
+ */
+function namespaceOf<Target extends object>(base: Target, prefix: string): Target {
+  const member = (name: string): unknown =>
+    namespaceOf((...given: unknown[]) => callTool(prefix + name, given), `${prefix}${name}.`);
+  const has = (name: string | symbol): name is string => typeof name === "string" && namesIn(prefix).includes(name);
+  return new Proxy(base, {
     get(target, name) {
       // `await` and `JSON.stringify` look for these two on every object.
-      if (typeof name === "symbol" || name === "then" || name === "toJSON") return undefined;
-      const isInherited = name in target && !names().includes(name);
-      return isInherited ? Reflect.get(target, name) : (...given: unknown[]) => callTool(name, given);
+      if (name === "then" || name === "toJSON") return undefined;
+      return typeof name === "symbol" || (name in target && !has(name)) ? Reflect.get(target, name) : member(name);
     },
-    has: (_, name) => typeof name === "string" && names().includes(name),
-    ownKeys: () => names(),
+    has: (_, name) => has(name),
+    ownKeys: () => namesIn(prefix),
     getOwnPropertyDescriptor: (_, name) =>
-      typeof name === "string" && names().includes(name)
-        ? { value: tools[name], enumerable: true, configurable: true }
-        : undefined,
+      has(name) ? { value: member(name), enumerable: true, configurable: true } : undefined,
     set(_, name) {
-      throw new TypeError(`tools.${String(name)} cannot be assigned. Tools are given by the host.`);
+      throw new TypeError(`tools.${prefix}${String(name)} cannot be assigned. Tools are given by the host.`);
     },
     defineProperty: () => false,
     preventExtensions: () => false,
-  },
-);
+  });
+}
+
+export const tools: Record<string, (args?: unknown) => Promise<unknown>> = namespaceOf({}, "");
