@@ -45,7 +45,8 @@ export async function readDocument(given: object | string | Uint8Array): Promise
     } catch {
       throw badDocument(`refers to ${JSON.stringify(reference)}, which leads to nothing in it`);
     }
-    if (typeof target?.$ref === "string" && resolver.get(target.$ref, INSIDE_ONLY)?.hasOwnProperty("$ref"))
+    // The parser follows a chain of references to its end, and gives one back only if there is none.
+    if (typeof target?.$ref === "string" && "$ref" in Object(resolver.get(target.$ref, INSIDE_ONLY)))
       throw badDocument(`has a circle of references at ${JSON.stringify(reference)}, with no definition in it`);
     targets.set(reference, target);
     return target;
