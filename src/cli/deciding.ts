@@ -9,7 +9,7 @@ const MAX_LISTED = 10;
 
 const canBeApproved = (call: LedgerCall): boolean => isWaiting(call) && call.hold?.code !== "after-failure";
 
-/** With `id`, only the calls whose id starts so, and in full. */
+/** With `id`, only the calls whose id starts so, with the description that the table would cut. */
 export async function listCalls(
   workspace: Workspace,
   { id, all }: { id?: string; all?: boolean },

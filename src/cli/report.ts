@@ -1,5 +1,5 @@
 /** A run, as people read it. Everything that these functions return is safe for a terminal. */
-import { isHold } from "../model/ledger.ts";
+import { isHold, type StepCall } from "../model/ledger.ts";
 import type { RunReport, StepError, StepReport } from "../model/report.ts";
 import type { Program } from "../program/program.ts";
 import { type CallLine, type CallWording, formatCallCounts, nextSteps, stepCallLines } from "../render/calls.ts";
@@ -45,6 +45,12 @@ function outcomeOf({ status, ran, error }: StepReport): Outcome {
 /** Whether the step stopped at a held call, and so is not broken. */
 export const isWaitingStep = (step: StepReport): boolean => outcomeOf(step) === "waiting";
 
+/** The action that a failed step ended on without a sure answer. Its code may well be right. */
+export function findUnknownAction(step: StepReport): StepCall | undefined {
+  const last = outcomeOf(step) === "failed" ? step.calls?.at(-1) : undefined;
+  return last?.state === "unknown" && (last.effect === "action" || last.effect === "once") ? last : undefined;
+}
+
 /** 0 if all is well, 3 if nothing is broken but a step waits for a decision, and otherwise 1. */
 export function exitStatusOf({ ok, steps }: Pick<RunReport, "ok" | "steps">): 0 | 1 | 3 {
   if (ok) return 0;
@@ -86,6 +92,11 @@ export function formatCalls(step: StepReport, wording: CallWording): string {
   if (step.status === "failed" && isHold(code) && !lines.some(({ kind }) => kind === "held")) {
     lines.push({ kind: "held", text: printableLine(message) });
     for (const text of nextSteps(code, "ID", wording)) lines.push({ kind: "next", text: `  ${text}` });
+  }
+  const unknown = findUnknownAction(step);
+  if (unknown) {
+    for (const text of nextSteps("outcome-unknown", unknown.id, wording))
+      lines.push({ kind: "next", text: `  ${text}` });
   }
   return lines.map(({ kind, text }) => paint(CALL_STYLES[kind], text)).join("\n");
 }

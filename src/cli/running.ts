@@ -10,7 +10,7 @@ import { type Opened, openExisting, openWorkspace } from "./open.ts";
 import type { CommonOptions } from "./options.ts";
 import { print } from "./output.ts";
 import { remember, workspaceKey } from "./remembered.ts";
-import { isWaitingStep } from "./report.ts";
+import { findUnknownAction, isWaitingStep } from "./report.ts";
 import { paint, printableLine } from "./text.ts";
 
 const MAX_HEADLINES = 5;
@@ -52,8 +52,10 @@ export async function runAndExplain(
     const grant = error && grantFromHere(error, opened.target.options.root as string);
     if (grant) print(printableLine(`From this folder, that is ${grant}`));
   }
-  // A refusal names its own flag, a denial was meant, and no patch would help with either.
-  const isMendable = failed.some(({ error }) => error?.code !== "not-granted" && error?.code !== "denied");
+  // No patch would help with a missing grant, a denial or a lost reply.
+  const isMendable = failed.some((step) => {
+    return step.error?.code !== "not-granted" && step.error?.code !== "denied" && !findUnknownAction(step);
+  });
   if (isMendable) print(paint("dim", '"esg diagnose" says more, and "esg fix" tries a repair.'));
 }
 

@@ -141,9 +141,15 @@ async function why(repl: Repl, args: Arguments): Promise<void> {
 async function graph(repl: Repl, args: Arguments): Promise<void> {
   const format = args.word() as GraphFormat | undefined;
   args.end();
-  const { steps } = await repl.workspace.status();
+  const {
+    status: { steps },
+    waiting,
+  } = await statusWithWaiting(repl.workspace);
   const { edges } = await repl.workspace.graph();
-  const drawn = steps.map(({ id, state }) => ({ id, status: state === "fresh" ? "ok" : state }));
+  const drawn = steps.map(({ id, state }) => ({
+    id,
+    status: waiting.has(id) ? "waiting" : state === "fresh" ? "ok" : state,
+  }));
   repl.say(formatGraph({ steps: drawn, edges }, format) || "There are no steps yet.", { steps, edges });
 }
 

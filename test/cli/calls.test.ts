@@ -58,7 +58,9 @@ test.each([
   const service = await startService();
   const { esg, json } = makeFolder({ "steps.js": programOf({ send: `console.log(${service.post("x")})` }) });
   service.losesReplies = true;
-  expect((await esg("run", "steps.js", ...NET)).code).toBe(1);
+  const lost = await esg("run", "steps.js", ...NET);
+  expect(lost).toMatchObject({ code: 1, stdout: expect.stringMatching(/outcome unknown.*--not-done/s) });
+  expect(lost.stdout).not.toContain("esg fix");
   service.losesReplies = false;
   expect(await esg("run")).toMatchObject({ code: 3, stdout: expect.stringContaining("--not-done") });
   const [{ id }] = await json("calls");

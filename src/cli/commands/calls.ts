@@ -25,7 +25,7 @@ export function register(program: Command): void {
     program
       .command("calls")
       .description("list the tool calls and requests that were made, and those that wait")
-      .argument("[id]", "show this call in full")
+      .argument("[id]", "show only this call, with more of its arguments")
       .option("--all", "list every call, not only the newest and those that need attention"),
   ).action(async (id: string | undefined, flags: CommonOptions & { all?: boolean }) => {
     await using opened = await (await import("../open.ts")).openExisting(flags, { readOnly: true });

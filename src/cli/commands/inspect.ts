@@ -39,10 +39,16 @@ export function register(program: Command): void {
   command("graph", "print the steps, and the names that join them", format).action(
     async (flags: CommonOptions & { format: GraphFormat }) => {
       await using opened = await openReadOnly(flags);
-      const { steps } = await opened.workspace.status();
+      const {
+        status: { steps },
+        waiting,
+      } = await (await import("../waiting.ts")).statusWithWaiting(opened.workspace);
       const { edges } = await opened.workspace.graph();
       if (flags.json) return printJson({ steps, edges });
-      const drawn = steps.map(({ id, state }) => ({ id, status: state === "fresh" ? "ok" : state }));
+      const drawn = steps.map(({ id, state }) => ({
+        id,
+        status: waiting.has(id) ? "waiting" : state === "fresh" ? "ok" : state,
+      }));
       print(formatGraph({ steps: drawn, edges }, flags.format));
     },
   );
