@@ -33,7 +33,7 @@ test("a held step waits, and its printed commands bring it to an end", async () 
   expect((await esg("run")).code).toBe(3);
   const approved = await esg(...approval);
   expect([approved.code, bank.bodies]).toEqual([0, ["5"]]);
-  expect((await esg("status")).stdout).not.toContain("waiting");
+  expect((await esg("status")).stdout).toMatch(/^pay +stale .*decided/);
   const done = await esg(...advised(approved.stdout, "To go on"));
   expect(done.stdout).toMatch(/made: tools\.pay\(60\)\n +from the record \(.*\): tools\.pay\(5\)/);
   expect([done.code, bank.bodies]).toEqual([0, ["5", "60"]]);

@@ -74,7 +74,10 @@ test.each(["cli", "sandbox"])(
       else {
         // Only a kill of the process that makes the call can leave its outcome unknown.
         expect([victim, code]).toEqual(["cli", null]);
-        expect(report.warnings.join()).toMatch(/outcome of tools\.charge.* is unknown/);
+        expect(report.steps.find(({ error }) => error).error).toMatchObject({
+          code: "once-refused",
+          message: expect.stringMatching(/tools\.charge.* outcome is unknown/),
+        });
         tally.unknown++;
       }
       tally.hits += Number(hit);

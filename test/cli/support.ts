@@ -53,7 +53,7 @@ export function makeFolder(tree: Tree = {}) {
     esg,
     async json(...args: string[]) {
       const { code, stdout, stderr } = await esg(...args, "--json");
-      if (code !== 0 && code !== 1) throw new Error(`esg ${args.join(" ")} ended with ${code}: ${stderr}`);
+      if (![0, 1, 3].includes(code)) throw new Error(`esg ${args.join(" ")} ended with ${code}: ${stderr}`);
       return JSON.parse(stdout);
     },
     write: (files: Tree) => writeTree(root, files),
