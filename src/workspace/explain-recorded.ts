@@ -74,7 +74,8 @@ const $replay = (() => {
     const thrown = Object.assign(new Kind(error.message), error.fields);
     throw thrown.name === error.name ? thrown : Object.assign(thrown, { name: error.name });
   };
-  globalThis.tools = new Proxy({}, { get: (_, name) => (name === "then" ? undefined : call) });
+  const toolsAt = (base) => new Proxy(base, { get: (_, name) => (name === "then" ? undefined : toolsAt(() => call())) });
+  globalThis.tools = toolsAt({});
   globalThis.fetch = async () => {
     const { body, url, redirected, ...init } = await call();
     const response = new Response(body ? Buffer.from(body, "base64") : null, init);

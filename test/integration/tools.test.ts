@@ -84,6 +84,8 @@ test("GitBook's OpenAPI document gives several hundred tools that can be checked
     if (name.includes("Space")) expect(await workspace.searchTools(`gitbook.${name}`)).toContain(`${name}(args: {`);
   }
   expect((await workspace.describe()).length).toBeLessThan(12_000);
-  expect((await workspace.exec('(await tools.gitbook.getSpaceById({ spaceId: "a/b" })).id')).value).toBe("'s'");
-  expect(seen).toMatchObject([{ method: "GET", url: "/spaces/a%2Fb" }]);
+  const exec = (id) => workspace.exec(`(await tools.gitbook.getSpaceById({ spaceId: "${id}" })).id`);
+  expect((await exec("a/b")).error.message).toContain("spaceId: must match pattern");
+  expect((await exec("docs")).value).toBe("'s'");
+  expect(seen).toMatchObject([{ method: "GET", url: "/spaces/docs" }]);
 });

@@ -179,13 +179,13 @@ test("a slice carries recorded answers, and calls nothing again", async () => {
   const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
   const tools = {
     wait: { effect: "once", run: (ms: number) => sleep(ms, new Map([[ms, Buffer.from("hi")]])) },
-    fail: () => Promise.reject(new RangeError("no")),
+    inner: { fail: () => Promise.reject(new RangeError("no")) },
   } as const;
   await using workspace = await Workspace.open({ tools, allow: { net: [host] } });
   await workspace.exec(
     "const v = []; await Promise.all([300, 1].map(async (ms) => v.push(`${[...await tools.wait(ms)]}`)))",
   );
-  await workspace.exec(`v.push(await (await fetch("http://${host}")).json(), await tools.fail().catch(String))`);
+  await workspace.exec(`v.push(await (await fetch("http://${host}")).json(), await tools.inner.fail().catch(String))`);
   expect(await runInNode(makeProject({}), (await workspace.slice("v")).script)).toBe(
     `${inspect(await workspace.get("v"))}\n`,
   );

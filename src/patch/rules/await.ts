@@ -39,7 +39,8 @@ export async function addAwait({ kind, stepId, suspects }: Diagnosis, evidence: 
       // The failure kept some calls from being reached.
       const twin = replay.values.has(call.path) ? undefined : promised.find((other) => isSameCallee(call, other));
       const value = replay.values.get((twin ?? call).path);
-      const isUnseenTool = !value && /^(?:tools\.[\w$]+|fetch)$/.test(call.code.text(child(call.path, "callee")));
+      const isUnseenTool =
+        !value && /^(?:tools(?:\.[\w$]+|\[["'][^"']+["']\])+|fetch)$/.test(call.code.text(child(call.path, "callee")));
       if (isUnseenTool || holdsPromises(call.path, value))
         found.set(call.path, { ...call, all: value?.type === "Array" });
     }
