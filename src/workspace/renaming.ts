@@ -6,7 +6,8 @@
  * Guarded by test/cli/rename.test.ts.
  */
 import { existsSync } from "node:fs";
-import { relative } from "node:path";
+import { dirname, relative } from "node:path";
+import { rebaseFiles } from "../effects/files/rebase.ts";
 import { readProgramFile } from "../files/program-file.ts";
 import { EsgError } from "../model/errors.ts";
 import type { Step } from "../model/step.ts";
@@ -14,6 +15,7 @@ import { MOSTLY_ALIKE, programLikeness } from "../program/likeness.ts";
 import { Program } from "../program/program.ts";
 import { shellWord } from "../render/text.ts";
 import { copyWorkspace, openStore } from "../store/open.ts";
+import { OverlayStore } from "../store/overlay.ts";
 import { Batch, type Store } from "../store/store.ts";
 import { Revisions } from "./revisions.ts";
 
@@ -147,7 +149,10 @@ export function moveWorkspace(from: FileWorkspace, to: FileWorkspace): Promise<f
       const setAside = isUsed ? `${to.name} until ${new Date().toISOString()}` : undefined;
       if (setAside) await withStore({ ...to, name: setAside }, (aside) => copyWorkspace(target, aside));
       await empty(target);
-      await copyWorkspace(source, target);
+      // Rewritten on the way, so that the copy's one commit leaves no record that names the wrong file.
+      const moved = new OverlayStore(source);
+      await rebaseFiles(moved, dirname(from.path), dirname(to.path));
+      await copyWorkspace(moved, target);
       // Left behind, it would answer with an outdated ledger if the file were renamed back.
       await empty(source);
       return { setAside };

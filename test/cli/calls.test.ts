@@ -108,17 +108,25 @@ test("--net-effect is remembered, and --refresh asks a read again", async () => 
 });
 
 test("an edit to a file that the tools module imports makes its reads stale, and repeats no action", async () => {
-  const { esg, json, write, bank } = await setUp({ pay: "await tools.pay(5)", rate: "await tools.rate()" });
+  const { esg, json, write, bank } = await setUp({
+    pay: "await tools.pay(5)",
+    rate: "await tools.shop.rate()",
+    sdk: "await tools.sdk({})",
+  });
   write({
     "rate.mjs": "export const rate = 1",
     "all.mjs": `import tools from "./tools.mjs"; import { rate } from "./rate.mjs";
       class Rate { effect = "read"; #unit = "%"; run() { return rate + this.#unit } }
-      export default { ...tools, rate: new Rate() }`,
+      export default {
+        ...tools,
+        shop: { rate: new Rate() },
+        sdk: { effect: "pure", inputSchema: { type: "object" }, execute: () => "sdk " + rate },
+      }`,
   });
   expect((await esg("run", "steps.js", "--tools", "all.mjs")).stdout).toContain("'1%'");
   expect((await json("status")).upToDate).toBe(true);
   write({ "rate.mjs": "export const rate = 2" });
-  expect((await esg("run")).stdout).toContain("'2%'");
+  expect((await esg("run")).stdout).toMatch(/'2%'.*'sdk 2'/s);
   expect(bank.bodies).toEqual(["5"]);
 });
 

@@ -76,6 +76,17 @@ test("a renamed file keeps its calls and grants, there and back and into a folde
   expect(service.bodies).toEqual(["x", "y"]);
 });
 
+test("a file that moves to another folder doubles no append", async () => {
+  const { esg, write, read, root } = makeFolder({ "log.txt": "", "jobs/keep": "" });
+  const program = programOf({ log: `require("fs").appendFileSync(${JSON.stringify(join(root, "log.txt"))}, "x")` });
+  const run = (file: string) => esg("run", file, "--allow-read", ".", "--allow-write", ".");
+  write({ "a.js": program });
+  await run("a.js");
+  rmSync(join(root, "a.js"));
+  write({ "jobs/a.js": `${program}// edited\n` });
+  expect([(await run("jobs/a.js")).code, read("log.txt")]).toEqual([0, "x"]);
+});
+
 test("a copy is a new program, and of two that have gone the user says which", async () => {
   const { esg, service, move, at, names } = await paying();
   cpSync(at("a.js"), at("b.js"));

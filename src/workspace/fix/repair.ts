@@ -84,6 +84,7 @@ export class Repair {
     const { program } = this.#base;
     const { stepId } = this.#diagnosis;
     const earlier = await readAttemptsAt(session, this.#key, this.#failure);
+    await session.effects.learnResultTypes();
     return buildPrompt({
       diagnosis: this.#diagnosis,
       sources: this.#sources,
