@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from "node:fs";
 import { registerHooks } from "node:module";
 import { pathToFileURL } from "node:url";
-import type { Tools } from "../effects/tools/definition.ts";
 import { EsgError, messageOf } from "../model/errors.ts";
 import { hashOf } from "../model/hash.ts";
+import type { WorkspaceOptions } from "../workspace/types.ts";
 
 interface LoadedModule {
   exported: Record<string, unknown>;
@@ -24,7 +24,7 @@ function runnerOf(tool: Record<string, unknown>): string | undefined {
 const loaded = new Map<string, LoadedModule>();
 
 /** The tools of a `--tools` module: its default export, else its export `tools`, else the exports that are tools. */
-export async function loadTools(path: string): Promise<Tools> {
+export async function loadTools(path: string): Promise<WorkspaceOptions["tools"]> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
     throw new EsgError("missing-file", `There is no tools module ${path}. Give --tools the path of a file.`);
   }
@@ -78,7 +78,7 @@ function withVersion(value: unknown, version: string, parents: readonly object[]
       name,
       withVersion(each, version, [...parents, value]),
     ]);
-    return Object.fromEntries(entries);
+    return entries.length === 0 ? value : { ...value, ...Object.fromEntries(entries) };
   }
   if (value.version !== undefined || (value.effect !== "pure" && value.effect !== "read")) return value;
   const bound = { [runner]: (value[runner] as () => unknown).bind(value) };
