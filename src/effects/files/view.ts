@@ -152,6 +152,13 @@ export class View {
 
   /** Rather than remove what is in the way, esg shows it to the step. A step that ends up leaving the same kind is not in its own way. */
   revealClashes(): void {
+    const folders = new Set([...this.changes].flatMap(([path, { type }]) => (type === "absent" ? [] : dirname(path))));
+    for (const folder of folders) {
+      if (this.changes.has(folder) || folder === dirname(folder)) continue;
+      folders.add(dirname(folder));
+      const old = this.historyOf(folder)?.layers.find(({ step }) => step === this.stepKey)?.after?.type;
+      if ((old === "file" || old === "link") && !this.progress.applied.has(this.stepKey)) this.clashes.set(folder, old);
+    }
     for (const [path, old] of this.clashes) {
       if (this.changes.get(path)?.type === old) continue;
       this.outdated ??= path;
