@@ -80,7 +80,7 @@ export function baseOf(history: FileHistory, standingOf: StandingOf, isReclaimed
   const isOutput =
     original.type === "absent" ||
     (left.type !== "absent" && left.type !== original.type) ||
-    (original.made === true && leading.some(({ added, derived }) => !added && !derived));
+    (original.made === true && leading.some(({ added, derived }) => added || !derived));
   const stays = leading.some(isObsolete) || (!isReclaimed && (isOutput || (firstLive < 0 && isTouched(history))));
   const older = layers.slice(leading.length).filter((layer) => layer.added && isObsolete(layer));
   return older.map(unedited).reduce(applyLayer, stays ? left : original);

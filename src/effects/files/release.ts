@@ -59,21 +59,22 @@ export async function takeBackOutputs({ files, state }: Progress, stepKey: strin
   if (!former) return;
   const { outputs, ...writer } = former;
   const histories = new Map<string, FileHistory>();
-  for (const [name, hash, how] of outputs) {
+  for (const [name, hash, appendedFrom] of outputs) {
     const path = files.pathOf(name);
     try {
       if (state.history(path) || !files.access.canWrite(path)) continue;
       const found = files.disk.inspect(path);
       if (files.contents.fingerprintOnDisk(found) !== hash) continue;
       const node = await files.contents.keep({ ...found, made: true, modified: undefined });
-      const change =
-        node.type === "file" && how === "appended" ? { added: node.content, mode: node.mode } : { after: node };
-      histories.set(path, {
-        original: ABSENT,
-        layers: [{ step: stepKey, ...change }],
-        onDisk: [hash],
-        modeOnDisk: node.mode,
-      });
+      const left = { onDisk: [hash], modeOnDisk: node.mode };
+      if (node.type === "file" && appendedFrom !== undefined) {
+        const bytes = await files.contents.bytesOf(node.content);
+        const [before, added] = [bytes.subarray(0, appendedFrom), bytes.subarray(appendedFrom)].map((part) =>
+          files.contents.keepBytes(part),
+        );
+        const original = before?.size ? { ...node, content: before } : ABSENT;
+        histories.set(path, { ...left, original, layers: [{ step: stepKey, added, mode: node.mode }] });
+      } else histories.set(path, { ...left, original: ABSENT, layers: [{ step: stepKey, after: node }] });
     } catch (error) {
       asFileError(error);
     }
@@ -105,6 +106,9 @@ async function dropGoneLayers(progress: Progress): Promise<Map<string, FileHisto
 }
 
 function outputOf(name: string, history: FileHistory | undefined): FormerWriter["outputs"] {
-  if (history?.original.type !== "absent" || history.layers.length > 1 || isTouched(history)) return [];
-  return [[name, history.onDisk[0] as string, history.layers[0]?.added ? "appended" : "written"]];
+  if (history?.layers.length !== 1 || isTouched(history)) return [];
+  const { original, layers, onDisk } = history;
+  const hash = onDisk[0] as string;
+  if (original.type === "absent") return [layers[0]?.added ? [name, hash, 0] : [name, hash]];
+  return original.type === "file" && original.made && layers[0]?.added ? [[name, hash, original.content.size]] : [];
 }

@@ -17,7 +17,7 @@ export interface Writer {
 
 /** A step that has been removed, and the files that it alone had written. */
 export interface FormerWriter extends Writer {
-  readonly outputs: readonly (readonly [name: string, hash: string, how: "appended" | "written"])[];
+  readonly outputs: readonly (readonly [name: string, hash: string, appendedFrom?: number])[];
 }
 
 export const COLLECTIONS = {

@@ -56,6 +56,10 @@ describe("after an edit alone", () => {
     p.put("day", "tue");
     await p.workspace.undo();
     await p.workspace.run();
+    await p.run({});
+    expect(p.read("log")).toBe("mon;tue;");
+    await p.workspace.undo();
+    await p.workspace.run();
     expect(p.read("log")).toBe("mon;tue;");
   });
 
