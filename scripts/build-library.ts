@@ -2,8 +2,25 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { type Identifier, type Literal, type ModuleDeclaration, parse, type Statement } from "acorn";
-import { build, type Metafile } from "esbuild";
+import { build, type Metafile, type Plugin } from "esbuild";
 import { builtinIdOf, LIBRARY } from "../src/modules/library.ts";
+
+/**
+ * devalue keeps the keys that it has quoted in a module-level map. In the sandbox that is state, so every tool call with
+ * a new key would make the later steps that call tools stale. Guarded by test/effects/tools.test.ts.
+ */
+const withoutKeyCache: Plugin = {
+  name: "without-key-cache",
+  setup(hooks): void {
+    hooks.onResolve({ filter: /^\.\/utils\.js$/, namespace: "file" }, ({ resolveDir }) =>
+      /devalue.src$/.test(resolveDir) ? { path: "utils.js", namespace: "devalue", pluginData: resolveDir } : undefined,
+    );
+    hooks.onLoad({ filter: /./, namespace: "devalue" }, ({ pluginData }) => ({
+      contents: 'export * from "./utils.js"; export { stringify_string as quote_key } from "./utils.js";',
+      resolveDir: pluginData,
+    }));
+  },
+};
 
 export async function buildLibrary(root: string, outdir: string): Promise<void> {
   const sources = [...LIBRARY].map(([id, name]) => [join(root, `src/executor/library/${name}.ts`), id] as const);
@@ -20,6 +37,7 @@ export async function buildLibrary(root: string, outdir: string): Promise<void> 
     target: "node24",
     legalComments: "inline",
     plugins: [
+      withoutKeyCache,
       {
         name: "one-instance",
         setup(hooks): void {

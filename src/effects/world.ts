@@ -4,7 +4,7 @@ import { prepareFetch } from "./fetch/request.ts";
 import type { Files } from "./files/files.ts";
 import type { Access } from "./grants.ts";
 import type { Ledger } from "./ledger/ledger.ts";
-import type { CallRecord } from "./ledger/record.ts";
+import { type CallRecord, isAction } from "./ledger/record.ts";
 import type { OutsideCall, RefusedCall } from "./outside-call.ts";
 import { prepareToolCall } from "./tools/call.ts";
 import type { CheckedTool } from "./tools/definition.ts";
@@ -33,11 +33,18 @@ export function toolNamesAnswer(world: World): string {
   return jsonAnswer([...world.tools.keys()].sort());
 }
 
+export function findLostOrigin({ access }: World, { origins }: CallRecord): string | undefined {
+  return origins?.find((origin) => !access.canFetch(new URL(origin)));
+}
+
 /** How the grants differ from those that a request was made under, if that matters to it. */
-export function findGrantChange({ access }: World, { origins, refusedOrigin }: CallRecord): string | undefined {
-  const lost = origins?.find((origin) => !access.canFetch(new URL(origin)));
+export function findGrantChange(world: World, record: CallRecord): string | undefined {
+  const lost = findLostOrigin(world, record);
   if (lost) return `${lost} is no longer granted`;
-  return refusedOrigin && access.canFetch(new URL(refusedOrigin)) ? `${refusedOrigin} is now granted` : undefined;
+  const { refusedOrigin: refused, effect, state } = record;
+  // An action that was taken is not sent again to see where it redirects.
+  if (!refused || (isAction(effect) && state === "done")) return undefined;
+  return world.access.canFetch(new URL(refused)) ? `${refused} is now granted` : undefined;
 }
 
 /** How the tool or host is now declared otherwise than when the call was made, if it is. */

@@ -9,7 +9,8 @@ export interface StepInputs {
 }
 
 export function inputsOf({ reads, footprint, tape }: StepRecord): StepInputs {
-  const usesFiles = tape?.calls.some(({ basis }) => basis.type === "file" || "named" in basis) ?? false;
+  const usesFiles =
+    tape?.calls.some(({ basis }) => basis.type === "file" || (basis.type === "call" && !!basis.named)) ?? false;
   return { reads, segments: footprint.map(([segment]) => segment), usesFiles };
 }
 

@@ -2,7 +2,8 @@
 
 import { isBuiltIn } from "../analyzer/built-ins.ts";
 import { EsgError } from "../model/errors.ts";
-import type { StepReport } from "../model/report.ts";
+import { isHold } from "../model/ledger.ts";
+import type { StepError, StepReport } from "../model/report.ts";
 import { addressOf, BUILTINS, DELETED, flagsOf, isHidden, type Version, WRITABLE } from "../model/state.ts";
 import type { Origin, Status, StepState, StepTrace, Variable } from "../model/trace.ts";
 import type { Forecast } from "./forecast.ts";
@@ -10,6 +11,8 @@ import { ExecutionStateGraph } from "./graph.ts";
 import type { Read, StepRecord } from "./record.ts";
 import { type Entry, findChangers, findMakers, Timeline } from "./timeline.ts";
 
+const describeFailure = (error: StepError | undefined): string =>
+  isHold(error?.code) ? `waits at a held call (${error?.code})` : `failed with ${error?.name}`;
 const nameOf = (key: string): string => key.replace(/^\./, "");
 const labelOf = (name: string): string =>
   name === "@console" ? "console" : name.replace(/^@module:(?:.*node_modules\/)?/, "");
@@ -144,7 +147,7 @@ export class Trace {
       let verdict: [StepState, string] | undefined;
       if (reason && (!cause || reason === "new" || reason === "edited")) verdict = ["stale", reason];
       else if (status === "blocked") verdict = ["blocked", `blocked by ${blockedBy}`];
-      else if (status === "failed" && !reason) verdict = ["failed", `failed with ${record?.error?.name}`];
+      else if (status === "failed" && !reason) verdict = ["failed", describeFailure(record?.error)];
       else if (cause) verdict = ["maybe", `if ${cause} gives another result`];
       if (verdict) [trace.state, trace.reason] = verdict;
       if (reason && !cause) for (const below of graph.markStale(id)) if (!causes.has(below)) causes.set(below, id);

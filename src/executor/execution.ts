@@ -124,8 +124,10 @@ export class Execution {
       if (this.#stop) this.#abandon(this.#stop);
       else if (!this.#done) this.#process.send({ type: "answer", answer });
     } else if (event.type === "turn") await this.#takeTurn(event);
-    else if (event.type === "output") this.#print(event.text);
-    else if (event.type === "compiled") this.#extend(this.#spend(event.ms));
+    else if (event.type === "output") {
+      this.#print(event.text);
+      this.#stdout = event.stdout ?? this.#stdout;
+    } else if (event.type === "compiled") this.#extend(this.#spend(event.ms));
     else if (event.type === "overdue" && performance.now() >= this.#deadline) this.#abandon({ status: "timeout" });
     else if (event.type === "out-of-memory") this.#abandon({ status: "memory" });
     else if (event.type === "died") this.#abandon({ status: "crashed", detail: event.detail });

@@ -139,7 +139,8 @@ export type FromSandbox =
   | { type: "ready" }
   | { type: "out-of-memory" }
   | { type: "question"; question: Question<keyof HostQuestions>; random: RandomUse }
-  | { type: "output"; text: string }
+  /** `stdout` is all the output so far, once more has been written than is shown live. */
+  | { type: "output"; text: string; stdout?: string }
   /** Time that went on compiling modules or stored functions, and is not the step's. */
   | { type: "compiled"; ms: number }
   | { type: "overdue" }

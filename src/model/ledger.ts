@@ -51,6 +51,8 @@ export interface LedgerCall extends CallSummary {
   inProgram: boolean;
   /** Set while the call waits for a decision: where it is `held`, or `unknown` and a step has come to it again. */
   hold?: Hold;
+  /** While it waits: a tool's arguments written out whole, if `description` had to shorten them. */
+  details?: string;
   /** A person has agreed, and the next run makes it. */
   approved?: boolean;
 }

@@ -3,6 +3,7 @@ import type { Forecast } from "../esg/forecast.ts";
 import type { StepRecord } from "../esg/record.ts";
 import type { Entry } from "../esg/timeline.ts";
 import { EsgError } from "../model/errors.ts";
+import { isHold } from "../model/ledger.ts";
 import { blobsOfChange } from "../model/state.ts";
 import type { Store } from "../store/store.ts";
 import { findDifference, Interrupted, type Runner, UnusableResult } from "./runner.ts";
@@ -22,6 +23,7 @@ export async function verify(
     if (entry.status === "blocked") return { verdict: "skipped", detail: `blocked by ${entry.blockedBy}` };
     const stored = entry.record as StepRecord;
     if (entry.prelude && entry.status !== "ok") return { verdict: "same" };
+    if (isHold(stored.error?.code)) return { verdict: "skipped", detail: "it waits at a held call" };
     if (stored.after) return { verdict: "skipped", detail: "it was stopped at a limit" };
     if (!entry.prelude) onEvent?.({ type: "step-start", id: entry.step.id, reason: "verifying" });
     const hashes = new Set(stored.changes.flatMap(blobsOfChange));

@@ -23,6 +23,7 @@ import {
 import type { Entry, Timeline } from "../esg/timeline.ts";
 import type { Executed } from "../executor/execution.ts";
 import { EsgError } from "../model/errors.ts";
+import { isHold } from "../model/ledger.ts";
 import type { RunReport, StepReport } from "../model/report.ts";
 import type { Step } from "../model/step.ts";
 import { Batch, type Store } from "../store/store.ts";
@@ -208,7 +209,7 @@ export class Walk {
     } else if (known?.status === "failed" && this.#itinerary.retries(step) && !this.#activity.has(step)) {
       const isOwn = known === this.#engine.results.head(step);
       const why = isOwn
-        ? { reason: "failed before" }
+        ? { reason: isHold(known.error?.code) ? "was waiting" : "failed before" }
         : { reason: this.#engine.results.head(step) ? "it failed like this before" : "new" };
       record = await this.#execute(step, why, "anew");
     } else if ("record" in verdict) record = await this.#reuse(step, verdict.record);

@@ -3,8 +3,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { serve } from "./driver.ts";
-import { open, ranIn, stepOf } from "./harness.ts";
+import { codesIn, open, ranIn, serve, stepOf } from "./harness.ts";
 
 /** `/307?to=URL` redirects, `/503` fails, `/hang` never answers, and anything else describes its request. */
 function respond(request, response, body) {
@@ -65,7 +64,7 @@ test("prints what Node prints", async () => {
   expect(stdout).toBe(expected.stdout);
 });
 
-test("GET is a read and POST a write, and the resource is the origin", async () => {
+test("GET is a read and POST an action, and the resource is the origin", async () => {
   const { server, other, session, run } = await setUp();
   await session.restart({ allow: { net: [server.host, other.host] } });
   const post = (body) => `await fetch(url, { method: "POST", body: "${body}" })`;
@@ -83,15 +82,80 @@ test("GET is a read and POST a write, and the resource is the origin", async () 
 });
 
 test.each([
-  { path: "/400", sent: 1, warning: /^$/ },
+  { path: "/400", sent: 2, warning: /^$/ },
   { path: "/503", sent: 2, warning: /^$/ },
-  { path: "/drop", sent: 2, warning: /outcome of POST .*drop.* unknown/ },
-])("a POST to $path is sent $sent times when its step runs again", async ({ path, sent, warning }) => {
+  { path: "/500", sent: 1, warning: /outcome of POST .*500.* unknown/ },
+  { path: "/drop", sent: 1, warning: /outcome of POST .*drop.* unknown/ },
+  // The POST is taken, whatever becomes of the GET that follows it. A 307 sends the POST itself on.
+  { path: "/303?to=/503", sent: 2, warning: /^$/ },
+  { path: "/307?to=/503", sent: 4, warning: /^$/ },
+])("a POST to $path makes $sent requests in two runs of its step", async ({ path, sent, warning }) => {
   const { server, run } = await setUp();
   const steps = { a: `if (!(await fetch(url + "${path}", { method: "POST" })).ok) throw new Error("bad")` };
   expect((await run(steps)).warnings.join()).toMatch(warning);
   await run(steps);
   expect(server.log).toHaveLength(sent);
+});
+
+test.each([
+  ["JSON in another order and spacing", `body: '{"a":1,"b":[2]}'`, `body: '{ "b": [2.0], "a": 1 }'`, 1],
+  ["a form in another order", "body: new URLSearchParams('a=1&b=2')", "body: new URLSearchParams('b=2&a=1')", 1],
+  [
+    "new trace ids and retry counts",
+    "headers: { traceparent: '1', 'x-stainless-retry-count': '0' }",
+    "headers: { traceparent: '2', 'x-stainless-retry-count': '1' }",
+    1,
+  ],
+  [
+    "a random idempotency key",
+    "headers: { 'idempotency-key': crypto.randomUUID() }",
+    "headers: { 'Idempotency-Key': 'k-' + crypto.randomUUID() }",
+    1,
+  ],
+  [
+    "another order's idempotency key",
+    "headers: { 'idempotency-key': 'order-1' }",
+    "headers: { 'idempotency-key': 'order-2' }",
+    2,
+  ],
+  ["ids that round to one number", `body: '[9007199254740993]'`, `body: '[9007199254740992]'`, 2],
+  ["a list in another order", `body: '[1,2]'`, `body: '[2,1]'`, 2],
+])("a POST with %s", async (_name, first, second, sent) => {
+  const { server, run } = await setUp();
+  for (const init of [first, second])
+    expect((await run({ a: `await fetch(url, { method: "POST", ${init} })` })).ok).toBe(true);
+  expect(server.log).toHaveLength(sent);
+});
+
+test("a lost POST with an idempotency key is sent again under the stored key", async () => {
+  const keys = [];
+  const server = await serve((request, response) =>
+    keys.push(request.headers["idempotency-key"]) < 3 ? request.socket.destroy() : response.end(),
+  );
+  const session = await open({ allow: { net: [server.host] } });
+  const send = `fetch("${server.url}", { method: "POST", headers: { "idempotency-key": crypto.randomUUID() } })`;
+  expect((await session.run({ a: `await ${send}.catch(() => ${send})` })).ok).toBe(false);
+  await session.restart();
+  expect((await session.run({ b: `await ${send}` })).ok).toBe(true);
+  expect(keys).toEqual([keys[0], keys[0], keys[0]]);
+});
+
+test("a settled POST is answered with the body that the person gave", async () => {
+  const { server, session, run } = await setUp();
+  const a = `(await (await fetch(url + "/504", { method: "POST" })).json()).id`;
+  await run({ a });
+  expect(codesIn(await run({ a }))).toEqual(["outcome-unknown"]);
+  await session.workspace.settle((await session.workspace.calls())[0].id, { done: true, result: { id: 7 } });
+  expect([stepOf(await run({ a }), "a").value, server.log.length]).toEqual(["7", 1]);
+});
+
+test("netEffects gives the effect of the longest prefix that fits", async () => {
+  const { server, session, run } = await setUp();
+  await session.restart({ netEffects: { [server.host]: "once", [`${server.url}/search`]: "read" } });
+  await run({
+    a: `for (const path of ["/search/a", "/searches"]) await fetch(url + path, { method: "POST" }); await fetch(url)`,
+  });
+  expect((await session.workspace.calls()).map(({ effect }) => effect)).toEqual(["read", "once", "read"]);
 });
 
 describe("guards", () => {

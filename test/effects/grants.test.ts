@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Access } from "../../src/effects/grants.ts";
-import { folder } from "./driver.ts";
+import { folder } from "./harness.ts";
 
 test.each([
   ["example.com", "https://example.com/a", true],

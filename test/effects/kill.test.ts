@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { folder } from "./driver.ts";
+import { folder } from "./harness.ts";
 
 /** A user's own script, whose tools can kill it: `die` at once, and `charge` after it has charged. */
 const SCRIPT = `
@@ -53,8 +53,7 @@ test("a payment that a kill left unknown is made again only by force, under the 
   const { run, charges } = setUp();
   expect(run({ source: FIXED, dieIn: "charge" })).toBe("SIGKILL");
   expect(run({ source: FIXED })).toMatchObject({
-    warnings: [expect.stringMatching(/outcome of tools.charge.* is unknown/)],
-    steps: [{ error: { code: "once-refused" } }],
+    steps: [{ error: { code: "once-refused", message: expect.stringMatching(/tools.charge.* is unknown/) } }],
   });
   expect(charges()).toHaveLength(1);
   expect(run({ source: FIXED, force: true }).ok).toBe(true);

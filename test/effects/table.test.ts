@@ -1,15 +1,13 @@
 /** The effects table and its rules, through a real workspace, counting the calls that reach the tools. */
 import { describe, expect, test } from "vitest";
-import { z } from "zod";
-import { countingTools } from "./driver.ts";
-import { open, ranIn, stepOf } from "./harness.ts";
+import { countingTools, open, ranIn, stepOf } from "./harness.ts";
 
 /** "write:1 read ! | x" is two steps: one calls two tools and throws; the other is a constant. */
 function stepsOf(text) {
   const statement = (word) => {
     const [name, args = ""] = word.split(":");
     if (name === "!") return 'throw new Error("typo")';
-    return /^(pure|read|write|once|other)$/.test(name) ? `await tools.${name}(${args})` : `void "${word}"`;
+    return /^(pure|read|write|action|once|other)$/.test(name) ? `await tools.${name}(${args})` : `void "${word}"`;
   };
   return Object.fromEntries(text.split(" | ").map((step, i) => ["abc"[i], step.split(" ").map(statement).join("\n")]));
 }
@@ -19,6 +17,11 @@ const ACTIONS = {
   force: (workspace) => workspace.run({ force: true }),
   replay: (workspace) => workspace.replay("a"),
   "replay --force": (workspace) => workspace.replay("a", { force: true }),
+  "replay, not again": (workspace) => workspace.replay("a", { again: false }),
+  again: (workspace) => workspace.run({ again: true }),
+  refresh: (workspace) => workspace.run({ refresh: true }),
+  monday: (workspace) => workspace.run({ runId: "monday" }),
+  tuesday: (workspace) => workspace.run({ runId: "tuesday" }),
   verify: (workspace) => workspace.verify(),
   invalidate: (workspace) => workspace.invalidate("db").then(() => workspace.run()),
 };
@@ -91,14 +94,65 @@ describe.each([{ restarts: false }, { restarts: true }])("with restarts: $restar
       calls: ["once(5) once(5)", "once(5)"],
     },
     {
-      name: "steps with the same code share nothing",
-      moves: ["once:5", "once:5 | once:5"],
-      calls: ["once(5)", "once(5)"],
+      name: "once: the same call in a second step needs force",
+      moves: ["once:5", "once:5 | once:5", "force", "run"],
+      calls: ["once(5)", "", "once(5)", ""],
     },
     {
-      name: "an unchanged failed step refreshes its reads",
-      moves: ["pure read write:1 !", "run", "pure read write:1 x"],
-      calls: ["pure() read() write(1)", "read()", ""],
+      name: "action: the same call in a second step is a second call",
+      moves: ["action:5", "action:5 | action:5", "action:5 action:5"],
+      calls: ["action(5)", "action(5)", ""],
+    },
+    {
+      name: "action: not repeated after a changed one, moved, or removed and put back",
+      moves: ["action:1 | action:2", "action:3 | action:2", "action:2 | x | action:3", "x", "action:3 action:2"],
+      calls: ["action(1) action(2)", "action(3)", "", "", ""],
+    },
+    {
+      name: "action: replayed, with the reads and writes that follow it",
+      moves: ["action:1 | read write:1 action:2", "replay", "run"],
+      calls: ["action(1) read() write(1) action(2)", "action(1) read() write(1)", ""],
+    },
+    {
+      name: "action: not replayed with again: false",
+      moves: ["read action:1", "replay, not again"],
+      calls: ["read() action(1)", "read()"],
+    },
+    {
+      name: "action: one that an edit replaced comes back only on purpose",
+      moves: ["action:1", "action:2", "action:1", "again", "run", "action:2", "again"],
+      calls: ["action(1)", "action(2)", "", "action(1)", "", "", "action(2)"],
+    },
+    {
+      name: "read: asked again by refresh, which repeats nothing else",
+      moves: ["pure read action:1 | write:1", "refresh", "run"],
+      calls: ["pure() read() action(1) write(1)", "read()", ""],
+    },
+    {
+      name: "a new run id repeats all but pure calls",
+      moves: ["pure read | write:1 action:1 once:1", "monday", "monday", "run", "tuesday"],
+      calls: [
+        "pure() read() write(1) action(1) once(1)",
+        "read() write(1) action(1) once(1)",
+        "",
+        "",
+        "read() write(1) action(1) once(1)",
+      ],
+    },
+    {
+      name: "nothing outside is changed below a failed step",
+      moves: ["! | read write:1 | action:1", "force", "again", "x | read write:1 | action:1"],
+      calls: ["read()", "", "", "write(1) action(1)"],
+    },
+    {
+      name: "a read that an action followed is kept when the step throws",
+      moves: ["read action:1 !", "run", "read action:1 x"],
+      calls: ["read() action(1)", "", ""],
+    },
+    {
+      name: "a step that threw asks its last read again, edited or not",
+      moves: ["pure read:1 read:2 write:1 !", "run", "pure read:1 read:2 write:1 x", "pure read:1 read:2 write:1 y"],
+      calls: ["pure() read(1) read(2) write(1)", "read(2)", "read(2)", ""],
     },
     {
       name: "verify calls nothing",
@@ -135,13 +189,14 @@ describe("a typo below a payment is charged once", () => {
     expect(calls).toHaveLength(1);
   });
 
-  test("through a new exec, though a later exec pays again", async () => {
+  test("through a new exec, and a later exec pays again only by force", async () => {
     const { tools, calls } = countingTools();
     const { workspace } = await open({ tools });
     expect((await workspace.exec(typo)).status).toBe("failed");
     expect((await workspace.exec("this does not parse")).status).toBe("failed");
     expect(await workspace.exec(fixed)).toMatchObject({ status: "ok", value: "1" });
-    expect(await workspace.exec(fixed)).toMatchObject({ status: "ok", value: "2" });
+    expect((await workspace.exec(fixed)).error.code).toBe("once-refused");
+    expect(await workspace.exec(fixed, { force: true })).toMatchObject({ status: "ok", value: "2" });
     expect(calls).toHaveLength(2);
   });
 
@@ -155,18 +210,18 @@ describe("a typo below a payment is charged once", () => {
   });
 });
 
-test("a refused once names the flag, and the report warns of a write that is no longer made", async () => {
+test("a refused once names both calls, and the report warns of a write that is no longer made", async () => {
   const session = await open({ tools: countingTools().tools });
   expect((await session.run(stepsOf("once:5"))).warnings).toEqual([]);
   const { error } = stepOf(await session.run(stepsOf("once:6")), "a");
   expect(error).toMatchObject({
     code: "once-refused",
-    message: expect.stringMatching(/once\(6\).*once\(5\).*--force/),
+    message: expect.stringMatching(/once\(6\).*once\(5\)/),
   });
   expect((await session.run(stepsOf("x"))).warnings).toEqual([expect.stringMatching(/once\(5\).*no longer makes/)]);
 });
 
-test("tools that name no resource share one, and write by default", async () => {
+test("tools that name no resource share one", async () => {
   let value;
   const session = await open({
     tools: {
@@ -187,7 +242,7 @@ test("a read that gives the same answer again stops the replay there", async () 
   expect(ranIn(await session.run())).toEqual(["a"]);
 });
 
-test.each(["pure", "read", "write", "once"])(
+test.each(["pure", "read", "write", "action", "once"])(
   "a %s call that failed is made again, under the same key",
   async (effect) => {
     const keys = [];
@@ -206,6 +261,7 @@ test.each(["pure", "read", "write", "once"])(
 
 test.each([
   { effect: "once", calls: 1, code: "once-refused" },
+  { effect: "action", calls: 1, code: "outcome-unknown" },
   { effect: "write", calls: 2, code: undefined },
 ])("a $effect that an interrupt left unknown", async ({ effect, calls, code }) => {
   const controller = new AbortController();
@@ -220,11 +276,11 @@ test.each([
   expect(signals[0].aborted).toBe(true);
   const report = await session.run();
   expect(stepOf(report, "a").error?.code).toBe(code);
-  expect(report.warnings).toEqual([expect.stringMatching(/outcome of tools.t\(\).*unknown/)]);
+  expect(stepOf(report, "a").error?.message ?? report.warnings.join()).toMatch(/tools.t\(\).*unknown/);
   expect(signals).toHaveLength(calls);
   expect(await session.run(undefined, { force: true })).toMatchObject({
     ok: true,
-    warnings: effect === "once" ? [expect.stringMatching(/made again/)] : [],
+    warnings: effect === "write" ? [] : [expect.stringMatching(/made again/)],
   });
   expect(signals).toHaveLength(2);
 });
@@ -251,90 +307,68 @@ test("a rebuilt step is answered in the recorded order, with no real call", asyn
   expect(calls).toEqual(["slow", "fast"]);
 });
 
-test("the seed and the clock follow a step through edits, and a replay takes new ones", async () => {
-  const session = await open();
-  const a = "const drawn = [Math.random(), crypto.randomUUID(), Date.now()]";
-  await session.run({ a });
-  const first = await session.workspace.get("drawn");
-  await session.restart();
-  await session.run({ a: `${a}; for (let i = 0; i < 1e6; i++) Date.now()` });
-  expect(await session.workspace.get("drawn")).toEqual(first);
-  await session.workspace.replay("a");
-  const replayed = await session.workspace.get("drawn");
-  expect(replayed.filter((value) => first.includes(value))).toEqual([]);
-  await session.run({ a });
-  expect(await session.workspace.get("drawn")).toEqual(replayed);
+describe("the order of writes", () => {
+  // Each row is a series of programs, and the real calls that the last one makes.
+  test.each([
+    [["write:1 | write:2", "write:1 x | write:2"], ""],
+    [["write:1 | write:2", "write:3 | write:2"], "write(3) write(2)"],
+    [["write:1 | write:2", "x | write:2"], "write(2)"],
+    [["write:1 | write:2", "write:1 | x", "write:1 | write:2"], ""],
+    [["write:1 | write:2", "write:1 | write:3", "write:1 | write:2"], "write(2)"],
+    [["write:1 write:2", "write:2 write:1"], "write(2) write(1)"],
+    [["write:1 write:1", "write:1 write:1 write:1"], "write(1)"],
+    [["write:1 | once:1 | write:2", "write:3 | once:1 | write:2"], "write(3) write(2)"],
+    [["once:1 | write:2", "write:9 | x", "once:1 | write:2"], "write(2)"],
+    [["write:1 | x", "x | once:1", "write:1 | x"], "write(1)"],
+    [["write:1 ! | read", "write:1 | read"], ""],
+    [["read | write:1", "read | write:2"], "write(2)"],
+    [["other:1 | read write:1", "other:2 | read write:1"], "other(2)"],
+    [["once:1 once:2", "once:1 once:2 once:3"], "once(3)"],
+    [["once:1 once:2", "once:2 once:1"], ""],
+    [["once:1 once:2", "once:1 once:3"], ""],
+    [["once:1 once:2", "once:2 once:3"], ""],
+    [["once:1 once:2", "once:3 once:1 once:2"], ""],
+    [["once:1", "x", "once:2"], ""],
+  ])("%j makes %j", async (programs, expected) => {
+    const { tools, taken } = countingTools();
+    const session = await open({ tools });
+    for (const program of programs) {
+      taken();
+      await session.run(stepsOf(program));
+    }
+    expect(taken().join(" ")).toBe(expected);
+    await session.restart();
+    await session.run();
+    expect(taken()).toEqual([]);
+  });
 });
 
-describe("tools", () => {
-  test("arguments and results keep their types", async () => {
-    let given;
-    const session = await open({
-      tools: {
-        echo: (args) => {
-          given = args;
-          return { ...args };
-        },
-      },
-    });
-    await session.run({
-      a: `class Point { x = 1 }
-      const back = await tools.echo({ date: new Date(5), map: new Map([[1, new Set([2n])]]), none: undefined, nan: NaN,
-        bytes: new Uint8Array([1, 2, 3]).subarray(1), point: new Point() })`,
-    });
-    const expected = {
-      date: new Date(5),
-      map: new Map([[1, new Set([2n])]]),
-      none: undefined,
-      nan: NaN,
-      bytes: new Uint8Array([2, 3]),
-      point: { x: 1 },
-    };
-    expect(given).toStrictEqual(expected);
-    expect(await session.workspace.get("back")).toStrictEqual(expected);
-  });
+test("a forced call takes the place of the old one", async () => {
+  const { tools, calls } = countingTools();
+  const session = await open({ tools });
+  await session.run(stepsOf("once:1"));
+  await session.run(stepsOf("once:2"), { force: true });
+  expect(stepOf(await session.run(stepsOf("once:3")), "a").error.message).toContain("tools.once(2)");
+  await session.run(stepsOf("once:2 once:4"));
+  expect(calls).toEqual(["once(1)", "once(2)", "once(4)"]);
+});
 
-  test("each call of the library gives what it should", async () => {
-    const tools = {
-      double: { effect: "pure", input: z.object({ n: z.coerce.number() }), run: ({ n }) => n * 2 },
-      same: { effect: "pure", run: (args) => args },
-      bytes: { effect: "pure", run: () => Buffer.from("hi") },
-      who: { effect: "pure", run: (_, { stepId }) => stepId },
-      odd: { effect: "pure", run: () => () => {} },
-      raw: { effect: "pure", run: () => Promise.reject("no") },
-    };
-    const { workspace } = await open({ tools, limits: { toolCalls: 3 } });
-    const rows = [
-      ["await tools.double({ n: '4' })", /^8$/],
-      ["await tools.double({ n: 'x' })", /^tool-input .*tools.double: n: /],
-      ["await tools.duble()", /^not-granted .*tools.double\?.*--tools/],
-      ["await tools.same(1, 2)", /^tool-input .*one argument/],
-      ["await tools.same({ f() {} })", /^tool-input .*function, at args.f/],
-      ["await Promise.all([1, 2].map(tools.same))", /^\[ 1, 2 \]$/],
-      ["await Promise.all([1, 2, 3, 4].map(tools.same))", /^call-limit .*limits.toolCalls/],
-      ["const b = await tools.bytes(); [b.toString(), b.buffer.byteLength]", /^\[ 'hi', 2 \]$/],
-      ["await tools.who()", /^'row8'$/],
-      ["await tools.odd()", /^tool-error .*plain data/],
-      ["await tools.raw()", /^tool-error no$/],
-      ["[Object.keys(tools).length, 'same' in tools, 'none' in tools]", /^\[ 6, true, false \]$/],
-    ];
-    for (const [i, [source, expected]] of rows.entries()) {
-      const { value, error } = await workspace.exec(source, { id: `row${i}` });
-      expect.soft(error ? `${error.code} ${error.message}` : value, source).toMatch(expected);
-    }
-  });
-
-  test("steps that call tools do not depend on each other", async () => {
-    const session = await open({ tools: countingTools().tools });
-    await session.run(stepsOf("pure:1 | pure:2"));
-    expect(ranIn(await session.run(stepsOf("pure:3 | pure:2")))).toEqual(["a"]);
-  });
-
-  test("show makes no write", async () => {
-    const { tools, calls } = countingTools();
-    const { workspace } = await open({ tools });
-    const shown = await workspace.show("await tools.once(1)").catch((error) => error.message);
-    expect(JSON.stringify(shown)).toContain("approved");
-    expect(calls).toEqual([]);
-  });
+test("gc forgets a removed step's reads, and never its writes", async () => {
+  const { tools, taken } = countingTools();
+  const session = await open({ tools });
+  // Calls that are sent and never join the program leave no step that could come back.
+  await session.workspace.show("await tools.pure(1)");
+  await session.workspace.exec("await tools.once(1); await tools.pure(2); typo");
+  await session.workspace.gc();
+  await session.restart();
+  expect((await session.workspace.calls()).map(({ description }) => description)).toEqual([
+    "tools.once(1)",
+    "tools.pure(2)",
+  ]);
+  expect((await session.run(stepsOf("x"))).warnings).toEqual([
+    expect.stringMatching(/tools.once\(1\).*no longer makes/),
+  ]);
+  taken();
+  expect((await session.run(stepsOf("pure:1 once:1"))).ok).toBe(true);
+  expect(taken()).toEqual(["pure(1)"]);
 });

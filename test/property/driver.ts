@@ -33,7 +33,9 @@ export async function checkReplay({ runs, seed, store }: { runs: number; seed: n
       id: `probe_${at}`,
       ...same(code),
     }));
-    const all = [...SET_UP, ...steps, ...last];
+    // A step that fails or is removed leaves its file, where a clean run would have none. Writing it anew evens that out.
+    const fresh = { id: "fresh", ...same(`fs.writeFileSync("out.txt", "${totals.runs}:")`) };
+    const all = [...SET_UP, fresh, ...steps, ...last];
     const text = all.map(({ id, esg }) => `// %% ${id}\n${esg}\n`).join("");
     await workspace.load(text);
     const report = await run();

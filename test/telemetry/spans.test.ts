@@ -4,7 +4,7 @@ import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { AgentHarness } from "../../src/agent/index.ts";
 import { Workspace } from "../../src/index.ts";
 import { makeFolder, programOf } from "../cli/support.ts";
-import { serve } from "../effects/driver.ts";
+import { serve } from "../effects/harness.ts";
 import { fenced, startModelServer } from "../support/model-server.ts";
 
 const exporter = new InMemorySpanExporter();

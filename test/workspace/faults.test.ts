@@ -124,6 +124,15 @@ test("every line that a step printed is shown while it loops, and kept when it i
   expect(report.steps[0]).toMatchObject({ stdout: "1\n2\n3\n4\n5\n", error: { code: "interrupted" } });
 });
 
+test("an interrupted step keeps the tail of a long output too", async () => {
+  const controller = new AbortController();
+  const stop = { effect: "pure", run: () => controller.abort() };
+  const session = await open({ tools: { stop }, limits: { outputChars: 100 } });
+  const loop = "for (let n = 1; n <= 500; n++) console.log(n)\nawait tools.stop(); while (true) {}";
+  const { steps } = await session.run({ loop }, { signal: controller.signal });
+  expect(steps[0].stdout).toMatch(/^1\n2\n.*characters left out.*\n499\n500\n$/s);
+});
+
 test("a step that catches its block and then runs out of time leaves no change behind", async () => {
   const session = await open({ limits: { timeoutMs: 500 } });
   const report = await session.run({
@@ -171,4 +180,13 @@ test("a damaged blob is noticed, and only its step runs again", async () => {
   const report = await session.run({ ...steps, use: "big[1].i + big[4999].i" });
   expect([ranIn(report), stepOf(report, "use").value]).toEqual([["big", "use"], "4998"]);
   expect((await session.workspace.verify()).ok).toBe(true);
+});
+
+test("an interrupted step keeps the tail of a long output too", async () => {
+  const controller = new AbortController();
+  const stop = { effect: "pure", run: () => controller.abort() };
+  const session = await open({ tools: { stop }, limits: { outputChars: 100 } });
+  const loop = "for (let n = 1; n <= 500; n++) console.log(n)\nawait tools.stop(); while (true) {}";
+  const { steps } = await session.run({ loop }, { signal: controller.signal });
+  expect(steps[0].stdout).toMatch(/^1\n2\n.*characters left out.*\n499\n500\n$/s);
 });

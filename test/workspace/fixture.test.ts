@@ -2,7 +2,7 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { folder } from "../effects/driver.ts";
+import { folder } from "../effects/harness.ts";
 import { open, printedIn } from "./support.ts";
 
 test("a stored workspace opens with its program, history, seeds and journal", async ({ onTestFinished }) => {

@@ -10,7 +10,10 @@ const PAY = "const receipt = await tools.charge(5)";
 
 async function open(options: WorkspaceOptions = {}, made: unknown[] = []) {
   const record = (args: unknown) => made.push(args);
-  const parent = await Workspace.open({ tools: { charge: { effect: "once", run: record }, put: record }, ...options });
+  const parent = await Workspace.open({
+    tools: { charge: { effect: "once", run: record }, put: { effect: "write", run: record } },
+    ...options,
+  });
   onTestFinished(() => parent.close());
   return { parent, made };
 }
@@ -82,7 +85,7 @@ test.each<[string, (family: Family) => Promise<unknown>]>([
   expect(made).toEqual([5]);
 });
 
-test("a payment in a fork that was thrown away holds for the parent after a restart, but not for its later steps", async () => {
+test("a payment in a fork that was thrown away holds for the parent after a restart, and a later step repeats it only by force", async () => {
   const options = { store: join(makeProject({}), "store.db") };
   const { parent, made } = await open(options);
   await (await parent.fork()).exec(PAY);
@@ -91,7 +94,8 @@ test("a payment in a fork that was thrown away holds for the parent after a rest
   expect((await again.exec("await tools.charge(7)")).error?.code).toBe("once-refused");
   await again.exec(PAY);
   expect(made).toEqual([5]);
-  await again.exec(PAY);
+  expect((await again.exec(PAY)).error?.code).toBe("once-refused");
+  await again.exec(PAY, { force: true });
   expect(made).toEqual([5, 5]);
 });
 

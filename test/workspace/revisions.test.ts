@@ -125,14 +125,3 @@ test("prune keeps the last hundred revisions, and the keys of their steps", asyn
   expect(length).toBeGreaterThanOrEqual(100);
   expect(length).toBeLessThan(200);
 });
-
-test("a claimed key goes to the same step, whether it is there already or comes later", async () => {
-  const { store, revisions, set } = await open();
-  await set("pay", "1");
-  await revisions.claim({ id: "pay", source: "1", key: "paid" }, revisions.program.step("pay"));
-  await revisions.claim({ id: "mail", source: "2", key: "mailed" });
-  const reopened = await Revisions.open(store);
-  expect(reopened.program.set("mail", "3").steps.map(({ key }) => key)).toEqual(["paid", "mailed"]);
-  expect((await reopened.at(1)).program.step("pay").key).toBe("paid");
-  expect(reopened.current).toBe(1);
-});

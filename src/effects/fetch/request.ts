@@ -91,7 +91,7 @@ function httpUrl(text: string, base?: URL): URL {
   return url;
 }
 
-function notGranted(url: URL, how: string): string {
+export function notGranted(url: URL, how: string): string {
   return refusal("not-granted", `Fetching ${url.origin}${how} is not allowed. Grant it with --allow-net ${url.host}`);
 }
 

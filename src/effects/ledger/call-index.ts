@@ -3,8 +3,8 @@ import { type CallFacts, type CallRecord, changesOutside, isAction } from "./rec
 
 /** Where an earlier action that bears on a new one is looked for. */
 export type RivalScope = "done" | "waiting" | "unknown";
-/** What a new action may share with it. `keyless` is the target of a `once` call that has no key. */
-export type RivalTrait = "shape" | "looseShape" | "target" | "once" | "keyless" | "token";
+/** What a new action may share with it. `ownTarget` is its step and target, and `keyless` the target of a `once` call that has no key. */
+export type RivalTrait = "shape" | "looseShape" | "target" | "ownTarget" | "once" | "keyless" | "token";
 
 /** The names of the lists. */
 export const lists = {
@@ -48,6 +48,7 @@ function listsOf(record: CallRecord): string[] {
   const add = (trait: RivalTrait, value: string): unknown =>
     names.push(lists.rivals(state === "new" ? "waiting" : state, trait, value, run));
   if (record.readings) add("target", target);
+  if (record.readings) add("ownTarget", `${record.stepKey} ${target}`);
   if (effect === "once") add("once", target);
   if (effect === "once" && record.key === undefined) add("keyless", target);
   if (!likeness) return names;

@@ -25,14 +25,13 @@ export function markOvertaken({ ledger, run, progress, acted }: WalkedProgram): 
     const own = ledger.index
       .list(lists.ofStep(step.key))
       .filter(({ state, effect }) => state === "done" && effect === "action");
-    const lastPlaces = new Map(
-      own.flatMap((record) => (progress.isClaimed(record) ? [[record.target, record.place]] : [])),
-    );
-    for (const record of own) {
+    const byAge = own.toSorted((a, b) => a.time - b.time || a.place - b.place);
+    const newest = new Map(byAge.flatMap((record, at) => (progress.isClaimed(record) ? [[record.target, at]] : [])));
+    for (const [at, record] of byAge.entries()) {
       if (progress.isClaimed(record) || record.superseded || (record.code === code && !record.former)) continue;
       // Code that is sent after a failed `exec` takes over its key, and is no edit of it.
       if (run.settings.isSent?.(step)) ledger.update(record, { code });
-      else if (record.run === run.settings.runId && record.place < (lastPlaces.get(record.target) ?? 0))
+      else if (record.run === run.settings.runId && at < (newest.get(record.target) ?? 0))
         ledger.update(record, { overtaken: true });
     }
   }
@@ -43,7 +42,7 @@ export function dropUnreachedHolds({ ledger, run, unfinished }: WalkedProgram): 
   for (const record of [...ledger.index.list(lists.allHeld)]) {
     if (run.reached.has(record) || record.approved || record.denial !== undefined) continue;
     const waitsForStep = record.hold?.code === "after-failure";
-    if (waitsForStep ? unfinished.size > 0 : record.detached) continue;
+    if (record.detached && (!waitsForStep || unfinished.size > 0)) continue;
     if (unfinished.get(record.stepKey) === "failed") continue;
     if (record.state === "new") ledger.remove(record);
     else ledger.update(record, { hold: undefined, cause: undefined });

@@ -24,6 +24,7 @@ export function ledgerCallOf(record: CallRecord, isInProgram: ProgramTest): Ledg
     state,
     inProgram: isInProgram(record),
     ...(waits && { hold }),
+    ...(waits && record.details !== undefined && { details: record.details }),
     ...(approved && { approved }),
   };
 }
@@ -94,6 +95,7 @@ export function recordNotDone(ledger: Ledger, record: CallRecord): void {
 
 export const UNDECIDED = {
   hold: undefined,
+  details: undefined,
   cause: undefined,
   approved: undefined,
   denial: undefined,

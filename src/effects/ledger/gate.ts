@@ -8,7 +8,7 @@ import { approveCall, denyCall, type ProgramTest, recordDone, recordNotDone } fr
 import { findHold, type HoldSite } from "./holds.ts";
 import type { NewAttempt } from "./judge.ts";
 import type { Ledger } from "./ledger.ts";
-import { describeHold } from "./messages.ts";
+import { describeHold, detailsOf } from "./messages.ts";
 import { type CallRecord, changesOutside, isAction, summaryOf } from "./record.ts";
 
 export interface HeldCall {
@@ -91,6 +91,7 @@ export class CallGate {
       ledger.update(record, {
         ...(isNew && { ...where, place: record.place || ledger.index.nextPlace() }),
         hold,
+        details: detailsOf(judged.call.args, record.description),
         cause: cause?.id,
         approved: undefined,
         detached: isFork || isSent?.(step) || undefined,

@@ -20,6 +20,8 @@ export interface HoldSite extends CallSite {
   readonly isBelowFailure?: boolean;
   readonly again?: boolean;
   readonly force?: boolean;
+  /** Whether this execution has read a clock or taken random values. */
+  readonly hasOwnReadings?: boolean;
   /** Whether the program has taken random values so far, and where any `crypto` values from before this run come from. */
   readonly hasRandom?: boolean;
   readonly oldDraws?: "reused" | "tried";
@@ -80,10 +82,13 @@ export function findDoubt(call: CallFacts, { record, replaces }: Attempt, site: 
   // Another attempt at a call that failed is not a new call.
   if (record?.state === "failed") return undefined;
 
-  const first = progress.firstClaims.get(call.identity);
-  const maker = first && progress.claims.get(first);
-  if (maker !== undefined && maker !== site.stepKey && (isOnce || site.isSent))
-    return { code: isOnce ? "once-refused" : "already-made", kind: "twin", cause: first };
+  // Code that is sent a second time stamps its call with a new time or id.
+  const shape = site.isSent && site.hasOwnReadings && !call.key ? call.likeness?.shape : undefined;
+  const twin = [call.identity, shape ?? ""]
+    .map((name) => progress.firstClaims.get(name))
+    .find((first) => first && (progress.claims.get(first) ?? site.stepKey) !== site.stepKey);
+  if (twin && (isOnce || site.isSent))
+    return { code: isOnce ? "once-refused" : "already-made", kind: "twin", cause: twin };
   const retried = progress.shortcuts.get(call.identity) ?? site.outrun(call.identity);
   if (retried) return { code: isOnce ? "once-refused" : "maybe-repeat", kind: "retry", cause: retried };
   if (isOnce) {
@@ -122,7 +127,10 @@ export function findLookalike(call: CallFacts, site: HoldSite): { record: CallRe
   }
   const sameKey = findSameKey(call, site);
   if (isUsable(sameKey) && !site.progress.isClaimed(sameKey)) return { record: sameKey, isAlike: true };
-  const record = scopes.map((scope) => findDropped(scope, "target", call.target, site)).find(isUsable);
+  const record = [
+    ...scopes.map((scope) => findDropped(scope, "ownTarget", `${site.stepKey} ${call.target}`, site)),
+    ...scopes.map((scope) => findDropped(scope, "target", call.target, site)),
+  ].find(isUsable);
   return record && { record, isAlike: record.former === true };
 }
 

@@ -69,6 +69,11 @@ export function judgeCall(
   return { ...issued, match, record, after, round, state, isFirstClaim };
 }
 
+/** How the call's tool or host is declared now. */
+export function declarationOf({ effect, resource, key, likeness, version }: OutsideCall): Partial<CallRecord> {
+  return { effect, resource, key, likeness, version };
+}
+
 function draftOf(
   ledger: Ledger,
   step: Step,

@@ -6,9 +6,19 @@ import type { HoldReason } from "./holds.ts";
 import type { CallRecord } from "./record.ts";
 
 const MAX_TEXT = 200;
+const MAX_DETAILS = 100_000;
 
 export function shorten(text: string): string {
   return text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT).toWellFormed()}…` : text;
+}
+
+/** Undefined if the description already shows all of the arguments. */
+export function detailsOf(args: unknown, description: string): string | undefined {
+  const limits = { depth: null, maxArrayLength: null, maxStringLength: null };
+  const whole = inspect(args, { ...limits, breakLength: Infinity, compact: true });
+  if (args === undefined || description.includes(whole)) return undefined;
+  const left = whole.length - MAX_DETAILS;
+  return left > 0 ? `${whole.slice(0, MAX_DETAILS).toWellFormed()}… (${left} more characters)` : whole;
 }
 
 /** `answer` is that of the cause, and `failedStep` the id of the step above that failed. */

@@ -67,6 +67,7 @@ export async function migrateJournals(ledger: Ledger, program: readonly Step[]):
       const [identity = "", nth] = key.slice(key.indexOf("/") + 1).split(".");
       return { identity, nth: Number(nth), entry };
     });
+    const hasActed = named.some(({ entry }) => entry.state === "done" && changesOutside(entry.effect));
     const lastSuccess = new Map<string, number>();
     for (const { identity, nth, entry } of named.sort((a, b) => a.nth - b.nth))
       if (entry.state === "done") lastSuccess.set(identity, nth);
@@ -98,6 +99,8 @@ export async function migrateJournals(ledger: Ledger, program: readonly Step[]):
         code: codes.get(stepKey) ?? "",
         standing: standing.has(id) || undefined,
         readings: changesOutside(entry.effect) ? [execution, 0] : undefined,
+        // Whether the step went around this error is not known. Giving it again cannot repeat anything.
+        caught: state === "failed" && hasActed && entry.answer ? { stepKey, answer: entry.answer } : undefined,
         former: true,
       };
       ledger.update(record, {});

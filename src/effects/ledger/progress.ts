@@ -14,7 +14,7 @@ export class Progress {
   readonly claims: Layer<CallRecord, string>;
   /** The step that last saw each call fail. */
   readonly failures: Layer<CallRecord, string>;
-  /** By identity: the first claim on a call that changes something outside. */
+  /** By identity, and by shape: the first claim on a call that changes something outside. */
   readonly firstClaims: Layer<string, CallRecord>;
   /** By identity: a call that had needed several attempts, and was answered at the first. */
   readonly shortcuts: Layer<string, CallRecord>;
@@ -54,9 +54,11 @@ export class Progress {
 
   claim(record: CallRecord, stepKey: string): void {
     if (!this.isClaimed(record)) this.claims.set(record, stepKey);
-    const first = this.firstClaims.get(record.identity);
-    if (changesOutside(record.effect) && !(first && this.isClaimed(first)))
-      this.firstClaims.set(record.identity, record);
+    if (!changesOutside(record.effect)) return;
+    for (const name of [record.identity, record.likeness?.shape ?? record.identity]) {
+      const first = this.firstClaims.get(name);
+      if (!first || !this.isClaimed(first)) this.firstClaims.set(name, record);
+    }
   }
 
   /** Takes back the claim of an attempt that did not succeed, so that the next identical call is another attempt. */
@@ -72,7 +74,7 @@ export class Progress {
   pass(record: CallRecord, round: number): void {
     const before = this.#rounds.get(record);
     if (!changesOutside(record.effect) || before === round) return;
-    const change = bitsOf(`${record.id} ${round}`) ^ (before === undefined ? 0n : bitsOf(`${record.id} ${before}`));
+    const change = roundBits(record, round) ^ (before === undefined ? 0n : roundBits(record, before));
     this.#rounds.set(record, round);
     this.#digests.set(record.resource, (this.#digests.get(record.resource) ?? 0n) ^ change);
   }
@@ -85,7 +87,7 @@ export class Progress {
   /** The `after` of a call made now. */
   contextOf({ effect, resource }: Pick<CallFacts, "effect" | "resource">): string | undefined {
     if (effect === "pure") return undefined;
-    const digest = (this.#digests.get(effect === "read" || effect === "write" ? resource : FILES) ?? 0n).toString(36);
+    const digest = (this.#digests.get(effect === "read" || effect === "write" ? resource : FILES) ?? 0n).toString(16);
     return effect === "read" ? `${digest}/${this.index.generation(resource)}` : digest;
   }
 
@@ -104,5 +106,12 @@ export class Progress {
     this.#marks.set(name, 0);
   }
 }
+
+/** The `after` that a write would have had if `mended`, which came before it, had already succeeded. */
+export function afterMending(after: string, mended: CallRecord): string {
+  return (BigInt(`0x${after}`) ^ roundBits(mended, 0) ^ roundBits(mended, 1)).toString(16);
+}
+
+const roundBits = ({ id }: CallRecord, round: number): bigint => bitsOf(`${id} ${round}`);
 
 const bitsOf = (text: string): bigint => hash("sha256", text, "buffer").readBigUInt64BE();

@@ -76,6 +76,8 @@ export interface CallRecord extends Omit<CallFacts, "idempotent" | "needsApprova
   readonly followsRandom?: boolean;
 
   readonly hold?: Hold;
+  /** The arguments in full, for whoever decides about the hold. */
+  readonly details?: string;
   /** The id of the earlier call that is the reason for the hold. */
   readonly cause?: string;
   readonly approved?: boolean;

@@ -1,6 +1,8 @@
 /** What the rules may ask about one execution of a step, and the counts that this takes. */
 import type { Effect } from "../../model/ledger.ts";
 import type { Step } from "../../model/step.ts";
+import type { FilePass, StepFiles } from "../files/pass.ts";
+import type { LiveReadings, ReadingsTrail } from "../readings/trail.ts";
 import { codeHashOf, type RunState, type SeenFailure } from "../run.ts";
 import type { Occasion, Tape } from "../types.ts";
 import { findGrantChange, type World } from "../world.ts";
@@ -19,6 +21,12 @@ export interface StepSetting {
   previous: Tape | undefined;
   progress: Progress;
   isBelowFailure: boolean;
+  /** The id of the first step above that failed. */
+  failedStep: string | undefined;
+  files: StepFiles;
+  filePass: FilePass;
+  trail: ReadingsTrail;
+  readings: LiveReadings;
 }
 
 export interface Judgement {
@@ -50,7 +58,7 @@ export class StepSite {
   /** `prepare` is called just before each call is matched. */
   judge(
     issued: readonly IssuedCall[],
-    facts: Pick<HoldSite, "outrun" | "hasRandom" | "oldDraws">,
+    facts: Pick<HoldSite, "outrun" | "hasOwnReadings" | "hasRandom" | "oldDraws">,
     prepare: (call: IssuedCall, progress: Progress) => void,
   ): Judgement {
     const { world, run, step, occasion, isBelowFailure } = this.#setting;

@@ -93,7 +93,10 @@ export function passTapedCall({ progress, step }: TapeSite, { id, round, state }
 /** With `asMade`, each call is shown as the execution met it. Otherwise none counts as made now. */
 export function listTapedCalls({ index }: Ledger, tape: Tape | undefined, asMade: boolean): StepCall[] {
   return (tape?.calls ?? []).flatMap(({ basis }): StepCall | [] => {
-    if (basis.type === "held") return basis.call ? { ...basis.call, how: "held", hold: basis.hold } : [];
+    if (basis.type === "held") {
+      const isUnknown = index.records.get(basis.call?.id ?? "")?.state === "unknown";
+      return basis.call ? { ...basis.call, how: "held", hold: basis.hold, ...(isUnknown && { state: "unknown" }) } : [];
+    }
     const record = basis.type === "call" ? index.records.get(basis.id) : undefined;
     if (!record || basis.type !== "call") return [];
     const { made, state, outdated } = basis;
