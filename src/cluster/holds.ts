@@ -70,7 +70,8 @@ function chooseCalls(calls: readonly LedgerCall[], request: Decision): string[] 
       const problem = other ? "Several calls have an id that starts with" : "The workspace has no call";
       throw new EsgError("unknown-call", `${problem} ${JSON.stringify(prefix)}. List its calls, and check its name.`);
     }
-    if (request.type === "approve" && !canBeApproved(call)) {
+    const isOpen = canBeApproved(call) || call.approved || call.state === "denied" || call.state === "unknown";
+    if (request.type === "approve" && !isOpen) {
       throw new EsgError("not-waiting", `The call ${call.id} does not wait for approval. Nothing was approved.`);
     }
     return call.id;

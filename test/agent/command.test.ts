@@ -28,7 +28,7 @@ async function setUp(script, files = {}, start = startOpenAI) {
   const agent = (...args: string[]) => folder.start(["agent", ...args], { env: server.env });
   const json = async (...args: string[]) => {
     const { code, stdout, stderr } = await agent(...args, "--json").ended;
-    expect(code, stderr).toBeLessThan(2);
+    expect([0, 1, 3], stderr).toContain(code);
     return { code, ...JSON.parse(stdout) };
   };
   const killWhenWaiting = async ({ child, ended }) => {
@@ -110,12 +110,14 @@ test.each(providers)("$name: killed in mid-turn and in mid-tool, it pays once", 
   expect(ofType(result.transcript, "start")).toHaveLength(3);
 });
 
-test("killed inside a once call, it tells the model that the outcome is unknown, and does not repeat it", async () => {
+test("killed inside a once call, it stops until the outcome is settled, and does not repeat it", async () => {
   const pay = exec("pay", "await tools.slowPay(5)");
-  const { folder, agent, json, killWhenWaiting } = await setUp([pay, pay, "Please check the payment."]);
+  const { folder, agent, json, killWhenWaiting } = await setUp([pay, "Paid."]);
   await killWhenWaiting(agent("Pay.", "--tools", "tools.mjs"));
-  const result = await json("--resume");
-  expect(resultsIn(result)).toEqual([expect.stringContaining("unknown"), expect.stringContaining("unknown")]);
+  const { code, waiting } = await json("--resume");
+  expect([code, waiting]).toMatchObject([3, [{ hold: { message: expect.stringContaining("unknown") } }]]);
+  await folder.start(["settle", waiting[0].id, "--done", "5"]).ended;
+  expect(resultsIn(await json("--resume"))).toEqual([expect.stringContaining("value: 5")]);
   expect(folder.read("paid")).toBe("5\n");
 });
 

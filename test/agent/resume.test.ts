@@ -50,7 +50,8 @@ test("a crash ends in the same program, with each payment made once", { timeout:
   /** Crashes at commit number `at`, if there is one, and then resumes. */
   async function survive(at: number) {
     const paid = [];
-    const boot = await makeDisk({ tools: { pay: { effect: "once", run: (amount) => paid.push(amount) } } });
+    const pay = { effect: "once", key: (amount) => amount, run: (amount) => paid.push(amount) };
+    const boot = await makeDisk({ tools: { pay } });
     let commits = 0;
     let stored = 0;
     // The commit of a payment's outcome is passed over, since losing it makes the outcome unknown: see command.test.ts.
@@ -85,7 +86,7 @@ test("a crash ends in the same program, with each payment made once", { timeout:
   await annotate(`${commits} commits`);
 });
 
-test("a step that was added, then taken back by loading an older file, keeps its journal", async () => {
+test("a step that was added, then taken back by loading an older file, keeps its calls", async () => {
   const paid = [];
   const boot = await makeDisk({ tools: { pay: { effect: "once", run: (amount) => paid.push(amount) } } });
   const replies = [use("execute_code", { code: "await tools.pay(1)" }), "Done."];

@@ -39,6 +39,7 @@ const program = programOf({
   sync: "const seen = await tools.look(1); await tools.put(1); await tools.look(2); await tools.put(2); const stamp = Math.random()",
   tell: "stamp; await tools.look(3)",
 });
+const mails = "await tools.mail(1); await tools.look(1); await tools.mail(2)";
 const run = { type: "run", program };
 
 test.each([
@@ -66,6 +67,22 @@ test.each([
     calls: "look(1) put(1) look(2) put(2) look(4) look(4)",
   },
   {
+    name: "a replay repeats each action one time",
+    before: [{ type: "run", program: mails }],
+    request: { type: "replay", step: "step_1", again: true },
+    at: "look(1)",
+    ran: ["step_1"],
+    calls: "mail(1) look(1) look(1) mail(2)",
+  },
+  {
+    name: "a run with a new id makes each action one time",
+    before: [{ type: "run", program: mails, runId: "monday" }],
+    request: { type: "run", runId: "tuesday", refresh: true },
+    at: "look(1)",
+    ran: ["step_1"],
+    calls: "mail(1) look(1) look(1) mail(2)",
+  },
+  {
     name: "a forced replay repeats each once call one time",
     before: [{ type: "run", program: "await tools.charge(1); await tools.look(1); await tools.charge(2)" }],
     request: { type: "replay", step: "step_1", force: true },
@@ -79,10 +96,10 @@ test.each([
   expect(await Array.fromAsync(outcome.job.follow())).toContainEqual(expect.objectContaining({ resumed: true }));
 });
 
-test("a once call that the kill cut short is reported, and not made again even with force", async () => {
+test("a once call that the kill cut short is held, and not made again even with force", async () => {
   const { result, calls } = await killAt("charge(1)", { type: "run", program: "await tools.charge(1)", force: true });
   expect([calls, result.steps[0].error.code]).toEqual(["charge(1)", "once-refused"]);
-  expect(result.warnings.join()).toContain("is unknown");
+  expect(result.steps[0].error.message).toContain("is unknown");
 });
 
 test("a write that the kill cut short is made again with the same idempotency key", async () => {

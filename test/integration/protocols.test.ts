@@ -27,7 +27,7 @@ test("a session in DATABASE_URL goes on from another folder, and MCP can read it
     expect(JSON.stringify(esg.frames()) + esg.stderr()).not.toContain(postgres.password);
   }
 
-  const mcp = await connect(["--store", url]);
+  const mcp = await connect(["--store", url, "--workspace", id]);
   expect(await mcp.ok("list_workspaces")).toBe(`"default" (current)\n"${id}"`);
   expect(await mcp.read(`${id}/program`)).toContain("const n = 42");
 });
