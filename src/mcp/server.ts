@@ -52,10 +52,10 @@ export function createServer(workspaces: Workspaces, instructions: string, era: 
     ({ name }) =>
       workspaces.open(name, async (workspace) => {
         server.sendResourceListChanged();
-        const [world, variables] = await withSession(workspace, async (session) => [
-          session.effects.describe().trim(),
-          describeVariables((await session.trace()).variables()),
-        ]);
+        const [world, variables] = await withSession(workspace, async (session) => {
+          await session.effects.learnResultTypes();
+          return [session.effects.describe().trim(), describeVariables((await session.trace()).variables())];
+        });
         const status = await describeStatus(workspace);
         return reply([`The current workspace is ${JSON.stringify(name)}.`, status, variables, world].join("\n\n"));
       }),

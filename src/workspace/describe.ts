@@ -12,6 +12,7 @@ export const RULES = `You write a program as a list of steps, in JavaScript or T
 - Installed pure-JavaScript packages can be imported. So can node:fs, node:path, node:assert, node:util and node:events.`;
 
 export async function describe(session: Session): Promise<string> {
+  await session.effects.learnResultTypes();
   const variables = await session.variables();
   const lines = variables.slice(-LISTED).map(({ kind, name, preview, madeBy, blockedBy }) => {
     const note = blockedBy ? `blocked by ${blockedBy}` : `from ${madeBy}`;

@@ -179,3 +179,16 @@ test("a call below a failed step is told to the model, and is made once the step
   expect(resultsIn(result)[2]).toMatch(/after-failure.*Mend or remove/s);
   expect([result.status, done]).toEqual(["done", ["mail ann"]]);
 });
+
+test("a model that goes on below a held step is told that it waits, and when the person has decided", async () => {
+  const { done, workspace, call } = await withTools();
+  const { waiting } = await call("insert_step", { id: "a", code: PAY, after: null });
+  for (const code of ["paid", 'await tools.mail("bob")']) {
+    expect((await call("execute_code", { code })).text).toContain("Step a is not broken");
+  }
+  await workspace.approve(waiting[0].id);
+  expect((await call("status", {})).text).toContain("The person has decided");
+  await call("replay_step", { id: "a" });
+  await call("execute_code", { code: 'await tools.mail("bob")' });
+  expect(done).toEqual(["mail ann", "pay 7", "mail bob"]);
+});

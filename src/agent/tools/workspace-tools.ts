@@ -12,6 +12,7 @@ import type { RunOptions } from "../../workspace/types.ts";
 import { type Workspace, withSession } from "../../workspace/workspace.ts";
 import { abridge, firstOf, oneLine } from "./abridge.ts";
 import { diagnoseForModel, lastDropped } from "./diagnose.ts";
+import { describeHeldSteps, findHeldSteps } from "./held-steps.ts";
 import { forPerson } from "./holds.ts";
 import { describeExec, describeRun, describeVariables, details, headline, isHeld } from "./replies.ts";
 import {
@@ -64,7 +65,8 @@ const executeCode = defineTool({
       context.onEvent?.(event);
     };
     // The call that was decided on may be that of an earlier step, which `exec` would leave as it is.
-    if (context.afterHold && (await hasHeldStep(workspace))) await workspace.run({ ...optionsOf(context), onEvent });
+    if (context.afterHold && (await findHeldSteps(workspace)).length > 0)
+      await workspace.run({ ...optionsOf(context), onEvent });
     // Without a chosen id the workspace takes the next free one, which keeps calls made at the same time apart.
     const step = await workspace.exec(code, {
       ...optionsOf(context, again),
@@ -75,7 +77,9 @@ const executeCode = defineTool({
       lastDropped.set(workspace, { id: step.id, code });
     else lastDropped.delete(workspace);
     const others = ran.filter((other) => other.id !== step.id);
-    return describeExec(step, code, others);
+    const reply = describeExec(step, code, others);
+    const isHeldUp = step.status === "blocked" || step.error?.code === "after-failure";
+    return isHeldUp ? { ...reply, text: [reply.text, ...(await describeHeldSteps(workspace))].join("\n") } : reply;
   },
 });
 
@@ -141,7 +145,7 @@ const replayStep = defineTool({
     const { workspace, afterHold } = context;
     const options = optionsOf(context, again);
     // Getting past a hold is no reason to repeat the calls that came before it.
-    const goesOn = afterHold || (await hasHeldStep(workspace, id));
+    const goesOn = afterHold || (await findHeldSteps(workspace)).includes(id);
     const report = await (goesOn ? workspace.run(options) : workspace.replay(id, options));
     return describeRun(`Replayed step ${id}.`, report, await sourcesOf(workspace), id);
   },
@@ -262,7 +266,8 @@ export async function describeStatus(workspace: Workspace): Promise<string> {
       return `${id} (${held ? "held" : state === "maybe" ? "may be stale" : state}): ${oneLine(why, 300)}`;
     });
   const order = abridge(steps.map(({ id }) => id).join(", "), 3000);
-  return [`Steps: ${order}`, ...(troubled.length > 0 ? firstOf(troubled, 25) : ["Every step is ok."])].join("\n");
+  if (troubled.length === 0) return `Steps: ${order}\nEvery step is ok.`;
+  return [`Steps: ${order}`, ...firstOf(troubled, 25), ...(await describeHeldSteps(workspace))].join("\n");
 }
 
 /** All that a model's call may set of a run. It never holds `force`. */
@@ -273,12 +278,6 @@ function optionsOf({ signal, onEvent, approve }: CallContext, again?: boolean | 
 async function runAfter(done: string, context: CallContext, focus?: string): Promise<ToolReply> {
   const { workspace } = context;
   return describeRun(done, await workspace.run(optionsOf(context)), await sourcesOf(workspace), focus);
-}
-
-/** Whether the step `id`, or without one any step, stopped at a held call when it last ran. */
-async function hasHeldStep(workspace: Workspace, id?: string): Promise<boolean> {
-  const { steps } = await withSession(workspace, (session) => session.trace());
-  return steps.some((step) => (id === undefined || step.id === id) && step.report && isHeld(step.report));
 }
 
 function programOf(workspace: Workspace): Promise<Program> {
