@@ -3,6 +3,7 @@
  *
  * Invariant: no step, getter or proxy trap runs for it. Guarded by test/inspect/complete.test.ts.
  */
+import { checkTools } from "../effects/tools/definition.ts";
 import type { Trace } from "../esg/trace.ts";
 import { LAZY_GLOBALS } from "../model/globals.ts";
 import type { Session } from "../workspace/session.ts";
@@ -58,7 +59,7 @@ async function listProperties(
   const [root = "", ...keys] = path;
   const trace = await session.trace();
   const variable = trace.variables(at).find(({ name }) => name === root);
-  if (!variable && root === "tools") return keys.length > 0 ? [] : Object.keys(session.options.tools ?? {}).sort();
+  if (!variable && root === "tools") return listTools(session, keys);
   if (!variable && root === "globalThis") {
     if (keys.length > 0) return listProperties(session, keys, prefix, at);
     const properties = trace.variables(at).filter(({ kind }) => kind === "var");
@@ -76,6 +77,13 @@ async function listProperties(
   const { clone } = await session.peek(source, { at: place, clone: true, timeoutMs: TIMEOUT_MS });
   const names = clone?.[0];
   return Array.isArray(names) ? names.filter((name) => typeof name === "string") : [];
+}
+
+/** The tools and namespaces directly inside a namespace. */
+function listTools(session: Session, namespace: string[]): string[] {
+  const start = namespace.map((key) => `${key}.`).join("");
+  const inside = [...checkTools(session.options.tools).keys()].filter((name) => name.startsWith(start));
+  return inside.map((name) => name.slice(start.length).split(".")[0] as string).sort();
 }
 
 /** For a name that a failed step blocks: the last step above `upTo` after which it can still be read. */

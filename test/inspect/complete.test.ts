@@ -4,7 +4,9 @@ import { diffStep } from "../../src/inspect/step-diff.ts";
 import { Workspace, withSession } from "../../src/workspace/workspace.ts";
 
 let calls = 0;
-const workspace = await Workspace.open({ tools: { spy: { effect: "read", run: () => ++calls } } });
+const workspace = await Workspace.open({
+  tools: { spy: { effect: "read", run: () => ++calls }, repo: { list() {}, open() {} } },
+});
 afterAll(() => workspace.close());
 await workspace.exec("const rows = [{ price: 1, 'unit price': 2 }]", { id: "load" });
 // Running any of these would end the probe, or reach the tool.
@@ -29,7 +31,9 @@ test.each([
   ["Math.flo", ["floor"]],
   ["globalThis.cart.tot", ["total"]],
   ["many.le", ["length"]],
-  ["tools.", ["spy"]],
+  ["tools.", ["repo", "spy"]],
+  ["tools.repo.", ["list", "open"]],
+  ["tools.spy.", []],
   ["rows[0].p", ["price", "priced"]],
   ["rows[0].hasOwn", ["hasOwnProperty"]],
   ["lazy.vali", ["valid"]],
