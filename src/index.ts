@@ -1,5 +1,6 @@
 export { getReads, getWrites, inferEdges } from "./analyzer/index.ts";
-export type { Grants, NetEffects, Tool, ToolContext } from "./effects/effects.ts";
+export type { Grants, NetEffects, Tool, ToolContext, Tools } from "./effects/effects.ts";
+export { defineStepTool } from "./effects/tools/typed.ts";
 export { ExecutionStateGraph, type GraphEdge } from "./esg/graph.ts";
 export { diagnose } from "./feedback/diagnose.ts";
 export type { Diagnosis } from "./feedback/types.ts";

@@ -1,5 +1,5 @@
 /** The options and results of `Workspace`. */
-import type { Grants, NetEffects, Tool } from "../effects/effects.ts";
+import type { Grants, NetEffects, Tools } from "../effects/effects.ts";
 import type { Approver } from "../model/ledger.ts";
 import type { RunEvent, StepError } from "../model/report.ts";
 
@@ -21,7 +21,7 @@ export interface WorkspaceOptions {
   name?: string;
   /** Where paths and packages are resolved from. The default is the current folder. */
   root?: string;
-  tools?: Readonly<Record<string, Tool>>;
+  tools?: Tools;
   allow?: Grants;
   /** The effect of requests other than GET and HEAD, by host or URL prefix: `{ "api.example.com": "pure" }`. */
   netEffects?: NetEffects;
