@@ -33,7 +33,7 @@ export function keepInFile(opened: Opened): Pick<AgentOptions, "tools" | "stages
         }
       }
       // Someone saved the file meanwhile. Take their version, and repeat the call on it as after a crash.
-      // The call is taken back first, or a step of theirs in the place of ours would be given its journal.
+      // The call is taken back first, or a step of theirs in the place of ours would be taken for ours.
       await opened.workspace.load(opened.file?.text ?? "", { split: opened.target.settings.split });
       await opened.reload();
     }
