@@ -31,10 +31,15 @@ const packagesOnDemand: Plugin = {
 
 export async function buildCli(root: string, dist: string): Promise<Metafile> {
   const common = { absWorkingDir: root, bundle: true, platform: "node", target: "node24" } satisfies BuildOptions;
-  await build({ ...common, entryPoints: ["src/cli/launcher.ts"], outfile: join(dist, "esg.js"), format: "esm" });
+  await build({
+    ...common,
+    entryPoints: ["src/frontends/cli/launcher.ts"],
+    outfile: join(dist, "esg.js"),
+    format: "esm",
+  });
   const { metafile } = await build({
     ...common,
-    entryPoints: ["src/cli/main.ts"],
+    entryPoints: ["src/frontends/cli/main.ts"],
     outfile: join(dist, "cli.cjs"),
     format: "cjs",
     // The parentheses make V8 compile the function at once, and only what it has compiled is cached.

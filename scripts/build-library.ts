@@ -23,7 +23,7 @@ const withoutKeyCache: Plugin = {
 };
 
 export async function buildLibrary(root: string, outdir: string): Promise<void> {
-  const sources = [...LIBRARY].map(([id, name]) => [join(root, `src/executor/library/${name}.ts`), id] as const);
+  const sources = [...LIBRARY].map(([id, name]) => [join(root, `src/executor/stdlib/${name}.ts`), id] as const);
   const ids = new Map(sources.filter(([path]) => existsSync(path)));
   const { outputFiles, metafile } = await build({
     absWorkingDir: root,

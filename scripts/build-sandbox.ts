@@ -6,7 +6,7 @@ export async function buildSandbox(root: string, dist: string): Promise<Metafile
   const meta = `{ url: __filename, resolve: (name) => require("node:url").pathToFileURL(require.resolve(name)) }`;
   const { metafile } = await build({
     absWorkingDir: root,
-    entryPoints: ["src/executor/sandbox/main.ts"],
+    entryPoints: ["src/executor/process/main.ts"],
     outfile: join(dist, "sandbox.cjs"),
     bundle: true,
     platform: "node",

@@ -24,7 +24,7 @@ await build({
     agent: "src/agent/index.ts",
     cluster: "src/cluster/index.ts",
     tools: "src/tools/index.ts",
-    "esg-stdio": "src/stdio/main.ts",
+    "esg-stdio": "src/frontends/stdio/main.ts",
   },
   outdir: dist,
   chunkNames: "chunks/[name]-[hash]",
@@ -73,7 +73,7 @@ for (const [name, banner] of [
 // These go inside each report.
 await build({
   absWorkingDir: root,
-  entryPoints: ["src/report/browser/page.js", "src/report/browser/style.css"],
+  entryPoints: ["src/render/report/browser/page.js", "src/render/report/browser/style.css"],
   outdir: join(dist, "report"),
   bundle: true,
   minify: true,

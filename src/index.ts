@@ -1,11 +1,5 @@
 export { getReads, getWrites, inferEdges } from "./analyzer/index.ts";
-export type { Grants, NetEffects, Tool, ToolContext, Tools } from "./effects/effects.ts";
-export { defineStepTool } from "./effects/tools/typed.ts";
-export { ExecutionStateGraph, type GraphEdge } from "./esg/graph.ts";
-export { diagnose } from "./feedback/diagnose.ts";
-export type { Diagnosis } from "./feedback/types.ts";
-export type { ModelPrice } from "./llm/prices.ts";
-export { EsgError } from "./model/errors.ts";
+export { EsgError } from "./core/errors.ts";
 export type {
   ApprovalRequest,
   Approver,
@@ -15,18 +9,13 @@ export type {
   LedgerCall,
   Settlement,
   StepCall,
-} from "./model/ledger.ts";
-export { isHold } from "./model/ledger.ts";
-export type { RunEvent, RunReport, StepError, StepReport } from "./model/report.ts";
-export type { Status, Variable } from "./model/trace.ts";
-export { type ExecutionResult, Executor } from "./workspace/executor.ts";
-export type { Explanation } from "./workspace/explain.ts";
-export type { Slice } from "./workspace/explain-slice.ts";
-export type { FixBounds, FixEvent, FixOptions, FixReport, PatchAttempt } from "./workspace/fix/types.ts";
-export type { ForkOptions } from "./workspace/fork.ts";
-export { type GeneratedPatch, generatePatch, type PatchRequest } from "./workspace/generate-patch.ts";
-export type { ProgramDiff, Restored } from "./workspace/history.ts";
-export type { Revision } from "./workspace/revisions.ts";
+} from "./core/ledger.ts";
+export { isHold } from "./core/ledger.ts";
+export type { RunEvent, RunReport, StepError, StepReport } from "./core/report.ts";
+export type { Status, Variable } from "./core/trace.ts";
+export type { Grants, NetEffects, Tool, ToolContext, Tools } from "./effects/effects.ts";
+export { defineStepTool } from "./effects/tools/typed.ts";
+export type { Revision } from "./engine/revisions.ts";
 export type {
   ExecOptions,
   Limits,
@@ -35,5 +24,16 @@ export type {
   ShowOptions,
   Verification,
   WorkspaceOptions,
-} from "./workspace/types.ts";
+} from "./engine/types.ts";
+export { ExecutionStateGraph, type GraphEdge } from "./esg/graph.ts";
+export { diagnose } from "./feedback/diagnose.ts";
+export type { Diagnosis } from "./feedback/types.ts";
+export type { ModelPrice } from "./llm/prices.ts";
+export { type ExecutionResult, Executor } from "./workspace/executor.ts";
+export type { Explanation } from "./workspace/explain/explain.ts";
+export type { Slice } from "./workspace/explain/slice.ts";
+export type { FixBounds, FixEvent, FixOptions, FixReport, PatchAttempt } from "./workspace/fix/types.ts";
+export { type GeneratedPatch, generatePatch, type PatchRequest } from "./workspace/generate-patch.ts";
+export type { ForkOptions } from "./workspace/history/fork.ts";
+export type { ProgramDiff, Restored } from "./workspace/history/history.ts";
 export { Workspace } from "./workspace/workspace.ts";

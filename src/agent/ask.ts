@@ -1,9 +1,9 @@
 /** One call to the model, made safe to record. */
 import { randomUUID } from "node:crypto";
+import { EsgError, messageOf } from "../core/errors.ts";
 import { askModel } from "../llm/ask.ts";
 import type { LanguageModel, ModelReply, ModelRequest } from "../llm/model.ts";
 import type { ModelPrice } from "../llm/prices.ts";
-import { EsgError, messageOf } from "../model/errors.ts";
 
 /** The ids that both providers accept, so that a conversation can move from one to the other. */
 const CALL_ID = /^[\w-]{1,40}$/;

@@ -1,5 +1,5 @@
 /** Reads stored conversations. */
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { Conversation } from "./conversation.ts";
 import { type LogEntry, readHeaders, readLog, requireHeader } from "./log.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { addAbortListener, EventEmitter, on } from "node:events";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { Conversation } from "./conversation.ts";
 import { readHeader, readLog, requireHeader } from "./log.ts";

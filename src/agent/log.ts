@@ -2,7 +2,7 @@
  * How conversations lie in a workspace's store: an append-only log for each, and a header for listing.
  * A turn costs about its own size, since the program is logged as its changes.
  */
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import { Batch } from "../store/store.ts";
 import { type Workspace, withSession } from "../workspace/workspace.ts";
 import type { AgentSummary, CheckpointSummary, TranscriptEvent } from "./types.ts";

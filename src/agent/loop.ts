@@ -6,9 +6,9 @@
  */
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { RunEvent } from "../core/report.ts";
 import type { ModelReply, ModelRetry, ToolCall } from "../llm/model.ts";
 import { usageOf } from "../llm/usage.ts";
-import type { RunEvent } from "../model/report.ts";
 import { type Workspace, withSession } from "../workspace/workspace.ts";
 import { ask, isTooLong } from "./ask.ts";
 import type { Conversation, OpenTurn, Reply } from "./conversation.ts";

@@ -1,11 +1,11 @@
 /** Checks an agent's options, and fills in what they leave out. */
 import { inspect } from "node:util";
+import { EsgError } from "../core/errors.ts";
+import type { Approver } from "../core/ledger.ts";
 import { createModel } from "../llm/create.ts";
 import type { LanguageModel } from "../llm/model.ts";
 import { checkPrice } from "../llm/prices.ts";
 import { checkEffort, hasProvider } from "../llm/settings.ts";
-import { EsgError } from "../model/errors.ts";
-import type { Approver } from "../model/ledger.ts";
 import type { AgentTool } from "./tools/tool.ts";
 import { workspaceTools } from "./tools/workspace-tools.ts";
 import type { AgentConfig, AgentLimits, AgentOptions, Stage } from "./types.ts";

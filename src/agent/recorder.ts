@@ -1,7 +1,7 @@
 /** Writes a run down: to the store first, then to the JSONL file and the listener, always in order. */
 import { type FileHandle, mkdir, open } from "node:fs/promises";
 import { dirname } from "node:path";
-import { EsgError, messageOf } from "../model/errors.ts";
+import { EsgError, messageOf } from "../core/errors.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Conversation } from "./conversation.ts";
 import { appendToLog, findSplice, isTranscriptEvent, type LogEntry } from "./log.ts";

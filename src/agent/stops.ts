@@ -1,9 +1,10 @@
 /** Why a run ends. */
+
+import { messageOf } from "../core/errors.ts";
+import { hashOf } from "../core/hash.ts";
+import type { StepTrace } from "../core/trace.ts";
 import { findSpentBound } from "../llm/budget.ts";
 import { totalTokens, type Usage } from "../llm/usage.ts";
-import { messageOf } from "../model/errors.ts";
-import { hashOf } from "../model/hash.ts";
-import type { StepTrace } from "../model/trace.ts";
 import type { Conversation, OpenTurn } from "./conversation.ts";
 import { firstOf } from "./tools/abridge.ts";
 import type { AwaitedCall } from "./tools/holds.ts";

@@ -1,10 +1,10 @@
 /** The options, events and results of the harness. */
 
+import type { Approver } from "../core/ledger.ts";
+import type { RunEvent } from "../core/report.ts";
 import type { LanguageModel, ModelReply, ModelRetry, ToolCall } from "../llm/model.ts";
 import type { ModelPrice } from "../llm/prices.ts";
 import type { Usage } from "../llm/usage.ts";
-import type { Approver } from "../model/ledger.ts";
-import type { RunEvent } from "../model/report.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { AwaitedCall } from "./tools/holds.ts";
 import type { AgentTool } from "./tools/tool.ts";

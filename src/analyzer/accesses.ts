@@ -1,7 +1,7 @@
 /** Lists what a step does to the names of the shared namespace. Locals and types are left out. */
 import type { NodePath } from "@babel/traverse";
 import type { File, Identifier, Node } from "@babel/types";
-import { findReturns } from "../model/syntax.ts";
+import { findReturns } from "../core/syntax.ts";
 import { mutatesFirstArgument, mutatesReceiver, returnsMember } from "./built-ins.ts";
 import { babel } from "./parser-packages.ts";
 import { isAssertion, isCall, isLogicalAssignment, type Timing, timingOf, withAssertions } from "./timing.ts";

@@ -1,6 +1,6 @@
 /** What a step's text shows about the names that it uses. Aliases are invisible here; the sandbox observes those. */
 import type { File } from "@babel/types";
-import { messageOf } from "../model/errors.ts";
+import { messageOf } from "../core/errors.ts";
 import { type Access, findAccesses } from "./accesses.ts";
 import { isBuiltIn } from "./built-ins.ts";
 import { parseStep } from "./parse.ts";

@@ -1,6 +1,6 @@
 import type { ParserOptions } from "@babel/parser";
 import type { File } from "@babel/types";
-import { hasGenericCall, STEP_SYNTAX } from "../model/syntax.ts";
+import { hasGenericCall, STEP_SYNTAX } from "../core/syntax.ts";
 import { babel } from "./parser-packages.ts";
 
 /** Rules of the file's kind, which a step does not have. */

@@ -2,9 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { EsgError } from "../model/errors.ts";
-import type { LedgerCall, Settlement } from "../model/ledger.ts";
-import { findTracing } from "../telemetry/spans.ts";
+import { EsgError } from "../core/errors.ts";
+import type { LedgerCall, Settlement } from "../core/ledger.ts";
+import { findTracing } from "../platform/spans.ts";
 import { type Backend, type JobData, openBackend, type QueuedJob, queueIdOf, requeue } from "./queue.ts";
 import { checkLabel, checkRequest, type JobRequest, type LedgerRequest } from "./requests.ts";
 import type { JobEvent, JobResult, JobResults, JobStatus, LedgerReport, Outcome, QueueOptions } from "./types.ts";

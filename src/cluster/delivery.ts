@@ -4,12 +4,12 @@
  * Invariant: however often a job is delivered, and wherever each delivery stops, no finished call is made again.
  * Guarded by test/integration/cluster-takeover.test.ts.
  */
-import { EsgError } from "../model/errors.ts";
-import { isHold } from "../model/ledger.ts";
-import type { RunEvent, RunReport } from "../model/report.ts";
+import { EsgError } from "../core/errors.ts";
+import { isHold } from "../core/ledger.ts";
+import type { RunEvent, RunReport } from "../core/report.ts";
+import { Session } from "../engine/session.ts";
+import type { WorkspaceOptions } from "../engine/types.ts";
 import type { Store } from "../store/store.ts";
-import { Session } from "../workspace/session.ts";
-import type { WorkspaceOptions } from "../workspace/types.ts";
 import { workspaceOf } from "../workspace/workspace.ts";
 import { consultLedger, findJobHold, mayGoOn } from "./holds.ts";
 import type { Receipt } from "./receipt.ts";

@@ -2,13 +2,14 @@
  * A `fix` job. Kept patches are in the program, so a later delivery meets only the failures that are left.
  * For those it is given the model's earlier replies again, in order, before anything new is asked.
  */
+
+import type { Session } from "../engine/session.ts";
 import { addUsage, NO_USAGE, totalTokens } from "../llm/usage.ts";
 import { type Answer, type Asker, createAsker } from "../patch/ask.ts";
 import { DEFAULT_BOUNDS } from "../workspace/fix/bounds.ts";
 import { diffOf } from "../workspace/fix/candidate.ts";
+import { fix } from "../workspace/fix/fix.ts";
 import type { FixEvent, FixReport, PatchAttempt } from "../workspace/fix/types.ts";
-import { fix } from "../workspace/fix.ts";
-import type { Session } from "../workspace/session.ts";
 import type { Delivery } from "./delivery.ts";
 import type { FixRequest } from "./requests.ts";
 

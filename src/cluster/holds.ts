@@ -5,9 +5,9 @@
  * again after a decision it goes on, as it would after a crash. Guarded by test/integration/cluster-holds.test.ts.
  */
 import { type AwaitedCall, findAwaited } from "../agent/tools/holds.ts";
-import { EsgError } from "../model/errors.ts";
-import { hashOf } from "../model/hash.ts";
-import type { LedgerCall } from "../model/ledger.ts";
+import { EsgError } from "../core/errors.ts";
+import { hashOf } from "../core/hash.ts";
+import type { LedgerCall } from "../core/ledger.ts";
 import { isWaiting } from "../render/calls.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { publicIdOf } from "./queue.ts";

@@ -1,6 +1,6 @@
 /** BullMQ, set up on the store's database. */
 import type * as BullMQ from "bullmq";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import { parseLocation, redact } from "../store/location.ts";
 import { type Connection, connect, POOL_SETTINGS } from "../store/postgres/connection.ts";
 import { migrate } from "../store/postgres/schema.ts";

@@ -1,10 +1,10 @@
 /** What a job may ask for. It names work and never a grant, tool, limit or path: those are the worker's. */
 import { z } from "zod";
+import { EsgError } from "../core/errors.ts";
+import type { RunOptions } from "../engine/types.ts";
 import type { ModelPrice } from "../llm/prices.ts";
 import { EFFORTS, type Effort } from "../llm/settings.ts";
-import { EsgError } from "../model/errors.ts";
 import { checkProgramSize } from "../program/limits.ts";
-import type { RunOptions } from "../workspace/types.ts";
 
 interface CommonRequest {
   /** The workspace. */

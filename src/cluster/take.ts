@@ -1,9 +1,9 @@
 /** Decides whether a job that the queue has handed over is done now, later or never. */
 import { hostname } from "node:os";
 import { setInterval } from "node:timers/promises";
-import { EsgError, messageOf } from "../model/errors.ts";
+import { EsgError, messageOf } from "../core/errors.ts";
+import { findTracing, inSpan } from "../platform/spans.ts";
 import { openStore } from "../store/open.ts";
-import { findTracing, inSpan } from "../telemetry/spans.ts";
 import { deliver } from "./delivery.ts";
 import { EventLog } from "./event-log.ts";
 import { type Backend, findHeldJob, publicIdOf, type QueuedJob, queueIdOf, requeue } from "./queue.ts";

@@ -2,7 +2,7 @@
  * The two things that BullMQ does not record of a job: its place among those of its workspace, and that it was cancelled.
  * Whether a job is over is always the queue's word, so a ticket that a crash left behind holds nothing up.
  */
-import { hashOf } from "../model/hash.ts";
+import { hashOf } from "../core/hash.ts";
 import type { Connection } from "../store/postgres/connection.ts";
 
 export class Tickets {

@@ -1,8 +1,8 @@
 /** What comes back from a job. */
 import type { AwaitedCall } from "../agent/tools/holds.ts";
 import type { AgentEvent, AgentResult } from "../agent/types.ts";
-import type { LedgerCall } from "../model/ledger.ts";
-import type { RunEvent, RunReport } from "../model/report.ts";
+import type { LedgerCall } from "../core/ledger.ts";
+import type { RunEvent, RunReport } from "../core/report.ts";
 import type { FixEvent, FixReport } from "../workspace/fix/types.ts";
 import type { JobRequest } from "./requests.ts";
 

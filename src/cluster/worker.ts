@@ -1,9 +1,9 @@
 /** A BullMQ worker. `take.ts` decides what becomes of each job, and `delivery.ts` does the work. */
 import type * as BullMQ from "bullmq";
-import { EsgError, messageOf } from "../model/errors.ts";
+import { EsgError, messageOf } from "../core/errors.ts";
+import { Session } from "../engine/session.ts";
+import type { WorkspaceOptions } from "../engine/types.ts";
 import { checkLease, DEFAULT_LEASE_MS } from "../store/open.ts";
-import { Session } from "../workspace/session.ts";
-import type { WorkspaceOptions } from "../workspace/types.ts";
 import { type JobData, openBackend, type QueuedJob, whenReady } from "./queue.ts";
 import type { JobRequest } from "./requests.ts";
 import { RETRY_MS, take } from "./take.ts";

@@ -1,7 +1,7 @@
 /** Prompt text about the tools and grants. */
 import type { Grants } from "./grants.ts";
+import { learntTypeOf } from "./result-types.ts";
 import type { CheckedTool } from "./tools/definition.ts";
-import { learntTypeOf } from "./tools/result-types.ts";
 import { clip, commentOf, keyOf, typeTextOf } from "./tools/type-text.ts";
 
 type NamedTool = readonly [name: string, tool: CheckedTool];

@@ -1,6 +1,6 @@
 /** What a step is told of an error on the host, and what the error says about the call's outcome. */
-import { messageOf } from "../model/errors.ts";
-import { isCredential } from "./ledger/likeness.ts";
+import { messageOf } from "../core/errors.ts";
+import { isCredential } from "./likeness.ts";
 import type { ErrorData } from "./wire.ts";
 
 const MAX_DEPTH = 6;

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import type { Call, Clocks, RandomUse, Readings } from "../model/calls.ts";
-import { hashOf } from "../model/hash.ts";
-import type { Step } from "../model/step.ts";
+import type { Call, Clocks, RandomUse, Readings } from "../core/calls.ts";
+import { hashOf } from "../core/hash.ts";
+import type { Step } from "../core/step.ts";
 import type { Batch } from "../store/store.ts";
 import { identityOfNamed, type NamedFiles, type StepFiles } from "./files/pass.ts";
 import type { IssuedCall } from "./ledger/judge.ts";

@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 
 /** What steps may reach. Paths are files or folders, relative to the root. */
 export interface Grants {

@@ -1,4 +1,4 @@
-import { hashOf } from "../model/hash.ts";
+import { hashOf } from "../core/hash.ts";
 import type { FileCheck, FilePass } from "./files/pass.ts";
 import { findCallChange, findHoldChange, passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
 import { agrees, hasReadings, isMomentary, readingsOf } from "./readings/streams.ts";

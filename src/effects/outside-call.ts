@@ -1,4 +1,4 @@
-import type { CallFacts, CallRecord } from "./ledger/record.ts";
+import type { CallFacts, CallRecord } from "./call-record.ts";
 
 export interface AttemptContext {
   signal: AbortSignal;

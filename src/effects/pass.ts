@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import type { Step } from "../model/step.ts";
+import type { Step } from "../core/step.ts";
+import { type CallRecord, changesOutside, isAction } from "./call-record.ts";
 import { StepRecorder } from "./execution.ts";
 import { FilePass } from "./files/pass.ts";
 import { dropUnreachedHolds, findLedgerWarnings, markOvertaken } from "./ledger/closing.ts";
 import { Progress } from "./ledger/progress.ts";
-import { type CallRecord, changesOutside, isAction } from "./ledger/record.ts";
 import { passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
 import { isOutdated, noteUse } from "./ledger/use.ts";
 import { findObjection, passFileCall } from "./objections.ts";

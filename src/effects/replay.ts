@@ -1,6 +1,6 @@
-import type { Call } from "../model/calls.ts";
-import { EsgError } from "../model/errors.ts";
-import { hashOf } from "../model/hash.ts";
+import type { Call } from "../core/calls.ts";
+import { EsgError } from "../core/errors.ts";
+import { hashOf } from "../core/hash.ts";
 import type { Store } from "../store/store.ts";
 import { blobsOfFileChanges } from "./files/pass.ts";
 import { offerOf, readingsOf } from "./readings/streams.ts";

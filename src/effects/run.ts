@@ -1,6 +1,6 @@
-import { hashOf } from "../model/hash.ts";
-import type { Step } from "../model/step.ts";
-import type { CallRecord } from "./ledger/record.ts";
+import { hashOf } from "../core/hash.ts";
+import type { Step } from "../core/step.ts";
+import type { CallRecord } from "./call-record.ts";
 import { ReadingsSearch } from "./readings/search.ts";
 import type { CallBasis, PassOptions } from "./types.ts";
 

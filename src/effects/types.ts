@@ -1,7 +1,7 @@
 /** How the engine meets the outside world. The engine decides what runs; effects decide what each call is answered. */
-import type { Call, Clocks, RandomUse, Readings } from "../model/calls.ts";
-import type { Approver, CallSummary, Hold, StepCall } from "../model/ledger.ts";
-import type { Step } from "../model/step.ts";
+import type { Call, Clocks, RandomUse, Readings } from "../core/calls.ts";
+import type { Approver, CallSummary, Hold, StepCall } from "../core/ledger.ts";
+import type { Step } from "../core/step.ts";
 import type { Batch } from "../store/store.ts";
 import type { FileChanges, NamedFiles } from "./files/pass.ts";
 import type { FileRequest } from "./files/request.ts";

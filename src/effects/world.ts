@@ -1,10 +1,10 @@
-import type { Call } from "../model/calls.ts";
+import type { Call } from "../core/calls.ts";
+import { type CallRecord, isAction } from "./call-record.ts";
 import type { RequestEffectFinder } from "./fetch/effects.ts";
 import { prepareFetch } from "./fetch/request.ts";
 import type { Files } from "./files/files.ts";
 import type { Access } from "./grants.ts";
 import type { Ledger } from "./ledger/ledger.ts";
-import { type CallRecord, isAction } from "./ledger/record.ts";
 import type { OutsideCall, RefusedCall } from "./outside-call.ts";
 import { prepareToolCall } from "./tools/call.ts";
 import type { CheckedTool } from "./tools/definition.ts";

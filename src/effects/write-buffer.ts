@@ -1,4 +1,4 @@
-import { hashOf } from "../model/hash.ts";
+import { hashOf } from "../core/hash.ts";
 import { Batch, type Store } from "../store/store.ts";
 
 /** The store, and the changes that have yet to reach it. A change stays here until a commit that held it succeeds. */

@@ -1,5 +1,5 @@
 /** Which steps cannot run because an earlier one failed. The analyzer is loaded only once something has. */
-import type { Step } from "../model/step.ts";
+import type { Step } from "../core/step.ts";
 import type { StepRecord } from "./record.ts";
 import type { Entry, Timeline } from "./timeline.ts";
 

@@ -1,5 +1,5 @@
 /** Walks the program as a run would, but executes nothing. A step that would run is taken to do what it last did. */
-import type { Step } from "../model/step.ts";
+import type { Step } from "../core/step.ts";
 import { entryOf, findBlock } from "./blocking.ts";
 import { isInvisible, preludesOf } from "./preludes.ts";
 import type { StepRecord } from "./record.ts";

@@ -1,5 +1,5 @@
 /** Draws a graph as text, Mermaid or Graphviz. Ids and names are the user's, so they are escaped for each. */
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import type { EdgeKind } from "./graph.ts";
 
 export const GRAPH_FORMATS = ["text", "mermaid", "dot"] as const;

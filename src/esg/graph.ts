@@ -4,7 +4,7 @@
  */
 import { Graph } from "@dagrejs/graphlib";
 import { analyze } from "../analyzer/analyze.ts";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 
 /** "mutation": the earlier step changed, in place, a value that the later one uses. */
 export type EdgeKind = "read" | "mutation";

@@ -2,9 +2,9 @@
  * The modules that can be loaded ahead of a step, each as a result of its own. Two steps that use a package then do not
  * depend on each other, and editing one does not load the package again. Any other import is loaded by its step.
  */
-import { LAZY_GLOBALS } from "../model/globals.ts";
-import { isHidden } from "../model/state.ts";
-import type { Step } from "../model/step.ts";
+import { LAZY_GLOBALS } from "../core/globals.ts";
+import { isHidden } from "../core/state.ts";
+import type { Step } from "../core/step.ts";
 import type { StepRecord } from "./record.ts";
 import type { Timeline } from "./timeline.ts";
 

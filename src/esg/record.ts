@@ -1,8 +1,9 @@
 /** A record is one execution of a step: all that it depended on, and all that it did. */
+
+import type { StepError, StepStatus } from "../core/report.ts";
+import type { Binding, SegmentChange, View } from "../core/state.ts";
+import type { Cause } from "../core/trace.ts";
 import type { Tape } from "../effects/types.ts";
-import type { StepError, StepStatus } from "../model/report.ts";
-import type { Binding, SegmentChange, View } from "../model/state.ts";
-import type { Cause } from "../model/trace.ts";
 
 export type Read = readonly [name: string, view: View];
 

@@ -1,6 +1,6 @@
 /** The stored records, and each step's head: the record that it last stood on. A record is parsed when it is first needed. */
-import { hashOf } from "../model/hash.ts";
-import type { Step } from "../model/step.ts";
+import { hashOf } from "../core/hash.ts";
+import type { Step } from "../core/step.ts";
 import type { Batch, Store } from "../store/store.ts";
 import { codeOfRecord, type Read, type StepRecord } from "./record.ts";
 import type { Timeline } from "./timeline.ts";

@@ -3,11 +3,12 @@
  *
  * Invariant: applying such a record leaves the state that running the step would. Guarded by test/property.
  */
+
+import { hashOf } from "../core/hash.ts";
+import { BUILTINS } from "../core/state.ts";
+import type { Step } from "../core/step.ts";
+import type { Cause } from "../core/trace.ts";
 import type { Pass } from "../effects/types.ts";
-import { hashOf } from "../model/hash.ts";
-import { BUILTINS } from "../model/state.ts";
-import type { Step } from "../model/step.ts";
-import type { Cause } from "../model/trace.ts";
 import { codeOfRecord, type StepRecord } from "./record.ts";
 import { codeOf, type Results } from "./results.ts";
 import type { Timeline } from "./timeline.ts";

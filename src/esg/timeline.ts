@@ -1,6 +1,6 @@
 /** The program's state as hashes: the results applied so far, in order. It can go back to any earlier point. */
-import { hashOf } from "../model/hash.ts";
-import type { StepStatus } from "../model/report.ts";
+import { hashOf } from "../core/hash.ts";
+import type { StepStatus } from "../core/report.ts";
 import {
   addressOf,
   type Binding,
@@ -13,8 +13,8 @@ import {
   type SegmentChange,
   type Version,
   type View,
-} from "../model/state.ts";
-import type { Step } from "../model/step.ts";
+} from "../core/state.ts";
+import type { Step } from "../core/step.ts";
 import type { Read, StepRecord } from "./record.ts";
 
 export interface Entry {

@@ -1,11 +1,11 @@
 /** What the stored results say about a program: its graph, where each value comes from, and what a run would do. */
 
 import { isBuiltIn } from "../analyzer/built-ins.ts";
-import { EsgError } from "../model/errors.ts";
-import { isHold } from "../model/ledger.ts";
-import type { StepError, StepReport } from "../model/report.ts";
-import { addressOf, BUILTINS, DELETED, flagsOf, isHidden, type Version, WRITABLE } from "../model/state.ts";
-import type { Origin, Status, StepState, StepTrace, Variable } from "../model/trace.ts";
+import { EsgError } from "../core/errors.ts";
+import { isHold } from "../core/ledger.ts";
+import type { StepError, StepReport } from "../core/report.ts";
+import { addressOf, BUILTINS, DELETED, flagsOf, isHidden, type Version, WRITABLE } from "../core/state.ts";
+import type { Origin, Status, StepState, StepTrace, Variable } from "../core/trace.ts";
 import type { Forecast } from "./forecast.ts";
 import { ExecutionStateGraph } from "./graph.ts";
 import type { Read, StepRecord } from "./record.ts";

@@ -1,7 +1,7 @@
 /** The messages between the host, the sandbox process and the kernel inside its isolate. All are plain data. */
-import type { Call, Clocks, RandomUse, Readings } from "../model/calls.ts";
-import type { StepError } from "../model/report.ts";
-import type { Binding, View } from "../model/state.ts";
+import type { Call, Clocks, RandomUse, Readings } from "../core/calls.ts";
+import type { StepError } from "../core/report.ts";
+import type { Binding, View } from "../core/state.ts";
 import type { Code, ModuleOrigin, Unit } from "./code.ts";
 
 /** A segment's new members, and the changes to its old ones. */

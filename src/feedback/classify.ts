@@ -1,6 +1,6 @@
 /** What an error says by itself. */
-import { isHold } from "../model/ledger.ts";
-import type { StepError } from "../model/report.ts";
+import { isHold } from "../core/ledger.ts";
+import type { StepError } from "../core/report.ts";
 import type { FailureKind, Place } from "./types.ts";
 
 const KIND_BY_CODE = new Map<string | undefined, FailureKind>([

@@ -1,7 +1,8 @@
 /** Diagnosis without a workspace. It cannot probe, so it goes by the error, the text and the outputs in the graph. */
+
+import { EsgError } from "../core/errors.ts";
+import type { StepError } from "../core/report.ts";
 import type { ExecutionStateGraph } from "../esg/graph.ts";
-import { EsgError } from "../model/errors.ts";
-import type { StepError } from "../model/report.ts";
 import { accessedKeyOf, framesOf, kindOf, unknownNameOf } from "./classify.ts";
 import { conclude, type Failure, type Findings, listOf } from "./findings.ts";
 import { createObserver, type Observation } from "./observer.ts";

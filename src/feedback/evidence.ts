@@ -1,7 +1,7 @@
 /** The facts of one diagnosis, each found when it is first needed. Probes are counted, so a diagnosis has a bounded cost. */
 import type { NodePath } from "@babel/traverse";
 import { analyze } from "../analyzer/analyze.ts";
-import type { Origin, StepTrace } from "../model/trace.ts";
+import type { Origin, StepTrace } from "../core/trace.ts";
 import { toObservation, toRecording } from "./answers.ts";
 import { keyOf, StepCode } from "./code.ts";
 import { instrument, type Site, type Spot } from "./instrument.ts";

@@ -1,6 +1,7 @@
 /** Turns what was found out about a failure into a diagnosis. It parses nothing and runs nothing. */
+
+import type { StepError } from "../core/report.ts";
 import type { ExecutionStateGraph } from "../esg/graph.ts";
-import type { StepError } from "../model/report.ts";
 import { oneLine } from "./classify.ts";
 import type { Diagnosis, FailureKind, InvolvedValue, Missing, Place, Suspect } from "./types.ts";
 

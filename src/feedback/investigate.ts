@@ -1,5 +1,5 @@
 import { analyze } from "../analyzer/analyze.ts";
-import type { StepError } from "../model/report.ts";
+import type { StepError } from "../core/report.ts";
 import { framesOf, kindOf } from "./classify.ts";
 import { Evidence } from "./evidence.ts";
 import { conclude, type Failure, type Findings } from "./findings.ts";

@@ -1,6 +1,7 @@
 /** A diagnosis is plain JSON data. Only the fields named `sample`, and `assertion`, `error` and `issue`, can quote the program's data. */
+
+import type { StepError } from "../core/report.ts";
 import type { Trace } from "../esg/trace.ts";
-import type { StepError } from "../model/report.ts";
 
 export type FailureKind =
   | "syntax"

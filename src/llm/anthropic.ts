@@ -6,8 +6,8 @@ import type {
   Message as Reply,
   StopReason,
 } from "@anthropic-ai/sdk/resources/messages";
-import { EsgError } from "../model/errors.ts";
-import { hashOf } from "../model/hash.ts";
+import { EsgError } from "../core/errors.ts";
+import { hashOf } from "../core/hash.ts";
 import type { ModelApi } from "./client.ts";
 import type { Message, ModelReply } from "./model.ts";
 import { withListedCost } from "./prices.ts";

@@ -1,6 +1,6 @@
 /** One call to any model, be it esg's or the user's own: traced, checked and priced. */
-import { EsgError } from "../model/errors.ts";
-import { inClientSpan, type SpanAttributes } from "../telemetry/spans.ts";
+import { EsgError } from "../core/errors.ts";
+import { inClientSpan, type SpanAttributes } from "../platform/spans.ts";
 import type { LanguageModel, ModelReply, ModelRequest } from "./model.ts";
 import { costAt, type ModelPrice, readFallbackPrice } from "./prices.ts";
 import { totalTokens } from "./usage.ts";

@@ -6,7 +6,7 @@
  * Guarded by test/llm/failures.test.ts.
  */
 import { setTimeout as sleep } from "node:timers/promises";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import { Backoff } from "./backoff.ts";
 import { describeFailure, explainFailure, type ModelFailure, readFailure } from "./errors.ts";
 import type { Message, ModelReply, ModelRequest } from "./model.ts";

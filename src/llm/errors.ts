@@ -1,6 +1,6 @@
 /** Reads a provider's failure, and explains it in one line with a next step. */
 import { stripVTControlCharacters } from "node:util";
-import { EsgError, messageOf } from "../model/errors.ts";
+import { EsgError, messageOf } from "../core/errors.ts";
 import { type ModelEndpoint, PROVIDERS } from "./settings.ts";
 
 const MAX_DETAIL_CHARS = 200;

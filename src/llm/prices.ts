@@ -1,6 +1,6 @@
 /** What tokens cost: by the user's own price, or by the list bundled with @pydantic/genai-prices. Nothing is fetched. */
 import { inspect } from "node:util";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import type { ModelReply } from "./model.ts";
 import type { Usage } from "./usage.ts";
 

@@ -1,5 +1,5 @@
 /** A model that needs no server, for testing agents, tools and stages. */
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import type { LanguageModel, ModelRequest } from "./model.ts";
 import type { Usage } from "./usage.ts";
 

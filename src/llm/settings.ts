@@ -1,5 +1,5 @@
 /** Which model to ask, where, and through which API. This file loads no client. */
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 
 /** OpenAI's coding model at a fifth of the price of its largest, and one whose price is known, so a cost bound holds. */
 export const DEFAULT_MODEL = "gpt-6.1-sol";

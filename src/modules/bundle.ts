@@ -7,7 +7,7 @@
  */
 import { dirname, join, posix } from "node:path";
 import type { BuildOptions, Metafile, OnResolveArgs, OnResolveResult, OutputFile } from "esbuild";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import { cached } from "./cache.ts";
 import { SHARED_OPTIONS, toCommonJs } from "./convert.ts";
 import { type Files, relativeTo } from "./files.ts";

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { cachedIn } from "../files/cache.ts";
-import { cacheFolder } from "../files/user-folders.ts";
+import { cachedIn } from "../platform/cache.ts";
+import { cacheFolder } from "../platform/user-folders.ts";
 
 /** Raise this when the code made for the same input changes. */
 const FORMAT = 2;

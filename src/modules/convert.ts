@@ -1,7 +1,7 @@
 /** Turns one file into a CommonJS body. */
 import { extname, posix } from "node:path";
 import type { BuildFailure, BuildOptions } from "esbuild";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import { cached } from "./cache.ts";
 
 export const SHARED_OPTIONS = {

@@ -6,7 +6,7 @@
  */
 import { readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 
 /** A file that changed this recently could change again and keep its times. */
 const CLOCK_GRAIN_MS = 2_000;

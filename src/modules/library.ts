@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { distPath } from "../files/dist.ts";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
+import { distPath } from "../platform/dist.ts";
 
-/** The sandbox's standard library: each module's id, and the name of its file in src/executor/library and dist/library. */
+/** The sandbox's standard library: each module's id, and the name of its file in src/executor/stdlib and dist/library. */
 export const LIBRARY: ReadonlyMap<string, string> = new Map([
   ["node:assert", "assert"],
   ["node:assert/strict", "assert-strict"],

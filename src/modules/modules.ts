@@ -1,7 +1,7 @@
 import { basename, dirname, join } from "node:path";
-import type { Call, LoadAnswer, ModuleError, ResolveAnswer } from "../model/calls.ts";
-import { EsgError } from "../model/errors.ts";
-import { hashOf } from "../model/hash.ts";
+import type { Call, LoadAnswer, ModuleError, ResolveAnswer } from "../core/calls.ts";
+import { EsgError } from "../core/errors.ts";
+import { hashOf } from "../core/hash.ts";
 import { type Bundle, bundlePackage, CHUNK, isEsModule, OWN_PACKAGE } from "./bundle.ts";
 import { convertFile } from "./convert.ts";
 import { Files, relativeTo, remember } from "./files.ts";

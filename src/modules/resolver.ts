@@ -1,7 +1,7 @@
 /** Finds the file that a specifier names, as Node does but under browser conditions. Needs no esbuild, so it is never cached. */
 import { basename, dirname, extname, isAbsolute, join, resolve } from "node:path";
 import { exports as matchExports, imports as matchImports } from "resolve.exports";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import { ancestorsOf, type Files, type Manifest, remember } from "./files.ts";
 import { builtinIdOf, checkInLibrary } from "./library.ts";
 

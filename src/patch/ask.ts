@@ -1,11 +1,12 @@
 /** Sends a repair's prompt to the model that the user chose: one with a name, an object, or a function. */
+
+import { EsgError } from "../core/errors.ts";
 import { askModel } from "../llm/ask.ts";
 import { createModel } from "../llm/create.ts";
 import type { LanguageModel, ModelRequest } from "../llm/model.ts";
 import type { ModelPrice } from "../llm/prices.ts";
 import type { Effort } from "../llm/settings.ts";
 import { UNKNOWN_USAGE, type Usage, usageOf } from "../llm/usage.ts";
-import { EsgError } from "../model/errors.ts";
 import type { PromptMessage } from "./prompt.ts";
 
 /** A model of your own: it is given the prompt, and returns the reply's text. */

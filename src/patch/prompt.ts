@@ -1,6 +1,7 @@
 /** Writes the prompt for one failure, within a budget. It holds the code that the failure depends on, not the whole program. */
+
+import { EsgError } from "../core/errors.ts";
 import type { Diagnosis, InvolvedValue } from "../feedback/types.ts";
-import { EsgError } from "../model/errors.ts";
 
 export interface PromptMessage {
   role: "system" | "user";

@@ -1,7 +1,7 @@
 /** Finds where a split script must declare a `var` early, as a step hoists only the declarations in its own text. */
 import type { Node } from "@babel/types";
 import { babel } from "../analyzer/parser-packages.ts";
-import { ownStatements } from "../model/syntax.ts";
+import { ownStatements } from "../core/syntax.ts";
 
 export interface Piece {
   readonly nodes: readonly Node[];

@@ -5,8 +5,8 @@
  * Invariant: no key belongs to two steps, live or retired. Guarded by test/program/round-trip.test.ts.
  */
 import { randomUUID } from "node:crypto";
-import { hashOf } from "../model/hash.ts";
-import type { Step } from "../model/step.ts";
+import { hashOf } from "../core/hash.ts";
+import type { Step } from "../core/step.ts";
 import { MAX_RETIRED } from "./limits.ts";
 
 /** A step as found in the text. */

@@ -1,4 +1,4 @@
-import type { Step } from "../model/step.ts";
+import type { Step } from "../core/step.ts";
 
 /** A step or a piece of prose. `line` is the line of the file, from 1, on which `source` starts. */
 export type Cell =

@@ -1,5 +1,5 @@
 /** How far two programs have the same steps. */
-import type { Step } from "../model/step.ts";
+import type { Step } from "../core/step.ts";
 
 type Code = Pick<Step, "id" | "source">;
 

@@ -1,4 +1,4 @@
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 
 export const MAX_PROGRAM_CHARS = 64_000_000;
 export const MAX_STEP_CHARS = 8_000_000;

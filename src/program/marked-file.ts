@@ -4,8 +4,8 @@
  * Invariant: reading `text` again gives the same ids and sources, though an edit does not read it.
  * Guarded by test/program/round-trip.test.ts.
  */
-import { EsgError } from "../model/errors.ts";
-import type { Step } from "../model/step.ts";
+import { EsgError } from "../core/errors.ts";
+import type { Step } from "../core/step.ts";
 import type { Draft } from "./identity.ts";
 import type { Cell, Layout, Place } from "./layout.ts";
 import { checkProgramSize, checkStepCount, checkStepSize } from "./limits.ts";

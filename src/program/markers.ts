@@ -1,6 +1,6 @@
 /** Finds the `// %%` lines that start cells, and tells them from the same text in a template literal or comment. */
 import jsTokens from "js-tokens";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import { MAX_ID_CHARS, MAX_STEP_CHARS } from "./limits.ts";
 
 export interface Marker {

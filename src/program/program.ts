@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
-import { EsgError } from "../model/errors.ts";
-import type { Step } from "../model/step.ts";
+import { EsgError } from "../core/errors.ts";
+import type { Step } from "../core/step.ts";
 import { findRetired, matchSteps, newKey, type Retired, retire, toStep } from "./identity.ts";
 import type { Cell, Layout, Place } from "./layout.ts";
 import { checkProgramSize, checkStepSize, MAX_ID_CHARS } from "./limits.ts";

@@ -2,8 +2,8 @@
  * A plain script, as one step for each top-level statement. Steps are in the order that they take effect, so hoisted
  * imports and functions come first. Nothing is written into the script to name them: a step keeps the id that it had.
  */
-import { EsgError } from "../model/errors.ts";
-import type { Step } from "../model/step.ts";
+import { EsgError } from "../core/errors.ts";
+import type { Step } from "../core/step.ts";
 import { type Draft, matchSteps, newKey, type Retired, toStep } from "./identity.ts";
 import type { Cell, Layout, Place } from "./layout.ts";
 import { checkProgramSize, checkStepCount, checkStepSize } from "./limits.ts";

@@ -1,8 +1,8 @@
 /** Cuts a plain script into its top-level statements. The parser is loaded on first use. */
 import type { Node, Program as Script } from "@babel/types";
 import { babel } from "../analyzer/parser-packages.ts";
-import { messageOf } from "../model/errors.ts";
-import { findReturns, STEP_SYNTAX } from "../model/syntax.ts";
+import { messageOf } from "../core/errors.ts";
+import { findReturns, STEP_SYNTAX } from "../core/syntax.ts";
 import { findEarlyVars } from "./hoisting.ts";
 
 export interface Statement {

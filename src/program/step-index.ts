@@ -1,4 +1,4 @@
-import type { Step } from "../model/step.ts";
+import type { Step } from "../core/step.ts";
 
 /**
  * Finds steps by id, for a whole family of programs that were edited from one another, so that an edit copies no map.

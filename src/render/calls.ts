@@ -9,7 +9,7 @@ import {
   type LedgerCall,
   type StepCall,
   yieldsToAgain,
-} from "../model/ledger.ts";
+} from "../core/ledger.ts";
 import { count, formatAge, printableLine } from "./text.ts";
 
 /**

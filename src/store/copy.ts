@@ -1,4 +1,4 @@
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import { Batch, type Store } from "./store.ts";
 
 const CHUNK_BYTES = 32 * 2 ** 20;

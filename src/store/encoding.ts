@@ -1,6 +1,6 @@
 /** How text is kept in a database. This is part of the stored format. */
 import { crc32 } from "node:zlib";
-import { hashOf } from "../model/hash.ts";
+import { hashOf } from "../core/hash.ts";
 import { damaged } from "./errors.ts";
 
 /** Sorts after every character of an escaped name, so it ends the range of a prefix. */

@@ -1,5 +1,5 @@
 /** The failures that read the same on every back end. */
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 
 export function damaged(store: string, detail: string): EsgError {
   return new EsgError(

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 
 export type Location = { kind: "memory" } | { kind: "sqlite"; path: string } | { kind: "postgres"; url: string };
 

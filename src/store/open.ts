@@ -1,4 +1,4 @@
-import { EsgError } from "../model/errors.ts";
+import { EsgError } from "../core/errors.ts";
 import { parseLocation } from "./location.ts";
 import { MemoryStore } from "./memory.ts";
 import type { Store } from "./store.ts";

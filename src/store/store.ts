@@ -1,4 +1,4 @@
-import { hashOf } from "../model/hash.ts";
+import { hashOf } from "../core/hash.ts";
 
 /**
  * What a workspace keeps: text documents in named collections, and blobs named by their hash.

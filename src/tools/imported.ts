@@ -1,8 +1,8 @@
 /** What tools from MCP servers and from OpenAPI documents have in common. */
 import { closest } from "fastest-levenshtein";
-import { isCredential } from "../effects/ledger/likeness.ts";
+import { EsgError, messageOf } from "../core/errors.ts";
+import { isCredential } from "../effects/likeness.ts";
 import { checkTools, type ToolDefinition } from "../effects/tools/definition.ts";
-import { EsgError, messageOf } from "../model/errors.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: an imported tool's arguments are known only when the program runs.
 export type ToolOverride = Partial<Omit<ToolDefinition<any>, "run" | "input">>;

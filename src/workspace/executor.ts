@@ -1,5 +1,5 @@
-import type { StepError, StepReport } from "../model/report.ts";
-import type { WorkspaceOptions } from "./types.ts";
+import type { StepError, StepReport } from "../core/report.ts";
+import type { WorkspaceOptions } from "../engine/types.ts";
 import { Workspace, withSession } from "./workspace.ts";
 
 export interface ExecutionResult {

@@ -1,7 +1,8 @@
 /** Repair as a part on its own: a dry run of `fix` on what an `Executor` has run. */
+
+import { EsgError } from "../core/errors.ts";
 import type { ExecutionStateGraph } from "../esg/graph.ts";
 import type { Diagnosis } from "../feedback/types.ts";
-import { EsgError } from "../model/errors.ts";
 import { Executor, workspaceBehind } from "./executor.ts";
 import type { FixOptions, FixReport } from "./fix/types.ts";
 import { withSession } from "./workspace.ts";
@@ -32,7 +33,7 @@ export async function generatePatch(request: PatchRequest): Promise<GeneratedPat
       "generatePatch needs { diagnosis, esg, executor }, as diagnose and the classes give.",
     );
   }
-  const { fix } = await import("./fix.ts");
+  const { fix } = await import("./fix/fix.ts");
   return withSession(await workspaceBehind(executor), async (session) => {
     let program = session.program;
     for (const [at, id] of esg.steps.entries()) {

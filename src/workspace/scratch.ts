@@ -1,10 +1,11 @@
-/** A workspace that starts from a store's content and keeps its own changes in memory. Guarded by test/cli/read-only.test.ts. */
+/** A workspace that starts from a store's content and keeps its own changes in memory. Guarded by test/frontends/cli/read-only.test.ts. */
+
+import { checkOptions } from "../engine/options.ts";
+import { Session } from "../engine/session.ts";
+import type { WorkspaceOptions } from "../engine/types.ts";
 import { openStore } from "../store/open.ts";
 import { OverlayStore } from "../store/overlay.ts";
 import type { Store } from "../store/store.ts";
-import { checkOptions } from "./options.ts";
-import { Session } from "./session.ts";
-import type { WorkspaceOptions } from "./types.ts";
 import { type Workspace, workspaceOf } from "./workspace.ts";
 
 /** Unlike a fork's overlay, it is the only user of its base, and closes it. */

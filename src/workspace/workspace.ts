@@ -1,19 +1,10 @@
-import type { ExecutionStateGraph } from "../esg/graph.ts";
-import type { Diagnosis } from "../feedback/types.ts";
-import { EsgError } from "../model/errors.ts";
-import type { LedgerCall, Settlement } from "../model/ledger.ts";
-import type { RunReport, StepReport } from "../model/report.ts";
-import type { Status, Variable } from "../model/trace.ts";
-import type { Placement, Program } from "../program/program.ts";
-import type { ReportOptions } from "../report/types.ts";
-import type { Explanation } from "./explain.ts";
-import type { Slice } from "./explain-slice.ts";
-import type { FixOptions, FixReport } from "./fix/types.ts";
-import type { ForkOptions } from "./fork.ts";
-import type { ProgramDiff, Restored } from "./history.ts";
-import { checkExecOptions, checkRunOptions } from "./options.ts";
-import type { Change, Revision } from "./revisions.ts";
-import { Session } from "./session.ts";
+import { EsgError } from "../core/errors.ts";
+import type { LedgerCall, Settlement } from "../core/ledger.ts";
+import type { RunReport, StepReport } from "../core/report.ts";
+import type { Status, Variable } from "../core/trace.ts";
+import { checkExecOptions, checkRunOptions } from "../engine/options.ts";
+import type { Change, Revision } from "../engine/revisions.ts";
+import { Session } from "../engine/session.ts";
 import type {
   Collected,
   ExecOptions,
@@ -22,7 +13,16 @@ import type {
   ShowOptions,
   Verification,
   WorkspaceOptions,
-} from "./types.ts";
+} from "../engine/types.ts";
+import type { ExecutionStateGraph } from "../esg/graph.ts";
+import type { Diagnosis } from "../feedback/types.ts";
+import type { Placement, Program } from "../program/program.ts";
+import type { ReportOptions } from "../render/report/types.ts";
+import type { Explanation } from "./explain/explain.ts";
+import type { Slice } from "./explain/slice.ts";
+import type { FixOptions, FixReport } from "./fix/types.ts";
+import type { ForkOptions } from "./history/fork.ts";
+import type { ProgramDiff, Restored } from "./history/history.ts";
 
 const NAME = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
 
@@ -140,13 +140,13 @@ export class Workspace implements AsyncDisposable {
 
   /** Explains why a step fails, or the first that does, and names the steps that may be at fault. */
   diagnose(id?: string, { signal }: { signal?: AbortSignal } = {}): Promise<Diagnosis> {
-    return this.#inTurn(async (session) => (await import("./diagnose.ts")).diagnose(session, id, signal));
+    return this.#inTurn(async (session) => (await import("./diagnose/diagnose.ts")).diagnose(session, id, signal));
   }
 
   /** Repairs failing steps, by rule or with a model. A patch is kept only if it passes its trial. */
   fix(options?: FixOptions): Promise<FixReport> {
     return this.#inTurn(async (session) => {
-      const { report, error } = await (await import("./fix.ts")).fix(session, options);
+      const { report, error } = await (await import("./fix/fix.ts")).fix(session, options);
       if (error) throw error;
       return report;
     });
@@ -154,7 +154,7 @@ export class Workspace implements AsyncDisposable {
 
   /** One self-contained HTML page: the graph, and each step's code and stored results. */
   report(options?: ReportOptions): Promise<string> {
-    return this.#inTurn(async (session) => (await import("../report/report.ts")).report(session, options));
+    return this.#inTurn(async (session) => (await import("./report.ts")).report(session, options));
   }
 
   /** Prompt text: the rules, typed tool signatures, grants and variables. */
@@ -202,38 +202,38 @@ export class Workspace implements AsyncDisposable {
 
   /** Why a step last ran, and which steps made and changed a variable. Nothing is run. */
   why(stepOrName: string): Promise<Explanation> {
-    return this.#inTurn(async (session) => (await import("./explain.ts")).why(session, stepOrName));
+    return this.#inTurn(async (session) => (await import("./explain/explain.ts")).why(session, stepOrName));
   }
 
   /** A script for plain Node, of just the steps that make a variable. */
   slice(name: string, options?: { signal?: AbortSignal }): Promise<Slice> {
-    return this.#inTurn(async (session) => (await import("./explain-slice.ts")).slice(session, name, options));
+    return this.#inTurn(async (session) => (await import("./explain/slice.ts")).slice(session, name, options));
   }
 
   /** The program's revisions, newest first. */
   log(options?: { limit?: number }): Promise<Revision[]> {
-    return this.#inTurn(async ({ revisions }) => (await import("./history.ts")).log(revisions, options));
+    return this.#inTurn(async ({ revisions }) => (await import("./history/history.ts")).log(revisions, options));
   }
 
   /** Compares two revisions. `to` defaults to the latest, and `from` to the one before it. */
   diff(from?: number, to?: number): Promise<ProgramDiff> {
-    return this.#inTurn(async ({ revisions }) => (await import("./history.ts")).diff(revisions, from, to));
+    return this.#inTurn(async ({ revisions }) => (await import("./history/history.ts")).diff(revisions, from, to));
   }
 
   /** Takes back the latest change to the program that has not been undone. */
   undo(): Promise<Restored> {
-    return this.#inTurn(async ({ revisions }) => (await import("./history.ts")).undo(revisions));
+    return this.#inTurn(async ({ revisions }) => (await import("./history/history.ts")).undo(revisions));
   }
 
   /** Goes back to a revision. Its steps have their results and recorded calls again. */
   checkout(revision: number): Promise<Restored> {
-    return this.#inTurn(async ({ revisions }) => (await import("./history.ts")).checkout(revisions, revision));
+    return this.#inTurn(async ({ revisions }) => (await import("./history/history.ts")).checkout(revisions, revision));
   }
 
   /** A copy that shares the stored values and the ledger. Its own results stay in memory, and it writes no file. */
   fork(options?: ForkOptions): Promise<Workspace> {
     return this.#inTurn(async (session) => {
-      const fork = new Workspace(await (await import("./fork.ts")).fork(session, options), this);
+      const fork = new Workspace(await (await import("./history/fork.ts")).fork(session, options), this);
       this.#forks.add(fork);
       return fork;
     });
@@ -243,7 +243,7 @@ export class Workspace implements AsyncDisposable {
   adopt(fork: Workspace): Promise<void> {
     return this.#inTurn(async (session) => {
       if (!this.#forks.has(fork)) throw new EsgError("not-a-fork", "adopt() takes an open fork of this workspace.");
-      await (await import("./fork.ts")).adopt(session, fork.#session);
+      await (await import("./history/fork.ts")).adopt(session, fork.#session);
     });
   }
 

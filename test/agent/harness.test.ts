@@ -15,8 +15,8 @@ import {
   workspaceTools,
 } from "../../src/agent/index.ts";
 import { withSession } from "../../src/workspace/workspace.ts";
-import { makeProject } from "../modules/project.ts";
-import { add, ofType, open, resultsIn, use } from "./support/setup.ts";
+import { add, ofType, open, resultsIn, use } from "../support/agent.ts";
+import { makeProject } from "../support/project.ts";
 
 async function setUp(script, options = {}) {
   const workspace = options.workspace ?? (await open());

@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { AgentHarness, createAgent, createTools, delegateTo, scriptedModel } from "../../src/agent/index.ts";
-import { folderWith } from "../mcp/client.ts";
-import { add, open, resultsIn, use } from "./support/setup.ts";
+import { add, open, resultsIn, use } from "../support/agent.ts";
+import { folderWith } from "../support/mcp-client.ts";
 
 /** `done` lists what the tools have really done. */
 function shop() {

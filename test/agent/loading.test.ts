@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { makeFolder } from "../cli/support.ts";
+import { makeFolder } from "../support/cli.ts";
 
 const PACKAGES = /(?<=node_modules\/)(zod|openai|@anthropic-ai|@pydantic)(?=\/)/g;
 const FOLDERS = /(?<=^(\/\/ )?)src\/(agent|workspace)(?=\/)/gm;

@@ -2,10 +2,10 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { AgentHarness, delegateTo, listConversations, scriptedModel, workspaceTools } from "../../src/agent/index.ts";
+import { Session } from "../../src/engine/session.ts";
 import { OverlayStore } from "../../src/store/overlay.ts";
-import { Session } from "../../src/workspace/session.ts";
 import { withSession, workspaceOf } from "../../src/workspace/workspace.ts";
-import { add, open, resultsIn, use } from "./support/setup.ts";
+import { add, open, resultsIn, use } from "../support/agent.ts";
 
 const touches = (batch, text: string) => [...(batch.documents.get("agent-logs")?.values() ?? [])].join().includes(text);
 

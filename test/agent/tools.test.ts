@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { createTools } from "../../src/agent/index.ts";
-import { open } from "./support/setup.ts";
+import { open } from "../support/agent.ts";
 
 async function setUp(program = "", options = {}) {
   const workspace = await open(options);

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { codesIn, open, ranIn, serve, stepOf } from "./harness.ts";
+import { codesIn, open, ranIn, serve, stepOf } from "../support/effects.ts";
 
 /** `/307?to=URL` redirects, `/503` fails, `/hang` never answers, and anything else describes its request. */
 function respond(request, response, body) {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Access } from "../../src/effects/grants.ts";
-import { folder } from "./harness.ts";
+import { folder } from "../support/effects.ts";
 
 test.each([
   ["example.com", "https://example.com/a", true],

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { folder } from "./harness.ts";
+import { folder } from "../support/effects.ts";
 
 /** A user's own script, whose tools can kill it: `die` at once, and `charge` after it has charged. */
 const SCRIPT = `

@@ -1,7 +1,7 @@
 /** The clock, random values and reads: new where a step runs anew, and old only where a recorded call needs them. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
-import { bank, codesIn, open, ranIn, stepOf } from "./harness.ts";
+import { bank, codesIn, open, ranIn, stepOf } from "../support/effects.ts";
 
 const TICK = "await new Promise((resolve) => setTimeout(resolve, 3))";
 const STAMP = "{ at: Date.now(), id: crypto.randomUUID() }";

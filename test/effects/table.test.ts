@@ -1,6 +1,6 @@
 /** The effects table and its rules, through a real workspace, counting the calls that reach the tools. */
 import { describe, expect, test } from "vitest";
-import { countingTools, open, ranIn, stepOf } from "./harness.ts";
+import { countingTools, open, ranIn, stepOf } from "../support/effects.ts";
 
 /** "write:1 read ! | x" is two steps: one calls two tools and throws; the other is a constant. */
 function stepsOf(text) {

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { Workspace } from "../../src/index.ts";
-import { countingTools, open, ranIn, stepOf } from "./harness.ts";
+import { countingTools, open, ranIn, stepOf } from "../support/effects.ts";
 
 describe("tools", () => {
   test("arguments and results keep their types", async () => {

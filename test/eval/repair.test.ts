@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { measure } from "../../eval/measure.ts";
 import { PARTS, readPrograms } from "../../eval/programs.ts";
-import { fenced, useServer } from "../workspace/fix/support.ts";
+import { fenced, useServer } from "../support/fix.ts";
 
 test("the set has at least 60 programs, a third held out, and half with the fault above the failure", () => {
   const all = PARTS.flatMap(readPrograms);

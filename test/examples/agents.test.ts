@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { call, exec, startOpenAI } from "../agent/support/providers.ts";
-import { makeFolder } from "../cli/support.ts";
+import { makeFolder } from "../support/cli.ts";
+import { call, exec, startOpenAI } from "../support/providers.ts";
 
 const pathOf = (name: string) => join(import.meta.dirname, "../../examples/agents", name);
 

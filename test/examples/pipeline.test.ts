@@ -8,7 +8,7 @@ import {
   printedIn,
   ranIn,
   runAfterRestart,
-} from "../modules/workspace.ts";
+} from "../support/modules-workspace.ts";
 
 const example = (name: string) => readFileSync(join(import.meta.dirname, "../../examples/pipeline", name), "utf8");
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { exec, startOpenAI } from "../agent/support/providers.ts";
-import { makeFolder } from "../cli/support.ts";
+import { makeFolder } from "../support/cli.ts";
+import { exec, startOpenAI } from "../support/providers.ts";
 
 const script = join(import.meta.dirname, "../../examples/refunds/agent.ts");
 const PAID_ONCE = "The bank paid: 25 for A-1, 40 for A-2, 900 for A-3\n";

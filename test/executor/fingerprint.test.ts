@@ -2,7 +2,7 @@ import { appendFileSync, cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fingerprintOf } from "../../scripts/fingerprint.ts";
-import { makeProject } from "../modules/project.ts";
+import { makeProject } from "../support/project.ts";
 
 const root = join(import.meta.dirname, "../..");
 
@@ -14,8 +14,8 @@ test("the build's fingerprint changes with anything that runs in the sandbox or 
   expect([...seen]).toEqual([readFileSync(join(root, "dist/fingerprint"), "utf8")]);
 
   const changed = [
-    "src/executor/sandbox/services.ts",
-    "src/executor/schedule.ts",
+    "src/executor/process/services.ts",
+    "src/executor/host/schedule.ts",
     "dist/sandbox.cjs",
     "dist/guest-console.js",
     "dist/library/url.js",

@@ -1,7 +1,7 @@
 /** Objects that hold more than their prototype chain suggests. Each is bumped in one step and read in the next. */
 import { afterAll, expect, test } from "vitest";
 import { Workspace } from "../../src/index.ts";
-import { programOf } from "../workspace/support.ts";
+import { programOf } from "../support/workspace.ts";
 
 const COUNTER = "#n = 0; static bump(o) { return ++o.#n }";
 const STAMPER = `class K extends class { constructor(o) { return o } } { ${COUNTER} }`;

@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
 import { Workspace } from "../../src/index.ts";
-import { numbered, programOf } from "../workspace/support.ts";
+import { numbered, programOf } from "../support/workspace.ts";
 
 const workspace = await Workspace.open();
 afterAll(() => workspace.close());

@@ -2,9 +2,9 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { z } from "zod";
 import { investigate } from "../../src/feedback/investigate.ts";
 import { diagnose, ExecutionStateGraph, Executor, Workspace } from "../../src/index.ts";
-import { viewOf } from "../../src/workspace/diagnose.ts";
+import { viewOf } from "../../src/workspace/diagnose/diagnose.ts";
 import { withSession } from "../../src/workspace/workspace.ts";
-import { textOf } from "./programs.ts";
+import { textOf } from "../support/failing-programs.ts";
 
 const calls: string[] = [];
 const logged = (name, effect, run, input?) => ({

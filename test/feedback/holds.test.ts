@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { Workspace } from "../../src/index.ts";
-import { textOf } from "./programs.ts";
+import { textOf } from "../support/failing-programs.ts";
 
 async function afterRun(steps: Record<string, string>) {
   const made: string[] = [];

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Workspace } from "../../src/index.ts";
-import { programOf, ranIn } from "../cli/support.ts";
+import { programOf, ranIn } from "../support/cli.ts";
 import { eventually, makeCluster, resultsOf } from "./support/cluster.ts";
 import { type Postgres, startPostgres } from "./support/postgres.ts";
 

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { openBackend } from "../../src/cluster/queue.ts";
-import { programOf, ranIn } from "../cli/support.ts";
+import { programOf, ranIn } from "../support/cli.ts";
 import { fenced, startModelServer } from "../support/model-server.ts";
 import { eventually, makeCluster } from "./support/cluster.ts";
 import { type Postgres, startPostgres } from "./support/postgres.ts";

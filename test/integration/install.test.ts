@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { writeTree } from "../modules/project.ts";
+import { writeTree } from "../support/project.ts";
 
 const TIMEOUT_MS = 900_000;
 const repository = join(import.meta.dirname, "../..");

@@ -3,8 +3,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { makeFolder } from "../cli/support.ts";
-import { SMALL } from "../report/programs.ts";
+import { makeFolder } from "../support/cli.ts";
+import { SMALL } from "../support/report-programs.ts";
 
 const EXAMPLE = readFileSync(join(import.meta.dirname, "../../examples/notebook/orders.ipynb"), "utf8");
 const VALIDATE = `

@@ -1,5 +1,5 @@
 import { afterAll, beforeEach, expect, test, vi } from "vitest";
-import { startService } from "../jupyter/service.ts";
+import { startService } from "../support/jupyter-service.ts";
 import { PATIENCE, startLab } from "./support/lab.ts";
 import { openNotebook } from "./support/lab-notebook.ts";
 

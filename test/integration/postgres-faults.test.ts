@@ -3,7 +3,7 @@ import { connect, createServer } from "node:net";
 import pg from "pg";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Batch } from "../../src/store/store.ts";
-import { inChild, open } from "../store/support.ts";
+import { inChild, open } from "../support/store.ts";
 import { type Postgres, sql, startPostgres } from "./support/postgres.ts";
 
 let postgres: Postgres;

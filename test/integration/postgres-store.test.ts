@@ -2,8 +2,8 @@ import { inspect } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { listWorkspaces } from "../../src/store/open.ts";
 import { Batch } from "../../src/store/store.ts";
-import { lastingSuite } from "../store/suite.ts";
-import { inChild, open } from "../store/support.ts";
+import { inChild, open } from "../support/store.ts";
+import { lastingSuite } from "../support/store-suite.ts";
 import { type Postgres, sql, startPostgres } from "./support/postgres.ts";
 
 let postgres: Postgres;

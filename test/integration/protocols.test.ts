@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { connect } from "../mcp/client.ts";
-import { calling, start, toolResults } from "../stdio/client.ts";
+import { connect } from "../support/mcp-client.ts";
+import { calling, start, toolResults } from "../support/stdio-client.ts";
 import { type Postgres, startPostgres } from "./support/postgres.ts";
 
 let postgres: Postgres;

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { makeFolder, programOf } from "../cli/support.ts";
-import { LARGE, SMALL } from "../report/programs.ts";
+import { makeFolder, programOf } from "../support/cli.ts";
+import { LARGE, SMALL } from "../support/report-programs.ts";
 
 const browser = await chromium.launch({
   executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),

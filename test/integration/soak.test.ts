@@ -4,7 +4,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
 import { Workspace } from "../../src/index.ts";
-import { childrenOf, open } from "../workspace/support.ts";
+import { childrenOf, open } from "../support/workspace.ts";
 
 setFlagsFromString("--expose-gc");
 const collectGarbage = runInNewContext("gc");

@@ -8,8 +8,8 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { expect, onTestFinished, test } from "vitest";
 import { toolsFromMcp, toolsFromOpenApi } from "../../src/tools/index.ts";
 import { folder } from "../effects/driver.ts";
-import { open } from "../effects/harness.ts";
-import { call, service } from "../tools/service.ts";
+import { open } from "../support/effects.ts";
+import { call, service } from "../support/tools-service.ts";
 
 const fileOf = (specifier) => fileURLToPath(new URL(`../../node_modules/${specifier}`, import.meta.url));
 

@@ -3,8 +3,8 @@ import { AgentHarness, createModel, scriptedModel } from "../../src/agent/index.
 import { askModel } from "../../src/llm/ask.ts";
 import { findSpentBound } from "../../src/llm/budget.ts";
 import { checkPrice, parsePrice } from "../../src/llm/prices.ts";
-import { startOpenAI } from "../agent/support/providers.ts";
-import { open, use } from "../agent/support/setup.ts";
+import { open, use } from "../support/agent.ts";
+import { startOpenAI } from "../support/providers.ts";
 
 afterEach(() => void vi.unstubAllEnvs());
 

@@ -1,5 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
 import { AgentHarness, createModel } from "../../src/agent/index.ts";
+import { ofType, open, resultsIn } from "../support/agent.ts";
 import {
   call,
   exec,
@@ -8,8 +9,7 @@ import {
   startAnthropic,
   startOpenAI,
   together,
-} from "../agent/support/providers.ts";
-import { ofType, open, resultsIn } from "../agent/support/setup.ts";
+} from "../support/providers.ts";
 import { providers } from "./servers.ts";
 
 async function harnessOn(start, script, options = {}) {

@@ -2,10 +2,10 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { AgentHarness, createModel, readCheckpoint, scriptedModel } from "../../src/agent/index.ts";
-import { call, exec, startOpenAI, together } from "../agent/support/providers.ts";
-import { ofType, open, use } from "../agent/support/setup.ts";
-import { makeFolder } from "../cli/support.ts";
+import { ofType, open, use } from "../support/agent.ts";
+import { makeFolder } from "../support/cli.ts";
 import { startModelServer } from "../support/model-server.ts";
+import { call, exec, startOpenAI, together } from "../support/providers.ts";
 import {
   ask,
   findDeepSeekFault,

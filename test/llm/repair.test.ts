@@ -1,9 +1,9 @@
 /** Repair reaches every model that an agent does. */
 import { describe, expect, test, vi } from "vitest";
 import { createModel } from "../../src/llm/create.ts";
-import { call } from "../agent/support/providers.ts";
-import { makeFolder, programOf } from "../cli/support.ts";
-import { fenced, MENDED, outcomes, SHOP, setUp } from "../workspace/fix/support.ts";
+import { makeFolder, programOf } from "../support/cli.ts";
+import { fenced, MENDED, outcomes, SHOP, setUp } from "../support/fix.ts";
+import { call } from "../support/providers.ts";
 import { providers, startResponses } from "./servers.ts";
 
 describe.each(providers)("$name", ({ name, start }) => {

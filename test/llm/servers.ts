@@ -4,8 +4,8 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import type { LanguageModel, ModelRequest } from "../../src/llm/model.ts";
-import { findOpenAIFault, hasLoneSurrogate, player, startAnthropic, startOpenAI } from "../agent/support/providers.ts";
 import type { Reply } from "../support/model-server.ts";
+import { findOpenAIFault, hasLoneSurrogate, player, startAnthropic, startOpenAI } from "../support/providers.ts";
 
 const pieces = (whole = "") => whole.match(/.{1,16}/gsu) ?? [];
 const argumentsOf = ({ arguments: input }) => (typeof input === "string" ? input : JSON.stringify(input));

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { evaluate, loading, makeProject, modulesOf, resolving, type Tree } from "./project.ts";
+import { evaluate, loading, makeProject, modulesOf, resolving, type Tree } from "../support/project.ts";
 
 const PRIVATE = { "../private/key.json": '"hunter2"', "../private/key.js": 'export default "hunter2"' };
 const manifest = (fields: object = {}) => ({ "node_modules/p/package.json": { name: "p", ...fields } });

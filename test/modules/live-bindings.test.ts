@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { makeProject } from "./project.ts";
-import { errorsIn, printedByNode, printedIn, programOf, ranIn, runAfterRestart } from "./workspace.ts";
+import { errorsIn, printedByNode, printedIn, programOf, ranIn, runAfterRestart } from "../support/modules-workspace.ts";
+import { makeProject } from "../support/project.ts";
 
 const TREE = {
   "counter.mjs":

@@ -8,7 +8,7 @@ import {
   programOf,
   ranIn,
   runAfterRestart,
-} from "./workspace.ts";
+} from "../support/modules-workspace.ts";
 
 const run = (steps: string[], options?: object) =>
   runAfterRestart(makeProjectWithPackages(), programOf(steps), options);

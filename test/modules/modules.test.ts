@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { LAZY_GLOBALS } from "../../src/model/globals.ts";
-import { evaluate, loading, makeProject, modulesOf, resolving, type Tree, writeTree } from "./project.ts";
+import { LAZY_GLOBALS } from "../../src/core/globals.ts";
+import { evaluate, loading, makeProject, modulesOf, resolving, type Tree, writeTree } from "../support/project.ts";
 
 function installed(name: string, manifest: object, files: Tree): Tree {
   const entries = Object.entries({ "package.json": { name, version: "1.0.0", ...manifest }, ...files });

@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { makeProject, writeTree } from "./project.ts";
 import {
   errorsIn,
   makeProjectWithPackages,
@@ -8,7 +7,8 @@ import {
   programOf,
   ranIn,
   runAfterRestart,
-} from "./workspace.ts";
+} from "../support/modules-workspace.ts";
+import { makeProject, writeTree } from "../support/project.ts";
 
 /** The second step uses both the package and something that the package made in the first. */
 const USES: [name: string, first: string, later: string][] = [

@@ -3,8 +3,8 @@ import { MemoryStore } from "../../src/store/memory.ts";
 import { copyWorkspace } from "../../src/store/open.ts";
 import { OverlayStore } from "../../src/store/overlay.ts";
 import { Batch } from "../../src/store/store.ts";
-import { storeSuite } from "./suite.ts";
-import { contents, open } from "./support.ts";
+import { contents, open } from "../support/store.ts";
+import { storeSuite } from "../support/store-suite.ts";
 
 describe("memory", () => storeSuite(() => open(":memory:")));
 

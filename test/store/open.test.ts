@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { parseLocation } from "../../src/store/location.ts";
 import { openStore, redact } from "../../src/store/open.ts";
-import { inChild } from "./support.ts";
+import { inChild } from "../support/store.ts";
 
 test.each([
   [undefined, ":memory:"],

@@ -16,8 +16,8 @@ import { expect, test } from "vitest";
 import { listWorkspaces } from "../../src/store/open.ts";
 import { SqliteStore } from "../../src/store/sqlite/store.ts";
 import { Batch } from "../../src/store/store.ts";
-import { lastingSuite } from "./suite.ts";
-import { contents, inChild, open, scratchFolder } from "./support.ts";
+import { contents, inChild, open, scratchFolder } from "../support/store.ts";
+import { lastingSuite } from "../support/store-suite.ts";
 
 const newLocation = () => join(scratchFolder(), "store.db");
 

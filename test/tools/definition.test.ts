@@ -4,8 +4,8 @@ import { jsonSchema, tool } from "ai";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { checkTools } from "../../src/effects/tools/definition.ts";
-import { open } from "../effects/harness.ts";
-import { object } from "./service.ts";
+import { open } from "../support/effects.ts";
+import { object } from "../support/tools-service.ts";
 
 test("a step calls tools in namespaces, and can keep and list them", async () => {
   const shop = {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { shapeOf } from "../../src/effects/tools/shape.ts";
 import { typeTextOf } from "../../src/effects/tools/type-text.ts";
-import { open } from "../effects/harness.ts";
-import { object } from "./service.ts";
+import { open } from "../support/effects.ts";
+import { object } from "../support/tools-service.ts";
 
 test.each([
   [[{ id: 1, note: "x" }, { id: 2 }], "{ id: number; note?: string }"],

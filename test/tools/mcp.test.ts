@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { toolsFromMcp, toolsFromMcpConfig } from "../../src/tools/index.ts";
 import { folder } from "../effects/driver.ts";
-import { open } from "../effects/harness.ts";
-import { call, service } from "./service.ts";
+import { open } from "../support/effects.ts";
+import { call, service } from "../support/tools-service.ts";
 
 const command = process.execPath;
 const script = join(import.meta.dirname, "faulty-server.mjs");

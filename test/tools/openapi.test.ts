@@ -1,8 +1,8 @@
 import { dump } from "js-yaml";
 import { expect, test } from "vitest";
 import { toolsFromOpenApi } from "../../src/tools/index.ts";
-import { open } from "../effects/harness.ts";
-import { call, object, service } from "./service.ts";
+import { open } from "../support/effects.ts";
+import { call, object, service } from "../support/tools-service.ts";
 
 const documentOf = (paths, schemas = {}) => ({ openapi: "3.0.3", paths, components: { schemas } });
 const ref = (name) => ({ $ref: `#/components/schemas/${name}` });

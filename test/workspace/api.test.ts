@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Executor, Workspace } from "../../src/index.ts";
-import { childrenOf, open, ranIn } from "./support.ts";
+import { childrenOf, open, ranIn } from "../support/workspace.ts";
 
 const steps = {
   load: "const rows = [{ v: 1 }], first = rows[0]",

@@ -17,7 +17,7 @@ export async function diagnoseForModel(workspace: Workspace, id?: string, signal
       signal?.throwIfAborted();
       const state = (await session.trace(program)).steps.at(-1)?.state;
       if (state !== "failed") return undefined;
-      return (await import("../../workspace/diagnose.ts")).diagnoseStep(session, dropped.id, program);
+      return (await import("../../workspace/diagnose/diagnose.ts")).diagnoseStep(session, dropped.id, program);
     });
     if (diagnosis) return `${describe(diagnosis)}\n${dropped.id} is the code that execute_code did not add.`;
   }

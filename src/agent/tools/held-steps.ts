@@ -1,5 +1,5 @@
 /** The steps of a program that stopped at a held call when they last ran. */
-import { isHold } from "../../model/ledger.ts";
+import { isHold } from "../../core/ledger.ts";
 import { isWaiting } from "../../render/calls.ts";
 import { type Workspace, withSession } from "../../workspace/workspace.ts";
 import { firstOf } from "./abridge.ts";

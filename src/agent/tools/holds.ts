@@ -4,8 +4,8 @@
  * Invariant: nothing that a model sends approves, settles or forces a call. Guarded by test/agent/holds.test.ts.
  */
 import { inspect } from "node:util";
-import { type Approver, type CallSummary, type Hold, isHold, yieldsToAgain } from "../../model/ledger.ts";
-import type { StepReport } from "../../model/report.ts";
+import { type Approver, type CallSummary, type Hold, isHold, yieldsToAgain } from "../../core/ledger.ts";
+import type { StepReport } from "../../core/report.ts";
 
 /** A call that only a person can let through. */
 export interface AwaitedCall extends CallSummary {

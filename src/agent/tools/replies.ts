@@ -1,7 +1,7 @@
 /** Reports as a model reads them. The first line of an error reply names the error: a stall is judged by it. */
-import { isHold } from "../../model/ledger.ts";
-import type { RunReport, StepError, StepReport } from "../../model/report.ts";
-import type { Variable } from "../../model/trace.ts";
+import { isHold } from "../../core/ledger.ts";
+import type { RunReport, StepError, StepReport } from "../../core/report.ts";
+import type { Variable } from "../../core/trace.ts";
 import { type CallWording, formatCallCounts, formatStepCalls } from "../../render/calls.ts";
 import { abridge, firstOf, oneLine } from "./abridge.ts";
 import { findAwaited } from "./holds.ts";

@@ -1,8 +1,8 @@
 /** What a tool of an agent is, and how any loop calls one. A step's own `tools.name()` are in src/effects. */
 import { z } from "zod";
-import { messageOf } from "../../model/errors.ts";
-import type { Approver } from "../../model/ledger.ts";
-import type { RunEvent } from "../../model/report.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { Approver } from "../../core/ledger.ts";
+import type { RunEvent } from "../../core/report.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { AgentEvent } from "../types.ts";
 import { abridge } from "./abridge.ts";

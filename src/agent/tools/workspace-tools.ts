@@ -5,10 +5,10 @@
  * Guarded by test/agent/resume.test.ts.
  */
 import { z } from "zod";
-import { EsgError } from "../../model/errors.ts";
-import type { RunEvent, StepReport } from "../../model/report.ts";
+import { EsgError } from "../../core/errors.ts";
+import type { RunEvent, StepReport } from "../../core/report.ts";
+import type { RunOptions } from "../../engine/types.ts";
 import type { Program } from "../../program/program.ts";
-import type { RunOptions } from "../../workspace/types.ts";
 import { type Workspace, withSession } from "../../workspace/workspace.ts";
 import { abridge, firstOf, oneLine } from "./abridge.ts";
 import { diagnoseForModel, lastDropped } from "./diagnose.ts";

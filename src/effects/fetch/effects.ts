@@ -1,5 +1,5 @@
-import { EsgError } from "../../model/errors.ts";
-import { EFFECTS, type Effect } from "../../model/ledger.ts";
+import { EsgError } from "../../core/errors.ts";
+import { EFFECTS, type Effect } from "../../core/ledger.ts";
 import { type HostGrant, matchesHost, parseHost } from "../grants.ts";
 
 /** The effect of requests other than GET and HEAD, by host or URL prefix. */

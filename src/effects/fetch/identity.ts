@@ -1,7 +1,7 @@
 /** What makes two requests the same call. */
 import { isUtf8 } from "node:buffer";
-import { hashOf } from "../../model/hash.ts";
-import { looksRandom } from "../ledger/likeness.ts";
+import { hashOf } from "../../core/hash.ts";
+import { looksRandom } from "../likeness.ts";
 
 export interface HttpRequest {
   url: URL;

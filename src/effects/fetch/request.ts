@@ -1,10 +1,10 @@
 /** Turns what a step gave to `fetch` into a call that the ledger can judge and make. */
-import { messageOf } from "../../model/errors.ts";
-import { hashOf } from "../../model/hash.ts";
+import { messageOf } from "../../core/errors.ts";
+import { hashOf } from "../../core/hash.ts";
+import { changesOutside, isAction } from "../call-record.ts";
 import { errorDataOf, isUnknownStatus, wasNeverSent } from "../errors.ts";
 import type { Access } from "../grants.ts";
-import { likenessOf, type Mask } from "../ledger/likeness.ts";
-import { changesOutside, isAction } from "../ledger/record.ts";
+import { likenessOf, type Mask } from "../likeness.ts";
 import type { CallOutcome, OutsideCall, RefusedCall } from "../outside-call.ts";
 import { identifyData } from "../tools/identity.ts";
 import { errorAnswer, type FetchRequest, type FetchResponse, jsonAnswer, refusal } from "../wire.ts";

@@ -1,4 +1,4 @@
-import { hashOf } from "../../model/hash.ts";
+import { hashOf } from "../../core/hash.ts";
 import type { Basis } from "../types.ts";
 import { bytesAnswer, bytesOf, errorAnswer, jsonAnswer, textAnswer } from "../wire.ts";
 import { asFileError, MAX_FILE_BYTES } from "./nodes.ts";

@@ -1,6 +1,6 @@
 /** Finds the bytes that a `Content` names: on disk, or in the store. */
-import { EsgError } from "../../model/errors.ts";
-import { hashOf } from "../../model/hash.ts";
+import { EsgError } from "../../core/errors.ts";
+import { hashOf } from "../../core/hash.ts";
 import type { Files } from "./files.ts";
 import type { Content, Node } from "./nodes.ts";
 

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import fs, { type BigIntStats } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { hashOf } from "../../model/hash.ts";
+import { hashOf } from "../../core/hash.ts";
 import type { WriteBuffer } from "../write-buffer.ts";
 import { ABSENT, checkSize, FileError, MAX_FILE_BYTES, type Node } from "./nodes.ts";
 

@@ -1,6 +1,6 @@
 /** Shows a step's files to the tools that it calls, before the step has succeeded, and takes in what they do to them. */
 import { dirname } from "node:path";
-import { EsgError } from "../../model/errors.ts";
+import { EsgError } from "../../core/errors.ts";
 import { contains } from "../grants.ts";
 import { type FileHistory, isTouched } from "./history.ts";
 import { inputKey } from "./inputs.ts";

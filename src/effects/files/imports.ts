@@ -1,7 +1,7 @@
 /** Answers imports of the files that the program writes. The disk may hold an earlier or later version of those. */
 import { sep } from "node:path";
-import type { Call } from "../../model/calls.ts";
-import { EsgError } from "../../model/errors.ts";
+import type { Call } from "../../core/calls.ts";
+import { EsgError } from "../../core/errors.ts";
 import type { View } from "./view.ts";
 
 const RELATIVE = /^\.\.?\//;

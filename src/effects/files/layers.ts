@@ -1,6 +1,6 @@
 /** Turns what a step did into layers. */
-import { hashOf } from "../../model/hash.ts";
-import type { Step } from "../../model/step.ts";
+import { hashOf } from "../../core/hash.ts";
+import type { Step } from "../../core/step.ts";
 import { changedMeanwhile } from "./contents.ts";
 import { type FileHistory, finalOf, isTouched, type Layer, withLayer, withoutGone } from "./history.ts";
 import { inputKey, inputKeysOf } from "./inputs.ts";

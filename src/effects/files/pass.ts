@@ -4,8 +4,8 @@
  * Invariant: no content that the user made, or that a run for other input left, is lost unless the program's code
  * removes it. Guarded by test/effects/files/property.test.ts.
  */
-import type { Call } from "../../model/calls.ts";
-import type { Step } from "../../model/step.ts";
+import type { Call } from "../../core/calls.ts";
+import type { Step } from "../../core/step.ts";
 import type { Tape } from "../types.ts";
 import { type FileBasis, findFileChange } from "./calls.ts";
 import type { Files } from "./files.ts";

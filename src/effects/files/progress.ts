@@ -1,5 +1,5 @@
 /** How far a pass has come, and so what each file's history means at this point of the program. */
-import type { Step } from "../../model/step.ts";
+import type { Step } from "../../core/step.ts";
 import type { Files } from "./files.ts";
 import { convertFormatOne } from "./format-1.ts";
 import { absorbHandEdit } from "./hand-edits.ts";

@@ -6,8 +6,8 @@
  * Guarded by test/effects/files/kill.test.ts.
  */
 import { dirname } from "node:path";
-import { EsgError } from "../../model/errors.ts";
-import { hashOf } from "../../model/hash.ts";
+import { EsgError } from "../../core/errors.ts";
+import { hashOf } from "../../core/hash.ts";
 import { contains } from "../grants.ts";
 import { durableBatch } from "../write-buffer.ts";
 import type { Files } from "./files.ts";

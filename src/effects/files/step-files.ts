@@ -1,9 +1,9 @@
 /** The files as one execution of a step sees them. */
 import { inspect } from "node:util";
-import type { Call } from "../../model/calls.ts";
-import { EsgError } from "../../model/errors.ts";
-import { hashOf } from "../../model/hash.ts";
-import type { Step } from "../../model/step.ts";
+import type { Call } from "../../core/calls.ts";
+import { EsgError } from "../../core/errors.ts";
+import { hashOf } from "../../core/hash.ts";
+import type { Step } from "../../core/step.ts";
 import type { Basis } from "../types.ts";
 import { answerFileCall, BAD_PATH_ANSWER, type FileBasis, parseRequest } from "./calls.ts";
 import { Exposure } from "./exposure.ts";

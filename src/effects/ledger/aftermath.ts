@@ -1,7 +1,8 @@
 /** What the order of a step's calls, and the way it ended, say about its reads and its failed calls. */
+
+import { type CallRecord, changesOutside, isAction } from "../call-record.ts";
 import type { StepEnd } from "../types.ts";
 import type { Ledger } from "./ledger.ts";
-import { type CallRecord, changesOutside, isAction } from "./record.ts";
 
 /** One call of one execution. */
 export interface CallUse {

@@ -4,13 +4,13 @@
  * Invariant: a call that changes something outside is in the store as unknown before it is made, so a kill never makes
  * esg forget it. Guarded by test/effects/kill.test.ts and test/property/ledger.test.ts.
  */
-import { inSpan } from "../../telemetry/spans.ts";
+import { inSpan } from "../../platform/spans.ts";
+import { type CallRecord, changesOutside } from "../call-record.ts";
 import type { AttemptContext, CallOutcome, OutsideCall } from "../outside-call.ts";
 import { lists } from "./call-index.ts";
 import { UNDECIDED } from "./decisions.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Progress } from "./progress.ts";
-import { type CallRecord, changesOutside } from "./record.ts";
 
 /** One attempt at a call. */
 export class CallAttempt {

@@ -1,5 +1,5 @@
 /** The ledger's records in memory, on lists that let every rule find its record without looking at the others. */
-import { type CallFacts, type CallRecord, changesOutside, isAction } from "./record.ts";
+import { type CallFacts, type CallRecord, changesOutside, isAction } from "../call-record.ts";
 
 /** Where an earlier action that bears on a new one is looked for. */
 export type RivalScope = "done" | "waiting" | "unknown";

@@ -1,10 +1,10 @@
 /** What a walk that has reached the last step knows: which calls the program no longer makes, and which holds are gone. */
-import type { Step } from "../../model/step.ts";
+import type { Step } from "../../core/step.ts";
+import type { CallRecord } from "../call-record.ts";
 import { codeHashOf, type RunState } from "../run.ts";
 import { lists } from "./call-index.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Progress } from "./progress.ts";
-import type { CallRecord } from "./record.ts";
 
 export interface WalkedProgram {
   ledger: Ledger;

@@ -1,12 +1,12 @@
 /** What a person can say about a call: approve it, deny it, or tell what became of it. */
-import { EsgError, messageOf } from "../../model/errors.ts";
-import type { LedgerCall, Settlement } from "../../model/ledger.ts";
+import { EsgError, messageOf } from "../../core/errors.ts";
+import type { LedgerCall, Settlement } from "../../core/ledger.ts";
+import { type CallRecord, summaryOf } from "../call-record.ts";
 import { fetchAnswerOf } from "../fetch/request.ts";
 import { toolAnswerOf } from "../tools/call.ts";
 import { lists } from "./call-index.ts";
 import type { Ledger } from "./ledger.ts";
 import { shorten } from "./messages.ts";
-import { type CallRecord, summaryOf } from "./record.ts";
 
 /** Whether the program makes a call. */
 export type ProgramTest = (record: CallRecord) => boolean;

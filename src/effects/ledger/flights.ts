@@ -1,11 +1,11 @@
 /** The calls that one execution has under way. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { type CallRecord, changesOutside } from "../call-record.ts";
 import type { StepEnd } from "../types.ts";
 import { durableBatch } from "../write-buffer.ts";
 import type { CallAttempt } from "./attempt.ts";
 import type { NewAttempt } from "./judge.ts";
 import { afterMending } from "./progress.ts";
-import { type CallRecord, changesOutside } from "./record.ts";
 import type { StepSetting } from "./step-site.ts";
 
 export interface CallInFlight {

@@ -1,6 +1,7 @@
 /** Decides whether a step may make the calls that the ledger cannot answer, and asks a person where it may not. */
-import type { Hold } from "../../model/ledger.ts";
-import type { Step } from "../../model/step.ts";
+import type { Hold } from "../../core/ledger.ts";
+import type { Step } from "../../core/step.ts";
+import { type CallRecord, changesOutside, isAction, summaryOf } from "../call-record.ts";
 import type { StepFiles } from "../files/pass.ts";
 import type { RunState } from "../run.ts";
 import { CallAttempt } from "./attempt.ts";
@@ -9,7 +10,6 @@ import { findHold, type HoldSite } from "./holds.ts";
 import type { NewAttempt } from "./judge.ts";
 import type { Ledger } from "./ledger.ts";
 import { describeHold, detailsOf } from "./messages.ts";
-import { type CallRecord, changesOutside, isAction, summaryOf } from "./record.ts";
 
 export interface HeldCall {
   judged: NewAttempt;

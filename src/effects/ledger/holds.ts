@@ -4,10 +4,10 @@
  * Invariant: an action that may already have been made is not made unless someone has asked for that.
  * Guarded by test/effects/ledger/rules.test.ts.
  */
-import { type HoldCode, yieldsToAgain } from "../../model/ledger.ts";
+import { type HoldCode, yieldsToAgain } from "../../core/ledger.ts";
+import { type CallFacts, type CallRecord, changesOutside, isAction } from "../call-record.ts";
 import { indexAfter, lists, type RivalScope, type RivalTrait } from "./call-index.ts";
 import type { CallSite, Match } from "./match.ts";
-import { type CallFacts, type CallRecord, changesOutside, isAction } from "./record.ts";
 
 export type Attempt = Extract<Match, { type: "attempt" }>;
 

@@ -1,6 +1,7 @@
 /** Matches the calls that a step issued together, on a fork of its progress. Nothing is stored or made here. */
 import { randomBytes } from "node:crypto";
-import type { Step } from "../../model/step.ts";
+import type { Step } from "../../core/step.ts";
+import type { CallRecord } from "../call-record.ts";
 import type { NamedFiles } from "../files/pass.ts";
 import type { OutsideCall } from "../outside-call.ts";
 import { codeHashOf, type SeenFailure } from "../run.ts";
@@ -9,7 +10,6 @@ import type { Attempt, HoldSite } from "./holds.ts";
 import type { Ledger } from "./ledger.ts";
 import { findMatch, type Match } from "./match.ts";
 import { shorten } from "./messages.ts";
-import type { CallRecord } from "./record.ts";
 
 export interface IssuedCall {
   readonly call: OutsideCall;

@@ -1,10 +1,10 @@
 /** The workspace's record of calls, kept in memory and in the store together. `match.ts` and `holds.ts` say what it means. */
 import { createHmac, randomBytes } from "node:crypto";
-import { hashOf } from "../../model/hash.ts";
+import { hashOf } from "../../core/hash.ts";
+import { type CallRecord, changesOutside } from "../call-record.ts";
 import { ReadingsHistory } from "../readings/history.ts";
 import type { WriteBuffer } from "../write-buffer.ts";
 import { CallIndex } from "./call-index.ts";
-import { type CallRecord, changesOutside } from "./record.ts";
 
 const SETTINGS = "effects";
 const CALLS = "calls";

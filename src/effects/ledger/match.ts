@@ -4,9 +4,10 @@
  * Invariant: the nth identical call that succeeds in the program matches the nth that succeeded before, whichever step
  * made it. Guarded by test/effects/ledger/rules.test.ts and test/property/ledger.test.ts.
  */
+
+import { type CallFacts, type CallRecord, changesOutside } from "../call-record.ts";
 import { lists } from "./call-index.ts";
 import type { Progress } from "./progress.ts";
-import { type CallFacts, type CallRecord, changesOutside } from "./record.ts";
 
 /** Where in which run a call is issued. */
 export interface CallSite {

@@ -1,9 +1,9 @@
 /** Why a call waits, in words for any front end. Each adds the next step in its own terms. */
 import { inspect } from "node:util";
+import type { CallRecord } from "../call-record.ts";
 import { decodeValue } from "../values.ts";
 import { type FetchResponse, openAnswer } from "../wire.ts";
 import type { HoldReason } from "./holds.ts";
-import type { CallRecord } from "./record.ts";
 
 const MAX_TEXT = 200;
 const MAX_DETAILS = 100_000;

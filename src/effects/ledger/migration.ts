@@ -3,17 +3,17 @@
  *
  * Invariant: no call that such a store holds is made again because of the upgrade. Guarded by test/effects/ledger/migration.test.ts.
  */
-import type { ClockReadings, Readings } from "../../model/calls.ts";
-import { hashOf } from "../../model/hash.ts";
-import type { Effect } from "../../model/ledger.ts";
-import type { Step } from "../../model/step.ts";
+import type { ClockReadings, Readings } from "../../core/calls.ts";
+import { hashOf } from "../../core/hash.ts";
+import type { Effect } from "../../core/ledger.ts";
+import type { Step } from "../../core/step.ts";
+import { type CallRecord, changesOutside } from "../call-record.ts";
 import { isUnknownStatus } from "../errors.ts";
 import type { OutsideCall } from "../outside-call.ts";
 import { durableBatch, prefixOf } from "../write-buffer.ts";
 import { lists } from "./call-index.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Progress } from "./progress.ts";
-import { type CallRecord, changesOutside } from "./record.ts";
 
 interface JournalHeader {
   id: string;

@@ -1,8 +1,8 @@
 /** How far a walk down the program has come through the ledger. */
 import { hash } from "node:crypto";
+import { type CallFacts, type CallRecord, changesOutside } from "../call-record.ts";
 import { type CallIndex, indexAfter } from "./call-index.ts";
 import { Layer } from "./layer.ts";
-import { type CallFacts, type CallRecord, changesOutside } from "./record.ts";
 
 /** Stands for the written files among the resources. */
 const FILES = null;

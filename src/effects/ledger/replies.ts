@@ -1,4 +1,6 @@
 /** Gives each judged call of one execution its answer and its place on the tape, and notes what the step has heard. */
+
+import { type CallRecord, changesOutside, isAction } from "../call-record.ts";
 import { notGranted } from "../fetch/request.ts";
 import type { SeenFailure } from "../run.ts";
 import type { CallBasis, StartedCall } from "../types.ts";
@@ -8,7 +10,6 @@ import type { CallUse } from "./aftermath.ts";
 import type { CallInFlight, CallsInFlight } from "./flights.ts";
 import { declarationOf, type JudgedCall } from "./judge.ts";
 import { describeDenial } from "./messages.ts";
-import { type CallRecord, changesOutside, isAction } from "./record.ts";
 import type { StepSetting } from "./step-site.ts";
 import { isOutdated, noteUse } from "./use.ts";
 

@@ -1,3 +1,4 @@
+import { type CallRecord, changesOutside, isAction, summaryOf } from "../call-record.ts";
 import { hasReadings } from "../readings/streams.ts";
 import { codeHashOf } from "../run.ts";
 import type { Basis, Moment, StepEnd, Stop } from "../types.ts";
@@ -11,7 +12,6 @@ import { CallGate, type HeldCall } from "./gate.ts";
 import { findDoubt, findLookalike, type HoldSite } from "./holds.ts";
 import { declarationOf, type IssuedCall, isAttempt, type JudgedCall, type NewAttempt } from "./judge.ts";
 import { adoptFormer } from "./migration.ts";
-import { type CallRecord, changesOutside, isAction, summaryOf } from "./record.ts";
 import { CallReplies, type CallReply } from "./replies.ts";
 import { type Judgement, type StepSetting, StepSite } from "./step-site.ts";
 

@@ -1,6 +1,7 @@
 /** What the rules may ask about one execution of a step, and the counts that this takes. */
-import type { Effect } from "../../model/ledger.ts";
-import type { Step } from "../../model/step.ts";
+import type { Effect } from "../../core/ledger.ts";
+import type { Step } from "../../core/step.ts";
+import { type CallRecord, changesOutside } from "../call-record.ts";
 import type { FilePass, StepFiles } from "../files/pass.ts";
 import type { LiveReadings, ReadingsTrail } from "../readings/trail.ts";
 import { codeHashOf, type RunState, type SeenFailure } from "../run.ts";
@@ -10,7 +11,6 @@ import type { HoldSite } from "./holds.ts";
 import { type IssuedCall, type JudgedCall, judgeCall } from "./judge.ts";
 import { Layer } from "./layer.ts";
 import type { Progress } from "./progress.ts";
-import { type CallRecord, changesOutside } from "./record.ts";
 
 export interface StepSetting {
   world: World;

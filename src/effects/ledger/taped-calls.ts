@@ -1,6 +1,7 @@
 /** The calls on a stored result's tape: whether the ledger would still answer them alike, and what they were. */
-import type { StepCall } from "../../model/ledger.ts";
-import type { Step } from "../../model/step.ts";
+import type { StepCall } from "../../core/ledger.ts";
+import type { Step } from "../../core/step.ts";
+import { type CallRecord, changesOutside, summaryOf } from "../call-record.ts";
 import type { RunState } from "../run.ts";
 import type { Basis, CallBasis, Tape, TapeCall } from "../types.ts";
 import { findGrantChange, findRedefinition, type World } from "../world.ts";
@@ -8,7 +9,6 @@ import { lists } from "./call-index.ts";
 import type { Ledger } from "./ledger.ts";
 import { stands } from "./match.ts";
 import type { Progress } from "./progress.ts";
-import { type CallRecord, changesOutside, summaryOf } from "./record.ts";
 
 export interface TapeSite {
   world: World;

@@ -1,8 +1,8 @@
 /** What it means for the ledger that a step has been answered by a record, whether the step ran or was reused. */
-import type { Step } from "../../model/step.ts";
+import type { Step } from "../../core/step.ts";
+import { type CallRecord, isAction } from "../call-record.ts";
 import { codeHashOf, type RunState } from "../run.ts";
 import type { Ledger } from "./ledger.ts";
-import { type CallRecord, isAction } from "./record.ts";
 
 /** Whether a clean run would have made this action in another world: after a new call, or with other files written. */
 export function isOutdated(record: CallRecord, after: string | undefined, run: RunState): boolean {

@@ -2,7 +2,7 @@
  * The clock and random values that went into each action: its own step's up to the call, and those of the steps above.
  * An execution's values are stored in pieces, one for each time that it acts, and its first piece links to the step above.
  */
-import type { Readings } from "../../model/calls.ts";
+import type { Readings } from "../../core/calls.ts";
 import type { WriteBuffer } from "../write-buffer.ts";
 import { joinReadings } from "./streams.ts";
 

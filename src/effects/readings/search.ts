@@ -7,7 +7,7 @@
  * Invariant: while values are being tried, no action is made; and the values of a step at or above an action that this
  * run has made never change. Guarded by test/effects/readings.test.ts and test/property/ledger.test.ts.
  */
-import type { Readings } from "../../model/calls.ts";
+import type { Readings } from "../../core/calls.ts";
 import type { StepReadings } from "./history.ts";
 import type { ReadingsPlan } from "./tries.ts";
 

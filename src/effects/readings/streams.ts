@@ -1,6 +1,6 @@
 /** Counting, cutting and joining what executions took from the clocks and from `crypto`. */
 import { randomBytes } from "node:crypto";
-import type { ClockReadings, Clocks, Draws, RandomUse, Readings } from "../../model/calls.ts";
+import type { ClockReadings, Clocks, Draws, RandomUse, Readings } from "../../core/calls.ts";
 
 /** How far an execution has come in each stream. */
 export interface StreamCounts {

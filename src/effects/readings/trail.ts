@@ -1,8 +1,8 @@
 /** The clock and random values that the steps of one pass have taken, and those of the step that is running. */
 import { randomUUID } from "node:crypto";
-import { type Clocks, NO_READINGS, type RandomUse, type Readings } from "../../model/calls.ts";
-import { hashOf } from "../../model/hash.ts";
-import type { CallRecord } from "../ledger/record.ts";
+import { type Clocks, NO_READINGS, type RandomUse, type Readings } from "../../core/calls.ts";
+import { hashOf } from "../../core/hash.ts";
+import type { CallRecord } from "../call-record.ts";
 import type { AncestorFinder } from "../types.ts";
 import type { ReadingsHistory, ReadingsMark, StepReadings } from "./history.ts";
 import type { ReadingsSearch } from "./search.ts";

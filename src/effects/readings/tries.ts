@@ -2,7 +2,7 @@
  * Guesses which old clock and random values to give to which steps, so that a rewritten program makes an old call again.
  * A wrong guess costs only time: it is kept only if the call then matches. Guarded by test/effects/readings.test.ts.
  */
-import { NO_READINGS, type Readings } from "../../model/calls.ts";
+import { NO_READINGS, type Readings } from "../../core/calls.ts";
 import type { PastReadings, StepReadings } from "./history.ts";
 import {
   agrees,

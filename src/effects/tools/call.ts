@@ -1,11 +1,11 @@
 /** Turns what a step sent into a tool call that the ledger can judge and make. */
 import { inspect } from "node:util";
 import { closest } from "fastest-levenshtein";
-import { messageOf } from "../../model/errors.ts";
-import { hashOf } from "../../model/hash.ts";
+import { messageOf } from "../../core/errors.ts";
+import { hashOf } from "../../core/hash.ts";
+import { changesOutside, isAction } from "../call-record.ts";
 import { errorDataOf, leavesOutcomeUnknown } from "../errors.ts";
-import { likenessOf } from "../ledger/likeness.ts";
-import { changesOutside, isAction } from "../ledger/record.ts";
+import { likenessOf } from "../likeness.ts";
 import type { AttemptContext, CallOutcome, OutsideCall, RefusedCall } from "../outside-call.ts";
 import { decodeValue, encodeValue } from "../values.ts";
 import { errorAnswer, refusal, textAnswer } from "../wire.ts";

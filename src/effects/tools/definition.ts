@@ -2,9 +2,9 @@
 import { inspect } from "node:util";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { closest, distance } from "fastest-levenshtein";
-import { EsgError } from "../../model/errors.ts";
-import { hashOf } from "../../model/hash.ts";
-import { EFFECTS, type Effect, type Settlement } from "../../model/ledger.ts";
+import { EsgError } from "../../core/errors.ts";
+import { hashOf } from "../../core/hash.ts";
+import { EFFECTS, type Effect, type Settlement } from "../../core/ledger.ts";
 import { AI_SDK_FIELDS, type AiSdkTool, definitionOfAiSdkTool } from "./ai-sdk.ts";
 import { isPlainObject, type ToolJsonSchema, type ToolSchema, toolSchemaOf } from "./schema.ts";
 

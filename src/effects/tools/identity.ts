@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
-import { hashOf } from "../../model/hash.ts";
-import type { Mask } from "../ledger/likeness.ts";
+import { hashOf } from "../../core/hash.ts";
+import type { Mask } from "../likeness.ts";
 import { encodeValue } from "../values.ts";
 
 export interface IdentityOptions {

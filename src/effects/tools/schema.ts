@@ -1,7 +1,7 @@
 /** The kinds of schema that a tool may declare, behind one interface. */
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import type { ErrorObject, ValidateFunction } from "ajv";
-import { messageOf } from "../../model/errors.ts";
+import { messageOf } from "../../core/errors.ts";
 
 export type ToolJsonSchema = { readonly [keyword: string]: unknown };
 

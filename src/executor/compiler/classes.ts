@@ -5,7 +5,7 @@
  * static initialisers and blocks, whose results are part of the stored state.
  */
 import type { AnyNode, Class, ClassBody, MethodDefinition, PrivateIdentifier, PropertyDefinition } from "acorn";
-import { findReturns } from "../../model/syntax.ts";
+import { findReturns } from "../../core/syntax.ts";
 import { closeFrame, findProbeObstacle, openFrame, visitBody, visitFunction } from "./functions.ts";
 import { Region } from "./guards.ts";
 import { noteDerivedField } from "./keys.ts";

@@ -1,6 +1,6 @@
 /** Compiles steps, modules and restored functions into units, and maps their stack frames back. Runs in the sandbox process. */
 import type { AnyNode, Program } from "acorn";
-import { hashOf } from "../../model/hash.ts";
+import { hashOf } from "../../core/hash.ts";
 import { CODE_ID_LENGTH, type Code, type ModuleOrigin, type Unit } from "../code.ts";
 import { siteToken } from "../sites.ts";
 import { Bindings } from "./bindings.ts";

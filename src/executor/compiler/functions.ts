@@ -5,7 +5,7 @@
  * calls it, between steps. Nothing is recorded when a closure is created, so code that makes millions runs at full speed.
  */
 import type { AnyNode, Function as FunctionNode, Node, ObjectExpression, ThisExpression } from "acorn";
-import { hashOf } from "../../model/hash.ts";
+import { hashOf } from "../../core/hash.ts";
 import { CODE_ID_LENGTH, type Code, MARKER, PROBE_WIDTH } from "../code.ts";
 import type { Local } from "./bindings.ts";
 import { Region } from "./guards.ts";

@@ -1,6 +1,6 @@
 /** amaro refuses `return` outside a function, so while it works, each one at a step's top level is spelt as a `throw`. */
 import type { Program, ReturnStatement } from "@babel/types";
-import { findReturns } from "../../model/syntax.ts";
+import { findReturns } from "../../core/syntax.ts";
 import type { Stripped } from "./strip-types.ts";
 
 const MASK = "throw $esg_return";

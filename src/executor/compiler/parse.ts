@@ -1,5 +1,5 @@
 import { type AnyNode, type Expression, type Options, type Program, parse } from "acorn";
-import { findReturns, hasGenericCall, STEP_FREEDOMS } from "../../model/syntax.ts";
+import { findReturns, hasGenericCall, STEP_FREEDOMS } from "../../core/syntax.ts";
 import { StepSyntaxError, type Stripped, stripTypes } from "./strip-types.ts";
 
 export interface ParsedStep {

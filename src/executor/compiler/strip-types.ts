@@ -1,8 +1,8 @@
 /** Turns a TypeScript step into JavaScript. Its libraries load on first use, so JavaScript programs never pay for them. */
 import { createRequire } from "node:module";
 import type { Program } from "@babel/types";
-import { messageOf } from "../../model/errors.ts";
-import { STEP_SYNTAX } from "../../model/syntax.ts";
+import { messageOf } from "../../core/errors.ts";
+import { STEP_SYNTAX } from "../../core/syntax.ts";
 import { stripAroundReturns } from "./mask-returns.ts";
 
 export interface Stripped {

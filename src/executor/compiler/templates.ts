@@ -3,7 +3,7 @@
  * they would belong to whichever step first kept them, and a restored function would get new ones.
  */
 import type { TaggedTemplateExpression } from "acorn";
-import { hashOf } from "../../model/hash.ts";
+import { hashOf } from "../../core/hash.ts";
 import type { Local } from "./bindings.ts";
 import { visitIdentifier } from "./names.ts";
 import type { Walker } from "./walker.ts";

@@ -4,7 +4,7 @@ export interface HostApi {
   call(kind: string, payload: string): { answer: Promise<string>; cancel(): void };
   /** A call that is answered at once, and checked against the outside before its step is reused. */
   callSync(kind: string, payload: string): string;
-  /** A pure function of its text, computed by the sandbox process (`sandbox/services.ts`). Not recorded. */
+  /** A pure function of its text, computed by the sandbox process (`process/services.ts`). Not recorded. */
   compute(service: string, payload: string): string;
   /** The next `count` bytes of the step's recorded, cryptographically strong random stream, in hex. */
   randomHex(count: number): string;

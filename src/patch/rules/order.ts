@@ -1,8 +1,8 @@
 import { analyze } from "../../analyzer/analyze.ts";
+import type { StepTrace } from "../../core/trace.ts";
 import type { Evidence } from "../../feedback/evidence.ts";
 import { findLaterBinders } from "../../feedback/names.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
-import type { StepTrace } from "../../model/trace.ts";
 import type { Patch } from "../types.ts";
 
 /** Moves one step, and only past steps whose results do not depend on the order. */

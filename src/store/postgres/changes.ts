@@ -1,5 +1,5 @@
-import { EsgError } from "../../model/errors.ts";
-import { hashOf } from "../../model/hash.ts";
+import { EsgError } from "../../core/errors.ts";
+import { hashOf } from "../../core/hash.ts";
 import { encodeDocument, escapeName } from "../encoding.ts";
 import type { Batch } from "../store.ts";
 

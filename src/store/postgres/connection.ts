@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Pool, PoolClient } from "pg";
-import { EsgError, messageOf } from "../../model/errors.ts";
+import { EsgError, messageOf } from "../../core/errors.ts";
 import { damaged } from "../errors.ts";
 import { redact } from "../location.ts";
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { hashOf } from "../../model/hash.ts";
+import { hashOf } from "../../core/hash.ts";
 import { escapeName } from "../encoding.ts";
 import { busy } from "../errors.ts";
 import type { Connection } from "./connection.ts";

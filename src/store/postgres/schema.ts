@@ -1,5 +1,5 @@
 import type { PoolClient } from "pg";
-import { EsgError } from "../../model/errors.ts";
+import { EsgError } from "../../core/errors.ts";
 import { tooNew } from "../errors.ts";
 
 /** "esg1": the advisory lock under which one process at a time migrates. */

@@ -3,7 +3,7 @@
  * Commits are numbered, so one whose answer was lost is simply sent again.
  * Guarded by test/integration/postgres-faults.test.ts.
  */
-import { EsgError } from "../../model/errors.ts";
+import { EsgError } from "../../core/errors.ts";
 import {
   AFTER_NAMES,
   type BlobRow,

@@ -1,5 +1,5 @@
 import type * as Sqlite from "node:sqlite";
-import { EsgError, messageOf } from "../../model/errors.ts";
+import { EsgError, messageOf } from "../../core/errors.ts";
 import { damaged } from "../errors.ts";
 
 export const { DatabaseSync } = loadQuietly();

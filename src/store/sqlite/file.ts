@@ -1,7 +1,7 @@
 /** The store's file on disk. It holds every value and answer that a program has seen, so it is for its owner alone. */
 import fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { EsgError } from "../../model/errors.ts";
+import { EsgError } from "../../core/errors.ts";
 import { damaged } from "../errors.ts";
 import { DatabaseSync } from "./driver.ts";
 import { migrate } from "./schema.ts";

@@ -1,6 +1,6 @@
 import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { hashOf } from "../../model/hash.ts";
+import { hashOf } from "../../core/hash.ts";
 import { escapeName } from "../encoding.ts";
 import { busy } from "../errors.ts";
 import { DatabaseSync, whileBusy } from "./driver.ts";

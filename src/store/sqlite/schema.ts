@@ -1,5 +1,5 @@
 import type { DatabaseSync } from "node:sqlite";
-import { EsgError } from "../../model/errors.ts";
+import { EsgError } from "../../core/errors.ts";
 import { tooNew } from "../errors.ts";
 import { transact } from "./driver.ts";
 

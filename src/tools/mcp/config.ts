@@ -1,7 +1,7 @@
 /** Reads the `mcpServers` files of Claude, Cursor, VS Code and others. */
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { z } from "zod";
-import { EsgError, messageOf } from "../../model/errors.ts";
+import { EsgError, messageOf } from "../../core/errors.ts";
 import { checkOptionNames, type ToolOverrides, textOf } from "../imported.ts";
 import type { McpServerAddress } from "./connection.ts";
 import { type McpOptions, type McpTools, toolsFromMcp } from "./tools.ts";

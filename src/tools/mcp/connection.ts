@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import { Client, SSEClientTransport, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { EsgError, messageOf } from "../../model/errors.ts";
+import { EsgError, messageOf } from "../../core/errors.ts";
 import { checkHeaders, withoutCredentials } from "../imported.ts";
 
 export type McpServerAddress =

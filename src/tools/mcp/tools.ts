@@ -1,9 +1,9 @@
 /** Turns the tools of an MCP server into tools for steps. */
 import type { CallToolResult, Client, Tool as DeclaredTool } from "@modelcontextprotocol/client";
+import { EsgError, messageOf } from "../../core/errors.ts";
+import { hashOf } from "../../core/hash.ts";
 import { wasNeverSent } from "../../effects/errors.ts";
 import type { ToolDefinition } from "../../effects/tools/definition.ts";
-import { EsgError, messageOf } from "../../model/errors.ts";
-import { hashOf } from "../../model/hash.ts";
 import {
   applyOverrides,
   checkOptionNames,

@@ -1,7 +1,7 @@
 /** Reads an OpenAPI document, and follows the references inside it. */
 import { $RefParser } from "@apidevtools/json-schema-ref-parser";
 import { CORE_SCHEMA, load, mergeTag } from "js-yaml";
-import { EsgError, messageOf } from "../../model/errors.ts";
+import { EsgError, messageOf } from "../../core/errors.ts";
 import { textOf } from "../imported.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: a document's parts are checked where they are used.

@@ -1,9 +1,10 @@
 /** Turns the operations of an OpenAPI document into tools for steps. */
+
+import { EsgError, messageOf } from "../../core/errors.ts";
+import { hashOf } from "../../core/hash.ts";
+import type { Effect } from "../../core/ledger.ts";
 import type { ToolDefinition } from "../../effects/tools/definition.ts";
 import { fromJsonSchema, isPlainObject } from "../../effects/tools/schema.ts";
-import { EsgError, messageOf } from "../../model/errors.ts";
-import { hashOf } from "../../model/hash.ts";
-import type { Effect } from "../../model/ledger.ts";
 import {
   applyOverrides,
   checkHeaders,

@@ -1,4 +1,4 @@
-import { EsgError } from "../../model/errors.ts";
+import { EsgError } from "../../core/errors.ts";
 import type { FixBounds } from "./types.ts";
 
 export const DEFAULT_BOUNDS: Readonly<FixBounds> = { attempts: 3, timeMs: 600_000, costUsd: 1, promptTokens: 12_000 };

@@ -1,19 +1,19 @@
 /** The search for a proven patch to one failure: the rules first, then the model. */
 import { analyze } from "../../analyzer/analyze.ts";
+import { EsgError, messageOf } from "../../core/errors.ts";
+import { hashOf } from "../../core/hash.ts";
+import type { Session } from "../../engine/session.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
 import { findSpentBound } from "../../llm/budget.ts";
 import { NO_USAGE } from "../../llm/usage.ts";
-import { EsgError, messageOf } from "../../model/errors.ts";
-import { hashOf } from "../../model/hash.ts";
 import type { Answer, Asker } from "../../patch/ask.ts";
 import { buildPrompt, type Prompt } from "../../patch/prompt.ts";
 import { readReply } from "../../patch/reply.ts";
 import { proposeRulePatches } from "../../patch/rules/index.ts";
 import type { Patch } from "../../patch/types.ts";
 import type { Program } from "../../program/program.ts";
-import { readAttemptsAt, storeAttempt } from "../attempts.ts";
-import { diagnoseStep, viewOf } from "../diagnose.ts";
-import type { Session } from "../session.ts";
+import { diagnoseStep, viewOf } from "../diagnose/diagnose.ts";
+import { readAttemptsAt, storeAttempt } from "./attempts.ts";
 import { applyPatch, diffOf, findNeeded, findObjection } from "./candidate.ts";
 import { type Objection, type Outcome, tryCandidate } from "./trial.ts";
 import type { FixBounds, FixOptions, PatchAttempt } from "./types.ts";

@@ -5,10 +5,10 @@
  * Guarded by test/workspace/fix/outside.test.ts.
  */
 import { analyze } from "../../analyzer/analyze.ts";
-import { isHold, yieldsToAgain } from "../../model/ledger.ts";
-import type { RunReport, StepReport } from "../../model/report.ts";
+import { isHold, yieldsToAgain } from "../../core/ledger.ts";
+import type { RunReport, StepReport } from "../../core/report.ts";
+import type { Session } from "../../engine/session.ts";
 import type { Program } from "../../program/program.ts";
-import type { Session } from "../session.ts";
 import { findNeeded } from "./candidate.ts";
 import type { FixOptions } from "./types.ts";
 

@@ -1,10 +1,10 @@
 /** The options and results of `Workspace.fix`. */
 
+import type { RunEvent, RunReport } from "../../core/report.ts";
 import type { LanguageModel, ModelRetry } from "../../llm/model.ts";
 import type { ModelPrice } from "../../llm/prices.ts";
 import type { Effort } from "../../llm/settings.ts";
 import type { Usage } from "../../llm/usage.ts";
-import type { RunEvent, RunReport } from "../../model/report.ts";
 import type { ModelFunction } from "../../patch/ask.ts";
 import type { Prompt } from "../../patch/prompt.ts";
 

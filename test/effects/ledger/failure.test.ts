@@ -1,11 +1,11 @@
 /** Calls that fail, are lost or are cut short, and stores that fail around them. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Session } from "../../../src/engine/session.ts";
 import { MemoryStore } from "../../../src/store/memory.ts";
 import { Batch } from "../../../src/store/store.ts";
-import { Session } from "../../../src/workspace/session.ts";
 import { workspaceOf } from "../../../src/workspace/workspace.ts";
-import { bank, codesIn, countingTools, open, ranIn, stepOf } from "../harness.ts";
+import { bank, codesIn, countingTools, open, ranIn, stepOf } from "../../support/effects.ts";
 
 const lost = () => Object.assign(new Error("lost"), { code: "ECONNRESET" });
 /** Throws for the first `times` calls that `when` accepts. */

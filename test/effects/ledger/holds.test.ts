@@ -1,6 +1,6 @@
 /** Holds and decisions, as the sequences that people and models go through. */
 import { expect, test, vi } from "vitest";
-import { bank, codesIn, ranIn, stepOf } from "../harness.ts";
+import { bank, codesIn, ranIn, stepOf } from "../../support/effects.ts";
 
 const ONCE = { effect: "once" };
 const KEYED = { key: ({ order }) => order };

@@ -1,8 +1,8 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "vitest";
-import { folder } from "../harness.ts";
-import { checkUpgrade, RELEASED_STORE } from "./migration.ts";
+import { folder } from "../../support/effects.ts";
+import { checkUpgrade, RELEASED_STORE } from "../../support/effects-ledger-migration.ts";
 
 test.each([
   { name: "as it is", edit: undefined },

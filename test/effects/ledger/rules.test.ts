@@ -3,9 +3,9 @@ import { expect, test } from "vitest";
 import { leavesOutcomeUnknown } from "../../../src/effects/errors.ts";
 import { CallIndex } from "../../../src/effects/ledger/call-index.ts";
 import { findHold } from "../../../src/effects/ledger/holds.ts";
-import { likenessOf } from "../../../src/effects/ledger/likeness.ts";
 import { findMatch } from "../../../src/effects/ledger/match.ts";
 import { Progress } from "../../../src/effects/ledger/progress.ts";
+import { likenessOf } from "../../../src/effects/likeness.ts";
 import { identifyData } from "../../../src/effects/tools/identity.ts";
 
 const HOUR = 3_600_000;

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { onTestFinished, vi } from "vitest";
 import { JobClient } from "../../../src/cluster/index.ts";
-import { makeFolder } from "../../cli/support.ts";
+import { makeFolder } from "../../support/cli.ts";
 
 export const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interval: 25 });
 

@@ -1,7 +1,7 @@
 /** Works on a notebook in JupyterLab's page, through the commands that its menus and keys run. */
 import { randomUUID } from "node:crypto";
 import { onTestFinished, vi } from "vitest";
-import { writeTree } from "../../modules/project.ts";
+import { writeTree } from "../../support/project.ts";
 import { PATIENCE } from "./lab.ts";
 
 const KERNELSPEC = { name: "esg", display_name: "esg", language: "typescript" };

@@ -7,8 +7,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { vi } from "vitest";
-import { executable } from "../../cli/support.ts";
-import { writeTree } from "../../modules/project.ts";
+import { executable } from "../../support/cli.ts";
+import { writeTree } from "../../support/project.ts";
 
 export const PATIENCE = { timeout: 120_000, interval: 50 };
 

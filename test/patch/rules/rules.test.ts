@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Workspace } from "../../../src/index.ts";
 import { proposeRulePatches } from "../../../src/patch/rules/index.ts";
-import { viewOf } from "../../../src/workspace/diagnose.ts";
+import { viewOf } from "../../../src/workspace/diagnose/diagnose.ts";
 import { withSession } from "../../../src/workspace/workspace.ts";
-import { textOf } from "../../feedback/programs.ts";
+import { textOf } from "../../support/failing-programs.ts";
 
 let workspace: Workspace;
 beforeAll(async () => {

@@ -3,7 +3,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { folder, serve } from "../../effects/harness.ts";
+import { folder, serve } from "../../support/effects.ts";
 import { dice, PayingProgram } from "./programs.ts";
 
 const REWRITES_PER_PROGRAM = 20;

@@ -1,9 +1,9 @@
 import { diagnose, ExecutionStateGraph, Executor, generatePatch } from "esg";
 import { expect, test } from "vitest";
-import { readAttempts } from "../../../src/workspace/attempts.ts";
+import { readAttempts } from "../../../src/workspace/fix/attempts.ts";
 import { Workspace, withSession } from "../../../src/workspace/workspace.ts";
-import { programOf, ranIn } from "../../cli/support.ts";
-import { fenced, MENDED, outcomes, SHOP, setUp, useNoModel, useServer } from "./support.ts";
+import { programOf, ranIn } from "../../support/cli.ts";
+import { fenced, MENDED, outcomes, SHOP, setUp, useNoModel, useServer } from "../../support/fix.ts";
 
 test("a kept patch replays only its descendants, and is accounted for", async () => {
   const reply = {

@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
-import { makeProject } from "../../modules/project.ts";
-import { fenced, MENDED, once, outcomes, SHOP, setUp } from "./support.ts";
+import { fenced, MENDED, once, outcomes, SHOP, setUp } from "../../support/fix.ts";
+import { makeProject } from "../../support/project.ts";
 
 async function withTool(steps, replies) {
   const sent = [];

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { z } from "zod";
 import { measure } from "../../../eval/measure.ts";
 import { longProgram } from "../../../eval/programs.ts";
-import { fenced, MENDED, once, SHOP, setUp } from "./support.ts";
+import { fenced, MENDED, once, SHOP, setUp } from "../../support/fix.ts";
 
 const textOf = ({ prompt }) => prompt.messages.map(({ content }) => content).join("\n");
 

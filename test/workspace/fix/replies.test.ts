@@ -1,6 +1,6 @@
 /** What models and their servers really send, each over HTTP. */
 import { expect, test } from "vitest";
-import { fenced, MENDED, once, outcomes, SHOP, setUp } from "./support.ts";
+import { fenced, MENDED, once, outcomes, SHOP, setUp } from "../../support/fix.ts";
 
 const now = { "retry-after-ms": "1" };
 const withTicks = `${MENDED}\nconst fence = "\`\`\`js\\n\`\`\`"`;

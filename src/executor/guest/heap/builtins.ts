@@ -1,6 +1,6 @@
 /** Makes the language's own objects a segment like any other, so that a patched built-in is tracked, stored and undone. */
-import { BUILTINS } from "../../../model/state.ts";
-import { realm } from "../kernel/bridge.ts";
+import { BUILTINS } from "../../../core/state.ts";
+import { realm } from "../bridge.ts";
 import { lineages } from "./classify.ts";
 import { isMember } from "./encode.ts";
 import { factsOf } from "./facts.ts";

@@ -5,7 +5,7 @@
  * that hang only on older ones join the segment of those. The order is fixed, so equal work gives equal segments.
  */
 import type { SegmentDelta } from "../../protocol.ts";
-import { realm } from "../kernel/bridge.ts";
+import { realm } from "../bridge.ts";
 import { lineages } from "./classify.ts";
 import { findSuspects } from "./compare.ts";
 import { Encoder, isMember } from "./encode.ts";

@@ -1,5 +1,5 @@
 /** Tells an object's kind from its prototype chain, without running any of the step's code. */
-import { realm } from "../kernel/bridge.ts";
+import { realm } from "../bridge.ts";
 import type { AnyFunction } from "../realm-api.ts";
 import { facts } from "./facts.ts";
 

@@ -1,6 +1,6 @@
 /** Functions as data: what one captured, and how to make it again. */
 import { type Code, PROBE_WIDTH } from "../../code.ts";
-import { listOf, realm, stepError } from "../kernel/bridge.ts";
+import { listOf, realm, stepError } from "../bridge.ts";
 import type { AnyFunction, ClassHooks } from "../realm-api.ts";
 import { codeTable } from "./code-table.ts";
 import { facts, factsOf } from "./facts.ts";

@@ -1,6 +1,6 @@
 /** The compiled code that the isolate has loaded. It lasts as long as the isolate, which never unloads any. */
 import { CODE_ID_LENGTH, type Code, flagOf, MARKER, type Unit } from "../../code.ts";
-import { ask, realm } from "../kernel/bridge.ts";
+import { ask, realm } from "../bridge.ts";
 import type { AnyFunction } from "../realm-api.ts";
 import { caution } from "./facts.ts";
 import { addedKeys } from "./keys.ts";

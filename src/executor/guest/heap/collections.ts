@@ -4,7 +4,7 @@
  *
  * The inner slots are `key, value, stamp` for each entry (a Set has no value), then the newest stamp.
  */
-import { realm } from "../kernel/bridge.ts";
+import { realm } from "../bridge.ts";
 import type { AnyFunction } from "../realm-api.ts";
 import type { Kind } from "./kinds.ts";
 import type { Slots } from "./slots.ts";

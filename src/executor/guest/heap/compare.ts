@@ -4,7 +4,7 @@
  * Flags, accessors and prototypes change only through functions that tell the kernel, so for every other member a look at
  * its keys and values is enough. A false alarm costs only a second, careful reading.
  */
-import { ACCESSOR, ENUMERABLE, ORDINARY } from "../../../model/state.ts";
+import { ACCESSOR, ENUMERABLE, ORDINARY } from "../../../core/state.ts";
 import { lineages } from "./classify.ts";
 import { addedKeys, elementsOf, hasSymbols } from "./keys.ts";
 import { KINDS, type Kind } from "./kinds.ts";

@@ -1,6 +1,6 @@
 /** Which keys the step may have added to objects, by what the compiler and the wrapped built-ins tell (see compiler/keys.ts). */
 import { ANY_KEY, NAME_KEY, SYMBOL_KEY, type Unit } from "../../code.ts";
-import { realm } from "../kernel/bridge.ts";
+import { realm } from "../bridge.ts";
 import { caution } from "./facts.ts";
 import type { Segment } from "./segments.ts";
 

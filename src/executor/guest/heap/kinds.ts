@@ -1,6 +1,6 @@
 /** The kinds of object, each with the inner state that its properties do not show: how to read it, and how to put it back. */
 import type { Code } from "../../code.ts";
-import { isObject, listOf, realm } from "../kernel/bridge.ts";
+import { isObject, listOf, realm } from "../bridge.ts";
 import type { AnyFunction, Cell } from "../realm-api.ts";
 import { fixName, type Remade, readCaptures, remake } from "./closures.ts";
 import { codeTable } from "./code-table.ts";

@@ -4,7 +4,7 @@
  * Invariant: private fields and a built-in's inner slots are looked for only where the chain suggests them, so an object
  * that has them against its chain has its origin noted, or is opaque. Guarded by test/executor/origins.test.ts.
  */
-import { isObject } from "../kernel/bridge.ts";
+import { isObject } from "../bridge.ts";
 import type { AnyFunction } from "../realm-api.ts";
 import { lineages } from "./classify.ts";
 import { facts, factsOf } from "./facts.ts";

@@ -1,6 +1,6 @@
 /** Reads an object's state into slots. It runs no getter, trap or other code of the step's. */
-import { ACCESSOR, CONFIGURABLE, ENUMERABLE, ORDINARY, WRITABLE } from "../../../model/state.ts";
-import { listOf, realm } from "../kernel/bridge.ts";
+import { ACCESSOR, CONFIGURABLE, ENUMERABLE, ORDINARY, WRITABLE } from "../../../core/state.ts";
+import { listOf, realm } from "../bridge.ts";
 import type { ClassHooks } from "../realm-api.ts";
 import { lineages } from "./classify.ts";
 import { caution, type Facts, facts, factsOf } from "./facts.ts";

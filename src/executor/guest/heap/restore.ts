@@ -1,7 +1,7 @@
 /** Brings segments to a later version in place, or into being: first every new member is made empty, then all are filled. */
 import type { Code } from "../../code.ts";
 import type { Chunk } from "../../protocol.ts";
-import { realm } from "../kernel/bridge.ts";
+import { realm } from "../bridge.ts";
 import type { AnyFunction } from "../realm-api.ts";
 import { lineages } from "./classify.ts";
 import { probing } from "./closures.ts";

@@ -5,7 +5,7 @@
  * Without a call that tells the kernel, such a member can change in three ways only: a property is deleted, a writable
  * one gets another value, or an assignment adds one, which is then enumerable.
  */
-import { ACCESSOR, ENUMERABLE, WRITABLE } from "../../../model/state.ts";
+import { ACCESSOR, ENUMERABLE, WRITABLE } from "../../../core/state.ts";
 import { facts } from "./facts.ts";
 import { KINDS } from "./kinds.ts";
 import { heap, type Member, type Segment } from "./segments.ts";

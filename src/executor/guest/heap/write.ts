@@ -1,6 +1,6 @@
 /** Gives an object the state that its slots describe. Older objects only ever move forward, along changes that once succeeded. */
-import { ACCESSOR, CONFIGURABLE, ENUMERABLE, ORDINARY, WRITABLE } from "../../../model/state.ts";
-import { realm } from "../kernel/bridge.ts";
+import { ACCESSOR, CONFIGURABLE, ENUMERABLE, ORDINARY, WRITABLE } from "../../../core/state.ts";
+import { realm } from "../bridge.ts";
 import { lineages } from "./classify.ts";
 import { facts, factsOf } from "./facts.ts";
 import { KINDS, type Kind } from "./kinds.ts";

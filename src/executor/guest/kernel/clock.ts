@@ -1,4 +1,4 @@
-import type { ClockReadings } from "../../../model/calls.ts";
+import type { ClockReadings } from "../../../core/calls.ts";
 
 /** Gives out the recorded readings, then real ones, and keeps all that it gave. It never runs backwards. */
 export class Clock {

@@ -1,5 +1,5 @@
 /** Turns a finished execution into what the host is told. */
-import { ACCESSOR, addressOf, isHidden, type View } from "../../../model/state.ts";
+import { ACCESSOR, addressOf, isHidden, type View } from "../../../core/state.ts";
 import type { Ending, NameWrite, Observed, Turn } from "../../protocol.ts";
 import { capture, findSpoiled } from "../heap/capture.ts";
 import { encodePrimitive, isMember } from "../heap/encode.ts";

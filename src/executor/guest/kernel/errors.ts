@@ -1,7 +1,7 @@
 /** Stacks that show only the user's frames, and thrown values as data. */
-import type { ErrorCause, StepError } from "../../../model/report.ts";
+import type { ErrorCause, StepError } from "../../../core/report.ts";
 import { scrub } from "../../code.ts";
-import { ask, isObject, listOf } from "./bridge.ts";
+import { ask, isObject, listOf } from "../bridge.ts";
 import { clip, peek, preview } from "./preview.ts";
 
 const MESSAGE_CHARS = 10_000;

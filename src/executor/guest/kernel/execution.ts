@@ -1,8 +1,8 @@
 /** What the kernel knows of the step that is running. */
 import type { HeapOrder, NameInfo, StartRequest } from "../../protocol.ts";
+import { ask, stepError } from "../bridge.ts";
 import { loadSegments } from "../heap/restore.ts";
 import { heap, type Segment } from "../heap/segments.ts";
-import { ask, stepError } from "./bridge.ts";
 import { Clock } from "./clock.ts";
 import type { Entry, Layer } from "./names.ts";
 import { Output } from "./output.ts";

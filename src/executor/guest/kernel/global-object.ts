@@ -1,9 +1,9 @@
 /** The two proxies through which a step reaches names without a guard. */
 
-import { LAZY_GLOBALS } from "../../../model/globals.ts";
-import { ACCESSOR, CONFIGURABLE, DELETED, ENUMERABLE, flagsOf, ORDINARY, WRITABLE } from "../../../model/state.ts";
+import { LAZY_GLOBALS } from "../../../core/globals.ts";
+import { ACCESSOR, CONFIGURABLE, DELETED, ENUMERABLE, flagsOf, ORDINARY, WRITABLE } from "../../../core/state.ts";
+import { ask, realm, stepError } from "../bridge.ts";
 import { lineages } from "../heap/classify.ts";
-import { ask, realm, stepError } from "./bridge.ts";
 import { current } from "./execution.ts";
 import {
   ABSENT,

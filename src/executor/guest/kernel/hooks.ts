@@ -1,9 +1,10 @@
 /** What the step's realm may ask of the kernel. */
+
+import { ask, stepError } from "../bridge.ts";
 import { isBuiltin } from "../heap/builtins.ts";
 import { reveal } from "../heap/closures.ts";
 import { codeTable } from "../heap/code-table.ts";
 import type { Kernel } from "../realm-api.ts";
-import { ask, stepError } from "./bridge.ts";
 import { formatStack, scrubError } from "./errors.ts";
 import { current } from "./execution.ts";
 import { fallbackTraps, globalTraps, needProperty } from "./global-object.ts";

@@ -1,12 +1,12 @@
 /** The kernel's entry points. The sandbox process calls them one at a time, and microtasks run to the end after each. */
-import type { StepError } from "../../../model/report.ts";
+import type { StepError } from "../../../core/report.ts";
 import type { Unit } from "../../code.ts";
 import type { StartRequest, Wake } from "../../protocol.ts";
+import { ask, connectHost, connectRealm, type HostReference, isObject, realm, stepError } from "../bridge.ts";
 import { adoptBuiltins } from "../heap/builtins.ts";
 import { codeTable } from "../heap/code-table.ts";
 import { caution } from "../heap/facts.ts";
 import type { Kernel, Realm } from "../realm-api.ts";
-import { ask, connectHost, connectRealm, type HostReference, isObject, realm, stepError } from "./bridge.ts";
 import { conclude, type KernelTurn, observed } from "./ending.ts";
 import { begin, current } from "./execution.ts";
 import { hooks } from "./hooks.ts";

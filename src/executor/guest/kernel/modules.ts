@@ -1,7 +1,7 @@
 /** `require` and `import`. A module is a hidden name, so its inner state is tracked like any other value. */
-import type { LoadAnswer, ModuleError, ResolveAnswer } from "../../../model/calls.ts";
+import type { LoadAnswer, ModuleError, ResolveAnswer } from "../../../core/calls.ts";
+import { ask, isObject, realm, stepError } from "../bridge.ts";
 import { codeTable } from "../heap/code-table.ts";
-import { ask, isObject, realm, stepError } from "./bridge.ts";
 import { current } from "./execution.ts";
 import { readHidden, writeHidden } from "./names.ts";
 import { peek } from "./preview.ts";

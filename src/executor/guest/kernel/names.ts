@@ -5,7 +5,7 @@
  * was looked at and loads its value; from then on it is a plain property, and costs nothing. At the step's end, whatever
  * differs from what was loaded is a write.
  */
-import { LAZY_GLOBALS } from "../../../model/globals.ts";
+import { LAZY_GLOBALS } from "../../../core/globals.ts";
 import {
   ACCESSOR,
   addressOf,
@@ -18,15 +18,15 @@ import {
   propertyKey,
   type View,
   WRITABLE,
-} from "../../../model/state.ts";
+} from "../../../core/state.ts";
 import { flagOf, isReserved } from "../../code.ts";
+import { isObject, realm, stepError } from "../bridge.ts";
 import { codeTable } from "../heap/code-table.ts";
 import { decodePrimitive } from "../heap/encode.ts";
 import { caution, facts } from "../heap/facts.ts";
 import { heap } from "../heap/segments.ts";
 import type { Boxed } from "../heap/slots.ts";
 import type { DeclarationKind } from "../realm-api.ts";
-import { isObject, realm, stepError } from "./bridge.ts";
 import { current } from "./execution.ts";
 import { requireModule } from "./modules.ts";
 

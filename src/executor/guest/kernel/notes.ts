@@ -1,10 +1,11 @@
 /** Takes down what the step's realm reports about objects as they are made and changed. */
+
+import { isObject, listOf } from "../bridge.ts";
 import { fixName, noteClass, noteHomes } from "../heap/closures.ts";
 import { noteCleared, noteDeleted } from "../heap/collections.ts";
 import { facts, factsOf } from "../heap/facts.ts";
 import { noteConstructed, noteReparented, noteStamped, suspect, targetOf } from "../heap/origins.ts";
 import type { Kernel } from "../realm-api.ts";
-import { isObject, listOf } from "./bridge.ts";
 
 function intlArguments(parts: ArrayLike<unknown>): unknown[] | undefined {
   const [name, locales, options] = listOf(parts) as [string, string | string[], Record<string, unknown>];

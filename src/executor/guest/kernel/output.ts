@@ -1,4 +1,4 @@
-import { ask, tell } from "./bridge.ts";
+import { ask, tell } from "../bridge.ts";
 
 /** Longer text is sent in pieces, so that no copy of it all lies outside the isolate's memory limit. */
 const PIECE_CHARS = 1 << 16;

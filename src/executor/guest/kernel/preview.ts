@@ -1,8 +1,8 @@
 /** A short description of a value. Unlike `console`, it runs no getter or trap, so making it cannot change the program. */
 import { scrub } from "../../code.ts";
+import { isObject } from "../bridge.ts";
 import { facts } from "../heap/facts.ts";
 import { typedLength } from "../heap/kinds.ts";
-import { isObject } from "./bridge.ts";
 
 const WIDTH = 120;
 const ITEMS = 6;

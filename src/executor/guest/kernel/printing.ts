@@ -1,8 +1,9 @@
 /** Joins `console` to the running step. The formatter is large, so it loads only when plain text will not do. */
+
+import { isObject, listOf, realm, stepError } from "../bridge.ts";
 import type { createConsole, StepConsole } from "../console/index.ts";
 import type { ConsoleHooks } from "../console/methods.ts";
 import { facts } from "../heap/facts.ts";
-import { isObject, listOf, realm, stepError } from "./bridge.ts";
 import { current } from "./execution.ts";
 import { readHidden, writeHidden } from "./names.ts";
 import { preview } from "./preview.ts";

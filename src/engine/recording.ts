@@ -1,0 +1,178 @@
+/** Turns what the sandbox saw of an execution into a record. Equal work gives equal ids and hashes, whichever step did it. */
+
+import { hashOf } from "../core/hash.ts";
+import type { StepError } from "../core/report.ts";
+import { DELETED, type SegmentChange } from "../core/state.ts";
+import type { Step } from "../core/step.ts";
+import type { Tape } from "../effects/types.ts";
+import type { Read, StepRecord } from "../esg/record.ts";
+import { codeOf } from "../esg/results.ts";
+import { type Conditions, pastOf, type Why } from "../esg/staleness.ts";
+import { stemOf, type Timeline } from "../esg/timeline.ts";
+import type { Executed } from "../executor/host/execution.ts";
+import type { Chunk, Ending, SegmentRef } from "../executor/protocol.ts";
+import type { Batch } from "../store/store.ts";
+
+const INLINE_CHARS = 1_000;
+
+export interface Recording {
+  step: Step;
+  executed: Executed;
+  tape: Tape | undefined;
+  why: Why;
+  durationMs: number;
+  timeline: Timeline;
+  conditions: Conditions;
+  /** Receives the blobs. */
+  batch: Batch;
+  /** The result that this one follows. Its segments' ids are kept where their content is the same. */
+  previous?: StepRecord;
+  /** Whether a later step's result has this id. */
+  isTaken?(segment: string): boolean;
+}
+
+type Content = Pick<SegmentChange, "text" | "blobs" | "bytes" | "size">;
+
+export function recordOf(recording: Recording): StepRecord {
+  const { step, executed, tape, timeline, conditions } = recording;
+  const { ending, stdout, compiled } = executed;
+  const needed = ending.status === "blocked" ? ending.name : undefined;
+  const reads: Read[] = needed === undefined ? executed.reads : [...executed.reads, [needed, "kind"]];
+  const tokens = reads.map((read) => timeline.token(read));
+  const footprint = executed.footprint.map((id) => [id, timeline.version(id)?.change.hash ?? ""] as const);
+  const wasStopped = !["ok", "failed", "blocked"].includes(ending.status);
+  const after = wasStopped ? pastOf(timeline, conditions) : undefined;
+  const heard = tape && [
+    tape.seed,
+    tape.clock,
+    tape.stopwatch,
+    tape.draws,
+    tape.calls.map(({ asked, answer, latency }) => [asked, answer, latency]),
+  ];
+  const inputs = hashOf(
+    JSON.stringify([codeOf(step), conditions.environment, reads, tokens, footprint.toSorted(), heard, after]),
+  );
+  const delta = ending.status === "ok" ? deltaOf(ending, inputs, recording) : { names: [], changes: [], writes: [] };
+  return {
+    id: `${codeOf(step)}/${hashOf(JSON.stringify([inputs, tape?.step, delta.changes.map(({ segment }) => segment)]))}`,
+    environment: conditions.environment,
+    status: ending.status === "ok" || ending.status === "blocked" ? ending.status : "failed",
+    reads,
+    tokens,
+    footprint,
+    situation: timeline.situation(reads),
+    after,
+    outputChars: stdout.length > conditions.outputChars / 2 ? conditions.outputChars : undefined,
+    tape,
+    ...delta,
+    stdout: needed === undefined ? stdout : "",
+    error: errorOf(ending, conditions),
+    thrownAt: ending.status === "failed" ? ending.thrownAt : undefined,
+    needed,
+    sites: compiled?.sites ?? {},
+    moved: compiled?.moved || undefined,
+    durationMs: recording.durationMs,
+    ownMs: executed.ownMs,
+    cause: { ...recording.why, time: Date.now() },
+  };
+}
+
+function deltaOf(
+  ending: Extract<Ending, { status: "ok" }>,
+  inputs: string,
+  recording: Recording,
+): Pick<StepRecord, "names" | "changes" | "value" | "writes"> {
+  const { timeline, executed, batch } = recording;
+  const deltas = [...ending.born, ...ending.changed];
+  for (const id of executed.footprint) {
+    // Nothing can be seen of what was done to it, so any step that reached it is taken to have changed it.
+    const opaque = timeline.version(id)?.change.opaque;
+    if (opaque) deltas.push({ name: id, opaque });
+  }
+  const contents = deltas.map(({ chunk }) => (chunk ? keep(chunk, batch) : { size: 0 }));
+  const digests = deltas.map(({ chunk }, at) => (chunk ? hashOf(JSON.stringify(contents[at])) : inputs));
+  const born = allot(
+    ending.born.map(({ name }, at) => `${name}#${digests[at]?.slice(0, 8)}`),
+    recording,
+  );
+  const idOf = (ref: SegmentRef): string => (typeof ref === "number" ? (born[ref] as string) : ref);
+
+  const changes = deltas.map(({ name, chunk, opaque }, at): SegmentChange => {
+    const segment = born[at] ?? name;
+    const links = chunk ? chunk.links.map(idOf) : [...executed.footprint, ...born].sort();
+    const hash = hashOf(JSON.stringify([timeline.version(segment)?.change.hash, digests[at], links]));
+    return { segment, hash, born: at < born.length || undefined, links, ...(contents[at] as Content), opaque };
+  });
+  const names = ending.names.map(({ key, binding }): StepRecord["names"][number] => {
+    if (!binding) return [key, key.startsWith(".") ? DELETED : null];
+    return [
+      key,
+      "json" in binding
+        ? `${binding.flags}=${binding.json}`
+        : `${binding.flags}@${binding.index}@${idOf(binding.segment)}`,
+    ];
+  });
+  return { names, changes, value: ending.value, writes: ending.writes };
+}
+
+function keep({ parts, bytes }: Chunk<SegmentRef>, batch: Batch): Content {
+  const size = parts.reduce((sum, part) => sum + part.length, bytes?.length ?? 0);
+  if (size <= INLINE_CHARS && !bytes) return { text: parts, size };
+  return { blobs: parts.map((part) => batch.addBlob(part)), bytes: bytes && batch.addBlob(bytes), size };
+}
+
+/** Gives each new segment an id that is free, and that disturbs as few stored results as it can. */
+function allot(stems: readonly string[], { timeline, previous, isTaken }: Recording): string[] {
+  const given = new Set<string>();
+  const isFree = (id: string): boolean => !timeline.version(id) && !given.has(id);
+  const former = Map.groupBy(previous?.changes.filter(({ born }) => born) ?? [], ({ segment }) => stemOf(segment));
+  for (const stem of stems) {
+    let id = former.get(stem)?.find(({ segment }) => isFree(segment))?.segment;
+    for (let count = timeline.countOf(stem); id === undefined; count++) {
+      if (isFree(`${stem}#${count}`) && !isTaken?.(`${stem}#${count}`)) id = `${stem}#${count}`;
+    }
+    given.add(id);
+  }
+  return [...given];
+}
+
+const WAITING = {
+  interval: ": an interval was never cleared. Call clearInterval, or unref it",
+  timer: ": it was waiting for a timer",
+  call: ": it was waiting for a tool or a request",
+};
+
+export function errorOf(ending: Executed["ending"], { timeoutMs, memoryMb }: Conditions): StepError | undefined {
+  const own = (name: string, code: string, message: string): StepError => ({
+    name,
+    message,
+    stack: `${name}: ${message}`,
+    code,
+  });
+  switch (ending.status) {
+    case "failed":
+      return ending.error;
+    case "timeout": {
+      const cause = ending.waitingFor ? WAITING[ending.waitingFor] : ": its code was still running";
+      return own(
+        "TimeoutError",
+        "timeout",
+        `The step timed out at its time limit of ${timeoutMs} ms${cause}. --timeout (limits.timeoutMs) raises the limit`,
+      );
+    }
+    case "memory":
+      return own(
+        "RangeError",
+        "memory",
+        `The step ran out of memory at the limit of ${memoryMb} MB. --memory (limits.memoryMb) raises the limit`,
+      );
+    case "held":
+      return own("Held", ending.hold.code, ending.hold.message);
+    case "interrupted":
+      return own("AbortError", "interrupted", "The step was interrupted, and rolled back");
+    case "crashed":
+      return own("Error", "crashed", `The sandbox process ended while the step ran: ${ending.detail}`);
+    default:
+      return undefined;
+  }
+}

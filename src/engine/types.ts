@@ -1,0 +1,81 @@
+/** The options and results of `Workspace`. */
+
+import type { Approver } from "../core/ledger.ts";
+import type { RunEvent, StepError } from "../core/report.ts";
+import type { Grants, NetEffects, Tools } from "../effects/effects.ts";
+
+export interface Limits {
+  /** For one step. */
+  timeoutMs: number;
+  /** For the sandbox's heap. */
+  memoryMb: number;
+  /** A step's output is cut to its head and tail past this. */
+  outputChars: number;
+  /** Tool calls and requests in one step. */
+  toolCalls: number;
+}
+
+export interface WorkspaceOptions {
+  /** A SQLite path or a postgres:// URL. Without it, everything is kept in memory. */
+  store?: string;
+  /** Which workspace in the store. */
+  name?: string;
+  /** Where paths and packages are resolved from. The default is the current folder. */
+  root?: string;
+  tools?: Tools;
+  allow?: Grants;
+  /** The effect of requests other than GET and HEAD, by host or URL prefix: `{ "api.example.com": "pure" }`. */
+  netEffects?: NetEffects;
+  /** Asked about each call that would be held. The step's time limit stands still meanwhile. It must not call the workspace. */
+  approve?: Approver;
+  limits?: Partial<Limits>;
+  /** How long to wait for another process to close the workspace. */
+  waitMs?: number;
+}
+
+export interface RunOptions {
+  /** Stops the running step, which is reported as failed with the code "interrupted". Finished steps are kept. */
+  signal?: AbortSignal;
+  onEvent?: (event: RunEvent) => void;
+  /** Makes the `once` calls and the calls with an unknown outcome that would be held, and lets a replay repeat a `once` call. */
+  force?: boolean;
+  /** Makes the actions that would be held as possible repeats. With `false`, a replay repeats no action. */
+  again?: boolean;
+  /** Takes the place of the workspace's `approve` for this call. */
+  approve?: Approver;
+  /** For a job that recurs. A new id runs on the present clock, reads and files. The same id, or none, resumes. */
+  runId?: string;
+  /** Asks every read again, and reruns what follows from the answers that changed. */
+  refresh?: boolean;
+}
+
+export interface ExecOptions extends RunOptions {
+  id?: string;
+  /** Keeps the step in the program even if it fails or is blocked. */
+  keepFailed?: boolean;
+}
+
+export interface ShowOptions {
+  /** Looks at the state just after this step, instead of the last. */
+  at?: string;
+  signal?: AbortSignal;
+}
+
+export interface Shown {
+  /** As Node's REPL would show it. Absent for `undefined`. */
+  value?: string;
+  stdout: string;
+  error?: StepError;
+}
+
+export interface Verification {
+  ok: boolean;
+  /** `detail` says what differs, or why the step has no result to compare. */
+  steps: { id: string; verdict: "same" | "different" | "stale" | "skipped"; detail?: string }[];
+}
+
+export interface Collected {
+  results: number;
+  blobs: number;
+  bytes: number;
+}

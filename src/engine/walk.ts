@@ -1,0 +1,453 @@
+/**
+ * One walk down the program: each step's stored result is applied where it still holds, and the step is run where not.
+ * The timeline outlives the walk, so the next one starts where the programs first differ.
+ */
+
+import { EsgError } from "../core/errors.ts";
+import { isHold } from "../core/ledger.ts";
+import type { RunReport, StepReport } from "../core/report.ts";
+import type { Step } from "../core/step.ts";
+import type { Effects } from "../effects/effects.ts";
+import { FilesOutdated } from "../effects/files/pass.ts";
+import type { Occasion, Pass, PassOptions, StepEnd } from "../effects/types.ts";
+import { findAncestors, inputsOf } from "../esg/ancestors.ts";
+import { entryOf, findBlock } from "../esg/blocking.ts";
+import { isInvisible, preludesOf, wantedBy } from "../esg/preludes.ts";
+import type { StepRecord } from "../esg/record.ts";
+import type { Results } from "../esg/results.ts";
+import {
+  type Conditions,
+  findUnchanged,
+  hasSameInputs,
+  isFromOtherConditions,
+  judge,
+  type Place,
+  type Verdict,
+  type Why,
+} from "../esg/staleness.ts";
+import type { Entry, Timeline } from "../esg/timeline.ts";
+import type { Executed } from "../executor/host/execution.ts";
+import { inSpan } from "../platform/spans.ts";
+import { Batch, type Store } from "../store/store.ts";
+import { OutputEcho } from "./echo.ts";
+import { onlyLoading } from "./only-loading.ts";
+import { errorOf, recordOf } from "./recording.ts";
+import { type Activity, reportOf } from "./reports.ts";
+import { Interrupted, type Runner, UnusableResult } from "./runner.ts";
+import type { RunOptions } from "./types.ts";
+
+export interface Engine {
+  readonly store: Store;
+  readonly effects: Effects;
+  readonly results: Results;
+  readonly runner: Runner;
+  readonly conditions: Conditions;
+}
+
+export interface Itinerary extends RunOptions, PassOptions {
+  /** The steps to walk: the program, or its start. */
+  steps: readonly Step[];
+  replay?: string;
+  /** Whether a step that failed is run again although nothing has changed. */
+  retries(step: Step): boolean;
+}
+
+/** How often one step's result may prove unusable in a walk, before no stored result is trusted. */
+const MAX_RESTARTS = 3;
+
+/** The walk must begin again, as other clock and random values are to be tried. */
+class GoingBack extends Error {}
+
+export class Walk {
+  readonly #engine: Engine;
+  readonly #itinerary: Itinerary;
+  readonly #timeline: Timeline;
+  readonly #activity = new Map<Step, Activity>();
+  readonly #restarts = new Map<string, number>();
+  readonly #echoes = new Map<Step, OutputEcho>();
+  #place: Place;
+  /** The steps that were started and abandoned. They run when the walk comes to them again. */
+  readonly #unfinished = new Map<Step, { why: Why; occasion: Occasion }>();
+  /** Whether every step that has run did so only because esg, Node or a limit changed. */
+  #isUpgrade = true;
+  #batch = new Batch();
+  #replay: string | undefined;
+  /** Set once every step is to run, in a new isolate, so that nothing need be restored or rebuilt. */
+  #afresh: Why | undefined;
+  #taken: Set<string> | undefined;
+  /** How many steps have been reported to `onEvent`. */
+  #told = 0;
+  /** The steps that have been started, or given another result, since they were reported. */
+  readonly #untold = new Set<Step>();
+  #index = 0;
+  #interrupted: { stdout: string } | undefined;
+  /** Results were taken off the timeline, so the isolate may hold values that are no longer needed. */
+  rewound = false;
+
+  constructor(engine: Engine, itinerary: Itinerary) {
+    this.#engine = engine;
+    this.#itinerary = itinerary;
+    this.#timeline = engine.runner.timeline;
+    this.#replay = itinerary.replay;
+    const { results, effects, conditions } = engine;
+    this.#place = { results, timeline: this.#timeline, conditions, pass: effects.pass(itinerary) };
+  }
+
+  get pass(): Pass {
+    return this.#place.pass;
+  }
+
+  get interrupted(): boolean {
+    return this.#interrupted !== undefined;
+  }
+
+  /** Walks to the end, then does `last` there. Both are done again if the walk has to go back. */
+  async go<T>(last?: () => Promise<T>): Promise<T | undefined> {
+    try {
+      for (;;) {
+        try {
+          await this.#walk();
+          return await last?.();
+        } catch (error) {
+          if (error instanceof UnusableResult) this.#forget(error);
+          else if (error instanceof FilesOutdated) this.#timeline.rewind(0);
+          else if (!(error instanceof GoingBack)) throw error;
+          this.#place = { ...this.#place, pass: this.pass.restart() };
+        }
+      }
+    } catch (error) {
+      if (!(error instanceof Interrupted)) throw error;
+      this.#interrupted ??= { stdout: "" };
+      const report = this.#itinerary.steps[this.#index] && this.#reportCutShort(this.#index);
+      if (report?.ran) this.#itinerary.onEvent?.({ type: "step-end", id: report.id, report });
+      return undefined;
+    } finally {
+      await this.#commit();
+    }
+  }
+
+  report(warnings: string[]): RunReport {
+    const { entries } = this.#timeline;
+    const steps: StepReport[] = [];
+    for (let depth = 0; depth < entries.length; depth++)
+      if (!entries[depth]?.prelude) steps.push(this.#reportAt(depth));
+    while (steps.length < this.#itinerary.steps.length) steps.push(this.#reportCutShort(steps.length));
+    return { ok: steps.every(({ status }) => status === "ok"), steps, warnings };
+  }
+
+  lastReport(): StepReport {
+    const index = this.#itinerary.steps.length - 1;
+    return this.#index > index ? this.#reportAt(this.#timeline.entries.length - 1) : this.#reportCutShort(index);
+  }
+
+  async #walk(): Promise<void> {
+    const { steps } = this.#itinerary;
+    await this.#resume();
+    for (; this.#index < steps.length; this.#index++) {
+      const step = steps[this.#index] as Step;
+      const isSimple =
+        this.#timeline.blocked.size === 0 &&
+        step.id !== this.#replay &&
+        !this.#unfinished.has(step) &&
+        wantedBy(step).length === 0;
+      const record = isSimple && !this.#afresh ? findUnchanged(step, this.#place) : undefined;
+      this.#timeline.push(
+        record?.status === "ok" && !record.tape ? { step, status: "ok", record } : await this.#visit(step),
+      );
+      this.#tell(this.#timeline.entries.length - 1);
+    }
+  }
+
+  /** Keeps as much of the last walk's timeline as still holds. */
+  async #resume(): Promise<void> {
+    const { steps, retries } = this.#itinerary;
+    const { entries } = this.#timeline;
+    const { results } = this.#engine;
+    let depth = 0;
+    for (this.#index = 0; depth < entries.length; depth++) {
+      const { step, prelude, record, status } = entries[depth] as Entry;
+      if (step !== steps[this.#index] || step.id === this.#replay) break;
+      if (status === "failed" && !prelude && retries(step)) break;
+      if (record && results.head(prelude ?? step) !== record) break;
+      if (record?.tape) {
+        if (await this.pass.findObjection(prelude ?? step, record.tape)) break;
+        await this.pass.reuse(prelude ?? step, record.tape, status === "ok" ? "ok" : "failed");
+        this.pass.keepReadsFor(record.tape, () => findAncestors(entries.slice(0, depth), inputsOf(record)));
+      } else if (status !== "ok" && !prelude) this.pass.skip(step);
+      if (prelude) continue;
+      this.#tell(depth);
+      this.#index++;
+    }
+    this.rewound = this.#timeline.rewind(depth).length > 0 || this.rewound;
+  }
+
+  async #visit(step: Step): Promise<Entry> {
+    const timeline = this.#timeline;
+    const blocked = timeline.blocked.size > 0 ? await findBlock(step, timeline) : undefined;
+    if (blocked) {
+      if (this.pass.goesBackFrom(step)) throw new GoingBack();
+      this.pass.skip(step);
+      return blocked;
+    }
+    for (const prelude of preludesOf(step, timeline)) {
+      const verdict = await this.#judge(prelude);
+      const record =
+        "record" in verdict
+          ? await this.#reuse(prelude, verdict.record)
+          : await this.#execute(prelude, verdict.why, "anew", step);
+      timeline.push({ step, prelude, record, status: isInvisible(record) ? "ok" : "failed" });
+    }
+
+    const verdict = await this.#judge(step);
+    const known = "record" in verdict ? verdict.record : verdict.unchanged;
+    let record: StepRecord;
+    const unfinished = this.#unfinished.get(step);
+    if (unfinished) record = await this.#execute(step, unfinished.why, unfinished.occasion);
+    else if (step.id === this.#replay) {
+      this.#replay = undefined;
+      if (known) this.#engine.results.forget(known.id, this.#batch);
+      record = await this.#execute(step, { reason: "replayed" }, "replay", undefined, known);
+    } else if (known?.status === "failed" && this.#itinerary.retries(step) && !this.#activity.has(step)) {
+      const isOwn = known === this.#engine.results.head(step);
+      const why = isOwn
+        ? { reason: isHold(known.error?.code) ? "was waiting" : "failed before" }
+        : { reason: this.#engine.results.head(step) ? "it failed like this before" : "new" };
+      record = await this.#execute(step, why, "anew");
+    } else if ("record" in verdict) record = await this.#reuse(step, verdict.record);
+    else record = await this.#execute(step, verdict.why, this.#occasionOf(step));
+    return entryOf(step, record, timeline);
+  }
+
+  /** Hashes of values may differ between versions of esg, so inputs also count as unchanged where nothing above has changed. */
+  #occasionOf(step: Step): Occasion {
+    const head = this.#engine.results.head(step);
+    if (head?.status !== "ok" || !(this.#afresh || isFromOtherConditions(step, this.#place))) return "anew";
+    const isSameCode = this.#afresh === undefined || findUnchanged(step, this.#place) !== undefined;
+    return isSameCode && (this.#isUpgrade || hasSameInputs(head, this.#timeline)) ? "upgrade" : "anew";
+  }
+
+  #judge(step: Step): Verdict | Promise<Verdict> {
+    return this.#afresh ? { why: this.#afresh } : judge(step, this.#place);
+  }
+
+  async #reuse(step: Step, record: StepRecord): Promise<StepRecord> {
+    if (record.tape) await this.pass.reuse(step, record.tape, record.status === "ok" ? "ok" : "failed");
+    else if (record.status !== "ok") this.pass.skip(step);
+    this.#keepReadsFor(record);
+    if (this.#engine.results.head(step) !== record) this.#untold.add(step);
+    if (!this.#itinerary.trial) this.#engine.results.setHead(step.key, record.id, this.#batch);
+    return record;
+  }
+
+  #keepReadsFor(record: StepRecord): void {
+    if (record.tape) this.pass.keepReadsFor(record.tape, () => findAncestors(this.#timeline.entries, inputsOf(record)));
+  }
+
+  /** `owner` is given where `step` is a prelude. */
+  #execute(
+    step: Step,
+    why: Why,
+    occasion: Occasion,
+    owner?: Step,
+    previous = this.#engine.results.head(step),
+  ): Promise<StepRecord> {
+    const { runner, results, conditions } = this.#engine;
+    const { signal, trial } = this.#itinerary;
+    if (signal?.aborted) throw new Interrupted();
+    const following = owner ?? this.#itinerary.steps[this.#index + 1];
+    const work = async (): Promise<StepRecord> => {
+      const done = owner ? undefined : this.#announce(step, why.reason);
+      const echo = owner ? undefined : this.#echoOf(step);
+      if (!owner) this.#untold.add(step);
+      if (!owner) this.#unfinished.set(step, { why, occasion });
+      if (!owner && occasion !== "upgrade") this.#isUpgrade = false;
+      const { executed, effects, durationMs } = await runner.execute({
+        source: step.source,
+        next: following && !results.heads.has(following.key) ? following.source : undefined,
+        mode: "step",
+        signal,
+        onOutput: echo && ((text): void => echo.print(text)),
+        startEffects: async () => {
+          echo?.rewind();
+          const effects = await this.pass.start(step, occasion, previous?.tape);
+          return owner ? onlyLoading(effects) : effects;
+        },
+        onRebuild: (entry, what) => this.#announceRebuild(entry, `rebuilt for ${step.id}, as its state holds ${what}`),
+      });
+      try {
+        const { ending, reads, footprint: segments } = executed;
+        const batch = this.#batch;
+        const end = { ...endOf(executed), signal };
+        // Whether it has used files is not known here, so it is taken to have.
+        const ancestors = (): Set<string> =>
+          findAncestors(this.#timeline.entries, { reads, segments, usesFiles: true });
+        const goesBack = ending.status !== "interrupted" && (await effects.goesBack(executed, ancestors));
+        if (goesBack || ending.status === "going-back") {
+          await effects.end({ ...end, outcome: "abandoned" }, new Batch());
+          throw new GoingBack();
+        }
+        const tape = await effects.end(end, batch);
+        this.#unfinished.delete(step);
+        const activity = this.#activity.get(step);
+        if (activity) activity.calls = this.#engine.effects.callsOf(tape, true);
+        const isTaken = (id: string): boolean => this.#findTaken().has(id);
+        const record = recordOf({
+          step,
+          executed,
+          tape,
+          why,
+          durationMs: round(durationMs),
+          timeline: this.#timeline,
+          conditions,
+          batch,
+          previous,
+          isTaken,
+        });
+        this.#keepReadsFor(record);
+        const isKept = ending.status !== "interrupted";
+        const shelve = isKept ? results.write(record, batch) : undefined;
+        if (isKept && !trial) results.setHead(step.key, record.id, batch);
+        await this.#commit();
+        shelve?.();
+        await effects.committed();
+        runner.adopt(record, executed);
+        if (isKept) return record;
+        this.#interrupted = { stdout: executed.stdout };
+        throw new Interrupted();
+      } catch (error) {
+        runner.reset();
+        throw error;
+      } finally {
+        done?.();
+      }
+    };
+    if (owner) return work();
+    return inSpan("esg.step", { "esg.step.id": step.id, "esg.step.reason": why.reason }, async (span) => {
+      const record = await work();
+      span.setAttributes({ "esg.step.status": record.status });
+      if (record.error) span.fail(record.error.name);
+      return record;
+    });
+  }
+
+  #echoOf(step: Step): OutputEcho | undefined {
+    const { onEvent } = this.#itinerary;
+    if (onEvent && !this.#echoes.has(step))
+      this.#echoes.set(step, new OutputEcho((text) => onEvent({ type: "output", id: step.id, text })));
+    return this.#echoes.get(step);
+  }
+
+  /** Notes that a step is being executed. It returns what to call when it has been. */
+  #announce(step: Step, reason: string): () => void {
+    const activity = this.#activity.get(step) ?? { reason, durationMs: 0, calls: [] };
+    this.#activity.set(step, activity);
+    this.#itinerary.onEvent?.({ type: "step-start", id: step.id, reason });
+    const began = performance.now();
+    return (): void => {
+      activity.durationMs = round(activity.durationMs + performance.now() - began);
+    };
+  }
+
+  #announceRebuild(entry: Entry, reason: string): () => void {
+    if (entry.prelude) return (): void => {};
+    const isFirst = !this.#activity.has(entry.step);
+    const done = this.#announce(entry.step, reason);
+    if (isFirst)
+      (this.#activity.get(entry.step) as Activity).calls = this.#engine.effects.callsOf(entry.record?.tape, false);
+    return (): void => {
+      done();
+      const entries = [...this.#timeline.entries, entry];
+      this.#itinerary.onEvent?.({
+        type: "step-end",
+        id: entry.step.id,
+        report: reportOf(entries, entries.length - 1, this.#activity.get(entry.step)),
+      });
+    };
+  }
+
+  #tell(depth: number): void {
+    const { onEvent } = this.#itinerary;
+    if (!onEvent) return;
+    const { step } = this.#timeline.entries[depth] as Entry;
+    if (this.#index < this.#told && !this.#untold.delete(step)) return;
+    this.#untold.delete(step);
+    this.#told = Math.max(this.#told, this.#index + 1);
+    onEvent({ type: "step-end", id: step.id, report: this.#reportAt(depth) });
+  }
+
+  /** The segments that the steps below this one made when they last ran. Taking one's id would make that step run. */
+  #findTaken(): Set<string> {
+    const later = this.#taken ? [] : this.#itinerary.steps.slice(this.#index + 1);
+    this.#taken ??= new Set(
+      later.flatMap(
+        (step) => this.#engine.results.head(step)?.changes.flatMap(({ born, segment }) => (born ? segment : [])) ?? [],
+      ),
+    );
+    return this.#taken;
+  }
+
+  #forget({ entry, message }: UnusableResult): void {
+    const { key } = entry.prelude ?? entry.step;
+    const count = (this.#restarts.get(key) ?? 0) + 1;
+    if (this.#afresh) {
+      throw new EsgError(
+        "unusable-result",
+        `The result of step "${entry.step.id}" cannot be used again: ${message}. "esg verify" checks every step.`,
+      );
+    }
+    if (count > MAX_RESTARTS) {
+      this.#afresh = { reason: `rebuilt, as the result of ${entry.step.id} could not be used again` };
+      this.#engine.runner.reset();
+    }
+    this.#restarts.set(key, count);
+    this.#engine.results.forget((entry.record as StepRecord).id, this.#batch);
+    this.#timeline.rewind(0);
+  }
+
+  async #commit(): Promise<void> {
+    const batch = this.#batch;
+    if (batch.empty) return;
+    this.#batch = new Batch();
+    await this.#engine.store.commit(batch);
+  }
+
+  #reportAt(depth: number): StepReport {
+    const { entries } = this.#timeline;
+    return reportOf(entries, depth, this.#activity.get((entries[depth] as Entry).step));
+  }
+
+  #reportCutShort(index: number): StepReport {
+    const step = this.#itinerary.steps[index] as Step;
+    const report = {
+      id: step.id,
+      ran: false,
+      reason: "interrupted",
+      stdout: "",
+      writes: [],
+      durationMs: 0,
+      savedMs: 0,
+    };
+    if (index > this.#index) return { ...report, status: "blocked" };
+    const activity = this.#activity.get(step);
+    const error = errorOf({ status: "interrupted" }, this.#engine.conditions);
+    return {
+      ...report,
+      ...activity,
+      status: "failed",
+      ran: !!activity,
+      stdout: this.#interrupted?.stdout ?? "",
+      error,
+    };
+  }
+}
+
+const round = (ms: number): number => Math.round(ms * 100) / 100;
+
+function endOf(executed: Executed): StepEnd {
+  const { ending, leftMs } = executed;
+  if (ending.status !== "failed") return { outcome: ending.status === "ok" ? "ok" : "stopped", used: executed, leftMs };
+  const { code, message } = ending.error;
+  const isOfCall = code === "tool-error" || message.startsWith("fetch failed");
+  const isOwn = ending.thrownAt !== undefined || code === "ERR_ASSERTION";
+  return { outcome: "threw", thrownBy: isOfCall ? "call" : isOwn ? "step" : undefined, used: executed, leftMs };
+}

@@ -1,0 +1,70 @@
+/** The kernel's two ways out: to the step's realm, and to the sandbox process. Both are set once, at boot. */
+import type { Question, Questions } from "../protocol.ts";
+import type { Realm } from "./realm-api.ts";
+
+type Apply = (receiver: undefined, args: unknown[], options?: object) => unknown;
+
+/** A function of the sandbox process, as isolated-vm hands it in. */
+export interface HostReference {
+  applySyncPromise: Apply;
+  applySync: Apply;
+  applyIgnored: Apply;
+}
+
+export interface HostLink {
+  /** Answers any question, perhaps with a promise. */
+  answer: HostReference;
+  /** Answers those that need no waiting. */
+  answerNow: HostReference;
+  write: HostReference;
+}
+
+export let realm: Realm;
+let host: HostLink;
+
+/** No prototype, so that nothing can add options that would make isolated-vm hand back one of its own objects. */
+const COPY = { __proto__: null, arguments: { __proto__: null, copy: true } };
+
+const COPY_BOTH = { ...COPY, __proto__: null, result: COPY.arguments };
+
+export function connectHost(link: HostLink): void {
+  host = link;
+}
+
+export function connectRealm(installed: Realm): void {
+  realm = installed;
+}
+
+export function ask<T extends keyof Questions>(question: Question<T> & { type: T }): Questions[T][1] {
+  // Reading an error's stack asks this, and that may happen on the thread that cannot wait for a promise.
+  if (question.type === "locate") return host.answerNow.applySync(undefined, [question], COPY_BOTH) as Questions[T][1];
+  return host.answer.applySyncPromise(undefined, [question], COPY) as Questions[T][1];
+}
+
+/** Sends output without waiting. It arrives ahead of any later question. */
+export function tell(text: string): void {
+  host.write.applyIgnored(undefined, [text]);
+}
+
+/** Copies a list of the step's realm without using its iterator or methods, which the step may have replaced. */
+export function listOf<T>(list: ArrayLike<T>): T[] {
+  const copy: T[] = [];
+  for (let index = 0; index < list.length; index++) copy.push(list[index] as T);
+  return copy;
+}
+
+export function isObject(value: unknown): value is object {
+  return (typeof value === "object" && value !== null) || typeof value === "function";
+}
+
+/** An error that step code may catch, so it belongs to the step's realm. */
+export function stepError(
+  type: "Error" | "TypeError" | "ReferenceError" | "SyntaxError" | "RangeError",
+  message: string,
+  code?: string,
+): Error {
+  const error = new realm.native[type](message);
+  if (code)
+    Reflect.defineProperty(error, "code", { value: code, writable: true, enumerable: true, configurable: true });
+  return error;
+}

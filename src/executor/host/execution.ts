@@ -1,0 +1,249 @@
+/** One execution of a step, from the host's side: it answers the sandbox's questions and keeps the deadline. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Call, type Clocks, NOTHING_USED, type RandomUse } from "../../core/calls.ts";
+import type { Binding, Version } from "../../core/state.ts";
+import type { StepEffects, Stop } from "../../effects/types.ts";
+import type {
+  Compiled,
+  Ending,
+  FromSandbox,
+  HostQuestions,
+  NameInfo,
+  Observed,
+  Question,
+  Request,
+  StartRequest,
+} from "../protocol.ts";
+import type { LiveHeap } from "./live-heap.ts";
+import type { SandboxEvent, SandboxProcess } from "./sandbox-process.ts";
+import { Schedule } from "./schedule.ts";
+
+/** The program's state just before a step. */
+export interface Scene {
+  describe(name: string): NameInfo;
+  properties(): [name: string, binding: Binding][];
+  /** These segments, and all that they link to. */
+  closure(ids: Iterable<string>): Version[];
+}
+
+export interface Job {
+  source: string;
+  /** The source that will probably be run next. The sandbox compiles it while the host stores this result. */
+  next?: string;
+  mode: StartRequest["mode"];
+  scene: Scene;
+  effects: StepEffects;
+  timeoutMs: number;
+  /** Timers are not really waited for. */
+  instant?: boolean;
+  signal?: AbortSignal;
+  onOutput?(text: string): void;
+}
+
+export interface Executed extends Observed, RandomUse {
+  ending: Ending | Stop | { status: "interrupted" } | { status: "crashed"; detail: string };
+  compiled?: Compiled;
+  /** How much of its time limit was left. */
+  leftMs?: number;
+  /** The isolate is short of memory. */
+  crowded?: boolean;
+}
+
+/** isolated-vm's own timeout is given this long to act, as it leaves the process alive and the output whole. */
+const GRACE_MS = 500;
+/** A sandbox that is silent for this long after the deadline is stuck. */
+const STORING_MS = 300_000;
+/** Preparing modules is not the step's time, up to this much. A loop of failing imports must still end. */
+const LOADING_MS = 60_000;
+/** The file operations that cannot change what a tool would find on disk. */
+const LOOKS = /^\{"op":"(?:read|exists|access|realpath|stat|modified|list)"/;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** Restoring values is esg's work, so a step is given this much more time for it. */
+export const allowanceFor = (versions: readonly Version[], heap: LiveHeap): number => {
+  let size = 0;
+  for (const wanted of versions) {
+    for (let version: Version | undefined = wanted; version && !heap.holds(version); version = version.parent)
+      size += version.change.size;
+  }
+  return size / 1000;
+};
+
+export class Execution {
+  readonly #process: SandboxProcess;
+  readonly #heap: LiveHeap;
+  readonly #job: Job;
+  readonly #schedule: Schedule;
+  readonly #result = Promise.withResolvers<Executed>();
+  #deadline = 0;
+  #loadingMs = LOADING_MS;
+  #watchdog: NodeJS.Timeout | undefined;
+  /** The calls that the step has issued since it last waited. They start together, so that they can be judged together. */
+  readonly #queue = new Map<number, Call>();
+  #lastId = 0;
+  #used: Clocks & RandomUse = NOTHING_USED;
+  #stop: Stop | undefined;
+  #stdout = "";
+  #done = false;
+
+  constructor(process: SandboxProcess, heap: LiveHeap, job: Job) {
+    this.#process = process;
+    this.#heap = heap;
+    this.#job = job;
+    this.#schedule = new Schedule(job.instant === true);
+  }
+
+  async run(request: Extract<Request, { type: "start" }>): Promise<Executed> {
+    const { signal } = this.#job;
+    const interrupt = (): void => this.#abandon({ status: "interrupted" });
+    signal?.addEventListener("abort", interrupt);
+    this.#process.listener = (event): void => void this.#hear(event).catch(this.#result.reject);
+    this.#deadline = performance.now();
+    this.#extend(request.timeoutMs);
+    if (signal?.aborted) interrupt();
+    else this.#process.send({ type: "request", request });
+    try {
+      return await this.#result.promise;
+    } catch (error) {
+      this.#process.kill();
+      throw error;
+    } finally {
+      this.#done = true;
+      clearTimeout(this.#watchdog);
+      signal?.removeEventListener("abort", interrupt);
+      this.#schedule.close();
+    }
+  }
+
+  async #hear(event: SandboxEvent): Promise<void> {
+    if (this.#done) return;
+    if ("random" in event) this.#used = { ...this.#used, ...event.random };
+    if (event.type === "question") {
+      const answer = await this.#answer(event.question);
+      // Step code is running, and could catch any error, so only ending its process stops it for certain.
+      if (this.#stop) this.#abandon(this.#stop);
+      else if (!this.#done) this.#process.send({ type: "answer", answer });
+    } else if (event.type === "turn") await this.#takeTurn(event);
+    else if (event.type === "output") {
+      this.#print(event.text);
+      this.#stdout = event.stdout ?? this.#stdout;
+    } else if (event.type === "compiled") this.#extend(this.#spend(event.ms));
+    else if (event.type === "overdue" && performance.now() >= this.#deadline) this.#abandon({ status: "timeout" });
+    else if (event.type === "out-of-memory") this.#abandon({ status: "memory" });
+    else if (event.type === "died") this.#abandon({ status: "crashed", detail: event.detail });
+  }
+
+  async #takeTurn({ turn, compiled, random, crowded }: Extract<FromSandbox, { type: "turn" }>): Promise<void> {
+    this.#print(turn.output);
+    if (turn.type === "ended") {
+      const { reads, footprint, stdout, clock, stopwatch, ownMs } = turn;
+      const ending = this.#stop ?? turn.ending;
+      if (ending.status === "memory") return this.#abandon(ending);
+      // The next step may count on a wait at the end of this one.
+      if (ending.status === "ok") await this.#offTheClock(this.#serveWait());
+      const leftMs = this.#deadline - performance.now();
+      const facts = { compiled, crowded, leftMs, ownMs, ...random };
+      return this.#result.resolve({ ending, reads, footprint, stdout, clock, stopwatch, ...facts });
+    }
+    await this.#startQueued();
+    if (this.#done) return;
+    // A step that has read the real time would see that its timers were skipped.
+    const mayOwe = turn.timer !== undefined && !turn.isTiming && this.#job.effects.isCatchingUp?.() === true;
+    const wake = this.#stop ? undefined : await this.#schedule.next(turn.timer, this.#deadline, mayOwe);
+    const timeoutMs = Math.min(MAX_TIMER_MS, Math.max(1, Math.ceil(this.#deadline - performance.now())));
+    this.#process.send({ type: "request", request: wake ? { type: "wake", wake, timeoutMs } : { type: "stop" } });
+  }
+
+  async #answer(question: Question<keyof HostQuestions>): Promise<unknown> {
+    const { scene, effects } = this.#job;
+    switch (question.type) {
+      case "name":
+        return scene.describe(question.name);
+      case "keys":
+        return scene.properties();
+      case "cancel":
+        return this.#queue.delete(question.id) ? undefined : this.#schedule.cancel(question.id);
+      case "segment": {
+        const versions = scene.closure([question.id]);
+        this.#extend(allowanceFor(versions, this.#heap));
+        if (!(await this.#offTheClock(this.#heap.prepare(versions)))) return undefined;
+        return { orders: this.#heap.takeOrders().orders, footprint: versions.map(({ change }) => change.segment) };
+      }
+      case "call": {
+        const { call, awaited, clocks: { clock = this.#used.clock, stopwatch = this.#used.stopwatch } = {} } = question;
+        this.#used = { ...this.#used, clock, stopwatch };
+        if (awaited) {
+          this.#queue.set(++this.#lastId, call);
+          return this.#lastId;
+        }
+        // A tool must find its files as they were when the step called it.
+        if (call.kind === "fs" && !LOOKS.test(call.payload)) await this.#startQueued();
+        if (this.#stop || this.#done) return undefined;
+        const answering = effects.answer(call);
+        const answer = await (call.kind === "module-load" ? this.#offTheClock(answering, true) : answering);
+        if (typeof answer === "string") return answer;
+        this.#stop = answer;
+        return undefined;
+      }
+    }
+  }
+
+  /** Judging calls is esg's work, and may wait for a person, so it is not the step's time. */
+  async #startQueued(): Promise<void> {
+    if (this.#queue.size === 0) return;
+    const queued = [...this.#queue];
+    this.#queue.clear();
+    const moment = { used: this.#used, timersFired: this.#schedule.timersFired, serveWait: () => this.#serveWait() };
+    const calls = queued.map(([, call]) => call);
+    const started = await this.#offTheClock(this.#job.effects.start(calls, moment));
+    if (!Array.isArray(started)) this.#stop = started;
+    else for (const [at, call] of started.entries()) this.#schedule.add(queued[at]?.[0] as number, call);
+  }
+
+  async #serveWait(): Promise<void> {
+    const { owedMs } = this.#schedule;
+    this.#schedule.owedMs = 0;
+    if (owedMs > 0) await sleep(owedMs, undefined, { signal: this.#job.signal }).catch(() => {});
+  }
+
+  async #offTheClock<T>(work: Promise<T>, isBounded = false): Promise<T> {
+    clearTimeout(this.#watchdog);
+    const began = performance.now();
+    const result = await work;
+    const ms = performance.now() - began;
+    this.#extend(isBounded ? this.#spend(ms) : ms);
+    return result;
+  }
+
+  #spend(ms: number): number {
+    const granted = Math.min(ms, this.#loadingMs);
+    this.#loadingMs -= granted;
+    return granted;
+  }
+
+  #extend(ms: number): void {
+    this.#deadline += ms;
+    clearTimeout(this.#watchdog);
+    if (this.#done) return;
+    const delay = Math.min(MAX_TIMER_MS, this.#deadline + GRACE_MS - performance.now());
+    const expire = (): void => {
+      this.#process.send({ type: "deadline" });
+      this.#watchdog = setTimeout(() => this.#abandon({ status: "timeout" }), STORING_MS);
+    };
+    this.#watchdog = setTimeout(expire, Math.max(0, delay));
+  }
+
+  #print(text: string): void {
+    if (text === "") return;
+    this.#stdout += text;
+    this.#job.onOutput?.(text);
+  }
+
+  /** Ends a step that cannot be asked to stop, with what the host has heard of it. */
+  #abandon(ending: Executed["ending"]): void {
+    this.#done = true;
+    this.#process.kill();
+    const leftMs = ending.status === "interrupted" ? 0 : this.#deadline - performance.now();
+    this.#result.resolve({ ending, reads: [], footprint: [], stdout: this.#stdout, leftMs, ...this.#used });
+  }
+}

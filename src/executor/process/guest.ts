@@ -1,0 +1,92 @@
+/** One isolate, with the step's realm and the kernel in it. No object of isolated-vm's is given to the step's realm. */
+import { readFileSync } from "node:fs";
+import ivm from "isolated-vm";
+import { distPath } from "../../platform/dist.ts";
+import type { Question } from "../protocol.ts";
+
+type Entry =
+  "boot" | "start" | "wake" | "proceed" | "settle" | "endQuietly" | "takeTurn" | "takeValue" | "end" | "salvage";
+
+export interface GuestOptions {
+  memoryMb: number;
+  answer(question: Question): unknown;
+  onRejection(reason: unknown): void;
+  /** V8 could not stop in time, and the process cannot go on. */
+  onCatastrophe(): void;
+}
+
+/** The share of the limit past which values that no step is using should make room. */
+const CROWDED = 0.5;
+const MEMBER = { reference: true, accessors: true } as const;
+
+const read = (name: string): string => readFileSync(distPath(`guest-${name}.js`), "utf8");
+const REALM = read("realm");
+const KERNEL = `${read("kernel")};function $esg_console(){${read("console")};return esgConsole}`;
+
+export class Guest {
+  readonly #isolate: ivm.Isolate;
+  readonly #kernel: ivm.Reference;
+  readonly #proceed: ivm.Reference;
+  readonly #entries = new Map<Entry, ivm.Reference>();
+  readonly #limit: number;
+
+  constructor({ memoryMb, answer, onRejection, onCatastrophe }: GuestOptions) {
+    this.#limit = memoryMb * 2 ** 20;
+    this.#isolate = new ivm.Isolate({
+      memoryLimit: memoryMb,
+      onUnhandledRejection: onRejection,
+      onCatastrophicError: onCatastrophe,
+    });
+    const realm = this.#isolate.createContextSync();
+    const install = realm.evalSync(REALM, { reference: true, filename: "esg-realm" }).getSync("install", MEMBER);
+    this.#kernel = this.#isolate.createContextSync().evalSync(KERNEL, { reference: true, filename: "esg-kernel" });
+    this.#proceed = realm.evalClosureSync("return $0", [this.#entry("proceed").derefInto()], {
+      result: { reference: true },
+    });
+    const bridge = new ivm.Reference(async (question: Question) =>
+      new ivm.ExternalCopy(await answer(question)).copyInto({ release: true }),
+    );
+    const write = new ivm.Reference((text: string) => answer({ type: "output", text }));
+    this.#entry("boot").applySync(undefined, [install.derefInto(), bridge, new ivm.Reference(answer), write]);
+  }
+
+  get disposed(): boolean {
+    return this.#isolate.isDisposed;
+  }
+
+  get crowded(): boolean {
+    if (this.disposed) return false;
+    const { used_heap_size, externally_allocated_size } = this.#isolate.getHeapStatisticsSync();
+    return used_heap_size + externally_allocated_size > this.#limit * CROWDED;
+  }
+
+  /**
+   * Runs step code, and resolves once its microtasks have run too. The arguments are copied into the kernel's realm,
+   * but the call itself must enter through the step's, or V8 would make its `eval` do nothing.
+   */
+  async run(name: "start" | "wake", args: unknown[], timeout: number): Promise<void> {
+    this.#entry(name).applySync(undefined, args, { arguments: { copy: true } });
+    await this.#proceed.apply(undefined, [], { timeout });
+  }
+
+  call<T>(name: Entry, args: unknown[]): Promise<T> {
+    return this.#entry(name).apply(undefined, args, {
+      arguments: { copy: true },
+      result: { copy: true, promise: true },
+    }) as Promise<T>;
+  }
+
+  /** On this thread, which is quicker. The kernel cannot wait for the host meanwhile. */
+  callNow<T>(name: Entry): T {
+    return this.#entry(name).applySync(undefined, [], { result: { copy: true } }) as T;
+  }
+
+  dispose(): void {
+    if (!this.disposed) this.#isolate.dispose();
+  }
+
+  #entry(name: Entry): ivm.Reference {
+    if (!this.#entries.has(name)) this.#entries.set(name, this.#kernel.getSync(name, MEMBER));
+    return this.#entries.get(name) as ivm.Reference;
+  }
+}

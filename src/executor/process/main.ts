@@ -1,0 +1,172 @@
+/** The sandbox process. Running out of memory can abort it, so it holds nothing that the host cannot make again. */
+import { flushCompileCache } from "node:module";
+import { messageOf } from "../../core/errors.ts";
+import type { Unit } from "../code.ts";
+import { Compiler } from "../compiler/compiler.ts";
+import type { KernelTurn } from "../guest/kernel/ending.ts";
+import type { Failure } from "../guest/kernel/main.ts";
+import type { Compiled, FromSandbox, Question, Request, ToSandbox, Turn } from "../protocol.ts";
+import { siteToken } from "../sites.ts";
+import { Guest } from "./guest.ts";
+import { compileModule, compileRestored } from "./module-units.ts";
+import { RandomStreams } from "./random.ts";
+import { type OutputNews, StepOutput } from "./step-output.ts";
+
+interface Prepared {
+  source: string;
+  code: Unit | Failure;
+  compiled: Compiled;
+}
+
+let guest: Guest | undefined;
+let compiler = new Compiler();
+let prepared: Prepared | undefined;
+let next: string | undefined;
+let random = new RandomStreams("", []);
+let rejection: Failure | undefined;
+let isRunning = false;
+let takeAnswer: (answer: unknown) => void;
+
+const send = (message: FromSandbox): void => void process.send?.(message);
+const sendOutput = (news: OutputNews): void => send({ type: "output", ...news });
+let output = new StepOutput(0, sendOutput);
+
+async function attempt(compile: () => Unit | Promise<Unit>): Promise<Unit | { error: string }> {
+  try {
+    return await compile();
+  } catch (error) {
+    return { error: messageOf(error) };
+  }
+}
+
+async function offTheClock<T>(work: () => Promise<T>): Promise<T> {
+  const began = performance.now();
+  const result = await work();
+  send({ type: "compiled", ms: performance.now() - began });
+  return result;
+}
+
+function answer(question: Question): unknown {
+  switch (question.type) {
+    case "compile-module":
+      return offTheClock(() => attempt(() => compileModule(compiler, question.body, question.module)));
+    case "compile-expression":
+      return attempt(() => compiler.expression(question.source));
+    case "compile-restored":
+      return offTheClock(() => compileRestored(compiler, question.codes));
+    case "locate":
+      return question.frames.map(([script, position]) => compiler.locate(script, position));
+    case "compute":
+      return import("./services.ts").then(({ compute }) => ({ answer: compute(question.service, question.payload) }));
+    case "random":
+      return random.hex(question.stream, question.count);
+    case "output":
+      return output.write(question.text);
+    case "ended":
+      isRunning = false;
+      return undefined;
+    default:
+      output.flush();
+      send({ type: "question", question, random: random.use });
+      return new Promise((resolve) => {
+        takeAnswer = resolve;
+      });
+  }
+}
+
+function noteRejection(reason: unknown): void {
+  if (!(reason instanceof Error))
+    rejection ??= { name: "Error", message: `Uncaught (in promise) ${String(reason)}`, stack: "" };
+  else {
+    // isolated-vm has this to say of any object that is no error, and adds frames of its own below a rule.
+    const message = reason.message.startsWith("An object was thrown")
+      ? "Uncaught (in promise): an object that is not an error"
+      : reason.message;
+    rejection ??= {
+      name: reason.name,
+      message,
+      stack: reason.stack?.split("\n    at (<isolated-vm boundary>)")[0] ?? "",
+    };
+  }
+}
+
+function compileStep(source: string): Prepared {
+  try {
+    const { unit, ...compiled } = compiler.step(source);
+    return { source, code: unit, compiled };
+  } catch (error) {
+    const { offset = 0 } = error as { offset?: number };
+    const message = error instanceof RangeError ? "The code is nested too deeply. Split it up" : messageOf(error);
+    const code = { name: "SyntaxError", message, stack: `\n    at ${siteToken("source", offset)}` };
+    return { source, code, compiled: { id: "source", sites: { source: 0 }, moved: false } };
+  }
+}
+
+async function advance(request: Request): Promise<KernelTurn> {
+  if (request.type === "start" && (request.reset || !guest)) {
+    guest?.dispose();
+    compiler = new Compiler();
+    prepared = undefined;
+    const onCatastrophe = (): void => send({ type: "out-of-memory" });
+    guest = new Guest({ memoryMb: request.memoryMb, answer, onRejection: noteRejection, onCatastrophe });
+  }
+  const isolate = guest as Guest;
+  if (request.type === "stop") return isolate.call("salvage", []);
+  try {
+    if (request.type === "wake") await isolate.run("wake", [request.wake], request.timeoutMs);
+    else {
+      rejection = undefined;
+      isRunning = true;
+      random = new RandomStreams(request.start.readings.seed, request.start.readings.draws);
+      output = new StepOutput(request.start.outputChars, sendOutput);
+      next = request.next;
+      if (prepared?.source !== request.start.source) prepared = compileStep(request.start.source);
+      await isolate.run("start", [request.start, prepared.code], request.timeoutMs);
+    }
+    if (!rejection && isolate.callNow("endQuietly")) return isolate.callNow("takeTurn");
+    const turn = await isolate.call<KernelTurn | "value">("settle", [rejection]);
+    if (turn !== "value") return turn;
+    const clone = await isolate.call<[unknown]>("takeValue", []).catch(() => undefined);
+    const last = await isolate.call<KernelTurn>("end", []);
+    if (last.type === "ended" && last.ending.status === "peeked") last.ending.clone = clone;
+    return last;
+  } catch (error) {
+    if (isolate.disposed)
+      return {
+        type: "ended",
+        ending: { status: "memory" },
+        reads: [],
+        footprint: [],
+        clock: [],
+        stopwatch: [],
+      };
+    if (messageOf(error) === "Script execution timed out.") return isolate.call("salvage", []);
+    throw error;
+  }
+}
+
+function withOutput(turn: KernelTurn): Turn {
+  const unsent = output.takeUnsent();
+  return turn.type === "ended" ? { ...turn, output: unsent, stdout: output.end() } : { ...turn, output: unsent };
+}
+
+process.on("message", async (message: ToSandbox) => {
+  if (message.type === "answer") return takeAnswer(message.answer);
+  if (message.type === "deadline") return isRunning && send({ type: "overdue" });
+  const turn = withOutput(await advance(message.request));
+  const isLast = turn.type === "ended";
+  isRunning &&= !isLast;
+  send({
+    type: "turn",
+    turn,
+    compiled: isLast ? prepared?.compiled : undefined,
+    random: random.use,
+    crowded: isLast && !!guest?.crowded,
+  });
+  if (isLast && next !== undefined) prepared = compileStep(next);
+});
+// An ordinary exit would wait for a step that is still running.
+process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
+send({ type: "ready" });
+// The process is always killed, so the cache would not be written at exit.
+flushCompileCache();

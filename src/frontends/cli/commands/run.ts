@@ -1,0 +1,61 @@
+/** The commands that bring a program up to date. */
+import type { Command } from "commander";
+import { EsgError } from "../../../core/errors.ts";
+import { addCommonOptions, type CommonOptions, nonEmpty } from "../../common/options.ts";
+
+export interface RunCommandOptions extends CommonOptions {
+  watch?: boolean;
+  quiet?: boolean;
+  again?: boolean;
+  refresh?: boolean;
+  runId?: string;
+}
+
+const QUIET = "leave out what steps print, and their values";
+
+const RUN_EXAMPLES = `
+"esg run FILE" remembers FILE and its options for later commands in this folder.
+
+Examples:
+  esg run steps.js
+  esg run report.ts --allow-read data --allow-write out --watch
+  esg run daily.js --tools tools.mjs --run-id 2026-03-02
+  esg run --split script.js`;
+
+export function register(program: Command): void {
+  addCommonOptions(
+    program
+      .command("run")
+      .description("bring a program up to date, running only what has changed")
+      .argument("[file]", "the program")
+      .option("-w, --watch", "run again when the program, or a file that it reads, changes")
+      .option("--again", "make the calls that are held because they look like repeats")
+      .option("--refresh", "ask every read again, and rerun what follows from the answers that changed")
+      .option("--run-id <id>", "for a job that recurs: a new id acts anew, and the same id resumes", nonEmpty)
+      .option("-q, --quiet", QUIET),
+  )
+    .addHelpText("after", RUN_EXAMPLES)
+    .action(async (file: string | undefined, given: RunCommandOptions) => {
+      if (file !== undefined && given.file !== undefined && file !== given.file) {
+        throw new EsgError("bad-usage", `Two programs are named, ${file} and ${given.file}. Give one.`);
+      }
+      const flags = { ...given, file: file ?? given.file };
+      if (flags.watch) return (await import("../watch.ts")).watch(flags);
+      const { openToRun, runAndExplain } = await import("../running.ts");
+      await using opened = await openToRun(flags);
+      await runAndExplain(opened, flags, (options) => opened.workspace.run(options));
+    });
+
+  addCommonOptions(
+    program
+      .command("replay")
+      .description("run a step again for real, then the steps that this makes stale")
+      .argument("<step>", "the step's id")
+      .option("-q, --quiet", QUIET),
+  ).action(async (step: string, flags: RunCommandOptions) => {
+    const { openExisting } = await import("../../common/open.ts");
+    const { runAndExplain } = await import("../running.ts");
+    await using opened = await openExisting(flags);
+    await runAndExplain(opened, flags, (options) => opened.workspace.replay(step, options));
+  });
+}

@@ -1,0 +1,79 @@
+/** Shows on standard error that a step is running. */
+import type { RunEvent } from "../../core/report.ts";
+import { formatDuration, paintError, printableLine } from "../../render/paint.ts";
+import { note } from "./output.ts";
+
+const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const TICK_MS = 100;
+/** Without a terminal, only a step that takes this long gets a line. */
+const SLOW_MS = 2_000;
+const CLEAR_LINE = "\r\x1b[K";
+
+export class Progress {
+  #timer: NodeJS.Timeout | undefined;
+  #drawn = false;
+  #isPaused = false;
+  #tail = "";
+  /** Their reasons, by id. A step waits while those that it needs are rebuilt. */
+  readonly #running = new Map<string, string>();
+
+  follow(event: RunEvent): void {
+    if (event.type === "output") {
+      this.output(event.text);
+      return;
+    }
+    this.stop();
+    if (event.type === "step-start") this.#running.set(event.id, event.reason);
+    else this.#running.delete(event.id);
+    this.#resume();
+  }
+
+  /** Keeps the line off the screen while `task` has it, as for a question. */
+  async pause<T>(task: () => Promise<T>): Promise<T> {
+    this.stop();
+    this.#isPaused = true;
+    try {
+      return await task();
+    } finally {
+      this.#isPaused = false;
+      this.#resume();
+    }
+  }
+
+  #resume(): void {
+    const innermost = [...this.#running].at(-1);
+    if (innermost && !this.#isPaused) this.start(...innermost);
+  }
+
+  start(id: string, reason: string): void {
+    this.stop();
+    const { stderr } = process;
+    if (!stderr.isTTY || process.env.TERM === "dumb") {
+      this.#timer = setTimeout(() => note(printableLine(`… ${id} is running (${reason})`)), SLOW_MS).unref();
+      return;
+    }
+    const started = performance.now();
+    let tick = 0;
+    this.#timer = setInterval(() => {
+      const latest = this.#tail.trimEnd().split("\n").at(-1) || reason;
+      const text = `${FRAMES[tick++ % FRAMES.length]} ${id}  ${formatDuration(performance.now() - started)}  ${latest}`;
+      // With wrapping off, wide characters cannot spill onto a line that would not be cleared.
+      stderr.write(
+        `${CLEAR_LINE}\x1b[?7l${paintError("dim", printableLine(text, (stderr.columns || 80) - 1))}\x1b[?7h`,
+      );
+      this.#drawn = true;
+    }, TICK_MS).unref();
+  }
+
+  /** The step printed something. Its latest line is shown. */
+  output(text: string): void {
+    this.#tail = (this.#tail + text).slice(-1000);
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+    if (this.#drawn) process.stderr.write(CLEAR_LINE);
+    this.#drawn = false;
+    this.#tail = "";
+  }
+}

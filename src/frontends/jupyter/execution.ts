@@ -1,0 +1,27 @@
+import type { Session } from "../../engine/session.ts";
+import type { Cells } from "./cells.ts";
+import type { CellOutput } from "./output.ts";
+import type { CellRequest } from "./requests.ts";
+import type { SavedNotebook } from "./saved.ts";
+
+/** One request to run a cell, while it is being served. */
+export interface CellExecution {
+  readonly request: CellRequest;
+  readonly count: number;
+  readonly output: CellOutput;
+  readonly signal: AbortSignal;
+  readonly session: Session;
+  /** Whether the workspace outlives the kernel. */
+  readonly isStored: boolean;
+  readonly saved: SavedNotebook | undefined;
+  /** Those of the session's program. */
+  cells: Cells;
+  /** What esg has to say under the cell. They are sent as one output. */
+  readonly notes: string[];
+}
+
+/** Stores the cells, and makes them the execution's. */
+export async function adopt(cells: Cells, execution: CellExecution): Promise<void> {
+  await cells.save(execution.session);
+  execution.cells = cells;
+}

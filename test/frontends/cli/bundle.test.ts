@@ -1,0 +1,30 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { executable, makeFolder } from "../../support/cli.ts";
+
+test("a run with nothing to do loads no package", async () => {
+  const { esg, start } = makeFolder({
+    "steps.js": "const n = 1",
+    "spy.cjs": 'require("node:module").registerHooks({ load: (url, c, next) => (console.error(url), next(url, c)) })',
+  });
+  await esg("run", "steps.js");
+  const { code, stderr } = await start(["run"], { env: { NODE_OPTIONS: "--require ./spy.cjs" } }).ended;
+  expect(code).toBe(0);
+  expect(stderr.match(/^file:.*/gm).map((url) => url.split("/").at(-1))).toEqual(["esg.js", "cli.cjs"]);
+});
+
+// A package with top-level await would fail only when some command first needed it.
+test("every package that the executable loads on demand can be loaded without waiting", async () => {
+  const bundle = readFileSync(join(dirname(executable), "cli.cjs"), "utf8");
+  const packages = [...bundle.matchAll(/importNow\("(.+?)"\)/g)].map(([, name]) => name);
+  expect(packages).toContain("openai");
+  const probe = `import { createRequire } from "node:module"; import { fileURLToPath } from "node:url";
+    for (const name of ${JSON.stringify(packages)}) createRequire(import.meta.url)(fileURLToPath(import.meta.resolve(name)))`;
+  const { status, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", probe], {
+    cwd: dirname(executable),
+    encoding: "utf8",
+  });
+  expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
+});
