@@ -6,10 +6,11 @@
 import type { Session } from "../engine/session.ts";
 import { addUsage, NO_USAGE, totalTokens } from "../llm/usage.ts";
 import { type Answer, type Asker, createAsker } from "../patch/ask.ts";
+import type { PatchAttempt } from "../patch/attempt.ts";
 import { DEFAULT_BOUNDS } from "../workspace/fix/bounds.ts";
 import { diffOf } from "../workspace/fix/candidate.ts";
 import { fix } from "../workspace/fix/fix.ts";
-import type { FixEvent, FixReport, PatchAttempt } from "../workspace/fix/types.ts";
+import type { FixEvent, FixReport } from "../workspace/fix/types.ts";
 import type { Delivery } from "./delivery.ts";
 import type { FixRequest } from "./requests.ts";
 

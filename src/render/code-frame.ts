@@ -1,7 +1,8 @@
 import type { StepError } from "../core/report.ts";
 import { isNotebookPath } from "../program/notebook/format.ts";
 import type { Program } from "../program/program.ts";
-import { paint, printable } from "./paint.ts";
+import { paint } from "./paint.ts";
+import { printable } from "./text.ts";
 
 const CONTEXT_LINES = 2;
 const WIDTH = 100;

@@ -1,7 +1,5 @@
-/** Text for a terminal. */
+/** Colours for a terminal. */
 import { styleText } from "node:util";
-
-export { count, formatBytes, formatDuration, indent, printable, printableLine } from "./text.ts";
 
 export type Style = Parameters<typeof styleText>[0];
 

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import { expect, test } from "vitest";
 import { Program } from "../../src/program/program.ts";
 import { codeFrame } from "../../src/render/code-frame.ts";
-import { formatDuration, printable, printableLine } from "../../src/render/paint.ts";
+import { formatDuration, printable, printableLine } from "../../src/render/text.ts";
 
 test.each([
   [0.2, "<1 ms"],

@@ -8,7 +8,7 @@ import { CONVERSATION_ID, checkPrompt } from "../../agent/options.ts";
 import { EsgError } from "../../core/errors.ts";
 import { createModel } from "../../llm/create.ts";
 import { createProgramFile } from "../../program/program-file.ts";
-import { printableLine } from "../../render/paint.ts";
+import { printableLine } from "../../render/text.ts";
 import { askOnTerminal } from "../common/asking.ts";
 import { interruptSignal } from "../common/interrupt.ts";
 import { type Opened, openExisting, openWorkspace } from "../common/open.ts";

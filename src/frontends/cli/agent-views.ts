@@ -5,7 +5,8 @@ import type { AgentEvent, AgentResult, AgentSummary, Checkpoint, CheckpointSumma
 import type { ToolCall } from "../../llm/model.ts";
 import { formatUsage } from "../../llm/usage.ts";
 import { type CallWording, formatHeldCalls } from "../../render/calls.ts";
-import { count, formatDuration, indent, paint, printable, printableLine } from "../../render/paint.ts";
+import { paint } from "../../render/paint.ts";
+import { count, formatDuration, indent, printable, printableLine } from "../../render/text.ts";
 import { print, write } from "../common/output.ts";
 
 const WIDTH = 160;

@@ -6,7 +6,7 @@ import type { MimeBundle } from "../../program/notebook/format.ts";
 import { isNotebookPath, programToNotebook } from "../../program/notebook/ipynb.ts";
 import { Program } from "../../program/program.ts";
 import { locateProgramFile, type ProgramFile, readProgramFile } from "../../program/program-file.ts";
-import { count, printableLine } from "../../render/paint.ts";
+import { count, printableLine } from "../../render/text.ts";
 import { displayOf } from "../../workspace/inspect/display.ts";
 import { withSession } from "../../workspace/workspace.ts";
 import { openWorkspace } from "../common/open.ts";

@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { EsgError } from "../../core/errors.ts";
 import { Revisions } from "../../engine/revisions.ts";
 import { createProgramFile } from "../../program/program-file.ts";
-import { count, printableLine } from "../../render/paint.ts";
+import { count, printableLine } from "../../render/text.ts";
 import { parseLocation } from "../../store/location.ts";
 import { copyWorkspace, listWorkspaces, openStore, redact } from "../../store/open.ts";
 import type { Store } from "../../store/store.ts";

@@ -4,7 +4,7 @@ import type { JobEvent, JobResult, JobStatus } from "../../cluster/types.ts";
 import { EsgError } from "../../core/errors.ts";
 import { type CallWording, formatHeldCalls, formatLedger } from "../../render/calls.ts";
 import { remoteWording } from "../../render/commands.ts";
-import { count, printable, printableLine } from "../../render/paint.ts";
+import { count, printable, printableLine } from "../../render/text.ts";
 import { redact } from "../../store/location.ts";
 import { interruptSignal } from "../common/interrupt.ts";
 import { note, print, printJson } from "../common/output.ts";

@@ -2,7 +2,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { EsgError } from "../../core/errors.ts";
-import { printableLine } from "../../render/paint.ts";
+import { printableLine } from "../../render/text.ts";
 import { listWorkspaces } from "../../store/open.ts";
 import type { FileWorkspace } from "../../workspace/history/renaming.ts";
 import { openTarget } from "../common/open.ts";

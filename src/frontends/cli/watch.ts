@@ -1,7 +1,8 @@
 /** `esg run --watch`. The workspace is closed between runs, so that other commands, such as `esg fix`, can use it. */
 import { relative } from "node:path";
 import { EsgError } from "../../core/errors.ts";
-import { count, paintError, printableLine } from "../../render/paint.ts";
+import { paintError } from "../../render/paint.ts";
+import { count, printableLine } from "../../render/text.ts";
 import { withSession } from "../../workspace/workspace.ts";
 import { printError } from "../common/execute.ts";
 import { interruptSignal } from "../common/interrupt.ts";

@@ -3,7 +3,8 @@ import { createInterface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import type { ApprovalRequest, Approver } from "../../core/ledger.ts";
-import { indent, paintError, printable, printableLine } from "../../render/paint.ts";
+import { paintError } from "../../render/paint.ts";
+import { indent, printable, printableLine } from "../../render/text.ts";
 import { note } from "./output.ts";
 import type { Progress } from "./progress.ts";
 

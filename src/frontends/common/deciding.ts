@@ -2,7 +2,7 @@
 import { EsgError, messageOf } from "../../core/errors.ts";
 import type { LedgerCall, Settlement } from "../../core/ledger.ts";
 import { type CallWording, formatHeldCalls, formatLedger, isWaiting } from "../../render/calls.ts";
-import { count, printable, printableLine } from "../../render/paint.ts";
+import { count, printable, printableLine } from "../../render/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 
 const MAX_LISTED = 10;

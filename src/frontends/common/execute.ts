@@ -2,7 +2,8 @@
 import { Command, CommanderError, Help } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { EsgError, messageOf } from "../../core/errors.ts";
-import { paintError, printable, printableLine } from "../../render/paint.ts";
+import { paintError } from "../../render/paint.ts";
+import { printable, printableLine } from "../../render/text.ts";
 import { redact } from "../../store/location.ts";
 import { flush, note, reserveStdout } from "./output.ts";
 

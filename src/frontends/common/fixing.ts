@@ -1,20 +1,39 @@
 /** Runs `esg fix`, and prints it as it goes. */
 
+import type { ModelPrice } from "../../llm/prices.ts";
+import type { Effort } from "../../llm/settings.ts";
 import { formatUsage } from "../../llm/usage.ts";
+import type { PatchAttempt } from "../../patch/attempt.ts";
 import { writeProgramFile } from "../../program/program-file.ts";
 import type { CallWording } from "../../render/calls.ts";
-import { count, formatDuration, indent, paint, printable, printableLine, type Style } from "../../render/paint.ts";
+import { paint, type Style } from "../../render/paint.ts";
+import { count, formatDuration, indent, printable, printableLine } from "../../render/text.ts";
 import { fix } from "../../workspace/fix/fix.ts";
-import type { FixEvent, FixOptions, FixReport, PatchAttempt } from "../../workspace/fix/types.ts";
+import type { FixEvent, FixOptions, FixReport } from "../../workspace/fix/types.ts";
 import { withSession } from "../../workspace/workspace.ts";
-import type { FixCommandOptions } from "../cli/commands/fix.ts";
 import { readAnswer } from "./asking.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { openExisting } from "./open.ts";
+import type { CommonOptions } from "./options.ts";
 import { note, print, printJson } from "./output.ts";
 import { Progress } from "./progress.ts";
 import { exitStatusOf, formatCalls, isWaitingStep, printReport } from "./run-report.ts";
 import { commandWording } from "./wording.ts";
+
+export interface FixCommandOptions extends CommonOptions {
+  dryRun?: boolean;
+  showPrompt?: boolean;
+  yes?: boolean;
+  model?: string | false;
+  effort?: Effort;
+  samples: boolean;
+  maxAttempts: number;
+  maxTime: number;
+  maxCost: number;
+  maxTokens?: number;
+  price?: ModelPrice;
+  maxPromptTokens: number;
+}
 
 export async function runFix(step: string | undefined, flags: FixCommandOptions): Promise<void> {
   await using opened = await openExisting(flags);

@@ -2,7 +2,8 @@
 
 import type { StepChange } from "../../engine/history-edits.ts";
 import type { Revision } from "../../engine/revisions.ts";
-import { paint, printable, printableLine } from "../../render/paint.ts";
+import { paint } from "../../render/paint.ts";
+import { printable, printableLine } from "../../render/text.ts";
 import type { Explanation, NameExplanation, StepExplanation } from "../../workspace/explain/explain.ts";
 import type { ProgramDiff } from "../../workspace/history/history.ts";
 import { idWidth } from "./run-report.ts";

@@ -3,7 +3,7 @@ import { dirname, relative } from "node:path";
 import { EsgError } from "../../core/errors.ts";
 import type { Program } from "../../program/program.ts";
 import { type ProgramFile, readProgramFile, writeProgramFile } from "../../program/program-file.ts";
-import { printableLine } from "../../render/paint.ts";
+import { printableLine } from "../../render/text.ts";
 import { type FileWorkspace, storedProgramOf } from "../../workspace/history/renaming.ts";
 import { openScratchWorkspace } from "../../workspace/scratch.ts";
 import { Workspace, withSession } from "../../workspace/workspace.ts";

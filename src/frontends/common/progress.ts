@@ -1,6 +1,7 @@
 /** Shows on standard error that a step is running. */
 import type { RunEvent } from "../../core/report.ts";
-import { formatDuration, paintError, printableLine } from "../../render/paint.ts";
+import { paintError } from "../../render/paint.ts";
+import { formatDuration, printableLine } from "../../render/text.ts";
 import { note } from "./output.ts";
 
 const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";

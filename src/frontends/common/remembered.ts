@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { EsgError, messageOf } from "../../core/errors.ts";
 import { hashOf } from "../../core/hash.ts";
 import { stateFolder } from "../../platform/user-folders.ts";
-import { printableLine } from "../../render/paint.ts";
+import { printableLine } from "../../render/text.ts";
 import type { CommonOptions } from "./options.ts";
 import { note } from "./output.ts";
 

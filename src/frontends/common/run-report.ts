@@ -4,7 +4,8 @@ import type { RunReport, StepError, StepReport } from "../../core/report.ts";
 import type { Program } from "../../program/program.ts";
 import { type CallLine, type CallWording, formatCallCounts, nextSteps, stepCallLines } from "../../render/calls.ts";
 import { codeFrame } from "../../render/code-frame.ts";
-import { formatDuration, indent, paint, paintError, printable, printableLine, type Style } from "../../render/paint.ts";
+import { paint, paintError, type Style } from "../../render/paint.ts";
+import { formatDuration, indent, printable, printableLine } from "../../render/text.ts";
 import { note, print } from "./output.ts";
 import { commandWording } from "./wording.ts";
 

@@ -1,7 +1,8 @@
 /** The answers of `status`, `show` and `verify`, as people read them. */
 import type { Status, StepState, Variable } from "../../core/trace.ts";
 import type { Shown, Verification } from "../../engine/types.ts";
-import { count, formatDuration, paint, paintError, printable, printableLine, type Style } from "../../render/paint.ts";
+import { paint, paintError, type Style } from "../../render/paint.ts";
+import { count, formatDuration, printable, printableLine } from "../../render/text.ts";
 import { note, print, write } from "./output.ts";
 import { idWidth } from "./run-report.ts";
 

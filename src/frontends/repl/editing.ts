@@ -6,7 +6,7 @@ import { join, relative } from "node:path";
 import { EsgError } from "../../core/errors.ts";
 import { createProgramFile, locateProgramFile, readProgramFile, writeProgramFile } from "../../program/program-file.ts";
 import { toSource } from "../../program/text.ts";
-import { count, printableLine } from "../../render/paint.ts";
+import { count, printableLine } from "../../render/text.ts";
 import type { FixEvent } from "../../workspace/fix/types.ts";
 import type { Restored } from "../../workspace/history/history.ts";
 import { formatStepChanges } from "../common/inspect-views.ts";

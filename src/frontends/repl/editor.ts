@@ -1,6 +1,7 @@
 /** Edits an entry of one or more lines at a terminal. Node's readline can neither colour a line nor go back to an earlier one. */
 
-import { paint, printableLine } from "../../render/paint.ts";
+import { paint } from "../../render/paint.ts";
+import { printableLine } from "../../render/text.ts";
 import type { Completion } from "../../workspace/inspect/complete.ts";
 import { indentAfter } from "../../workspace/inspect/entry.ts";
 import { print, write } from "../common/output.ts";

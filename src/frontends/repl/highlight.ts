@@ -1,5 +1,6 @@
 import jsTokens, { type Token } from "js-tokens";
-import { paint, printable, type Style } from "../../render/paint.ts";
+import { paint, type Style } from "../../render/paint.ts";
+import { printable } from "../../render/text.ts";
 
 export interface Span {
   text: string;

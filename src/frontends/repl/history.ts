@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
-import { printableLine } from "../../render/paint.ts";
+import { printableLine } from "../../render/text.ts";
 import { note } from "../common/output.ts";
 import { stateFolder } from "../common/remembered.ts";
 

@@ -1,7 +1,8 @@
 /** Reads entries until the input ends. */
 
 import { EsgError, messageOf } from "../../core/errors.ts";
-import { paint, printableLine } from "../../render/paint.ts";
+import { paint } from "../../render/paint.ts";
+import { printableLine } from "../../render/text.ts";
 import { withSession } from "../../workspace/workspace.ts";
 import { printError } from "../common/execute.ts";
 import { openWorkspace } from "../common/open.ts";

@@ -1,6 +1,7 @@
 /** Draws the entry that is being typed. It wraps lines itself, so it knows where every character is. */
 import stringWidth from "string-width";
-import { paint, printable, type Style } from "../../render/paint.ts";
+import { paint, type Style } from "../../render/paint.ts";
+import { printable } from "../../render/text.ts";
 import { write } from "../common/output.ts";
 import { findSpans } from "./highlight.ts";
 

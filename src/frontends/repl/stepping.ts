@@ -1,7 +1,8 @@
 /** The commands that move through the program's states. None of them changes it. */
 
 import { EsgError } from "../../core/errors.ts";
-import { indent, paint, printable, printableLine } from "../../render/paint.ts";
+import { paint } from "../../render/paint.ts";
+import { indent, printable, printableLine } from "../../render/text.ts";
 import { diffStep, type ValueChange } from "../../workspace/inspect/step-diff.ts";
 import { withSession } from "../../workspace/workspace.ts";
 import { fit, head } from "../common/inspect-views.ts";

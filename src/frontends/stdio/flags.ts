@@ -4,7 +4,7 @@ import manifest from "../../../package.json" with { type: "json" };
 import { workspaceTools } from "../../agent/tools/workspace-tools.ts";
 import { EsgError } from "../../core/errors.ts";
 import { EFFORTS } from "../../llm/settings.ts";
-import { printableLine } from "../../render/paint.ts";
+import { printableLine } from "../../render/text.ts";
 import { redact } from "../../store/location.ts";
 import { dollars } from "../common/dollars.ts";
 import { addCommonOptions, type CommonOptions, wholeNumber } from "../common/options.ts";

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 /** The `esg-stdio` executable. Its clients start it with no subcommand, so it cannot be one of `esg`. */
 import { once } from "node:events";
-import { printableLine } from "../../render/paint.ts";
+import { printableLine } from "../../render/text.ts";
 import { execute } from "../common/execute.ts";
 import { interruptSignal } from "../common/interrupt.ts";
 import { note, reserveStdout, write } from "../common/output.ts";

@@ -1,5 +1,5 @@
 /** The repairs that were tried, as a step's panel shows them. */
-import type { TriedPatch } from "../../workspace/fix/attempts.ts";
+import type { TriedPatch } from "../../patch/attempt.ts";
 import { listDiff } from "./code.ts";
 import { html, type Markup } from "./html.ts";
 import { joined, type StepLink, timeOf } from "./parts.ts";

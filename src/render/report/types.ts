@@ -2,7 +2,7 @@ import type { StepCall } from "../../core/ledger.ts";
 import type { Origin, StepState, StepTrace } from "../../core/trace.ts";
 import type { GraphEdge } from "../../esg/graph.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
-import type { TriedPatch } from "../../workspace/fix/attempts.ts";
+import type { TriedPatch } from "../../patch/attempt.ts";
 
 export interface ReportOptions {
   /** The page's heading. The default is the workspace's name. */

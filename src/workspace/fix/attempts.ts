@@ -1,16 +1,9 @@
 /** The patches that were tried for each step. They are stored under the step's key, so they follow it through renames. */
 
 import type { Session } from "../../engine/session.ts";
+import type { PatchAttempt, TriedPatch } from "../../patch/attempt.ts";
 import { Batch } from "../../store/store.ts";
-import {
-  findFate,
-  findPatchChanges,
-  hashesOf,
-  keysChangedBy,
-  type PatchChanges,
-  type PatchFate,
-} from "./patch-changes.ts";
-import type { PatchAttempt } from "./types.ts";
+import { findFate, findPatchChanges, hashesOf, keysChangedBy, type PatchChanges } from "./patch-changes.ts";
 
 const COLLECTION = "attempts";
 const KEPT_PER_STEP = 20;
@@ -21,14 +14,6 @@ interface StoredAttempt {
   /** A hash of the failure that it answered. */
   failure: string;
   changes?: PatchChanges;
-}
-
-/** An attempt as it stands to the present program. Its steps have their present ids. */
-export interface TriedPatch extends PatchAttempt {
-  /** What has become of a kept patch. */
-  fate?: PatchFate;
-  /** The steps that a kept patch changed. */
-  changed: string[];
 }
 
 /** By step id, oldest first: the attempts at the step's failures, and the patches that changed it. */

@@ -1,5 +1,7 @@
 /** What a kept patch did to each step, by which it can later be told whether the program still has it. */
+
 import { hashOf } from "../../core/hash.ts";
+import type { PatchFate } from "../../patch/attempt.ts";
 import type { Program } from "../../program/program.ts";
 
 export interface PatchChanges {
@@ -8,9 +10,6 @@ export interface PatchChanges {
   /** The step that was moved, a step that it passed, and whether it is now above that one. */
   move?: { key: string; passed: string; isAbove: boolean };
 }
-
-/** "edited" is neither as the patch left it nor as it found it. */
-export type PatchFate = "in-force" | "undone" | "edited";
 
 export function findPatchChanges(old: Program, patched: Program): PatchChanges {
   const [before, after] = [hashesOf(old), hashesOf(patched)];

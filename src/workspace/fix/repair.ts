@@ -7,6 +7,7 @@ import type { Diagnosis } from "../../feedback/types.ts";
 import { findSpentBound } from "../../llm/budget.ts";
 import { NO_USAGE } from "../../llm/usage.ts";
 import type { Answer, Asker } from "../../patch/ask.ts";
+import type { PatchAttempt } from "../../patch/attempt.ts";
 import { buildPrompt, type Prompt } from "../../patch/prompt.ts";
 import { readReply } from "../../patch/reply.ts";
 import { proposeRulePatches } from "../../patch/rules/index.ts";
@@ -16,7 +17,7 @@ import { diagnoseStep, viewOf } from "../diagnose/diagnose.ts";
 import { readAttemptsAt, storeAttempt } from "./attempts.ts";
 import { applyPatch, diffOf, findNeeded, findObjection } from "./candidate.ts";
 import { type Objection, type Outcome, tryCandidate } from "./trial.ts";
-import type { FixBounds, FixOptions, PatchAttempt } from "./types.ts";
+import type { FixBounds, FixOptions } from "./types.ts";
 
 /** How many faults in one step the rules may mend together. */
 const MAX_CHAINED_RULES = 5;

@@ -6,6 +6,7 @@ import type { ModelPrice } from "../../llm/prices.ts";
 import type { Effort } from "../../llm/settings.ts";
 import type { Usage } from "../../llm/usage.ts";
 import type { ModelFunction } from "../../patch/ask.ts";
+import type { PatchAttempt } from "../../patch/attempt.ts";
 import type { Prompt } from "../../patch/prompt.ts";
 
 export interface FixBounds {
@@ -54,30 +55,6 @@ export type FixEvent =
   | { type: "attempt"; attempt: PatchAttempt }
   /** From a run of the program itself, before the first patch or after a kept one. */
   | RunEvent;
-
-export interface PatchAttempt {
-  /** The step that failed. */
-  stepId: string;
-  by: "rule" | "model";
-  /** "proven" passed its trial but was not kept, as in a dry run. "error" has no verdict: a request or trial broke off. */
-  outcome: "kept" | "proven" | "rejected" | "error";
-  /** What the patch does. Absent if the reply held none. */
-  description?: string;
-  /** Why it was not kept. It quotes none of the program's data. */
-  reason?: string;
-  /** The error that the trial met. */
-  detail?: string;
-  /** Unified, of the program's text. Empty if the reply held no patch. */
-  diff: string;
-  /** When it began, in milliseconds since the epoch. */
-  time: number;
-  /** The request and the trial together. */
-  durationMs: number;
-  model?: string;
-  /** Why the model stopped writing: "stop", "length" and so on. */
-  stopReason?: string;
-  usage: Usage;
-}
 
 /** Why a failure was left. */
 export type StuckCode =

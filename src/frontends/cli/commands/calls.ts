@@ -2,7 +2,7 @@
 import { type Command, Option } from "commander";
 import { EsgError } from "../../../core/errors.ts";
 import type { LedgerCall } from "../../../core/ledger.ts";
-import { printableLine } from "../../../render/paint.ts";
+import { printableLine } from "../../../render/text.ts";
 import type { Workspace } from "../../../workspace/workspace.ts";
 import { addCommonOptions, type CommonOptions } from "../../common/options.ts";
 import { print, printJson } from "../../common/output.ts";

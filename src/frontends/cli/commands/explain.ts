@@ -1,6 +1,6 @@
 /** The commands that explain a step or a value. */
 import type { Command } from "commander";
-import { printable } from "../../../render/paint.ts";
+import { printable } from "../../../render/text.ts";
 import { interruptSignal } from "../../common/interrupt.ts";
 import type { Opened } from "../../common/open.ts";
 import { addCommonOptions, type CommonOptions } from "../../common/options.ts";

@@ -1,26 +1,12 @@
 /** The command that repairs a program. */
+
 import { type Command, Option } from "commander";
-import type { ModelPrice } from "../../../llm/prices.ts";
-import { DEFAULT_MODEL, EFFORTS, type Effort } from "../../../llm/settings.ts";
+import { DEFAULT_MODEL, EFFORTS } from "../../../llm/settings.ts";
 import { DEFAULT_BOUNDS } from "../../../workspace/fix/bounds.ts";
 import { dollars } from "../../common/dollars.ts";
-import { addCommonOptions, type CommonOptions, wholeNumber } from "../../common/options.ts";
+import type { FixCommandOptions } from "../../common/fixing.ts";
+import { addCommonOptions, wholeNumber } from "../../common/options.ts";
 import { priceOption } from "../price.ts";
-
-export interface FixCommandOptions extends CommonOptions {
-  dryRun?: boolean;
-  showPrompt?: boolean;
-  yes?: boolean;
-  model?: string | false;
-  effort?: Effort;
-  samples: boolean;
-  maxAttempts: number;
-  maxTime: number;
-  maxCost: number;
-  maxTokens?: number;
-  price?: ModelPrice;
-  maxPromptTokens: number;
-}
 
 const GUIDE = `
 Rules are tried first, and need no key. A model is reached with OPENAI_API_KEY, or OPENAI_BASE_URL for

@@ -1,6 +1,6 @@
 /** The commands that look at a program's history, and go back in it. */
 import type { Command } from "commander";
-import { printableLine } from "../../../render/paint.ts";
+import { printableLine } from "../../../render/text.ts";
 import type { Restored } from "../../../workspace/history/history.ts";
 import type { Workspace } from "../../../workspace/workspace.ts";
 import type { Opened } from "../../common/open.ts";

@@ -1,7 +1,7 @@
 /** The commands that look at a program and leave its results as they are. */
 import { type Command, Option } from "commander";
 import { formatGraph, GRAPH_FORMATS, type GraphFormat } from "../../../esg/graph-formats.ts";
-import { printable } from "../../../render/paint.ts";
+import { printable } from "../../../render/text.ts";
 import { interruptSignal } from "../../common/interrupt.ts";
 import type { Opened } from "../../common/open.ts";
 import { addCommonOptions, type CommonOptions } from "../../common/options.ts";

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename } from "node:path";
 import type { Command } from "commander";
 import type { WorkspaceOptions } from "../../../engine/types.ts";
-import { printableLine } from "../../../render/paint.ts";
+import { printableLine } from "../../../render/text.ts";
 import { addCommonOptions, type CommonOptions } from "../../common/options.ts";
 import { print, printJson } from "../../common/output.ts";
 

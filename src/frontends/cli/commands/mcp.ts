@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { printableLine } from "../../../render/paint.ts";
+import { printableLine } from "../../../render/text.ts";
 import { interruptSignal } from "../../common/interrupt.ts";
 import { addCommonOptions, type CommonOptions } from "../../common/options.ts";
 import { note, reserveStdout } from "../../common/output.ts";

@@ -3,7 +3,7 @@ import { basename, resolve } from "node:path";
 import type { Command } from "commander";
 import { EsgError, messageOf } from "../../../core/errors.ts";
 import { isNotebookPath } from "../../../program/notebook/format.ts";
-import { printableLine } from "../../../render/paint.ts";
+import { printableLine } from "../../../render/text.ts";
 import { addCommonOptions, type CommonOptions } from "../../common/options.ts";
 import { print, printJson, write } from "../../common/output.ts";
 

@@ -1,6 +1,6 @@
 /** The commands that change what is stored, and run nothing. */
 import type { Command } from "commander";
-import { count, formatBytes, printableLine } from "../../../render/paint.ts";
+import { count, formatBytes, printableLine } from "../../../render/text.ts";
 import { addCommonOptions, type CommonOptions } from "../../common/options.ts";
 import { print, printJson } from "../../common/output.ts";
 

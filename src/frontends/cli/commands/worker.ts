@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { Command } from "commander";
 import type { WorkerEvent } from "../../../cluster/worker.ts";
-import { count, printableLine } from "../../../render/paint.ts";
+import { count, printableLine } from "../../../render/text.ts";
 import { interruptSignal } from "../../common/interrupt.ts";
 import { addCommonOptions, type CommonOptions, wholeNumber } from "../../common/options.ts";
 import { note, print, printJson } from "../../common/output.ts";
