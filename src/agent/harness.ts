@@ -5,9 +5,9 @@ import { Workspace } from "../workspace/workspace.ts";
 import { Conversation } from "./conversation.ts";
 import { readHeader, readLog, requireHeader } from "./log.ts";
 import { Loop } from "./loop.ts";
-import { checkConversationId, checkOptions, checkPrompt, resolveOptions, type Settings } from "./options.ts";
+import { type AgentSettings, checkConversationId, checkOptions, checkPrompt, resolveOptions } from "./options.ts";
 import { openTranscriptFile, Recorder } from "./recorder.ts";
-import { interrupted, Stop } from "./stops.ts";
+import { AgentStop, interrupted } from "./stops.ts";
 import type { AgentEvent, AgentOptions, AgentResult, AgentRunOptions, HarnessOptions } from "./types.ts";
 import { ContextWindow } from "./window.ts";
 
@@ -75,7 +75,7 @@ export class AgentHarness {
       try {
         onEvent?.(event);
       } catch (error) {
-        controller.abort(Stop.from(error));
+        controller.abort(AgentStop.from(error));
       }
     };
     this.#controller = controller;
@@ -138,7 +138,7 @@ export class AgentHarness {
       throw new EsgError("bad-prompt", "The conversation has no task to go on with. Give the agent one.");
     }
     const { asked } = conversation;
-    let settings: Settings = resolveOptions(this.#options, asked, prompt === undefined);
+    let settings: AgentSettings = resolveOptions(this.#options, asked, prompt === undefined);
     this.#reconfigure = (options) => {
       settings = resolveOptions(options, asked, prompt === undefined);
     };
@@ -148,10 +148,10 @@ export class AgentHarness {
     const recorder = new Recorder({ workspace, conversation, delegated, file, onEvent: emit });
     const parts = { workspace, conversation, recorder, controller, emit };
     const loop = new Loop({ ...parts, window: this.#window, steering: this.#steering, settings: () => settings });
-    const record = ({ status, reason, message, errorCode, waiting }: Stop): Promise<void> =>
+    const record = ({ status, reason, message, errorCode, waiting }: AgentStop): Promise<void> =>
       recorder.event({ type: "stop", status, reason, message, errorCode, waiting });
     // A stop that cannot be stored is an error, whatever it was. The second attempt changes only the result.
-    await record(await loop.run(prompt)).catch((error) => record(Stop.from(error)).catch(() => {}));
+    await record(await loop.run(prompt)).catch((error) => record(AgentStop.from(error)).catch(() => {}));
     return conversation.result;
   }
 

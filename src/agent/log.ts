@@ -10,7 +10,7 @@ import type { AgentSummary, CheckpointSummary, TranscriptEvent } from "./types.t
 const HEADERS = "agents";
 const LOGS = "agent-logs";
 
-export interface Splice {
+export interface ProgramSplice {
   type: "program";
   at: number;
   removed: number;
@@ -19,7 +19,7 @@ export interface Splice {
 
 export type LogEntry =
   | TranscriptEvent
-  | Splice
+  | ProgramSplice
   /** What the provider wants back with the reply that follows. It is large and opaque, so transcripts leave it out. */
   | { type: "native"; value: unknown }
   /** Stored before each attempt at a tool call. */
@@ -30,7 +30,7 @@ export type LogEntry =
   /** Ends a turn. Turns with equal fingerprints brought the same program, results and errors. */
   | ({ type: "checkpoint"; fingerprint: string } & CheckpointSummary);
 
-export interface Header {
+export interface LogHeader {
   summary: AgentSummary;
   /** The number of entries in the log. */
   length: number;
@@ -46,7 +46,7 @@ export function isTranscriptEvent(entry: LogEntry): entry is TranscriptEvent {
 }
 
 /** `header.length` counts these entries too. */
-export function appendToLog(workspace: Workspace, header: Header, entries: readonly LogEntry[]): Promise<void> {
+export function appendToLog(workspace: Workspace, header: LogHeader, entries: readonly LogEntry[]): Promise<void> {
   const { id } = header.summary;
   const batch = new Batch().put(HEADERS, id, JSON.stringify(header));
   entries.forEach((entry, index) => {
@@ -69,18 +69,18 @@ export async function readLog(workspace: Workspace, id: string): Promise<LogEntr
 }
 
 /** Oldest first. */
-export async function readHeaders(workspace: Workspace): Promise<Header[]> {
+export async function readHeaders(workspace: Workspace): Promise<LogHeader[]> {
   const documents = await withSession(workspace, ({ store }) => store.list(HEADERS));
-  return [...documents.values()].map((text): Header => JSON.parse(text)).sort((a, b) => a.time - b.time);
+  return [...documents.values()].map((text): LogHeader => JSON.parse(text)).sort((a, b) => a.time - b.time);
 }
 
-export async function readHeader(workspace: Workspace, id: string): Promise<Header | undefined> {
+export async function readHeader(workspace: Workspace, id: string): Promise<LogHeader | undefined> {
   const text = (await withSession(workspace, ({ store }) => store.read(HEADERS, [id]))).get(id);
   return text === undefined ? undefined : JSON.parse(text);
 }
 
 /** The conversation with this id, or the latest. */
-export async function requireHeader(workspace: Workspace, id: string | undefined): Promise<Header> {
+export async function requireHeader(workspace: Workspace, id: string | undefined): Promise<LogHeader> {
   const header =
     id === undefined
       ? (await readHeaders(workspace)).findLast(({ delegated }) => !delegated)
@@ -94,7 +94,7 @@ export async function requireHeader(workspace: Workspace, id: string | undefined
   );
 }
 
-export function findSplice(old: string, text: string): Splice | undefined {
+export function findSplice(old: string, text: string): ProgramSplice | undefined {
   if (old === text) return undefined;
   const shorter = Math.min(old.length, text.length);
   let at = 0;
@@ -104,6 +104,6 @@ export function findSplice(old: string, text: string): Splice | undefined {
   return { type: "program", at, removed: old.length - tail - at, inserted: text.slice(at, text.length - tail) };
 }
 
-export function applySplice(old: string, { at, removed, inserted }: Splice): string {
+export function applySplice(old: string, { at, removed, inserted }: ProgramSplice): string {
   return old.slice(0, at) + inserted + old.slice(at + removed);
 }

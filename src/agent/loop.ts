@@ -12,9 +12,9 @@ import { usageOf } from "../llm/usage.ts";
 import { type Workspace, withSession } from "../workspace/workspace.ts";
 import { ask, isTooLong } from "./ask.ts";
 import type { Conversation, OpenTurn, Reply } from "./conversation.ts";
-import { checkPrompt, type Settings } from "./options.ts";
+import { type AgentSettings, checkPrompt } from "./options.ts";
 import type { Recorder } from "./recorder.ts";
-import { findBudgetStop, findLimitStop, fingerprintOf, heldAt, outOfTime, Stop } from "./stops.ts";
+import { AgentStop, findBudgetStop, findLimitStop, fingerprintOf, heldAt, outOfTime } from "./stops.ts";
 import { abridge } from "./tools/abridge.ts";
 import { type AwaitedCall, findAwaited, forPerson } from "./tools/holds.ts";
 import { describeRun } from "./tools/replies.ts";
@@ -41,10 +41,10 @@ export interface LoopOptions {
   conversation: Conversation;
   recorder: Recorder;
   window: ContextWindow;
-  settings(): Settings;
+  settings(): AgentSettings;
   /** Messages that wait for the next turn. */
   steering: string[];
-  /** Aborted with a `Stop`. */
+  /** Aborted with a `AgentStop`. */
   controller: AbortController;
   emit(event: AgentEvent): void;
 }
@@ -60,7 +60,7 @@ export class Loop {
   }
 
   /** Never rejects. */
-  async run(prompt: string | undefined): Promise<Stop> {
+  async run(prompt: string | undefined): Promise<AgentStop> {
     const { conversation, recorder, controller, settings } = this.#options;
     const { config, tools } = settings();
     let timer: NodeJS.Timeout | undefined;
@@ -91,7 +91,7 @@ export class Loop {
         await this.#checkpoint();
       }
     } catch (error) {
-      const stop = Stop.from(this.#signal.aborted ? this.#signal.reason : error);
+      const stop = AgentStop.from(this.#signal.aborted ? this.#signal.reason : error);
       controller.abort(stop);
       // The held call stays without a result, so that a resumed run goes on with it and asks the model nothing first.
       if (stop.reason === "held") return stop;
@@ -122,7 +122,7 @@ export class Loop {
       }
       if (objection) await recorder.event({ type: "user", text: objection, from: "harness" });
       await this.#deliverSteering();
-      if (conversation.lastWord) throw new Stop("done", "The agent is done.");
+      if (conversation.lastWord) throw new AgentStop("done", "The agent is done.");
     }
     const stop = findLimitStop(conversation, settings().config);
     if (stop) throw stop;
@@ -255,7 +255,7 @@ export class Loop {
         checkPrompt(text);
         if (!this.#signal.aborted) steering.push(text);
       },
-      stop: (message) => controller.abort(new Stop("stopped", message)),
+      stop: (message) => controller.abort(new AgentStop("stopped", message)),
     };
     const result = await this.#unlessStopped(Promise.try(hook, turn), GRACE_MS);
     this.#signal.throwIfAborted();
@@ -269,7 +269,7 @@ export class Loop {
     // An inner agent records what those below it spend as "usage" of its own, so there is no need to look deeper.
     if (event.type !== "assistant" && event.type !== "usage") return;
     const { usage, model } = event;
-    recorder.event({ type: "usage", usage, model }).catch((error) => controller.abort(Stop.from(error)));
+    recorder.event({ type: "usage", usage, model }).catch((error) => controller.abort(AgentStop.from(error)));
     const stop = findBudgetStop(conversation.spending, settings().config);
     if (stop) controller.abort(stop);
   }

@@ -28,7 +28,7 @@ const RANGES: Record<keyof AgentLimits, [number, number]> = {
 };
 const LIMITS = Object.keys(RANGES) as (keyof AgentLimits)[];
 
-export interface Settings {
+export interface AgentSettings {
   config: AgentConfig;
   model: LanguageModel;
   instructions: string;
@@ -104,7 +104,11 @@ export function checkConversationId(id: unknown): void {
 }
 
 /** A conversation keeps its model and effort, and a task that goes on keeps its limits, unless `options` has others. */
-export function resolveOptions(options: AgentOptions, earlier: AgentConfig | undefined, goesOn: boolean): Settings {
+export function resolveOptions(
+  options: AgentOptions,
+  earlier: AgentConfig | undefined,
+  goesOn: boolean,
+): AgentSettings {
   const { instructions = "", tools = workspaceTools, stages = [], approve } = options;
   const choice = options.model ?? (earlier && hasProvider(earlier.model) ? earlier.model : undefined);
   const model = typeof choice === "object" ? choice : createModel(choice);

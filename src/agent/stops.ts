@@ -11,7 +11,7 @@ import type { AwaitedCall } from "./tools/holds.ts";
 import type { AgentConfig, AgentStatus, StopReason } from "./types.ts";
 
 /** Thrown, and given as the reason of the run's abort signal, to end the run from any depth. */
-export class Stop extends Error {
+export class AgentStop extends Error {
   readonly reason: StopReason;
   readonly errorCode: string | undefined;
   readonly waiting: AwaitedCall[] | undefined;
@@ -27,10 +27,10 @@ export class Stop extends Error {
     this.waiting = waiting;
   }
 
-  static from(error: unknown): Stop {
-    if (error instanceof Stop) return error;
+  static from(error: unknown): AgentStop {
+    if (error instanceof AgentStop) return error;
     const { code } = Object(error);
-    return new Stop("error", messageOf(error), { errorCode: typeof code === "string" ? code : undefined });
+    return new AgentStop("error", messageOf(error), { errorCode: typeof code === "string" ? code : undefined });
   }
 
   get status(): AgentStatus {
@@ -38,40 +38,46 @@ export class Stop extends Error {
   }
 }
 
-export const interrupted = (): Stop => new Stop("interrupted", "The agent was interrupted. Resume it to go on.");
+export const interrupted = (): AgentStop =>
+  new AgentStop("interrupted", "The agent was interrupted. Resume it to go on.");
 
-export function heldAt(waiting: AwaitedCall[]): Stop {
+export function heldAt(waiting: AwaitedCall[]): AgentStop {
   const named = waiting.map(({ id, description }) => `${description} (${id})`);
-  return new Stop("held", `A person must decide on ${firstOf(named, 3).join(", ")}. Resume after that.`, { waiting });
+  return new AgentStop("held", `A person must decide on ${firstOf(named, 3).join(", ")}. Resume after that.`, {
+    waiting,
+  });
 }
 
-export const outOfTime = (limit: number): Stop =>
-  new Stop("time-budget", `The time budget of ${limit} ms is spent. Resume with a higher one to go on.`);
+export const outOfTime = (limit: number): AgentStop =>
+  new AgentStop("time-budget", `The time budget of ${limit} ms is spent. Resume with a higher one to go on.`);
 
-export function findBudgetStop(spending: readonly Usage[], config: AgentConfig): Stop | undefined {
+export function findBudgetStop(spending: readonly Usage[], config: AgentConfig): AgentStop | undefined {
   const spent = findSpentBound(spending, config);
   if (spent) {
     const reason = spent.bound === "cost" ? "cost-budget" : "token-budget";
-    return new Stop(reason, `${spent.message} Resume with a higher bound to go on.`);
+    return new AgentStop(reason, `${spent.message} Resume with a higher bound to go on.`);
   }
   const isUncounted = spending.some((usage) => usage.costUsd === null && totalTokens(usage) === 0);
   if (!isUncounted || (config.maxCostUsd === undefined && config.maxTokens === undefined)) return undefined;
-  return new Stop(
+  return new AgentStop(
     config.maxCostUsd === undefined ? "token-budget" : "cost-budget",
     `The tokens and cost of a reply from ${config.model} are not known, so the budget cannot be kept. Limit turns or time instead.`,
   );
 }
 
 /** The limit that forbids another turn. */
-export function findLimitStop({ summary, idleTurns, spending }: Conversation, config: AgentConfig): Stop | undefined {
+export function findLimitStop(
+  { summary, idleTurns, spending }: Conversation,
+  config: AgentConfig,
+): AgentStop | undefined {
   if (idleTurns >= config.stallTurns) {
-    return new Stop(
+    return new AgentStop(
       "stalled",
       `${idleTurns} turns in a row brought no new program, result or error. Resume with a hint.`,
     );
   }
   if (summary.turnCount >= config.maxTurns) {
-    return new Stop(
+    return new AgentStop(
       "max-turns",
       `The limit of ${config.maxTurns} turns is reached. Resume with a higher one to go on.`,
     );

@@ -3,7 +3,7 @@
 import type { Message, ModelRequest } from "../llm/model.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Conversation, Reply } from "./conversation.ts";
-import { type Settings, TOOL_NAME } from "./options.ts";
+import { type AgentSettings, TOOL_NAME } from "./options.ts";
 import { abridge } from "./tools/abridge.ts";
 import { parametersOf } from "./tools/tool.ts";
 import { describeStatus } from "./tools/workspace-tools.ts";
@@ -18,7 +18,7 @@ When the task is done and no step fails, reply with the answer and call no tool.
 const READER =
   "Use your tools as far as the task needs them. When you are done, reply with the answer and call no tool.";
 
-export type View = Pick<ModelRequest, "system" | "messages" | "tools">;
+export type PromptWindow = Pick<ModelRequest, "system" | "messages" | "tools">;
 
 export class ContextWindow {
   readonly #workspace: Workspace;
@@ -41,9 +41,9 @@ export class ContextWindow {
   /** `compact` must record that the events before `keepFrom` are no longer shown. */
   async fit(
     conversation: Conversation,
-    settings: Settings,
+    settings: AgentSettings,
     compact: (keepFrom: number) => Promise<void>,
-  ): Promise<View> {
+  ): Promise<PromptWindow> {
     const room = Math.min(settings.config.contextTokens / this.#tokensPerChar, this.#ceiling);
     let view = await this.#view(conversation, settings, room);
     if (sizeOf(view) > room) {
@@ -68,7 +68,11 @@ export class ContextWindow {
     this.#ceiling = this.#sentChars * 0.6;
   }
 
-  async #view({ transcript, keepFrom, natives }: Conversation, settings: Settings, room: number): Promise<View> {
+  async #view(
+    { transcript, keepFrom, natives }: Conversation,
+    settings: AgentSettings,
+    room: number,
+  ): Promise<PromptWindow> {
     this.#briefing ??= await brief(this.#workspace, room / 4);
     const system = [settings.edits ? WRITER : READER, settings.instructions, this.#briefing]
       .filter(Boolean)
@@ -108,7 +112,7 @@ function toMessages(event: TranscriptEvent, nativeOf?: (reply: Reply) => unknown
   }
 }
 
-function sizeOf(value: View | Message[]): number {
+function sizeOf(value: PromptWindow | Message[]): number {
   return JSON.stringify(value, (key, part) => (key === "native" ? undefined : part)).length;
 }
 
@@ -127,7 +131,7 @@ function findKeepFrom({ transcript, keepFrom }: Conversation, room: number): num
 }
 
 /** Where even the last turn is too long, its results share the room that is left. */
-function squeeze(view: View, room: number): View {
+function squeeze(view: PromptWindow, room: number): PromptWindow {
   const others = view.messages.filter(({ role }) => role !== "tool");
   const results = view.messages.length - others.length;
   const share = Math.max(400, Math.floor((0.8 * (room - sizeOf({ ...view, messages: others }))) / results));

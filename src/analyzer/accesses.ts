@@ -6,7 +6,7 @@ import { mutatesFirstArgument, mutatesReceiver, returnsMember } from "./built-in
 import { babel } from "./parser-packages.ts";
 import { isAssertion, isCall, isLogicalAssignment, type Timing, timingOf, withAssertions } from "./timing.ts";
 
-export interface Access extends Pick<Timing, "runs" | "inFunction"> {
+export interface NameAccess extends Pick<Timing, "runs" | "inFunction"> {
   readonly name: string;
   /** A "call" is of the name, of a method on it, or by a function that it is passed to. */
   readonly kind: "read" | "call" | "mutate" | "assign" | "declare";
@@ -132,7 +132,7 @@ function isTopLevel(declaration: NodePath): boolean {
   return declaration.parent.type === "Program" || declaration.parent.type.startsWith("Export");
 }
 
-class Resolver {
+class ScopeResolver {
   /** Bindings that Babel's scopes lack: TypeScript's, and sloppy functions that are hoisted out of their blocks. */
   readonly #extraLocals = new Map<Node, Set<string>>();
 
@@ -188,9 +188,9 @@ function dropConstants(node: Node): void {
 }
 
 /** The tree is used up. */
-export function findAccesses(file: File): Access[] {
+export function findAccesses(file: File): NameAccess[] {
   babel.types.traverseFast(file, dropConstants);
-  const resolver = new Resolver();
+  const resolver = new ScopeResolver();
   const identifiers: NodePath<Identifier>[] = [];
   babel.traverse(file, {
     enter(path: NodePath): void {
@@ -216,7 +216,7 @@ export function findAccesses(file: File): Access[] {
     .map((access) => (access.runs === "certain" && access.at > mayEndAt ? { ...access, runs: "may" } : access));
 }
 
-function accessesOf(identifier: NodePath<Identifier>, resolver: Resolver): Access[] {
+function accessesOf(identifier: NodePath<Identifier>, resolver: ScopeResolver): NameAccess[] {
   let path: NodePath = identifier;
   let { name } = identifier.node;
   if (!isReference(path)) return [];
@@ -242,7 +242,7 @@ function accessesOf(identifier: NodePath<Identifier>, resolver: Resolver): Acces
   const { node } = store;
   const at = effectOffset(store);
   if (!/^(?:Assignment|Update|Unary)Expression$|^For/.test(node.type)) return [{ ...base, kind: "declare", at }];
-  const assignment: Access = { ...base, kind: "assign", at };
+  const assignment: NameAccess = { ...base, kind: "assign", at };
   if (node.type === "UpdateExpression" || (node.type === "AssignmentExpression" && node.operator !== "=")) {
     const runs = isLogicalAssignment(node) && base.runs === "certain" ? "may" : base.runs;
     return [

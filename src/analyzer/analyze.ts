@@ -1,13 +1,13 @@
 /** What a step's text shows about the names that it uses. Aliases are invisible here; the sandbox observes those. */
 import type { File } from "@babel/types";
 import { messageOf } from "../core/errors.ts";
-import { type Access, findAccesses } from "./accesses.ts";
+import { findAccesses, type NameAccess } from "./accesses.ts";
 import { isBuiltIn } from "./built-ins.ts";
 import { parseStep } from "./parse.ts";
 import { scanBindings } from "./scan.ts";
 
 /** What running some code may do. Names of built-ins are included, since a program may declare them for itself. */
-export interface Usage {
+export interface NameUsage {
   readonly reads: ReadonlySet<string>;
   /** By assignment or mutation. */
   readonly writes: ReadonlySet<string>;
@@ -28,9 +28,9 @@ export interface Analysis {
   /** Names that the step declares or assigns, as opposed to mutating their values. */
   readonly binds: ReadonlySet<string>;
   /** The top-level code and its inline callbacks. */
-  readonly topLevel: Usage;
+  readonly topLevel: NameUsage;
   /** The bodies of each top-level function, class, or object with methods. */
-  readonly functions: ReadonlyMap<string, Usage>;
+  readonly functions: ReadonlyMap<string, NameUsage>;
   /** `[b, a]` for `const b = a` and `const b = new a()`: calling `b` or its methods runs the code of `a`. */
   readonly aliases: readonly (readonly [alias: string, original: string])[];
   /** `line` and `column` count from 1. */
@@ -79,8 +79,8 @@ function scan(source: string): Analysis {
   try {
     const { declares, assigns } = scanBindings(source);
     return summarize([
-      ...Array.from(declares, (name): Access => ({ ...anywhere, name, kind: "declare" })),
-      ...Array.from(assigns, (name): Access => ({ ...anywhere, name, kind: "assign" })),
+      ...Array.from(declares, (name): NameAccess => ({ ...anywhere, name, kind: "declare" })),
+      ...Array.from(assigns, (name): NameAccess => ({ ...anywhere, name, kind: "assign" })),
     ]);
   } catch {
     // The tokenizer gives up on a literal with millions of escapes.
@@ -88,11 +88,11 @@ function scan(source: string): Analysis {
   }
 }
 
-const namesOf = (accesses: readonly Access[]): Set<string> => new Set(accesses.map((access) => access.name));
-const isBinding = ({ kind }: Access): boolean => kind === "declare" || kind === "assign";
-const isWrite = (access: Access): boolean => isBinding(access) || access.kind === "mutate";
+const namesOf = (accesses: readonly NameAccess[]): Set<string> => new Set(accesses.map((access) => access.name));
+const isBinding = ({ kind }: NameAccess): boolean => kind === "declare" || kind === "assign";
+const isWrite = (access: NameAccess): boolean => isBinding(access) || access.kind === "mutate";
 
-function usageOf(accesses: readonly Access[]): Usage {
+function usageOf(accesses: readonly NameAccess[]): NameUsage {
   return {
     reads: namesOf(accesses.filter(({ kind }) => kind === "read")),
     writes: namesOf(accesses.filter(isWrite)),
@@ -101,7 +101,7 @@ function usageOf(accesses: readonly Access[]): Usage {
 }
 
 /** Tells whether a read comes after one of these bindings of its name. */
-function follows(bindings: readonly Access[]): (read: Access) => boolean {
+function follows(bindings: readonly NameAccess[]): (read: NameAccess) => boolean {
   const first = new Map<string, number>();
   for (const { name, at, runs } of bindings) {
     // A function can be called from anywhere in the step.
@@ -113,7 +113,7 @@ function follows(bindings: readonly Access[]): (read: Access) => boolean {
   };
 }
 
-function summarize(accesses: readonly Access[]): Analysis {
+function summarize(accesses: readonly NameAccess[]): Analysis {
   const bodies = Map.groupBy(
     accesses.filter(({ owner }) => owner !== undefined),
     ({ owner }) => owner ?? "",

@@ -1,4 +1,4 @@
-import { analyze, type Usage } from "./analyze.ts";
+import { analyze, type NameUsage } from "./analyze.ts";
 import { isBuiltIn } from "./built-ins.ts";
 
 /** Runs from the writer to the reader. */
@@ -14,8 +14,8 @@ export type StepSources = Iterable<readonly [id: string, source: string] | { id:
 export function inferNamedEdges(steps: StepSources): NamedEdge[] {
   const edges: NamedEdge[] = [];
   const writers = new Map<string, { id: string; position: number }>();
-  const functions = new Map<string, Usage[]>();
-  const addFunctions = (name: string, usages: readonly Usage[]): void => {
+  const functions = new Map<string, NameUsage[]>();
+  const addFunctions = (name: string, usages: readonly NameUsage[]): void => {
     functions.set(name, [...new Set([...(functions.get(name) ?? []), ...usages])]);
   };
   let position = 0;

@@ -1,6 +1,6 @@
 import { analyze } from "./analyze.ts";
 
-export { type Analysis, analyze, type Usage } from "./analyze.ts";
+export { type Analysis, analyze, type NameUsage } from "./analyze.ts";
 export { inferEdges, inferNamedEdges, type NamedEdge, type StepSources } from "./edges.ts";
 
 /** The names that the code reads and does not declare. Built-in globals and local names are left out. */

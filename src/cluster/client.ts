@@ -7,7 +7,7 @@ import type { LedgerCall, Settlement } from "../core/ledger.ts";
 import { findTracing } from "../platform/spans.ts";
 import { type Backend, type JobData, openBackend, type QueuedJob, queueIdOf, requeue } from "./queue.ts";
 import { checkLabel, checkRequest, type JobRequest, type LedgerRequest } from "./requests.ts";
-import type { JobEvent, JobResult, JobResults, JobStatus, LedgerReport, Outcome, QueueOptions } from "./types.ts";
+import type { JobEvent, JobOutcome, JobResult, JobResults, JobStatus, LedgerReport, QueueOptions } from "./types.ts";
 
 const MAX_POLL_MS = 500;
 const LOG_PAGE = 100;
@@ -119,7 +119,7 @@ export class JobClient implements AsyncDisposable {
     if (phase !== "completed") return { ...known, state: phase };
     // A held job may have been put back since its phase was read.
     if (!job.returnvalue) return { ...known, state: "waiting" };
-    const { cancelled, result, hold } = JSON.parse(job.returnvalue) as Outcome;
+    const { cancelled, result, hold } = JSON.parse(job.returnvalue) as JobOutcome;
     if (hold) return { ...known, state: "held", result, waiting: hold.waiting };
     return { ...known, state: cancelled ? "cancelled" : "done", ...(result && { result }) };
   }

@@ -14,7 +14,7 @@ import { workspaceOf } from "../workspace/workspace.ts";
 import { consultLedger, findJobHold, mayGoOn } from "./holds.ts";
 import type { Receipt } from "./receipt.ts";
 import { isLedgerRequest, type JobRequest, type ReplayRequest, type RunRequest } from "./requests.ts";
-import type { JobEvent, JobResult, Outcome } from "./types.ts";
+import type { JobEvent, JobOutcome, JobResult } from "./types.ts";
 
 export interface Delivery {
   workspace: WorkspaceOptions;
@@ -29,7 +29,7 @@ export interface Delivery {
   onEvent(event: JobEvent): void;
 }
 
-export async function deliver(request: JobRequest, delivery: Delivery): Promise<Outcome> {
+export async function deliver(request: JobRequest, delivery: Delivery): Promise<JobOutcome> {
   const { receipt, signal } = delivery;
   const session = await Session.open(delivery.workspace, delivery.store);
   try {

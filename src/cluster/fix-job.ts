@@ -5,7 +5,7 @@
 
 import type { Session } from "../engine/session.ts";
 import { addUsage, NO_USAGE, totalTokens } from "../llm/usage.ts";
-import { type Answer, type Asker, createAsker } from "../patch/ask.ts";
+import { createAsker, type PatchAnswer, type PatchModel } from "../patch/ask.ts";
 import type { PatchAttempt } from "../patch/attempt.ts";
 import { DEFAULT_BOUNDS } from "../workspace/fix/bounds.ts";
 import { diffOf } from "../workspace/fix/candidate.ts";
@@ -18,7 +18,7 @@ export interface FixProgress {
   /** The program before any patch. */
   source: string;
   /** By the key of the step that failed. */
-  answers: Record<string, Answer[]>;
+  answers: Record<string, PatchAnswer[]>;
   /** The attempts at the failures that are mended. */
   settled: PatchAttempt[];
 }
@@ -41,9 +41,9 @@ export async function repair(session: Session, request: FixRequest, delivery: De
     }
     delivery.onEvent(event);
   };
-  const asker = async (): Promise<Asker> => {
+  const asker = async (): Promise<PatchModel> => {
     const real = await createAsker(model || undefined, effort);
-    const ask: Asker["ask"] = async (messages, context) => {
+    const ask: PatchModel["ask"] = async (messages, context) => {
       const answers = progress.answers[failure.key] ?? [];
       const known = answers[failure.asked++];
       if (known) return known;

@@ -2,11 +2,11 @@
 import type * as BullMQ from "bullmq";
 import { EsgError } from "../core/errors.ts";
 import { parseLocation, redact } from "../store/location.ts";
-import { type Connection, connect, POOL_SETTINGS } from "../store/postgres/connection.ts";
+import { connect, POOL_SETTINGS, type PostgresConnection } from "../store/postgres/connection.ts";
 import { migrate } from "../store/postgres/schema.ts";
 import { checkLabel, type JobRequest } from "./requests.ts";
 import { Tickets } from "./tickets.ts";
-import type { Outcome, QueueOptions } from "./types.ts";
+import type { JobOutcome, QueueOptions } from "./types.ts";
 
 /** Apart from any queue that the application itself keeps in this database. */
 const SCHEMA = "esg_queue";
@@ -38,7 +38,7 @@ export interface Backend {
     BullMQ.PostgresConnectionOptions
   >;
   /** Its `retry` carries a call to the queue through a restart, and keeps the password out of errors. */
-  connection: Connection;
+  connection: PostgresConnection;
   tickets: Tickets;
 }
 
@@ -80,7 +80,7 @@ export async function openBackend({ store, queue: name = "default" }: QueueOptio
 
 export async function findHeldJob({ queue, connection }: Backend, id: string): Promise<QueuedJob | undefined> {
   const job = await connection.retry(() => queue.getJob(id));
-  return job?.returnvalue && (JSON.parse(job.returnvalue) as Outcome).hold ? job : undefined;
+  return job?.returnvalue && (JSON.parse(job.returnvalue) as JobOutcome).hold ? job : undefined;
 }
 
 /** Puts a held job back in the queue, behind the other jobs of its workspace. False if it is not held. */

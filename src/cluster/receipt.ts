@@ -1,7 +1,7 @@
 /** What a workspace remembers of a job, so that a second delivery goes on where the first stopped. */
 import { Batch, type Store } from "../store/store.ts";
 import type { FixProgress } from "./fix-job.ts";
-import type { JobHold, Outcome } from "./types.ts";
+import type { JobHold, JobOutcome } from "./types.ts";
 
 const JOBS = "jobs";
 
@@ -15,7 +15,7 @@ interface Progress {
   /** The calls that it approves, denies or settles. */
   deciding?: string[];
   fix?: FixProgress;
-  outcome?: Outcome;
+  outcome?: JobOutcome;
 }
 
 export class Receipt {

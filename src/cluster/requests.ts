@@ -13,7 +13,7 @@ interface CommonRequest {
   program?: string;
 }
 
-interface ModelRequest {
+interface ModelFields {
   /** The default is the worker's. It is reached with the worker's key. */
   model?: string;
   effort?: Effort;
@@ -34,7 +34,7 @@ export interface ReplayRequest extends CommonRequest, RunFields {
   step: string;
 }
 
-export interface FixRequest extends CommonRequest, Omit<ModelRequest, "model"> {
+export interface FixRequest extends CommonRequest, Omit<ModelFields, "model"> {
   type: "fix";
   step?: string;
   /** With false, the rules alone are used. */
@@ -47,7 +47,7 @@ export interface FixRequest extends CommonRequest, Omit<ModelRequest, "model"> {
   yes?: boolean;
 }
 
-export interface AgentRequest extends CommonRequest, ModelRequest {
+export interface AgentRequest extends CommonRequest, ModelFields {
   type: "agent";
   task: string;
   instructions?: string;

@@ -9,7 +9,7 @@ import { EventLog } from "./event-log.ts";
 import { type Backend, findHeldJob, publicIdOf, type QueuedJob, queueIdOf, requeue } from "./queue.ts";
 import { Receipt } from "./receipt.ts";
 import { checkRequest, type JobRequest } from "./requests.ts";
-import type { Outcome } from "./types.ts";
+import type { JobOutcome } from "./types.ts";
 import type { WorkerEvent, WorkerOptions } from "./worker.ts";
 
 type Settings = WorkerOptions & { leaseMs: number };
@@ -43,7 +43,7 @@ export async function take(job: QueuedJob, backend: Backend, options: Settings):
     name = request.name;
     const [cancelled, ahead] = await Promise.all([tickets.isCancelled(id), tickets.countAhead(id)]);
     if (!cancelled && ahead > 0) await putBack(ahead * RETRY_MS);
-    const outcome: Outcome = cancelled
+    const outcome: JobOutcome = cancelled
       ? { cancelled }
       : await inJobSpan(job, name, () => work(job, request, backend, options, tell));
     // Only once the decision's outcome is stored, or a second delivery of it could meet a call that is held anew.
@@ -70,7 +70,7 @@ async function work(
   backend: Backend,
   options: Settings,
   tell: (state: "started" | "resumed") => void,
-): Promise<Outcome> {
+): Promise<JobOutcome> {
   const { queue, tickets, connection } = backend;
   const { leaseMs, root, tools, allow, netEffects, limits, model } = options;
   const { name } = request;

@@ -3,14 +3,14 @@
  * Whether a job is over is always the queue's word, so a ticket that a crash left behind holds nothing up.
  */
 import { hashOf } from "../core/hash.ts";
-import type { Connection } from "../store/postgres/connection.ts";
+import type { PostgresConnection } from "../store/postgres/connection.ts";
 
 export class Tickets {
   readonly isOver: (job: string) => Promise<boolean>;
-  readonly #connection: Connection;
+  readonly #connection: PostgresConnection;
   readonly #queue: string;
 
-  constructor(connection: Connection, queue: string, isOver: (job: string) => Promise<boolean>) {
+  constructor(connection: PostgresConnection, queue: string, isOver: (job: string) => Promise<boolean>) {
     this.#connection = connection;
     this.#queue = queue;
     this.isOver = isOver;

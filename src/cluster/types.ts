@@ -62,7 +62,7 @@ export type JobEvent =
   | { type: "events-cut" };
 
 /** How a job ended, unless it failed. */
-export interface Outcome {
+export interface JobOutcome {
   cancelled: boolean;
   result?: JobResult;
   hold?: JobHold;

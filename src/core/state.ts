@@ -32,7 +32,7 @@ export const isHidden = (name: string): boolean => name.startsWith("@");
  * the variable's `value`; its `kind`; its kind for an `assign`, where absent and ordinary are alike;
  * the global object's `property`, or that `property-kind`; or the list of all its `keys`.
  */
-export type View = "value" | "kind" | "assign" | "property" | "property-kind" | "keys";
+export type ReadKind = "value" | "kind" | "assign" | "property" | "property-kind" | "keys";
 
 /** The segment that holds the language's own objects. Every step reaches it. */
 export const BUILTINS = "builtins";

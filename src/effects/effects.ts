@@ -4,9 +4,9 @@ import type { Step } from "../core/step.ts";
 import type { Store } from "../store/store.ts";
 import { describeMatchingTools, describeWorld } from "./describe.ts";
 import { checkNetEffects, type NetEffects } from "./fetch/effects.ts";
-import { Files } from "./files/files.ts";
+import { WorkspaceFiles } from "./files/files.ts";
 import { blobsOfFileChanges } from "./files/pass.ts";
-import { Access, type Grants } from "./grants.ts";
+import { AccessPolicy, type Grants } from "./grants.ts";
 import { approveCall, denyCall, findCall, ledgerCallOf, type ProgramTest, settleCall } from "./ledger/decisions.ts";
 import { Ledger } from "./ledger/ledger.ts";
 import { migrateJournals } from "./ledger/migration.ts";
@@ -16,7 +16,7 @@ import { learnResultTypes } from "./result-types.ts";
 import { RunState } from "./run.ts";
 import { checkTools, type Tools } from "./tools/definition.ts";
 import type { ModuleSource, Pass, PassOptions, Tape, TrialGate } from "./types.ts";
-import type { World } from "./world.ts";
+import type { EffectsContext } from "./world.ts";
 import { durableBatch, WriteBuffer } from "./write-buffer.ts";
 
 export type { NetEffects } from "./fetch/effects.ts";
@@ -47,7 +47,7 @@ export type CallDecision =
 
 /** The outside world of one workspace: its grants, tools, files and ledger. */
 export class Effects {
-  readonly #world: World;
+  readonly #world: EffectsContext;
   readonly #options: Pick<EffectsOptions, "allow" | "approve">;
   /** Set in a fork, where every pass is a trial. */
   readonly #forkGate: TrialGate | undefined;
@@ -57,18 +57,18 @@ export class Effects {
 
   static async open(store: Store, options: EffectsOptions): Promise<Effects> {
     const { root, allow, hidden, toolCalls: callLimit, timeoutMs: checkMs, modules } = options;
-    const access = new Access(root, allow, hidden);
+    const access = new AccessPolicy(root, allow, hidden);
     const tools = checkTools(options.tools);
     const effectOf = checkNetEffects(options.netEffects);
     const buffer = new WriteBuffer(store);
     const ledger = await Ledger.open(buffer);
     await migrateJournals(ledger, options.program);
-    const files = new Files(buffer, access);
+    const files = new WorkspaceFiles(buffer, access);
     return new Effects({ ledger, access, tools, effectOf, modules, files, callLimit, checkMs }, options, undefined);
   }
 
   private constructor(
-    world: World,
+    world: EffectsContext,
     options: Pick<EffectsOptions, "allow" | "approve">,
     forkGate: TrialGate | undefined,
   ) {

@@ -7,7 +7,7 @@ import { identityOfNamed, type NamedFiles, type StepFiles } from "./files/pass.t
 import type { IssuedCall } from "./ledger/judge.ts";
 import { describeFailureHold } from "./ledger/messages.ts";
 import { formerReadings } from "./ledger/migration.ts";
-import type { Progress } from "./ledger/progress.ts";
+import type { LedgerProgress } from "./ledger/progress.ts";
 import { StepCalls } from "./ledger/step-calls.ts";
 import { passFileCall } from "./objections.ts";
 import type { OutsideCall } from "./outside-call.ts";
@@ -17,12 +17,12 @@ import { LiveReadings } from "./readings/trail.ts";
 import type {
   AncestorFinder,
   Basis,
+  ExecutionPoint,
   LiveEffects,
-  Moment,
-  Occasion,
   StartedCall,
+  StartReason,
   StepEnd,
-  Stop,
+  StepStop,
   Tape,
   TapeCall,
 } from "./types.ts";
@@ -46,7 +46,7 @@ export class StepRecorder implements LiveEffects {
   readonly #pass: EffectsPass;
   readonly #step: Step;
   readonly #isReplay: boolean;
-  readonly #progress: Progress;
+  readonly #progress: LedgerProgress;
   readonly #files: StepFiles;
   readonly #readings: LiveReadings;
   readonly #calls: StepCalls;
@@ -58,22 +58,22 @@ export class StepRecorder implements LiveEffects {
   #hasEnded = false;
   #saved: (() => void) | undefined;
 
-  constructor(pass: EffectsPass, step: Step, occasion: Occasion, previous: Tape | undefined) {
+  constructor(pass: EffectsPass, step: Step, startReason: StartReason, previous: Tape | undefined) {
     const { world, run, trail, files: filePass, failedStep } = pass;
     const { ledger } = world;
     this.#pass = pass;
     this.#step = step;
     const progress = pass.progress.fork();
-    const files = filePass.start(step, occasion === "replay");
+    const files = filePass.start(step, startReason === "replay");
     const isSameTake = previous?.take === ledger.takeOf(step.key) && previous?.run === run.settings.runId;
     const seed = (isSameTake && previous?.seed) || ledger.seedOf(step.key, run.settings.runId);
-    const kept = occasion === "upgrade" && previous && isSameTake ? keptReadings(previous) : undefined;
+    const kept = startReason === "upgrade" && previous && isSameTake ? keptReadings(previous) : undefined;
     const readings = new LiveReadings(trail, step.key, seed, kept);
     const isBelowFailure = pass.isBelowFailure(step);
-    const setting = { world, run, step, occasion, previous, progress, isBelowFailure, failedStep };
+    const setting = { world, run, step, startReason, previous, progress, isBelowFailure, failedStep };
     this.#calls = new StepCalls({ ...setting, files, filePass, trail, readings });
     [this.#progress, this.#files, this.#readings] = [progress, files, readings];
-    this.#isReplay = occasion === "replay";
+    this.#isReplay = startReason === "replay";
   }
 
   get readings(): Required<Readings> {
@@ -84,7 +84,7 @@ export class StepRecorder implements LiveEffects {
     return this.#calls.isCatchingUp();
   }
 
-  async answer(call: Call): Promise<string | Stop> {
+  async answer(call: Call): Promise<string | StepStop> {
     if (this.#hasEnded) return CUT_SHORT.answer;
     const taped = this.#open(call);
     const reply = await this.#answerNow(call);
@@ -97,7 +97,7 @@ export class StepRecorder implements LiveEffects {
     return this.#close(taped, reply).answer;
   }
 
-  async start(calls: readonly Call[], moment: Moment): Promise<StartedCall[] | Stop> {
+  async start(calls: readonly Call[], moment: ExecutionPoint): Promise<StartedCall[] | StepStop> {
     const refused = new Map<number, { basis: Basis; answer: string }>();
     const issued: IssuedCall[] = [];
     for (const [at, call] of calls.entries()) {

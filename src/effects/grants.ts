@@ -17,7 +17,7 @@ export interface HostGrant {
 }
 
 /** Answers questions about real paths (every link resolved) and URLs. */
-export class Access {
+export class AccessPolicy {
   readonly root: string;
   readonly #read: string[];
   readonly #write: string[];

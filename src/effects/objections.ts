@@ -6,7 +6,7 @@ import type { Basis, Tape, TapeCall } from "./types.ts";
 import { prepare, toolNamesAnswer } from "./world.ts";
 
 /** Its progress and files are scratch copies, which checking a tape moves on. */
-export interface Rehearsal extends TapeSite {
+export interface TapeCheck extends TapeSite {
   files: FileCheck | undefined;
   filePass: FilePass;
   /** The step has had another result since. */
@@ -14,7 +14,7 @@ export interface Rehearsal extends TapeSite {
 }
 
 /** Why the step would not be given the answers on `tape` now, or undefined if it would. */
-export async function findObjection(tape: Tape, rehearsal: Rehearsal): Promise<string | undefined> {
+export async function findObjection(tape: Tape, rehearsal: TapeCheck): Promise<string | undefined> {
   const objection = findReadingsObjection(tape, rehearsal);
   if (objection) return objection;
   const lastAttempts = new Map(
@@ -41,7 +41,7 @@ export function passFileCall({ progress }: Pick<TapeSite, "progress">, { request
   if (/^(?:write|unlink|rm|rename|copy)$/.test(request.op)) progress.passFileChange(JSON.stringify(request));
 }
 
-function findReadingsObjection(tape: Tape, { world, run, step, isOld }: Rehearsal): string | undefined {
+function findReadingsObjection(tape: Tape, { world, run, step, isOld }: TapeCheck): string | undefined {
   if (tape.step === undefined) return undefined;
   if (tape.step !== step.key) return "it has calls, a clock or a seed of its own";
   if (tape.take !== world.ledger.takeOf(step.key)) return "it was replayed since";
@@ -57,7 +57,7 @@ function findReadingsObjection(tape: Tape, { world, run, step, isOld }: Rehearsa
 async function findOtherChange(
   { kind, answer }: TapeCall,
   basis: Exclude<Basis, { type: "call" }>,
-  rehearsal: Rehearsal,
+  rehearsal: TapeCheck,
 ): Promise<string | undefined> {
   const { world } = rehearsal;
   switch (basis.type) {

@@ -4,23 +4,23 @@ import { type CallRecord, changesOutside, isAction } from "./call-record.ts";
 import { StepRecorder } from "./execution.ts";
 import { FilePass } from "./files/pass.ts";
 import { dropUnreachedHolds, findLedgerWarnings, markOvertaken } from "./ledger/closing.ts";
-import { Progress } from "./ledger/progress.ts";
+import { LedgerProgress } from "./ledger/progress.ts";
 import { passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
 import { isOutdated, noteUse } from "./ledger/use.ts";
 import { findObjection, passFileCall } from "./objections.ts";
 import { readingsOf } from "./readings/streams.ts";
 import { ReadingsTrail } from "./readings/trail.ts";
 import type { RunState } from "./run.ts";
-import type { AncestorFinder, LiveEffects, Occasion, Pass, Tape } from "./types.ts";
-import type { World } from "./world.ts";
+import type { AncestorFinder, LiveEffects, Pass, StartReason, Tape } from "./types.ts";
+import type { EffectsContext } from "./world.ts";
 
 const MAX_WARNINGS = 20;
 
 /** A pass: the calls, readings and files of the steps that it has come past. */
 export class EffectsPass implements Pass {
-  readonly world: World;
+  readonly world: EffectsContext;
   readonly run: RunState;
-  readonly progress: Progress;
+  readonly progress: LedgerProgress;
   readonly trail: ReadingsTrail;
   readonly files: FilePass;
   /** The id of the first step that failed or is held, where Node would have stopped. */
@@ -35,11 +35,11 @@ export class EffectsPass implements Pass {
   /** The reused actions that a clean run would have made in another world. */
   readonly #outdated: CallRecord[] = [];
 
-  constructor(world: World, run: RunState, onStart: (pass: EffectsPass) => void, previous?: EffectsPass) {
+  constructor(world: EffectsContext, run: RunState, onStart: (pass: EffectsPass) => void, previous?: EffectsPass) {
     const { trial, runId, program: steps } = run.settings;
     this.world = world;
     this.run = run;
-    this.progress = new Progress(world.ledger.index);
+    this.progress = new LedgerProgress(world.ledger.index);
     this.trail = new ReadingsTrail(world.ledger.history, run.search);
     this.files = new FilePass(world.files, { trial: !!trial, runId, steps }, previous?.files);
     this.#onStart = onStart;
@@ -112,14 +112,14 @@ export class EffectsPass implements Pass {
     this.#hasNewReads ||= reads.some((record) => run.attempted.has(record));
   }
 
-  async start(step: Step, occasion: Occasion, previous?: Tape): Promise<LiveEffects> {
+  async start(step: Step, startReason: StartReason, previous?: Tape): Promise<LiveEffects> {
     const { world, run } = this;
     await world.ledger.load();
-    if (occasion === "replay" && !run.replayed.has(step.key)) {
+    if (startReason === "replay" && !run.replayed.has(step.key)) {
       run.replayed.add(step.key);
       world.ledger.setTake(step.key, run.settings.job ?? randomUUID());
     }
-    return new StepRecorder(this, step, occasion, previous);
+    return new StepRecorder(this, step, startReason, previous);
   }
 
   keepReadsFor(tape: Tape, findAncestors: AncestorFinder): void {

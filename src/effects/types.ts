@@ -95,7 +95,7 @@ export interface PassOptions {
  * - `upgrade`: only esg, Node or a limit changed, so it is to see just what it saw before.
  * - `look`: it is no part of the program, and is rolled back.
  */
-export type Occasion = "anew" | "replay" | "upgrade" | "look";
+export type StartReason = "anew" | "replay" | "upgrade" | "look";
 
 /** Gives the keys of the earlier steps whose results a step used, directly or not. It is costly, so it is asked late. */
 export type AncestorFinder = () => ReadonlySet<string>;
@@ -112,7 +112,7 @@ export interface Pass {
   /** Moves past a step that is blocked, or that failed without a tape. */
   skip(step: Step): void;
   /** `previous` is the tape of the step's last result. */
-  start(step: Step, occasion: Occasion, previous?: Tape): Promise<LiveEffects>;
+  start(step: Step, startReason: StartReason, previous?: Tape): Promise<LiveEffects>;
   /** Follows `reuse` or a step's end: the reads that its actions may depend on are kept from going stale. */
   keepReadsFor(tape: Tape, findAncestors: AncestorFinder): void;
   /** Called where a step is blocked. Returns whether the walk must begin again, as other readings are to be tried. */
@@ -124,10 +124,10 @@ export interface Pass {
 }
 
 /** Ends a step in a way that its code cannot see. After "going-back", it runs again with other clock and random values. */
-export type Stop = { status: "held"; hold: Hold } | { status: "going-back" };
+export type StepStop = { status: "held"; hold: Hold } | { status: "going-back" };
 
 /** Where an execution stands when it starts calls. */
-export interface Moment {
+export interface ExecutionPoint {
   /** Its readings so far, which must be stored before an outside write, as the arguments may hold them. */
   used: Clocks & RandomUse;
   timersFired: number;
@@ -140,9 +140,9 @@ export interface StepEffects {
   /** What to give out before the real clocks are read. The last stretch of `draws` is endless. */
   readonly readings: Required<Readings>;
   /** For a call that the step's code stands still for: a file operation or an import. */
-  answer(call: Call): Promise<string | Stop>;
+  answer(call: Call): Promise<string | StepStop>;
   /** For the tool calls and requests that the step has issued since it last waited, in order. */
-  start(calls: readonly Call[], moment: Moment): Promise<StartedCall[] | Stop>;
+  start(calls: readonly Call[], moment: ExecutionPoint): Promise<StartedCall[] | StepStop>;
   /** Whether the step has recorded calls still ahead of it, and has made no real one. */
   isCatchingUp?(): boolean;
 }

@@ -2,8 +2,8 @@ import type { Call } from "../core/calls.ts";
 import { type CallRecord, isAction } from "./call-record.ts";
 import type { RequestEffectFinder } from "./fetch/effects.ts";
 import { prepareFetch } from "./fetch/request.ts";
-import type { Files } from "./files/files.ts";
-import type { Access } from "./grants.ts";
+import type { WorkspaceFiles } from "./files/files.ts";
+import type { AccessPolicy } from "./grants.ts";
 import type { Ledger } from "./ledger/ledger.ts";
 import type { OutsideCall, RefusedCall } from "./outside-call.ts";
 import { prepareToolCall } from "./tools/call.ts";
@@ -12,33 +12,33 @@ import type { ModuleSource } from "./types.ts";
 import { jsonAnswer } from "./wire.ts";
 
 /** What every pass of one workspace shares. */
-export interface World {
+export interface EffectsContext {
   readonly ledger: Ledger;
-  readonly access: Access;
+  readonly access: AccessPolicy;
   readonly tools: ReadonlyMap<string, CheckedTool>;
   readonly effectOf: RequestEffectFinder;
   readonly modules: ModuleSource;
-  readonly files: Files;
+  readonly files: WorkspaceFiles;
   /** How many tool calls and requests one step may make. */
   readonly callLimit: number;
   /** How long a tool's `check` may take. */
   readonly checkMs: number;
 }
 
-export async function prepare(world: World, { kind, payload }: Call): Promise<OutsideCall | RefusedCall> {
+export async function prepare(world: EffectsContext, { kind, payload }: Call): Promise<OutsideCall | RefusedCall> {
   return kind === "tool" ? prepareToolCall(world.tools, payload) : prepareFetch(world.access, world.effectOf, payload);
 }
 
-export function toolNamesAnswer(world: World): string {
+export function toolNamesAnswer(world: EffectsContext): string {
   return jsonAnswer([...world.tools.keys()].sort());
 }
 
-export function findLostOrigin({ access }: World, { origins }: CallRecord): string | undefined {
+export function findLostOrigin({ access }: EffectsContext, { origins }: CallRecord): string | undefined {
   return origins?.find((origin) => !access.canFetch(new URL(origin)));
 }
 
 /** How the grants differ from those that a request was made under, if that matters to it. */
-export function findGrantChange(world: World, record: CallRecord): string | undefined {
+export function findGrantChange(world: EffectsContext, record: CallRecord): string | undefined {
   const lost = findLostOrigin(world, record);
   if (lost) return `${lost} is no longer granted`;
   const { refusedOrigin: refused, effect, state } = record;
@@ -48,7 +48,7 @@ export function findGrantChange(world: World, record: CallRecord): string | unde
 }
 
 /** How the tool or host is now declared otherwise than when the call was made, if it is. */
-export function findRedefinition(world: World, record: CallRecord): string | undefined {
+export function findRedefinition(world: EffectsContext, record: CallRecord): string | undefined {
   const { tool: name, target, effect } = record;
   if (name === undefined) {
     const [method = "", url = ""] = target.split(" ");

@@ -1,8 +1,8 @@
 import { retire } from "../program/identity.ts";
 import { Program } from "../program/program.ts";
-import type { Change } from "./revisions.ts";
+import type { RevisionChange } from "./revisions.ts";
 
-export type Edit =
+export type ProgramEdit =
   | { type: "set"; id: string; source: string; key: string; after?: string | null }
   | { type: "remove"; id: string }
   | { type: "markdown"; prose: string; after?: string | null };
@@ -14,20 +14,20 @@ export interface StepChange {
 
 const NAMED_IN_SUMMARY = 4;
 
-export function applyEdit(program: Program, edit: Edit): Program {
+export function applyEdit(program: Program, edit: ProgramEdit): Program {
   if (edit.type === "set") return program.set(edit.id, edit.source, edit);
   return edit.type === "remove" ? program.remove(edit.id) : program.addMarkdown(edit.prose, edit);
 }
 
 /** The edit that `change` describes, if it is a single one. That of a split script would need a parser to apply. */
-export function findEdit(old: Program, program: Program, change: Change): Edit | undefined {
+export function findEdit(old: Program, program: Program, change: RevisionChange): ProgramEdit | undefined {
   if (old.split || program.split || change.type === "load" || change.type === "replace") return undefined;
   const growth = program.steps.length - old.steps.length;
   if (change.type !== "set") return growth === (change.type === "remove" ? -1 : 0) ? change : undefined;
   return growth === (old.indexOf(change.id) < 0 ? 1 : 0) ? { ...change, ...program.step(change.id) } : undefined;
 }
 
-export function summarize(old: Program, program: Program, change: Change): string {
+export function summarize(old: Program, program: Program, change: RevisionChange): string {
   switch (change.type) {
     case "set": {
       const before = old.steps[old.indexOf(change.id)];

@@ -7,7 +7,7 @@ import type { Step } from "../core/step.ts";
 import type { Tape } from "../effects/types.ts";
 import type { Read, StepRecord } from "../esg/record.ts";
 import { codeOf } from "../esg/results.ts";
-import { type Conditions, pastOf, type Why } from "../esg/staleness.ts";
+import { type Conditions, pastOf, type StaleReason } from "../esg/staleness.ts";
 import { stemOf, type Timeline } from "../esg/timeline.ts";
 import type { Executed } from "../executor/host/execution.ts";
 import type { Chunk, Ending, SegmentRef } from "../executor/protocol.ts";
@@ -15,11 +15,11 @@ import type { Batch } from "../store/store.ts";
 
 const INLINE_CHARS = 1_000;
 
-export interface Recording {
+export interface RecordInput {
   step: Step;
   executed: Executed;
   tape: Tape | undefined;
-  why: Why;
+  why: StaleReason;
   durationMs: number;
   timeline: Timeline;
   conditions: Conditions;
@@ -33,7 +33,7 @@ export interface Recording {
 
 type Content = Pick<SegmentChange, "text" | "blobs" | "bytes" | "size">;
 
-export function recordOf(recording: Recording): StepRecord {
+export function recordOf(recording: RecordInput): StepRecord {
   const { step, executed, tape, timeline, conditions } = recording;
   const { ending, stdout, compiled } = executed;
   const needed = ending.status === "blocked" ? ending.name : undefined;
@@ -80,7 +80,7 @@ export function recordOf(recording: Recording): StepRecord {
 function deltaOf(
   ending: Extract<Ending, { status: "ok" }>,
   inputs: string,
-  recording: Recording,
+  recording: RecordInput,
 ): Pick<StepRecord, "names" | "changes" | "value" | "writes"> {
   const { timeline, executed, batch } = recording;
   const deltas = [...ending.born, ...ending.changed];
@@ -122,7 +122,7 @@ function keep({ parts, bytes }: Chunk<SegmentRef>, batch: Batch): Content {
 }
 
 /** Gives each new segment an id that is free, and that disturbs as few stored results as it can. */
-function allot(stems: readonly string[], { timeline, previous, isTaken }: Recording): string[] {
+function allot(stems: readonly string[], { timeline, previous, isTaken }: RecordInput): string[] {
   const given = new Set<string>();
   const isFree = (id: string): boolean => !timeline.version(id) && !given.has(id);
   const former = Map.groupBy(previous?.changes.filter(({ born }) => born) ?? [], ({ segment }) => stemOf(segment));

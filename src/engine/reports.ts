@@ -4,12 +4,12 @@ import type { StepCall } from "../core/ledger.ts";
 import type { StepError, StepReport } from "../core/report.ts";
 import type { Step } from "../core/step.ts";
 import type { StepRecord } from "../esg/record.ts";
-import type { Entry } from "../esg/timeline.ts";
+import type { TimelineEntry } from "../esg/timeline.ts";
 import { stripTypes } from "../executor/compiler/strip-types.ts";
 import { SITE_TOKEN } from "../executor/sites.ts";
 
 /** That a step was executed in this call, and why. */
-export interface Activity {
+export interface StepActivity {
   reason: string;
   durationMs: number;
   calls: StepCall[];
@@ -25,8 +25,12 @@ interface Position {
   column: number;
 }
 
-export function reportOf(entries: readonly Entry[], depth: number, activity: Activity | undefined): StepReport {
-  const { step, status, record, blockedBy } = entries[depth] as Entry;
+export function reportOf(
+  entries: readonly TimelineEntry[],
+  depth: number,
+  activity: StepActivity | undefined,
+): StepReport {
+  const { step, status, record, blockedBy } = entries[depth] as TimelineEntry;
   const reason = status === "blocked" ? `blocked by ${blockedBy}` : (activity?.reason ?? "reused");
   const report: StepReport = {
     id: step.id,
@@ -73,7 +77,7 @@ export function joinReports(id: string, reports: StepReport[]): StepReport {
 export function showOf(
   step: Step,
   visible: Visible,
-  entries: readonly Entry[],
+  entries: readonly TimelineEntry[],
 ): Pick<StepReport, "stdout" | "value" | "error"> {
   const locate = (id: string, offset: number): Position | undefined =>
     findSite(id, offset, step, visible, entries, entries.length);
@@ -115,12 +119,12 @@ function findSite(
   offset: number,
   step: Step,
   own: Sited,
-  entries: readonly Entry[],
+  entries: readonly TimelineEntry[],
   depth: number,
 ): Position | undefined {
   if (Object.hasOwn(own.sites, id)) return positionIn(step, own, (own.sites[id] as number) + offset);
   for (let at = depth - 1; at >= 0; at--) {
-    const { step: earlier, record, prelude, status } = entries[at] as Entry;
+    const { step: earlier, record, prelude, status } = entries[at] as TimelineEntry;
     if (record && status === "ok" && !prelude && Object.hasOwn(record.sites, id))
       return positionIn(earlier, record, (record.sites[id] as number) + offset);
   }

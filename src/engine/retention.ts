@@ -28,9 +28,12 @@ const spareCount = ({ count }: Retention, steps: readonly Step[]): number => cou
 /** Whether twice as much is kept as should be. Waiting for that makes collecting rare. */
 export function isOvergrown(results: Results, steps: readonly Step[]): boolean {
   const limit = steps.length + 2 * spareCount(DEFAULT_RETENTION, steps);
-  if (results.shelved.size > limit || results.heads.size > 2 * limit) return true;
+  if (results.summaries.size > limit || results.heads.size > 2 * limit) return true;
   if (results.size < 2 * DEFAULT_RETENTION.bytes) return false;
-  const used = [...findInUse(results, steps)].reduce((sum, id) => sum + (results.shelved.get(id ?? "")?.size ?? 0), 0);
+  const used = [...findInUse(results, steps)].reduce(
+    (sum, id) => sum + (results.summaries.get(id ?? "")?.size ?? 0),
+    0,
+  );
   return results.size - used > 2 * DEFAULT_RETENTION.bytes;
 }
 
@@ -43,7 +46,7 @@ export async function collect(
   batch: Batch,
 ): Promise<Collected> {
   const inUse = findInUse(results, steps);
-  const spare = [...results.shelved.values()].filter(({ id }) => !inUse.has(id)).sort((a, b) => b.time - a.time);
+  const spare = [...results.summaries.values()].filter(({ id }) => !inUse.has(id)).sort((a, b) => b.time - a.time);
   const collected = { results: 0, blobs: 0, bytes: 0 };
   let bytes = 0;
   for (const [at, { id, size }] of spare.entries()) {
@@ -55,16 +58,16 @@ export async function collect(
   const current = new Set(steps.map(({ key }) => key));
   for (const [key, id] of results.heads) {
     if (key.startsWith(PRELUDE_PREFIX)) keys.add(key);
-    else if (!current.has(key) && !(keys.has(key) && results.shelved.has(id))) results.setHead(key, undefined, batch);
+    else if (!current.has(key) && !(keys.has(key) && results.summaries.has(id))) results.setHead(key, undefined, batch);
   }
   await store.commit(batch);
   await effects.prune(
     keys,
-    results.shelved.keys().map((id) => results.get(id)?.tape),
+    results.summaries.keys().map((id) => results.get(id)?.tape),
   );
 
   const needed = await effects.blobsInUse();
-  for (const id of results.shelved.keys()) {
+  for (const id of results.summaries.keys()) {
     const record = results.get(id);
     for (const hash of [
       ...(record?.changes.flatMap(blobsOfChange) ?? []),

@@ -8,10 +8,10 @@ import { EsgError } from "../core/errors.ts";
 import type { Step } from "../core/step.ts";
 import { Program } from "../program/program.ts";
 import { Batch, type Store } from "../store/store.ts";
-import { applyEdit, type Edit, findEdit, summarize } from "./history-edits.ts";
+import { applyEdit, findEdit, type ProgramEdit, summarize } from "./history-edits.ts";
 
 /** How a program came from the one before it. */
-export type Change =
+export type RevisionChange =
   | { type: "load" }
   | { type: "set"; id: string; after?: string | null }
   | { type: "remove"; id: string }
@@ -27,14 +27,14 @@ export interface Revision {
   summary: string;
 }
 
-interface Entry extends Revision {
+interface StoredRevision extends Revision {
   undoesTo?: number;
   /** Absent where a span starts. */
-  edit?: Edit;
+  edit?: ProgramEdit;
 }
 
 /** The revision at which a span starts, and the characters in its program. */
-type Span = readonly [start: number, size: number];
+type RevisionSpan = readonly [start: number, size: number];
 
 const HEAD = "program";
 const PROGRAMS = "program-texts";
@@ -56,7 +56,7 @@ const keyOf = (start: number, revision: number): string => `${numbered(start)}/$
 export class Revisions {
   readonly #store: Store;
   #program = Program.empty;
-  #spans: readonly Span[] = [];
+  #spans: readonly RevisionSpan[] = [];
   #current = 0;
   /** Of the edits in the last span. */
   #weight = 0;
@@ -89,7 +89,7 @@ export class Revisions {
   }
 
   /** Makes `program` the current one, in one transaction with `batch`. */
-  async commit(program: Program, change: Change, batch: Batch = new Batch()): Promise<void> {
+  async commit(program: Program, change: RevisionChange, batch: Batch = new Batch()): Promise<void> {
     const old = this.#program;
     if (isSame(old, program)) {
       if (!batch.empty) await this.#store.commit(batch);
@@ -101,7 +101,13 @@ export class Revisions {
     const edit = fits ? findEdit(old, program, change) : undefined;
     // Undoing the first load would only empty the file.
     const undoesTo = change.type === "replace" ? change.undoesTo : change.type === "load" && !last ? -1 : undefined;
-    const entry: Entry = { revision, time: Date.now(), summary: summarize(old, program, change), undoesTo, edit };
+    const entry: StoredRevision = {
+      revision,
+      time: Date.now(),
+      summary: summarize(old, program, change),
+      undoesTo,
+      edit,
+    };
     let spans = this.#spans;
     if (!edit) {
       const json = JSON.stringify(program);
@@ -154,7 +160,7 @@ export class Revisions {
     return { program, undoesTo: entries.at(-1)?.undoesTo ?? revision - 1 };
   }
 
-  async #rebuild(start: number, last: number): Promise<{ program: Program; entries: Entry[] }> {
+  async #rebuild(start: number, last: number): Promise<{ program: Program; entries: StoredRevision[] }> {
     const [json, all] = await Promise.all([this.#programAt(start), this.#entries(start)]);
     const entries = all.filter(({ revision }) => revision <= last);
     let program = Program.fromJSON(json);
@@ -168,12 +174,12 @@ export class Revisions {
     throw new EsgError("store-damaged", `The store has lost revision ${start} of the program. Restore a backup.`);
   }
 
-  async #entries(start: number): Promise<Entry[]> {
+  async #entries(start: number): Promise<StoredRevision[]> {
     return [...(await this.#store.list(ENTRIES, `${numbered(start)}/`)).values()].map((text) => JSON.parse(text));
   }
 }
 
-function weightOf(edit: Edit): number {
+function weightOf(edit: ProgramEdit): number {
   return EDIT_WEIGHT + (edit.type === "set" ? edit.source.length : edit.type === "markdown" ? edit.prose.length : 0);
 }
 
@@ -187,7 +193,7 @@ function isSame(a: Program, b: Program): boolean {
 }
 
 /** Drops the oldest spans that are not needed to keep `kept` revisions, and stores the list of the others. */
-function trim(spans: readonly Span[], current: number, kept: number, batch: Batch): readonly Span[] {
+function trim(spans: readonly RevisionSpan[], current: number, kept: number, batch: Batch): readonly RevisionSpan[] {
   let chars = spans.reduce((sum, [, size]) => sum + size, 0);
   let dropped = 0;
   for (const [start, size] of spans) {

@@ -10,8 +10,8 @@ import { replayTape } from "../effects/replay.ts";
 import type { LiveEffects } from "../effects/types.ts";
 import type { StepRecord } from "../esg/record.ts";
 import type { Conditions } from "../esg/staleness.ts";
-import { type Entry, findMakers, Timeline } from "../esg/timeline.ts";
-import type { Executed, Job } from "../executor/host/execution.ts";
+import { findMakers, Timeline, type TimelineEntry } from "../esg/timeline.ts";
+import type { Executed, ExecutionRequest } from "../executor/host/execution.ts";
 import { LostVersion } from "../executor/host/live-heap.ts";
 import type { Sandbox } from "../executor/host/sandbox.ts";
 import { Batch, type Store } from "../store/store.ts";
@@ -19,9 +19,9 @@ import { recordOf } from "./recording.ts";
 
 /** A stored result turned out to be of no use. It must be forgotten, and the walk begun again. */
 export class UnusableResult extends Error {
-  readonly entry: Entry;
+  readonly entry: TimelineEntry;
 
-  constructor(entry: Entry, why: string) {
+  constructor(entry: TimelineEntry, why: string) {
     super(why);
     this.entry = entry;
   }
@@ -29,12 +29,12 @@ export class UnusableResult extends Error {
 
 export class Interrupted extends Error {}
 
-export interface Attempt extends Pick<Job, "source" | "next" | "mode" | "signal" | "onOutput"> {
+export interface StepAttempt extends Pick<ExecutionRequest, "source" | "next" | "mode" | "signal" | "onOutput"> {
   timeoutMs?: number;
   /** Called for each try. All but the last are ended here. */
   startEffects(): Promise<LiveEffects>;
   /** Called before an earlier step is run again. It returns what to call afterwards. */
-  onRebuild?(entry: Entry, what: string): () => void;
+  onRebuild?(entry: TimelineEntry, what: string): () => void;
 }
 
 /** A step that once met its limit is not failed by a slower machine when it is only being rebuilt. */
@@ -57,7 +57,7 @@ export class Runner {
   }
 
   /** The effects are left for the caller to end. */
-  async execute(attempt: Attempt): Promise<{ executed: Executed; effects: LiveEffects; durationMs: number }> {
+  async execute(attempt: StepAttempt): Promise<{ executed: Executed; effects: LiveEffects; durationMs: number }> {
     const sandbox = await this.#open();
     if (sandbox.age > SPARE_CODE + 2 * this.timeline.entries.length && sandbox.heap.isReplaceable)
       await sandbox.close();
@@ -124,7 +124,7 @@ export class Runner {
   }
 
   /** Runs an entry's step again, at the end of the timeline, with the outside as it was recorded. */
-  async repeat(entry: Entry, signal?: AbortSignal): Promise<{ record: StepRecord; executed: Executed }> {
+  async repeat(entry: TimelineEntry, signal?: AbortSignal): Promise<{ record: StepRecord; executed: Executed }> {
     const step = entry.prelude ?? entry.step;
     const previous = entry.record as StepRecord;
     const { tape, cause: why, durationMs } = previous;
@@ -178,20 +178,24 @@ export class Runner {
     return this.#sandbox;
   }
 
-  async #run(job: Job): Promise<Executed> {
+  async #run(job: ExecutionRequest): Promise<Executed> {
     try {
       return await (await this.#open()).execute(job);
     } catch (error) {
       if (!(error instanceof LostVersion)) throw error;
       throw new UnusableResult(
-        this.timeline.entries[error.version.madeAt] as Entry,
+        this.timeline.entries[error.version.madeAt] as TimelineEntry,
         "a stored value is missing or damaged",
       );
     }
   }
 
   /** With `wholly`, which says why, every step is run again, so that nothing need be loaded. */
-  async #rebuild(needed: Iterable<string>, wholly: string | undefined, { signal, onRebuild }: Attempt): Promise<void> {
+  async #rebuild(
+    needed: Iterable<string>,
+    wholly: string | undefined,
+    { signal, onRebuild }: StepAttempt,
+  ): Promise<void> {
     const { timeline } = this;
     const makers = wholly ? undefined : findMakers(timeline.closure([BUILTINS, ...needed]));
     const first = wholly ? 0 : [...(makers?.keys() ?? [])].reduce((a, b) => Math.min(a, b), timeline.entries.length);

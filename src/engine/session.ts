@@ -8,7 +8,7 @@ import type { RunReport, StepReport } from "../core/report.ts";
 import type { Step } from "../core/step.ts";
 import type { Variable } from "../core/trace.ts";
 import { type CallDecision, Effects, type ProgramTapes } from "../effects/effects.ts";
-import { Access } from "../effects/grants.ts";
+import { AccessPolicy } from "../effects/grants.ts";
 import type { PassOptions, TrialGate } from "../effects/types.ts";
 import type { Forecast } from "../esg/forecast.ts";
 import { Results } from "../esg/results.ts";
@@ -31,7 +31,7 @@ import { collect, DEFAULT_RETENTION, isOvergrown, type Retention } from "./reten
 import { Revisions } from "./revisions.ts";
 import { Runner } from "./runner.ts";
 import type { Collected, ExecOptions, RunOptions, Shown, Verification, WorkspaceOptions } from "./types.ts";
-import { type Engine, type Itinerary, Walk } from "./walk.ts";
+import { type Engine, Walk, type WalkPlan } from "./walk.ts";
 
 export interface WalkOptions extends RunOptions, Omit<PassOptions, "program"> {
   /** A candidate to run instead of the workspace's program, as a trial. Its results are kept for reuse. */
@@ -83,7 +83,7 @@ export class Session {
     const { root, tools, allow, netEffects, approve, name, waitMs } = options;
     const location = parseLocation(options.store);
     const hidden = location.kind === "sqlite" ? [resolve(location.path)] : [];
-    const access = new Access(root, allow ?? {}, hidden);
+    const access = new AccessPolicy(root, allow ?? {}, hidden);
     const modules = new Modules({ root, canRead: (path) => access.canRead(path) });
     const { variables, fingerprint } = readEnvironment();
     const conditions = { ...limits, environment: fingerprint };
@@ -286,17 +286,17 @@ export class Session {
     await Promise.all([this.#engine.runner.close(), this.store.close()]);
   }
 
-  #walk(given: Omit<Itinerary, "program">): Promise<{ walk: Walk; warnings: string[] }> {
-    const itinerary = { ...given, program: given.steps };
-    return inSpan("esg.run", { "esg.steps": itinerary.steps.length, "esg.trial": !!itinerary.trial }, async () => {
-      if (!itinerary.trial) await this.effects.recover();
-      if (itinerary.runId !== undefined) await this.effects.beginRun(itinerary.runId);
+  #walk(given: Omit<WalkPlan, "program">): Promise<{ walk: Walk; warnings: string[] }> {
+    const plan = { ...given, program: given.steps };
+    return inSpan("esg.run", { "esg.steps": plan.steps.length, "esg.trial": !!plan.trial }, async () => {
+      if (!plan.trial) await this.effects.recover();
+      if (plan.runId !== undefined) await this.effects.beginRun(plan.runId);
       this.modules.refresh();
-      const walk = new Walk(this.#engine, itinerary);
+      const walk = new Walk(this.#engine, plan);
       await walk.go();
       // Only a whole walk can know which calls and files the program no longer makes.
       if (walk.interrupted) return { walk, warnings: [] };
-      if (walk.rewound && !itinerary.trial) this.#engine.runner.sweep();
+      if (walk.rewound && !plan.trial) this.#engine.runner.sweep();
       return { walk, warnings: await walk.pass.finish() };
     });
   }

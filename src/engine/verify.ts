@@ -5,7 +5,7 @@ import { isHold } from "../core/ledger.ts";
 import { blobsOfChange } from "../core/state.ts";
 import type { Forecast } from "../esg/forecast.ts";
 import type { StepRecord } from "../esg/record.ts";
-import type { Entry } from "../esg/timeline.ts";
+import type { TimelineEntry } from "../esg/timeline.ts";
 import type { Store } from "../store/store.ts";
 import { findDifference, Interrupted, type Runner, UnusableResult } from "./runner.ts";
 import type { RunOptions, Verification } from "./types.ts";
@@ -18,7 +18,7 @@ export async function verify(
   store: Store,
   { signal, onEvent }: RunOptions,
 ): Promise<Verification> {
-  const check = async (entry: Entry): Promise<Finding> => {
+  const check = async (entry: TimelineEntry): Promise<Finding> => {
     const why = stale.get(entry);
     if (why) return { verdict: "stale", detail: why.reason };
     if (entry.status === "blocked") return { verdict: "skipped", detail: `blocked by ${entry.blockedBy}` };

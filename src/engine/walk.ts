@@ -9,7 +9,7 @@ import type { RunReport, StepReport } from "../core/report.ts";
 import type { Step } from "../core/step.ts";
 import type { Effects } from "../effects/effects.ts";
 import { FilesOutdated } from "../effects/files/pass.ts";
-import type { Occasion, Pass, PassOptions, StepEnd } from "../effects/types.ts";
+import type { Pass, PassOptions, StartReason, StepEnd } from "../effects/types.ts";
 import { findAncestors, inputsOf } from "../esg/ancestors.ts";
 import { entryOf, findBlock } from "../esg/blocking.ts";
 import { isInvisible, preludesOf, wantedBy } from "../esg/preludes.ts";
@@ -21,18 +21,18 @@ import {
   hasSameInputs,
   isFromOtherConditions,
   judge,
-  type Place,
-  type Verdict,
-  type Why,
+  type StalenessContext,
+  type StalenessVerdict,
+  type StaleReason,
 } from "../esg/staleness.ts";
-import type { Entry, Timeline } from "../esg/timeline.ts";
+import type { Timeline, TimelineEntry } from "../esg/timeline.ts";
 import type { Executed } from "../executor/host/execution.ts";
 import { inSpan } from "../platform/spans.ts";
 import { Batch, type Store } from "../store/store.ts";
 import { OutputEcho } from "./echo.ts";
 import { onlyLoading } from "./only-loading.ts";
 import { errorOf, recordOf } from "./recording.ts";
-import { type Activity, reportOf } from "./reports.ts";
+import { reportOf, type StepActivity } from "./reports.ts";
 import { Interrupted, type Runner, UnusableResult } from "./runner.ts";
 import type { RunOptions } from "./types.ts";
 
@@ -44,7 +44,7 @@ export interface Engine {
   readonly conditions: Conditions;
 }
 
-export interface Itinerary extends RunOptions, PassOptions {
+export interface WalkPlan extends RunOptions, PassOptions {
   /** The steps to walk: the program, or its start. */
   steps: readonly Step[];
   replay?: string;
@@ -60,20 +60,20 @@ class GoingBack extends Error {}
 
 export class Walk {
   readonly #engine: Engine;
-  readonly #itinerary: Itinerary;
+  readonly #plan: WalkPlan;
   readonly #timeline: Timeline;
-  readonly #activity = new Map<Step, Activity>();
+  readonly #activity = new Map<Step, StepActivity>();
   readonly #restarts = new Map<string, number>();
   readonly #echoes = new Map<Step, OutputEcho>();
-  #place: Place;
+  #place: StalenessContext;
   /** The steps that were started and abandoned. They run when the walk comes to them again. */
-  readonly #unfinished = new Map<Step, { why: Why; occasion: Occasion }>();
+  readonly #unfinished = new Map<Step, { why: StaleReason; startReason: StartReason }>();
   /** Whether every step that has run did so only because esg, Node or a limit changed. */
   #isUpgrade = true;
   #batch = new Batch();
   #replay: string | undefined;
   /** Set once every step is to run, in a new isolate, so that nothing need be restored or rebuilt. */
-  #afresh: Why | undefined;
+  #afresh: StaleReason | undefined;
   #taken: Set<string> | undefined;
   /** How many steps have been reported to `onEvent`. */
   #told = 0;
@@ -84,13 +84,13 @@ export class Walk {
   /** Results were taken off the timeline, so the isolate may hold values that are no longer needed. */
   rewound = false;
 
-  constructor(engine: Engine, itinerary: Itinerary) {
+  constructor(engine: Engine, plan: WalkPlan) {
     this.#engine = engine;
-    this.#itinerary = itinerary;
+    this.#plan = plan;
     this.#timeline = engine.runner.timeline;
-    this.#replay = itinerary.replay;
+    this.#replay = plan.replay;
     const { results, effects, conditions } = engine;
-    this.#place = { results, timeline: this.#timeline, conditions, pass: effects.pass(itinerary) };
+    this.#place = { results, timeline: this.#timeline, conditions, pass: effects.pass(plan) };
   }
 
   get pass(): Pass {
@@ -118,8 +118,8 @@ export class Walk {
     } catch (error) {
       if (!(error instanceof Interrupted)) throw error;
       this.#interrupted ??= { stdout: "" };
-      const report = this.#itinerary.steps[this.#index] && this.#reportCutShort(this.#index);
-      if (report?.ran) this.#itinerary.onEvent?.({ type: "step-end", id: report.id, report });
+      const report = this.#plan.steps[this.#index] && this.#reportCutShort(this.#index);
+      if (report?.ran) this.#plan.onEvent?.({ type: "step-end", id: report.id, report });
       return undefined;
     } finally {
       await this.#commit();
@@ -131,17 +131,17 @@ export class Walk {
     const steps: StepReport[] = [];
     for (let depth = 0; depth < entries.length; depth++)
       if (!entries[depth]?.prelude) steps.push(this.#reportAt(depth));
-    while (steps.length < this.#itinerary.steps.length) steps.push(this.#reportCutShort(steps.length));
+    while (steps.length < this.#plan.steps.length) steps.push(this.#reportCutShort(steps.length));
     return { ok: steps.every(({ status }) => status === "ok"), steps, warnings };
   }
 
   lastReport(): StepReport {
-    const index = this.#itinerary.steps.length - 1;
+    const index = this.#plan.steps.length - 1;
     return this.#index > index ? this.#reportAt(this.#timeline.entries.length - 1) : this.#reportCutShort(index);
   }
 
   async #walk(): Promise<void> {
-    const { steps } = this.#itinerary;
+    const { steps } = this.#plan;
     await this.#resume();
     for (; this.#index < steps.length; this.#index++) {
       const step = steps[this.#index] as Step;
@@ -160,12 +160,12 @@ export class Walk {
 
   /** Keeps as much of the last walk's timeline as still holds. */
   async #resume(): Promise<void> {
-    const { steps, retries } = this.#itinerary;
+    const { steps, retries } = this.#plan;
     const { entries } = this.#timeline;
     const { results } = this.#engine;
     let depth = 0;
     for (this.#index = 0; depth < entries.length; depth++) {
-      const { step, prelude, record, status } = entries[depth] as Entry;
+      const { step, prelude, record, status } = entries[depth] as TimelineEntry;
       if (step !== steps[this.#index] || step.id === this.#replay) break;
       if (status === "failed" && !prelude && retries(step)) break;
       if (record && results.head(prelude ?? step) !== record) break;
@@ -181,7 +181,7 @@ export class Walk {
     this.rewound = this.#timeline.rewind(depth).length > 0 || this.rewound;
   }
 
-  async #visit(step: Step): Promise<Entry> {
+  async #visit(step: Step): Promise<TimelineEntry> {
     const timeline = this.#timeline;
     const blocked = timeline.blocked.size > 0 ? await findBlock(step, timeline) : undefined;
     if (blocked) {
@@ -202,12 +202,12 @@ export class Walk {
     const known = "record" in verdict ? verdict.record : verdict.unchanged;
     let record: StepRecord;
     const unfinished = this.#unfinished.get(step);
-    if (unfinished) record = await this.#execute(step, unfinished.why, unfinished.occasion);
+    if (unfinished) record = await this.#execute(step, unfinished.why, unfinished.startReason);
     else if (step.id === this.#replay) {
       this.#replay = undefined;
       if (known) this.#engine.results.forget(known.id, this.#batch);
       record = await this.#execute(step, { reason: "replayed" }, "replay", undefined, known);
-    } else if (known?.status === "failed" && this.#itinerary.retries(step) && !this.#activity.has(step)) {
+    } else if (known?.status === "failed" && this.#plan.retries(step) && !this.#activity.has(step)) {
       const isOwn = known === this.#engine.results.head(step);
       const why = isOwn
         ? { reason: isHold(known.error?.code) ? "was waiting" : "failed before" }
@@ -219,14 +219,14 @@ export class Walk {
   }
 
   /** Hashes of values may differ between versions of esg, so inputs also count as unchanged where nothing above has changed. */
-  #occasionOf(step: Step): Occasion {
+  #occasionOf(step: Step): StartReason {
     const head = this.#engine.results.head(step);
     if (head?.status !== "ok" || !(this.#afresh || isFromOtherConditions(step, this.#place))) return "anew";
     const isSameCode = this.#afresh === undefined || findUnchanged(step, this.#place) !== undefined;
     return isSameCode && (this.#isUpgrade || hasSameInputs(head, this.#timeline)) ? "upgrade" : "anew";
   }
 
-  #judge(step: Step): Verdict | Promise<Verdict> {
+  #judge(step: Step): StalenessVerdict | Promise<StalenessVerdict> {
     return this.#afresh ? { why: this.#afresh } : judge(step, this.#place);
   }
 
@@ -235,7 +235,7 @@ export class Walk {
     else if (record.status !== "ok") this.pass.skip(step);
     this.#keepReadsFor(record);
     if (this.#engine.results.head(step) !== record) this.#untold.add(step);
-    if (!this.#itinerary.trial) this.#engine.results.setHead(step.key, record.id, this.#batch);
+    if (!this.#plan.trial) this.#engine.results.setHead(step.key, record.id, this.#batch);
     return record;
   }
 
@@ -246,21 +246,21 @@ export class Walk {
   /** `owner` is given where `step` is a prelude. */
   #execute(
     step: Step,
-    why: Why,
-    occasion: Occasion,
+    why: StaleReason,
+    startReason: StartReason,
     owner?: Step,
     previous = this.#engine.results.head(step),
   ): Promise<StepRecord> {
     const { runner, results, conditions } = this.#engine;
-    const { signal, trial } = this.#itinerary;
+    const { signal, trial } = this.#plan;
     if (signal?.aborted) throw new Interrupted();
-    const following = owner ?? this.#itinerary.steps[this.#index + 1];
+    const following = owner ?? this.#plan.steps[this.#index + 1];
     const work = async (): Promise<StepRecord> => {
       const done = owner ? undefined : this.#announce(step, why.reason);
       const echo = owner ? undefined : this.#echoOf(step);
       if (!owner) this.#untold.add(step);
-      if (!owner) this.#unfinished.set(step, { why, occasion });
-      if (!owner && occasion !== "upgrade") this.#isUpgrade = false;
+      if (!owner) this.#unfinished.set(step, { why, startReason });
+      if (!owner && startReason !== "upgrade") this.#isUpgrade = false;
       const { executed, effects, durationMs } = await runner.execute({
         source: step.source,
         next: following && !results.heads.has(following.key) ? following.source : undefined,
@@ -269,7 +269,7 @@ export class Walk {
         onOutput: echo && ((text): void => echo.print(text)),
         startEffects: async () => {
           echo?.rewind();
-          const effects = await this.pass.start(step, occasion, previous?.tape);
+          const effects = await this.pass.start(step, startReason, previous?.tape);
           return owner ? onlyLoading(effects) : effects;
         },
         onRebuild: (entry, what) => this.#announceRebuild(entry, `rebuilt for ${step.id}, as its state holds ${what}`),
@@ -305,10 +305,10 @@ export class Walk {
         });
         this.#keepReadsFor(record);
         const isKept = ending.status !== "interrupted";
-        const shelve = isKept ? results.write(record, batch) : undefined;
+        const register = isKept ? results.write(record, batch) : undefined;
         if (isKept && !trial) results.setHead(step.key, record.id, batch);
         await this.#commit();
-        shelve?.();
+        register?.();
         await effects.committed();
         runner.adopt(record, executed);
         if (isKept) return record;
@@ -331,7 +331,7 @@ export class Walk {
   }
 
   #echoOf(step: Step): OutputEcho | undefined {
-    const { onEvent } = this.#itinerary;
+    const { onEvent } = this.#plan;
     if (onEvent && !this.#echoes.has(step))
       this.#echoes.set(step, new OutputEcho((text) => onEvent({ type: "output", id: step.id, text })));
     return this.#echoes.get(step);
@@ -341,23 +341,23 @@ export class Walk {
   #announce(step: Step, reason: string): () => void {
     const activity = this.#activity.get(step) ?? { reason, durationMs: 0, calls: [] };
     this.#activity.set(step, activity);
-    this.#itinerary.onEvent?.({ type: "step-start", id: step.id, reason });
+    this.#plan.onEvent?.({ type: "step-start", id: step.id, reason });
     const began = performance.now();
     return (): void => {
       activity.durationMs = round(activity.durationMs + performance.now() - began);
     };
   }
 
-  #announceRebuild(entry: Entry, reason: string): () => void {
+  #announceRebuild(entry: TimelineEntry, reason: string): () => void {
     if (entry.prelude) return (): void => {};
     const isFirst = !this.#activity.has(entry.step);
     const done = this.#announce(entry.step, reason);
     if (isFirst)
-      (this.#activity.get(entry.step) as Activity).calls = this.#engine.effects.callsOf(entry.record?.tape, false);
+      (this.#activity.get(entry.step) as StepActivity).calls = this.#engine.effects.callsOf(entry.record?.tape, false);
     return (): void => {
       done();
       const entries = [...this.#timeline.entries, entry];
-      this.#itinerary.onEvent?.({
+      this.#plan.onEvent?.({
         type: "step-end",
         id: entry.step.id,
         report: reportOf(entries, entries.length - 1, this.#activity.get(entry.step)),
@@ -366,9 +366,9 @@ export class Walk {
   }
 
   #tell(depth: number): void {
-    const { onEvent } = this.#itinerary;
+    const { onEvent } = this.#plan;
     if (!onEvent) return;
-    const { step } = this.#timeline.entries[depth] as Entry;
+    const { step } = this.#timeline.entries[depth] as TimelineEntry;
     if (this.#index < this.#told && !this.#untold.delete(step)) return;
     this.#untold.delete(step);
     this.#told = Math.max(this.#told, this.#index + 1);
@@ -377,7 +377,7 @@ export class Walk {
 
   /** The segments that the steps below this one made when they last ran. Taking one's id would make that step run. */
   #findTaken(): Set<string> {
-    const later = this.#taken ? [] : this.#itinerary.steps.slice(this.#index + 1);
+    const later = this.#taken ? [] : this.#plan.steps.slice(this.#index + 1);
     this.#taken ??= new Set(
       later.flatMap(
         (step) => this.#engine.results.head(step)?.changes.flatMap(({ born, segment }) => (born ? segment : [])) ?? [],
@@ -413,11 +413,11 @@ export class Walk {
 
   #reportAt(depth: number): StepReport {
     const { entries } = this.#timeline;
-    return reportOf(entries, depth, this.#activity.get((entries[depth] as Entry).step));
+    return reportOf(entries, depth, this.#activity.get((entries[depth] as TimelineEntry).step));
   }
 
   #reportCutShort(index: number): StepReport {
-    const step = this.#itinerary.steps[index] as Step;
+    const step = this.#plan.steps[index] as Step;
     const report = {
       id: step.id,
       ran: false,

@@ -1,5 +1,5 @@
 import type { Read, StepRecord } from "./record.ts";
-import type { Entry } from "./timeline.ts";
+import type { TimelineEntry } from "./timeline.ts";
 
 /** What an execution took from the steps above it. */
 export interface StepInputs {
@@ -18,7 +18,7 @@ export function inputsOf({ reads, footprint, tape }: StepRecord): StepInputs {
  * The keys of the steps among `entries` from which anything may have flowed into these inputs. It errs towards too many:
  * every step that wrote a name that was read counts, and so does every use of files before another.
  */
-export function findAncestors(entries: readonly Entry[], inputs: StepInputs): Set<string> {
+export function findAncestors(entries: readonly TimelineEntry[], inputs: StepInputs): Set<string> {
   const names = new Set<string>();
   const segments = new Set<string>();
   let usesFiles = false;

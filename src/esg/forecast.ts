@@ -3,18 +3,18 @@ import type { Step } from "../core/step.ts";
 import { entryOf, findBlock } from "./blocking.ts";
 import { isInvisible, preludesOf } from "./preludes.ts";
 import type { StepRecord } from "./record.ts";
-import { judge, type Place, type Why } from "./staleness.ts";
-import type { Entry } from "./timeline.ts";
+import { judge, type StalenessContext, type StaleReason } from "./staleness.ts";
+import type { TimelineEntry } from "./timeline.ts";
 
 export interface Forecast {
-  readonly entries: readonly Entry[];
+  readonly entries: readonly TimelineEntry[];
   /** The entries that hold no current result. */
-  readonly stale: ReadonlyMap<Entry, Why>;
+  readonly stale: ReadonlyMap<TimelineEntry, StaleReason>;
 }
 
-export async function forecast(steps: readonly Step[], place: Place): Promise<Forecast> {
+export async function forecast(steps: readonly Step[], place: StalenessContext): Promise<Forecast> {
   const { timeline, results, pass } = place;
-  const stale = new Map<Entry, Why>();
+  const stale = new Map<TimelineEntry, StaleReason>();
   const foresee = async (step: Step, prelude?: Step): Promise<void> => {
     const own = prelude ?? step;
     const verdict = await judge(own, place);
@@ -22,7 +22,7 @@ export async function forecast(steps: readonly Step[], place: Place): Promise<Fo
     const record: StepRecord | undefined = "record" in verdict ? verdict.record : last;
     if (record?.tape) await pass.reuse(own, record.tape, record.status === "ok" ? "ok" : "failed");
     else if (record && record.status !== "ok" && !prelude) pass.skip(step);
-    let entry: Entry;
+    let entry: TimelineEntry;
     if (prelude) entry = { step, prelude, record, status: !record || isInvisible(record) ? "ok" : "failed" };
     else if ("record" in verdict) entry = await entryOf(step, verdict.record, timeline);
     else if (record?.status === "failed" && verdict.unchanged) entry = await entryOf(step, record, timeline);

@@ -1,11 +1,11 @@
 /** A record is one execution of a step: all that it depended on, and all that it did. */
 
 import type { StepError, StepStatus } from "../core/report.ts";
-import type { Binding, SegmentChange, View } from "../core/state.ts";
+import type { Binding, ReadKind, SegmentChange } from "../core/state.ts";
 import type { Cause } from "../core/trace.ts";
 import type { Tape } from "../effects/types.ts";
 
-export type Read = readonly [name: string, view: View];
+export type Read = readonly [name: string, view: ReadKind];
 
 export interface StepRecord {
   /** The hash of the source, a slash, and a hash of what tells this execution from the others of that source. */

@@ -11,13 +11,13 @@ const HEADS = "heads";
 const MAX_CANDIDATES = 64;
 
 /** What retention needs to know of a record without parsing it. */
-export interface Shelved {
+export interface RecordSummary {
   readonly id: string;
   readonly time: number;
   readonly size: number;
 }
 
-interface Slot extends Shelved {
+interface Slot extends RecordSummary {
   document?: string;
   record?: StepRecord;
 }
@@ -46,11 +46,11 @@ export class Results {
     this.#heads = heads;
     for (const [id, document] of documents) {
       const [time, size] = document.slice(0, 64).split(" ");
-      this.#shelve({ id, time: Number(time) || 0, size: Number(size) || 0, document });
+      this.#register({ id, time: Number(time) || 0, size: Number(size) || 0, document });
     }
   }
 
-  get shelved(): ReadonlyMap<string, Shelved> {
+  get summaries(): ReadonlyMap<string, RecordSummary> {
     return this.#slots;
   }
 
@@ -100,14 +100,15 @@ export class Results {
     const size = changes.reduce((sum, change) => sum + (change.text ? 0 : change.size), json.length);
     batch.put(RECORDS, id, `${cause.time} ${size} ${json}`);
     return (): void => {
-      const { index } = this.#shelve({ id, time: cause.time, size, record });
+      const { index } = this.#register({ id, time: cause.time, size, record });
       if (index) addToIndex(index, record);
     };
   }
 
   /** Takes over a fork's records and heads, once they are in this store. */
   absorb(fork: Results): void {
-    for (const slot of fork.#slots.values()) if (!this.#slots.has(slot.id)) this.#shelve({ ...slot }).index = undefined;
+    for (const slot of fork.#slots.values())
+      if (!this.#slots.has(slot.id)) this.#register({ ...slot }).index = undefined;
     for (const [key, id] of fork.#heads) this.#heads.set(key, id);
   }
 
@@ -128,7 +129,7 @@ export class Results {
     else this.#heads.set(key, id);
   }
 
-  #shelve(slot: Slot): { index?: Index } {
+  #register(slot: Slot): { index?: Index } {
     this.#size += slot.size - (this.#slots.get(slot.id)?.size ?? 0);
     this.#slots.set(slot.id, slot);
     const code = codeOfRecord(slot.id);

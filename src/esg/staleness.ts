@@ -21,11 +21,11 @@ export interface Conditions {
   readonly outputChars: number;
 }
 
-export type Why = Omit<Cause, "time">;
+export type StaleReason = Omit<Cause, "time">;
 /** `unchanged` is the step's last result, where only the outside stands against it. */
-export type Verdict = { record: StepRecord } | { why: Why; unchanged?: StepRecord };
+export type StalenessVerdict = { record: StepRecord } | { why: StaleReason; unchanged?: StepRecord };
 
-export interface Place {
+export interface StalenessContext {
   readonly results: Results;
   readonly timeline: Timeline;
   readonly pass: Pass;
@@ -36,12 +36,12 @@ export const pastOf = (timeline: Timeline, { timeoutMs, memoryMb }: Conditions):
   hashOf(`${timeline.digest()} ${timeoutMs} ${memoryMb}`);
 
 /** The step's last result, if it can be seen at once to hold. This is the common case, and needs no waiting. */
-export function findUnchanged(step: Step, { results, timeline, conditions }: Place): StepRecord | undefined {
+export function findUnchanged(step: Step, { results, timeline, conditions }: StalenessContext): StepRecord | undefined {
   const head = results.head(step);
   return head?.id.startsWith(codeOf(step)) && fits(head, timeline, conditions) ? head : undefined;
 }
 
-export async function judge(step: Step, place: Place): Promise<Verdict> {
+export async function judge(step: Step, place: StalenessContext): Promise<StalenessVerdict> {
   const { results, timeline, pass, conditions } = place;
   const unchanged = findUnchanged(step, place);
   const objection = unchanged?.tape && (await pass.findObjection(step, unchanged.tape));
@@ -57,7 +57,7 @@ export async function judge(step: Step, place: Place): Promise<Verdict> {
 }
 
 /** Whether the step's last result was for this code, under another version of esg or Node, or other limits. */
-export function isFromOtherConditions(step: Step, { results, conditions }: Place): boolean {
+export function isFromOtherConditions(step: Step, { results, conditions }: StalenessContext): boolean {
   const head = results.head(step);
   return !!head && head.id.startsWith(codeOf(step)) && !fitsConditions(head, conditions);
 }
@@ -84,7 +84,7 @@ function fitsConditions({ environment, outputChars, stdout }: StepRecord, condit
   return outputChars === undefined ? stdout.length <= conditions.outputChars : outputChars === conditions.outputChars;
 }
 
-function explain(step: Step, { results, timeline, conditions }: Place): Why {
+function explain(step: Step, { results, timeline, conditions }: StalenessContext): StaleReason {
   const id = results.heads.get(step.key);
   if (id === undefined) return { reason: "new" };
   if (codeOfRecord(id) !== codeOf(step)) return { reason: "edited" };
@@ -94,7 +94,7 @@ function explain(step: Step, { results, timeline, conditions }: Place): Why {
     return { reason: "the time zone, locale or version of Node or esg changed" };
   if (!fitsConditions(last, conditions)) return { reason: "the limit on output changed" };
 
-  const changedIn = (name: string, madeAt: number | undefined): Why => {
+  const changedIn = (name: string, madeAt: number | undefined): StaleReason => {
     const maker = timeline.entries[madeAt ?? -1];
     if (name.startsWith("@module:"))
       return {

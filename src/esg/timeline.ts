@@ -10,14 +10,14 @@ import {
   ORDINARY,
   PRISTINE_BUILTINS,
   propertyKey,
+  type ReadKind,
   type SegmentChange,
   type Version,
-  type View,
 } from "../core/state.ts";
 import type { Step } from "../core/step.ts";
 import type { Read, StepRecord } from "./record.ts";
 
-export interface Entry {
+export interface TimelineEntry {
   readonly step: Step;
   /** Set where this is not the step's own result, but that of loading a module ahead of it. */
   readonly prelude?: Step;
@@ -40,26 +40,26 @@ interface Bound {
 export const stemOf = (segment: string): string => segment.slice(0, segment.lastIndexOf("#"));
 
 export class Timeline {
-  readonly #entries: Entry[] = [];
+  readonly #entries: TimelineEntry[] = [];
   readonly #names = new Map<string, Bound>();
   readonly #segments = new Map<string, Version>([[BUILTINS, PRISTINE_BUILTINS]]);
   readonly #stems = new Map<string, number>();
-  readonly #blocked = new Map<string, Entry>();
+  readonly #blocked = new Map<string, TimelineEntry>();
   readonly #preludes = new Map<string, StepStatus>();
   /** Triples of a map, a key and the value that it had. */
   readonly #undo: unknown[] = [];
   readonly #marks: number[] = [];
 
-  get entries(): readonly Entry[] {
+  get entries(): readonly TimelineEntry[] {
     return this.#entries;
   }
 
   /** The failed or blocked step behind each name that cannot be had. */
-  get blocked(): ReadonlyMap<string, Entry> {
+  get blocked(): ReadonlyMap<string, TimelineEntry> {
     return this.#blocked;
   }
 
-  push(entry: Entry): void {
+  push(entry: TimelineEntry): void {
     const madeAt = this.#entries.push(entry) - 1;
     this.#marks.push(this.#undo.length);
     if (entry.prelude) this.#set(this.#preludes, entry.prelude.key, entry.status);
@@ -76,7 +76,7 @@ export class Timeline {
   }
 
   /** Keeps the first `length` entries, and returns the others. */
-  rewind(length: number): Entry[] {
+  rewind(length: number): TimelineEntry[] {
     const undo = this.#undo;
     const mark = this.#marks[length] ?? undo.length;
     for (let at = undo.length - 3; at >= mark; at -= 3)
@@ -119,7 +119,7 @@ export class Timeline {
   }
 
   /** The binding that a read of this kind meets. */
-  bound(name: string, view: View = "value"): Bound | undefined {
+  bound(name: string, view: ReadKind = "value"): Bound | undefined {
     const isProperty = view === "property" || view === "property-kind";
     return (isProperty ? undefined : this.#names.get(name)) ?? this.#names.get(propertyKey(name));
   }

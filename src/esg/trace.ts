@@ -9,7 +9,7 @@ import type { Origin, Status, StepState, StepTrace, Variable } from "../core/tra
 import type { Forecast } from "./forecast.ts";
 import { ExecutionStateGraph } from "./graph.ts";
 import type { Read, StepRecord } from "./record.ts";
-import { type Entry, findChangers, findMakers, Timeline } from "./timeline.ts";
+import { findChangers, findMakers, Timeline, type TimelineEntry } from "./timeline.ts";
 
 const describeFailure = (error: StepError | undefined): string =>
   isHold(error?.code) ? `waits at a held call (${error?.code})` : `failed with ${error?.name}`;
@@ -43,7 +43,7 @@ export class Trace {
     const { entries } = this.#forecast;
     const opaque = this.variables().flatMap(({ name }) => {
       const makers = [...findMakers(this.#timeline.reach([name, "value"]))].sort(([a], [b]) => a - b);
-      const made = makers.map(([depth]) => entries[depth] as Entry);
+      const made = makers.map(([depth]) => entries[depth] as TimelineEntry);
       const steps = [...new Set(made.map(({ step }) => step.id))];
       const rebuildMs = made.reduce((sum, { record }) => sum + (record?.durationMs ?? 0), 0);
       return makers[0] ? [{ name, what: makers[0][1], steps, rebuildMs }] : [];
@@ -142,7 +142,7 @@ export class Trace {
     const causes = new Map<string, string>();
     for (const trace of this.#steps) {
       const { id } = trace;
-      const { status, blockedBy, record } = this.#forecast.entries[this.#depthOf(id)] as Entry;
+      const { status, blockedBy, record } = this.#forecast.entries[this.#depthOf(id)] as TimelineEntry;
       const [reason, cause] = [reasons.get(id), causes.get(id)];
       let verdict: [StepState, string] | undefined;
       if (reason && (!cause || reason === "new" || reason === "edited")) verdict = ["stale", reason];
@@ -155,7 +155,7 @@ export class Trace {
   }
 
   /** Returns the names through which the step changed a value in place. */
-  #addObservedEdges({ step, record }: Entry, timeline: Timeline): string[] {
+  #addObservedEdges({ step, record }: TimelineEntry, timeline: Timeline): string[] {
     const join = (depth: number | undefined, name: string, kind: "read" | "mutation"): void => {
       const from = timeline.entries[depth ?? -1];
       if (from && !from.prelude) this.graph.addEdge(from.step.id, step.id, { names: [labelOf(name)], kind });
@@ -181,7 +181,7 @@ export class Trace {
 
   #originOf(name: string): Origin {
     const timeline = this.#timeline;
-    const idAt = (depth: number): string => (timeline.entries[depth] as Entry).step.id;
+    const idAt = (depth: number): string => (timeline.entries[depth] as TimelineEntry).step.id;
     const bound = timeline.bound(name);
     const madeBy = bound && bound.binding !== DELETED ? idAt(bound.madeAt) : undefined;
     const segment = addressOf(bound?.binding)?.segment;
@@ -200,7 +200,8 @@ export class Trace {
   #seek(depth: number): Timeline {
     const timeline = this.#timeline;
     timeline.rewind(depth);
-    while (timeline.entries.length < depth) timeline.push(this.#forecast.entries[timeline.entries.length] as Entry);
+    while (timeline.entries.length < depth)
+      timeline.push(this.#forecast.entries[timeline.entries.length] as TimelineEntry);
     return timeline;
   }
 }

@@ -1,7 +1,7 @@
 /** What the compiler tells the kernel about the code that it produced. */
 
 /** A function or class as data: enough to make it again, given the values that it captured. */
-export interface Code {
+export interface FunctionCode {
   /** A hash of the other fields, so the same function has the same id wherever it stands. */
   readonly id: string;
   /** As the user wrote it, and as `toString` gives it back. */
@@ -38,7 +38,7 @@ export interface ModuleOrigin {
 }
 
 /** One piece of compiled text, evaluated as a whole. */
-export interface Unit {
+export interface CompiledUnit {
   /** An expression. */
   readonly script: string;
   /** The JavaScript that was compiled. `codes` point into it, as nested functions would repeat most of it. */
@@ -55,7 +55,7 @@ export interface Unit {
   readonly hidesKeys: boolean;
 }
 
-export type UnitCode = Omit<Code, "text"> & { readonly start: number; readonly end: number };
+export type UnitCode = Omit<FunctionCode, "text"> & { readonly start: number; readonly end: number };
 
 /** The flags in `$esg_keyed`: the kinds of computed key, other than numbers, that the step may have assigned to. */
 export const NAME_KEY = 1;

@@ -1,8 +1,8 @@
 /** The messages between the host, the sandbox process and the kernel inside its isolate. All are plain data. */
 import type { Call, Clocks, RandomUse, Readings } from "../core/calls.ts";
 import type { StepError } from "../core/report.ts";
-import type { Binding, View } from "../core/state.ts";
-import type { Code, ModuleOrigin, Unit } from "./code.ts";
+import type { Binding, ReadKind } from "../core/state.ts";
+import type { CompiledUnit, FunctionCode, ModuleOrigin } from "./code.ts";
 
 /** A segment's new members, and the changes to its old ones. */
 export interface Chunk<Link = string> {
@@ -42,11 +42,11 @@ export interface StartRequest {
 }
 
 /** `now` is the step's virtual time in microseconds. */
-export type Wake = { now: number } & ({ type: "timer" } | { type: "answer"; id: number; answer: string });
+export type WakeEvent = { now: number } & ({ type: "timer" } | { type: "answer"; id: number; answer: string });
 
-export type Request =
+export type SandboxRequest =
   | { type: "start"; start: StartRequest; next?: string; reset: boolean; memoryMb: number; timeoutMs: number }
-  | { type: "wake"; wake: Wake; timeoutMs: number }
+  | { type: "wake"; wake: WakeEvent; timeoutMs: number }
   /** Ends a step that is waiting, and runs none of its code: its time is up, or a call is held. */
   | { type: "stop" };
 
@@ -63,9 +63,9 @@ export interface HostQuestions {
 
 /** Answered by the sandbox process itself. */
 export interface LocalQuestions {
-  "compile-module": [{ body: string; module: ModuleOrigin }, Unit | { error: string }];
-  "compile-expression": [{ source: string }, Unit | { error: string }];
-  "compile-restored": [{ codes: Code[] }, Unit[]];
+  "compile-module": [{ body: string; module: ModuleOrigin }, CompiledUnit | { error: string }];
+  "compile-expression": [{ source: string }, CompiledUnit | { error: string }];
+  "compile-restored": [{ codes: FunctionCode[] }, CompiledUnit[]];
   locate: [{ frames: [script: string, position: number][] }, (string | undefined)[]];
   compute: [{ service: string; payload: string }, { answer: string } | { error: string }];
   random: [{ stream: "math" | "crypto"; count: number }, string];
@@ -97,7 +97,7 @@ export interface NameWrite {
 
 /** What is known of an execution however it ended. */
 export interface Observed extends Clocks {
-  reads: [name: string, view: View][];
+  reads: [name: string, view: ReadKind][];
   footprint: string[];
   stdout: string;
   /** How long its own code and calls took. */
@@ -123,7 +123,7 @@ export type Ending =
   | { status: "timeout"; waitingFor?: "interval" | "timer" | "call" }
   | { status: "memory" };
 
-export type Turn =
+export type GuestTurn =
   /** `timer` is when the next one is due. `isTiming` says that the step has read the real time. */
   | { type: "waiting"; timer?: number; output: string; isTiming: boolean }
   | ({ type: "ended"; ending: Ending; output: string } & Observed);
@@ -144,10 +144,10 @@ export type FromSandbox =
   /** Time that went on compiling modules or stored functions, and is not the step's. */
   | { type: "compiled"; ms: number }
   | { type: "overdue" }
-  | { type: "turn"; turn: Turn; compiled?: Compiled; random: RandomUse; crowded: boolean };
+  | { type: "turn"; turn: GuestTurn; compiled?: Compiled; random: RandomUse; crowded: boolean };
 
 export type ToSandbox =
-  | { type: "request"; request: Request }
+  | { type: "request"; request: SandboxRequest }
   | { type: "answer"; answer: unknown }
   /** Answered with "overdue" if the step's own code has not ended. Storing its values may take as long as it needs. */
   | { type: "deadline" };

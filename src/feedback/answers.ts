@@ -1,7 +1,7 @@
 /** A probe runs among the step's own built-ins, which the program may have replaced. What it answers is checked. */
 import * as z from "zod/mini";
 import type { Observation } from "./observer.ts";
-import type { Recording } from "./recorder.ts";
+import type { ProbeRecording } from "./recorder.ts";
 
 const words = z.array(z.string());
 const observation = z.object({
@@ -21,7 +21,7 @@ export function toObservation(answer: unknown): Observation | undefined {
   return observation.safeParse(answer).data;
 }
 
-export function toRecording(answer: unknown, expressions: number): Recording | undefined {
+export function toRecording(answer: unknown, expressions: number): ProbeRecording | undefined {
   const at = z.int().check(z.gte(0), z.lt(expressions));
   return z
     .object({

@@ -1,22 +1,22 @@
 /** Walks from a symptom to the step where it first appears. Each function gives suspects, likeliest first, or none. */
 import { analyze } from "../analyzer/analyze.ts";
 import { child, contains, isMember, isParameter, keyOf } from "./code.ts";
-import type { Evidence, Input, Miss } from "./evidence.ts";
-import type { Lead } from "./findings.ts";
+import type { BoundInput, Evidence, MissingProperty } from "./evidence.ts";
+import type { SuspectCandidate } from "./findings.ts";
 import {
   after,
   dataOf,
   isComputed,
   isRebinding,
-  type Link,
+  type LineageLink,
   lineageOf,
   linksOf,
-  type Source,
   sourceOf,
   sourceOfLink,
   suspectOf,
+  type ValueSource,
 } from "./lineage.ts";
-import type { Flaw, Observation } from "./observer.ts";
+import type { Observation, ValueFlaw } from "./observer.ts";
 import { isNear } from "./spelling.ts";
 import type { Suspect } from "./types.ts";
 
@@ -35,9 +35,9 @@ function describeFlaw({ flaw, field, depth }: Found): string {
 /** The step since which `holds` has been true of the input. */
 async function findOnset(
   evidence: Evidence,
-  input: Input,
+  input: BoundInput,
   holds: (value: Observation) => boolean,
-): Promise<Link | undefined> {
+): Promise<LineageLink | undefined> {
   const [latest, ...earlier] = linksOf(evidence, input);
   let onset = latest;
   for (const link of earlier) {
@@ -51,10 +51,10 @@ async function findOnset(
 /** Looks for one of `flaws` in what fed the value. A flaw in a field that the code never names is beside the point. */
 export async function blameFlaw(
   evidence: Evidence,
-  source: Source,
-  flaws: readonly Flaw[],
+  source: ValueSource,
+  flaws: readonly ValueFlaw[],
   field?: string,
-): Promise<Lead[]> {
+): Promise<SuspectCandidate[]> {
   const texts = [
     source.stepId,
     ...source.inputs.filter((each) => evidence.functionOf(each)).map((each) => each.madeBy),
@@ -87,7 +87,7 @@ export async function blameFlaw(
 }
 
 /** What made a step compute a bad value, other than its own code. */
-async function blameSource(evidence: Evidence, source: Source, field: string): Promise<Lead[]> {
+async function blameSource(evidence: Evidence, source: ValueSource, field: string): Promise<SuspectCandidate[]> {
   const flawed = await blameFlaw(evidence, source, ["promise", "undefined", "NaN", "empty"], field);
   if (flawed.length > 0) return flawed;
   const miss = findTellingMiss((await evidence.replay(source.stepId))?.misses ?? [], source);
@@ -99,7 +99,11 @@ async function blameSource(evidence: Evidence, source: Source, field: string): P
 }
 
 /** A step whose text changes the name, though nothing changed when it ran. */
-function findIdleWriter(evidence: Evidence, { name, madeBy, changedBy }: Input, reader: string): string | undefined {
+function findIdleWriter(
+  evidence: Evidence,
+  { name, madeBy, changedBy }: BoundInput,
+  reader: string,
+): string | undefined {
   return evidence.view.steps
     .slice(evidence.positionOf(madeBy) + 1, evidence.positionOf(reader))
     .findLast(({ id, source }) => source.includes(name) && !changedBy.includes(id) && analyze(source).writes.has(name))
@@ -122,13 +126,16 @@ export function isAwaited(evidence: Evidence, stepId: string, name: string): boo
   );
 }
 
-export function nearKeysOf({ key, owner }: Miss): string[] {
+export function nearKeysOf({ key, owner }: MissingProperty): string[] {
   return [...new Set([...owner.keys, ...owner.inherited])].filter((other) => isNear(key, other));
 }
 
 /** Code often asks for a property that may be absent. That tells something only if it is used unchecked, or looks misspelt. */
-export function findTellingMiss(misses: readonly Miss[], { through }: Source): Miss | undefined {
-  const isChecked = ({ path: { parent, key, node } }: Miss): boolean =>
+export function findTellingMiss(
+  misses: readonly MissingProperty[],
+  { through }: ValueSource,
+): MissingProperty | undefined {
+  const isChecked = ({ path: { parent, key, node } }: MissingProperty): boolean =>
     key === "test" ||
     (key === "left" && parent.type === "LogicalExpression") ||
     (key === "object" && parent.type === "OptionalMemberExpression") ||
@@ -142,7 +149,7 @@ export function findTellingMiss(misses: readonly Miss[], { through }: Source): M
 }
 
 /** What fed the object that lacked the property. */
-export function sourceOfOwner(evidence: Evidence, stepId: string, { code, path, owner }: Miss): Source {
+export function sourceOfOwner(evidence: Evidence, stepId: string, { code, path, owner }: MissingProperty): ValueSource {
   const holder = isMember(path) ? child(path, "object") : child(path.parentPath?.parentPath ?? path, "init");
   const source = sourceOf(evidence, stepId, [{ code, expressions: [holder.node ? holder : path] }]);
   const [held] = evidence.inputsOf(stepId, [/^[^.[]*/.exec(owner.path ?? "")?.[0] ?? ""]);
@@ -157,19 +164,23 @@ export function sourceOfOwner(evidence: Evidence, stepId: string, { code, path, 
 }
 
 /** Either the reader asks for the wrong property, or a step before it gave the object the wrong form. */
-export async function blameMiss(evidence: Evidence, stepId: string, miss: Miss): Promise<Lead[]> {
+export async function blameMiss(
+  evidence: Evidence,
+  stepId: string,
+  miss: MissingProperty,
+): Promise<SuspectCandidate[]> {
   const { key, owner, code, path } = miss;
   const reader: Suspect = { stepId: code.id, reason: `reads ${key}, which is not there` };
   const source = sourceOfOwner(evidence, stepId, miss);
   if (owner.type === "Promise") {
-    const user: Lead = { stepId: code.id, reason: `reads ${key} from a promise`, lacksAwait: true };
+    const user: SuspectCandidate = { stepId: code.id, reason: `reads ${key} from a promise`, lacksAwait: true };
     return [...(await blameFlaw(evidence, source, ["promise"])), user];
   }
   const lineage = lineageOf(evidence, source.inputs);
   const readersOf = (wanted: string, ...except: string[]): number =>
     evidence.codesMentioning(wanted).filter((each) => !except.includes(each.id) && each.readsOfKey(wanted).length > 0)
       .length;
-  const writerOf = (wanted: string): Link | undefined =>
+  const writerOf = (wanted: string): LineageLink | undefined =>
     lineage.find((link) => evidence.code(link.stepId).writesOfKey(wanted).length > 0);
 
   const [near] = nearKeysOf(miss);
@@ -209,7 +220,11 @@ export async function blameMiss(evidence: Evidence, stepId: string, miss: Miss):
 }
 
 /** The step that was given data with the key, and passed it on without. */
-async function findLoss(evidence: Evidence, lineage: readonly Link[], key: string): Promise<Suspect[] | undefined> {
+async function findLoss(
+  evidence: Evidence,
+  lineage: readonly LineageLink[],
+  key: string,
+): Promise<Suspect[] | undefined> {
   for (const link of lineage.filter(({ role }) => role !== "defines")) {
     const { stepId, name, role } = link;
     if (
@@ -235,7 +250,12 @@ async function findLoss(evidence: Evidence, lineage: readonly Link[], key: strin
 }
 
 /** The step that gave a name, or a field of it, a type that the reader cannot use. */
-export async function blameType(evidence: Evidence, source: Source, type: string, field?: string): Promise<Lead[]> {
+export async function blameType(
+  evidence: Evidence,
+  source: ValueSource,
+  type: string,
+  field?: string,
+): Promise<SuspectCandidate[]> {
   const lineage = lineageOf(evidence, source.inputs);
   const writer =
     field === undefined ? undefined : lineage.find(({ stepId }) => evidence.code(stepId).writesOfKey(field).length > 0);

@@ -1,7 +1,7 @@
 /** What an error says by itself. */
 import { isHold } from "../core/ledger.ts";
 import type { StepError } from "../core/report.ts";
-import type { FailureKind, Place } from "./types.ts";
+import type { FailureKind, SourcePosition } from "./types.ts";
 
 const KIND_BY_CODE = new Map<string | undefined, FailureKind>([
   ["timeout", "timeout"],
@@ -16,7 +16,7 @@ const KIND_BY_CODE = new Map<string | undefined, FailureKind>([
   ["ERR_ASSERTION", "assertion"],
 ]);
 
-export function kindOf(error: StepError, place: Place | undefined): FailureKind {
+export function kindOf(error: StepError, place: SourcePosition | undefined): FailureKind {
   const { name, message, code } = error;
   if (isHold(code)) return "held";
   const known = KIND_BY_CODE.get(code);
@@ -49,13 +49,17 @@ const MAX_FRAMES = 20;
 /** A line of a stack: the step, perhaps after a function's name and "(", then the line and the column. */
 export const framePattern = (): RegExp => /^ {4}at (.+):(\d+):(\d+)\)?$/gm;
 
-export function placeAt(stepId: string, source: string, line: number, column: number): Place {
+export function placeAt(stepId: string, source: string, line: number, column: number): SourcePosition {
   return { stepId, line, column, code: oneLine(source.split(LINE_BREAK)[line - 1] ?? "", 200) };
 }
 
 /** The frames that are in steps, innermost first. */
-export function framesOf(error: StepError, stepId: string, sourceOf: (id: string) => string | undefined): Place[] {
-  const frames: Place[] = [];
+export function framesOf(
+  error: StepError,
+  stepId: string,
+  sourceOf: (id: string) => string | undefined,
+): SourcePosition[] {
+  const frames: SourcePosition[] = [];
   for (const [, site = "", line, column] of error.stack.matchAll(framePattern())) {
     const id = [site, site.slice(site.indexOf(" (") + 2)].find((each) => sourceOf(each) !== undefined);
     if (id !== undefined) frames.push(placeAt(id, sourceOf(id) ?? "", Number(line), Number(column)));

@@ -3,7 +3,7 @@ import traverse, { type NodePath } from "@babel/traverse";
 import type { Node } from "@babel/types";
 import { parseStep } from "../analyzer/parse.ts";
 import { LINE_BREAK, placeAt } from "./classify.ts";
-import type { Place } from "./types.ts";
+import type { SourcePosition } from "./types.ts";
 
 /** Larger steps are pasted data. They are treated as if they had no code. */
 const MAX_SOURCE_CHARS = 200_000;
@@ -72,13 +72,13 @@ export class StepCode {
     return this.source.slice(startOf(path), endOf(path));
   }
 
-  placeOf(path: NodePath): Place {
+  placeOf(path: NodePath): SourcePosition {
     const { line = 1, column = 0 } = path.node.loc?.start ?? {};
     return placeAt(this.id, this.source, line, column + 1);
   }
 
   /** The innermost node at a place. */
-  at({ line, column }: Place): NodePath | undefined {
+  at({ line, column }: SourcePosition): NodePath | undefined {
     const lineEnd = [...this.source.matchAll(LINE_BREAK)][line - 2];
     const offset = (lineEnd ? lineEnd.index + lineEnd[0].length : 0) + column - 1;
     return this.paths.findLast((path) => startOf(path) <= offset && offset < endOf(path));

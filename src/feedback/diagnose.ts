@@ -4,7 +4,7 @@ import { EsgError } from "../core/errors.ts";
 import type { StepError } from "../core/report.ts";
 import type { ExecutionStateGraph } from "../esg/graph.ts";
 import { accessedKeyOf, framesOf, kindOf, unknownNameOf } from "./classify.ts";
-import { conclude, type Failure, type Findings, listOf } from "./findings.ts";
+import { conclude, type Findings, listOf, type StepFailure } from "./findings.ts";
 import { createObserver, type Observation } from "./observer.ts";
 import { byNearness, isNear } from "./spelling.ts";
 import type { Diagnosis, InvolvedValue } from "./types.ts";
@@ -42,7 +42,7 @@ export function diagnose(result: { stepId: string; error?: StepError }, graph: E
   );
 }
 
-function explain({ kind, error, frames: [place] }: Failure, used: Output[], names: string[]): Findings {
+function explain({ kind, error, frames: [place] }: StepFailure, used: Output[], names: string[]): Findings {
   if (kind === "held" || kind === "denied") return {};
   const { observe } = createObserver();
   const seen = used.map((output): Output & Observation => ({ ...output, ...observe(output.value) }));

@@ -4,9 +4,9 @@ import { analyze } from "../analyzer/analyze.ts";
 import type { Origin, StepTrace } from "../core/trace.ts";
 import { toObservation, toRecording } from "./answers.ts";
 import { keyOf, StepCode } from "./code.ts";
-import { instrument, type Site, type Spot } from "./instrument.ts";
+import { type ExpressionSite, instrument, type StatementSite } from "./instrument.ts";
 import { createObserver, type Observation } from "./observer.ts";
-import type { Seen } from "./recorder.ts";
+import type { ObservedValue } from "./recorder.ts";
 import type { Probe, ProgramView } from "./types.ts";
 
 const MAX_PROBES = 60;
@@ -16,21 +16,21 @@ const MAX_PROBING_MS = 20_000;
 const MAX_REPLAY_MS = 5000;
 const NAME = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
 
-export interface Miss extends Spot {
+export interface MissingProperty extends ExpressionSite {
   key: string;
-  owner: Seen;
+  owner: ObservedValue;
   /** How often the same code found the property. */
   hits: number;
 }
 
-export interface Replay {
+export interface ProbeRun {
   threw: boolean;
-  values: Map<NodePath, Seen>;
-  misses: Miss[];
+  values: Map<NodePath, ObservedValue>;
+  misses: MissingProperty[];
 }
 
 /** An origin whose name is bound. */
-export type Input = Origin & { madeBy: string };
+export type BoundInput = Origin & { madeBy: string };
 
 export class Evidence {
   readonly view: ProgramView;
@@ -64,19 +64,19 @@ export class Evidence {
   }
 
   /** The variables in force just before a step. */
-  variablesBefore(id: string): Input[] {
+  variablesBefore(id: string): BoundInput[] {
     const previous = this.view.steps[this.positionOf(id) - 1];
     const variables = previous ? this.view.variables(previous.id) : [];
     return variables.filter(
-      (each): each is typeof each & Input => each.madeBy !== undefined && each.blockedBy === undefined,
+      (each): each is typeof each & BoundInput => each.madeBy !== undefined && each.blockedBy === undefined,
     );
   }
 
   /** The earlier steps' names that a step read. With `names`, only those, in that order. */
-  inputsOf(id: string, names?: readonly string[]): Input[] {
+  inputsOf(id: string, names?: readonly string[]): BoundInput[] {
     const observed = this.view
       .readsOf(id)
-      .filter((read): read is Input => read.madeBy !== undefined && NAME.test(read.name));
+      .filter((read): read is BoundInput => read.madeBy !== undefined && NAME.test(read.name));
     // A step that was killed could not tell what it had read.
     const { inputs } = analyze(this.step(id).source);
     const all = observed.length > 0 ? observed : this.variablesBefore(id).filter(({ name }) => inputs.has(name));
@@ -84,7 +84,7 @@ export class Evidence {
   }
 
   /** Its definition, if the input is a function or class that the program wrote. */
-  functionOf({ name, madeBy }: Input): Spot | undefined {
+  functionOf({ name, madeBy }: BoundInput): ExpressionSite | undefined {
     const code = this.code(madeBy);
     const path = code.functionOf(name);
     return path && { code, path };
@@ -95,7 +95,7 @@ export class Evidence {
   }
 
   /** Runs a copy of the step in the state before it, on its recorded calls. */
-  async replay(id: string, sites: Site[] = []): Promise<Replay | undefined> {
+  async replay(id: string, sites: StatementSite[] = []): Promise<ProbeRun | undefined> {
     const { report, binds, source: text } = this.step(id);
     const step = this.code(id);
     const isCostly = /^(?:timeout|memory|interrupted|crashed)$/.test(report?.error?.code ?? "");
@@ -121,9 +121,9 @@ export class Evidence {
     if (!recording) return undefined;
     return {
       threw: recording.threw !== undefined,
-      values: new Map(recording.taps.map(({ at, value }) => [(spots[at] as Spot).path, value])),
+      values: new Map(recording.taps.map(({ at, value }) => [(spots[at] as ExpressionSite).path, value])),
       misses: recording.misses.map(({ at, hits, owner }) => {
-        const spot = spots[at] as Spot;
+        const spot = spots[at] as ExpressionSite;
         return { ...spot, key: keyOf(spot.path) as string, owner, hits };
       }),
     };

@@ -3,7 +3,7 @@
 import type { StepError } from "../core/report.ts";
 import type { ExecutionStateGraph } from "../esg/graph.ts";
 import { oneLine } from "./classify.ts";
-import type { Diagnosis, FailureKind, InvolvedValue, Missing, Place, Suspect } from "./types.ts";
+import type { Diagnosis, FailureKind, InvolvedValue, Missing, SourcePosition, Suspect } from "./types.ts";
 
 const MAX_SUSPECTS = 8;
 const MAX_VALUES = 6;
@@ -15,16 +15,16 @@ const DECISIONS: Partial<Record<FailureKind, string>> = {
   denied: "does not catch the denial of its call",
 };
 
-export interface Failure {
+export interface StepFailure {
   stepId: string;
   error: StepError;
   kind: FailureKind;
   /** Innermost first. */
-  frames: Place[];
+  frames: SourcePosition[];
 }
 
 /** `lacksAwait` marks a step in which a promise was taken for its result. */
-export type Lead = Suspect & { lacksAwait?: true };
+export type SuspectCandidate = Suspect & { lacksAwait?: true };
 
 export interface Findings {
   /** Where the values say more than the error did. */
@@ -41,7 +41,7 @@ export interface Findings {
 }
 
 export function conclude(
-  failure: Failure,
+  failure: StepFailure,
   findings: Findings,
   graph: ExecutionStateGraph,
   blockedSteps: string[],

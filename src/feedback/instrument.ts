@@ -21,23 +21,23 @@ import {
 import { createObserver } from "./observer.ts";
 import { createRecorder } from "./recorder.ts";
 
-export interface Spot {
+export interface ExpressionSite {
   code: StepCode;
   path: NodePath;
 }
 
 /** The expressions of one statement. */
-export interface Site {
+export interface StatementSite {
   code: StepCode;
   expressions: NodePath[];
 }
 
-export interface Plan {
+export interface InstrumentationPlan {
   step: StepCode;
   /** The functions and classes of earlier steps that it used. */
-  functions: (Spot & { name: string })[];
+  functions: (ExpressionSite & { name: string })[];
   /** Where to record every value. Missing properties are recorded everywhere. */
-  sites: Site[];
+  sites: StatementSite[];
   /** The top-level names in which to look for the objects that were seen. */
   names: string[];
 }
@@ -49,8 +49,11 @@ const TAPPED = /^(?:Identifier|(?:This|(?:Optional)?Member|(?:Optional)?Call|New
 const HOISTED = /^(?:Import|Function|TS\w+)Declaration$|^TSDeclareFunction$/;
 
 /** `spots` gives the expression for each number in the recording. */
-export function instrument({ step, functions, sites, names }: Plan): { source: string; spots: Spot[] } {
-  const spots: Spot[] = [];
+export function instrument({ step, functions, sites, names }: InstrumentationPlan): {
+  source: string;
+  spots: ExpressionSite[];
+} {
+  const spots: ExpressionSite[] = [];
   const splices = new Map<StepCode, Splice[]>();
   for (const code of new Set([step, ...functions.map((each) => each.code)])) {
     const own = sites.filter((site) => site.code === code);
@@ -103,7 +106,11 @@ export function instrument({ step, functions, sites, names }: Plan): { source: s
   return { source, spots };
 }
 
-function wrapExpressions(code: StepCode, sites: readonly Site[], number: (path: NodePath) => number): Splice[] {
+function wrapExpressions(
+  code: StepCode,
+  sites: readonly StatementSite[],
+  number: (path: NodePath) => number,
+): Splice[] {
   const wrappers = new Map<NodePath, string[]>();
   const wrap = (path: NodePath, call: string): void => void wrappers.set(path, [call, ...(wrappers.get(path) ?? [])]);
   const isConsoleAssert = (path: NodePath): boolean => isMember(path) && code.text(path) === "console.assert";

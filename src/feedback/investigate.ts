@@ -2,12 +2,12 @@ import { analyze } from "../analyzer/analyze.ts";
 import type { StepError } from "../core/report.ts";
 import { framesOf, kindOf } from "./classify.ts";
 import { Evidence } from "./evidence.ts";
-import { conclude, type Failure, type Findings } from "./findings.ts";
+import { conclude, type Findings, type StepFailure } from "./findings.ts";
 import { explainConstAssignment, explainRunaway, explainUnknownName } from "./names.ts";
 import type { Diagnosis, ProgramView } from "./types.ts";
 import { explainValues } from "./values.ts";
 
-function failureOf(evidence: Evidence, stepId: string, error: StepError): Failure {
+function failureOf(evidence: Evidence, stepId: string, error: StepError): StepFailure {
   const sourceOf = (id: string): string | undefined =>
     evidence.positionOf(id) < 0 ? undefined : evidence.step(id).source;
   const frames = framesOf(error, stepId, sourceOf);
@@ -26,7 +26,7 @@ export async function investigate(
   return conclude(failure, await explain(evidence, failure), view.graph, blocked);
 }
 
-function explain(evidence: Evidence, failure: Failure): Findings | Promise<Findings> {
+function explain(evidence: Evidence, failure: StepFailure): Findings | Promise<Findings> {
   const { kind, error } = failure;
   if (error.code === "interrupted" || error.code === "crashed") return {};
   switch (kind) {

@@ -1,29 +1,29 @@
 /** Follows a value backwards across steps. The text says which names feed it; the observed graph says which steps wrote those. */
 import type { NodePath } from "@babel/traverse";
-import type { Evidence, Input } from "./evidence.ts";
+import type { BoundInput, Evidence } from "./evidence.ts";
 import { flowInto, writersOf } from "./flow.ts";
-import type { Site } from "./instrument.ts";
+import type { StatementSite } from "./instrument.ts";
 import type { Observation } from "./observer.ts";
 import type { Suspect } from "./types.ts";
 
 const MAX_LINKS = 40;
 
 /** A value, as the code that computed it while a step ran. */
-export interface Source {
+export interface ValueSource {
   stepId: string;
   /** The names that feed it, functions included, nearest first. */
-  inputs: Input[];
+  inputs: BoundInput[];
   through: NodePath[];
 }
 
 /** One step's part in a value. */
-export interface Link {
+export interface LineageLink {
   stepId: string;
   name: string;
   role: "made" | "changed" | "defines";
 }
 
-export function sourceOf(evidence: Evidence, stepId: string, sites: readonly Site[]): Source {
+export function sourceOf(evidence: Evidence, stepId: string, sites: readonly StatementSite[]): ValueSource {
   const flows = sites.map(({ code, expressions }) => flowInto(code, expressions));
   const names = new Set(flows.flatMap((flow) => flow.names));
   const through = flows.flatMap((flow) => flow.through);
@@ -43,25 +43,25 @@ export function sourceOf(evidence: Evidence, stepId: string, sites: readonly Sit
   return { stepId, inputs: evidence.inputsOf(stepId, [...names]), through };
 }
 
-export function sourceOfLink(evidence: Evidence, { stepId, name }: Link): Source {
+export function sourceOfLink(evidence: Evidence, { stepId, name }: LineageLink): ValueSource {
   const code = evidence.code(stepId);
   return sourceOf(evidence, stepId, [{ code, expressions: writersOf(code, name) }]);
 }
 
 /** The steps that wrote an input, latest first. */
-export function linksOf(evidence: Evidence, input: Input): Link[] {
+export function linksOf(evidence: Evidence, input: BoundInput): LineageLink[] {
   const { name, madeBy, changedBy } = input;
   const changes = changedBy
     .filter((stepId) => stepId !== madeBy)
-    .map((stepId): Link => ({ stepId, name, role: "changed" }));
-  const made: Link = { stepId: madeBy, name, role: evidence.functionOf(input) ? "defines" : "made" };
+    .map((stepId): LineageLink => ({ stepId, name, role: "changed" }));
+  const made: LineageLink = { stepId: madeBy, name, role: evidence.functionOf(input) ? "defines" : "made" };
   return [...changes, made].sort((a, b) => evidence.positionOf(b.stepId) - evidence.positionOf(a.stepId));
 }
 
 /** Every step that had a part in the value, nearest first. */
-export function lineageOf(evidence: Evidence, inputs: readonly Input[]): Link[] {
-  const links = new Map<string, Link>();
-  const add = (found: readonly Input[]): void => {
+export function lineageOf(evidence: Evidence, inputs: readonly BoundInput[]): LineageLink[] {
+  const links = new Map<string, LineageLink>();
+  const add = (found: readonly BoundInput[]): void => {
     for (const link of found.flatMap((input) => linksOf(evidence, input)))
       if (links.size < MAX_LINKS) links.set(`${link.name} ${link.stepId}`, link);
   };
@@ -70,25 +70,25 @@ export function lineageOf(evidence: Evidence, inputs: readonly Input[]): Link[] 
   return [...links.values()];
 }
 
-export function suspectOf({ stepId, name, role }: Link, detail = ""): Suspect {
+export function suspectOf({ stepId, name, role }: LineageLink, detail = ""): Suspect {
   return { stepId, reason: `${role} ${name}${role === "changed" ? " in place" : ""}${detail}` };
 }
 
-export function dataOf(evidence: Evidence, { inputs }: Source): Input[] {
+export function dataOf(evidence: Evidence, { inputs }: ValueSource): BoundInput[] {
   return inputs.filter((input) => !evidence.functionOf(input));
 }
 
-export function after(evidence: Evidence, { name, stepId }: Link): Promise<Observation | undefined> {
+export function after(evidence: Evidence, { name, stepId }: LineageLink): Promise<Observation | undefined> {
   return evidence.observe(name, { at: stepId });
 }
 
 /** As opposed to typed in, or fetched with nothing from earlier steps. */
-export function isComputed(evidence: Evidence, link: Link): boolean {
+export function isComputed(evidence: Evidence, link: LineageLink): boolean {
   return link.role !== "made" || sourceOfLink(evidence, link).inputs.length > 0;
 }
 
 /** Whether the step took over a name that an earlier step had bound. */
-export function isRebinding(evidence: Evidence, { stepId, name, role }: Link): boolean {
+export function isRebinding(evidence: Evidence, { stepId, name, role }: LineageLink): boolean {
   const declares = role !== "changed" && evidence.code(stepId).declarationOf(name) !== undefined;
   return declares && evidence.variablesBefore(stepId).some((variable) => variable.name === name);
 }

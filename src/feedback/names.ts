@@ -6,11 +6,11 @@ import { isBuiltIn } from "../analyzer/built-ins.ts";
 import { unknownNameOf } from "./classify.ts";
 import { child, isTarget, nameOf } from "./code.ts";
 import type { Evidence } from "./evidence.ts";
-import type { Failure, Findings } from "./findings.ts";
-import type { Spot } from "./instrument.ts";
+import type { Findings, StepFailure } from "./findings.ts";
+import type { ExpressionSite } from "./instrument.ts";
 import { lineageOf, suspectOf } from "./lineage.ts";
 import { byNearness, isNear } from "./spelling.ts";
-import type { Place, Suspect } from "./types.ts";
+import type { SourcePosition, Suspect } from "./types.ts";
 
 const BUILT_INS = [
   ...Object.keys(globals.builtin),
@@ -33,7 +33,7 @@ export function findLaterBinders(evidence: Evidence, stepId: string, name: strin
     .map(({ id }) => id);
 }
 
-export function explainUnknownName(evidence: Evidence, { stepId, error, frames: [place] }: Failure): Findings {
+export function explainUnknownName(evidence: Evidence, { stepId, error, frames: [place] }: StepFailure): Findings {
   const name = unknownNameOf(error) ?? "";
   const code = evidence.code(place?.stepId ?? stepId);
   const inScope = namesInScope(evidence, stepId, code.references(name)[0]).filter((other) => other !== name);
@@ -89,14 +89,14 @@ function isHiddenDeclaration(path: NodePath, name: string): boolean {
 
 export interface ConstAssignment {
   name: string;
-  target: Spot;
-  declaration: Spot;
+  target: ExpressionSite;
+  declaration: ExpressionSite;
 }
 
 export function findConstAssignment(
   evidence: Evidence,
   stepId: string,
-  place: Place | undefined,
+  place: SourcePosition | undefined,
 ): ConstAssignment | undefined {
   const code = evidence.code(place?.stepId ?? stepId);
   const around = place && code.at(place)?.getStatementParent();
@@ -118,7 +118,7 @@ export function findConstAssignment(
   return undefined;
 }
 
-export function explainConstAssignment(evidence: Evidence, { stepId, frames: [place] }: Failure): Findings {
+export function explainConstAssignment(evidence: Evidence, { stepId, frames: [place] }: StepFailure): Findings {
   const found = findConstAssignment(evidence, stepId, place);
   if (!found) return {};
   const { name, target, declaration } = found;
@@ -141,11 +141,11 @@ export function isMeantToChange({ name, target, declaration }: ConstAssignment):
 }
 
 /** The step is not run again, which would cost as much as the failure did. */
-export function explainRunaway(evidence: Evidence, { stepId }: Failure): Findings {
+export function explainRunaway(evidence: Evidence, { stepId }: StepFailure): Findings {
   const own = evidence.code(stepId);
   const inputs = new Map(evidence.inputsOf(stepId).map((input) => [input.name, input]));
   const variables = evidence.variablesBefore(stepId);
-  const spots: (Spot & { name?: string })[] = own.paths[0] ? [{ code: own, path: own.paths[0] }] : [];
+  const spots: (ExpressionSite & { name?: string })[] = own.paths[0] ? [{ code: own, path: own.paths[0] }] : [];
   for (const input of inputs.values()) {
     const called = evidence.functionOf(input);
     if (!called) continue;

@@ -4,7 +4,7 @@
  */
 
 /** Something in a value that is seldom meant. */
-export type Flaw = "undefined" | "null" | "NaN" | "promise" | "empty";
+export type ValueFlaw = "undefined" | "null" | "NaN" | "promise" | "empty";
 
 export interface Observation {
   /** What `typeof` gives, or "null", "Array", "Promise", "Map" and so on. */
@@ -12,7 +12,7 @@ export interface Observation {
   shape: string;
   sample: string;
   /** `field` is the nearest key above the flaw; depth 0 is the value itself. */
-  flaws: { flaw: Flaw; field: string; depth: number }[];
+  flaws: { flaw: ValueFlaw; field: string; depth: number }[];
   /** Each key at any depth, with the types found under it. */
   fields: [key: string, types: string[]][];
   /** The value's own keys, and those that it inherits. */
@@ -92,7 +92,7 @@ export function createObserver() {
     return items ? `[${parts.join(", ")}]` : parts.length === 0 ? "{}" : `{ ${parts.join(", ")} }`;
   }
 
-  function flawOf(value: unknown): Flaw | undefined {
+  function flawOf(value: unknown): ValueFlaw | undefined {
     if (value === undefined || value === null) return value === null ? "null" : "undefined";
     if (typeof value === "number") return Number.isNaN(value) ? "NaN" : undefined;
     if (typeof value === "string") {

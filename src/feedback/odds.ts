@@ -3,18 +3,18 @@ import type { NodePath } from "@babel/traverse";
 import { analyze } from "../analyzer/analyze.ts";
 import { child, children, contains, isCall, isMember, keyOf, nameOf } from "./code.ts";
 import type { Evidence } from "./evidence.ts";
-import type { Failure } from "./findings.ts";
+import type { StepFailure } from "./findings.ts";
 import {
   isComputed,
   isRebinding,
-  type Link,
+  type LineageLink,
   lineageOf,
-  type Source,
   sourceOf,
   sourceOfLink,
   suspectOf,
+  type ValueSource,
 } from "./lineage.ts";
-import type { Scene, Sighting } from "./scene.ts";
+import type { FailureScene, ObservedExpression } from "./scene.ts";
 import type { Suspect } from "./types.ts";
 
 /** Likeliest first. */
@@ -31,7 +31,7 @@ const LOOKUP = /^(?:find|findLast|get|at|pop|shift)$/;
 
 type Ranked = Suspect & { rank: number };
 
-function rank(evidence: Evidence, source: Source, { sites, sides, sightings }: Scene): Ranked[] {
+function rank(evidence: Evidence, source: ValueSource, { sites, sides, sightings }: FailureScene): Ranked[] {
   // A function that refuses a value, such as a validator or a home-made `assertEqual`, is only the messenger.
   const [site] = sites;
   const thrown = site?.expressions.find(
@@ -72,7 +72,7 @@ function withOwn(ranked: readonly Ranked[], own: Suspect, from: number): Suspect
 }
 
 /** The value is not the expected one. */
-export function blameResult(evidence: Evidence, scene: Scene): Suspect[] {
+export function blameResult(evidence: Evidence, scene: FailureScene): Suspect[] {
   const { source } = scene;
   const { stepId } = source;
   const code = evidence.code(stepId);
@@ -90,7 +90,7 @@ export function blameResult(evidence: Evidence, scene: Scene): Suspect[] {
 }
 
 /** Something was looked for and not found. */
-export function blameLookup(evidence: Evidence, scene: Scene, culprit: Sighting): Suspect[] {
+export function blameLookup(evidence: Evidence, scene: FailureScene, culprit: ObservedExpression): Suspect[] {
   const { source } = scene;
   const { code } = culprit;
   const ranked = rank(evidence, source, scene);
@@ -121,7 +121,11 @@ export function blameLookup(evidence: Evidence, scene: Scene, culprit: Sighting)
 }
 
 /** A tool or a parser refused what it was given. That is the doing of the step that computed it, if one did. */
-export function blameArguments(evidence: Evidence, { stepId, kind, error }: Failure, scene: Scene): Suspect[] {
+export function blameArguments(
+  evidence: Evidence,
+  { stepId, kind, error }: StepFailure,
+  scene: FailureScene,
+): Suspect[] {
   const [site] = scene.sites;
   if (!site) return [];
   const { code, expressions } = site;
@@ -152,7 +156,7 @@ export function blameArguments(evidence: Evidence, { stepId, kind, error }: Fail
 }
 
 /** A step that computes something else, and changes this value on the way. */
-function isSideEffect(evidence: Evidence, { stepId, name }: Link): boolean {
+function isSideEffect(evidence: Evidence, { stepId, name }: LineageLink): boolean {
   const code = evidence.code(stepId);
   const isMeant = code.references(name).some((use) => {
     const statement = use.getStatementParent();
@@ -164,7 +168,7 @@ function isSideEffect(evidence: Evidence, { stepId, name }: Link): boolean {
 }
 
 /** Whether an assertion about the name has passed. */
-function isChecked(evidence: Evidence, { stepId, name }: Link): boolean {
+function isChecked(evidence: Evidence, { stepId, name }: LineageLink): boolean {
   return evidence.view.steps.slice(evidence.positionOf(stepId)).some(({ id, source, state }) => {
     if (state !== "fresh" || !source.includes("assert") || !source.includes(name)) return false;
     const code = evidence.code(id);

@@ -1,19 +1,19 @@
 /** Collects what an instrumented step sees. Like the observer, it is sent into the sandbox as text. */
 import type { createObserver, Observation } from "./observer.ts";
 
-export interface Seen extends Observation {
+export interface ObservedValue extends Observation {
   /** Where a top-level name holds it. */
   path?: string;
 }
 
 /** Expressions are numbered by the code that instrumented them. */
-export interface Recording {
+export interface ProbeRecording {
   /** The name of the error that ended the step. */
   threw?: string;
   /** The last value of each tapped expression, in the order that they were computed. */
-  taps: { at: number; value: Seen }[];
+  taps: { at: number; value: ObservedValue }[];
   /** Reads of a property that was not there, with the last object that lacked it. `hits` counts the reads that found it. */
-  misses: { at: number; hits: number; owner: Seen }[];
+  misses: { at: number; hits: number; owner: ObservedValue }[];
 }
 
 export function createRecorder({ observe, locate }: ReturnType<typeof createObserver>) {
@@ -44,7 +44,7 @@ export function createRecorder({ observe, locate }: ReturnType<typeof createObse
     caught(error: unknown): void {
       threw = String((error as Error | undefined)?.name);
     },
-    report(names: [string, () => unknown][]): Recording {
+    report(names: [string, () => unknown][]): ProbeRecording {
       const named = names.flatMap(([name, read]): [string, unknown][] => {
         try {
           return [[name, read()]];
@@ -53,14 +53,14 @@ export function createRecorder({ observe, locate }: ReturnType<typeof createObse
         }
       });
       const values = [...taps.values(), ...misses.values()];
-      const seen = locate(values, named).map((path, at): Seen => ({ ...observe(values[at]), path }));
+      const seen = locate(values, named).map((path, at): ObservedValue => ({ ...observe(values[at]), path }));
       return {
         threw,
-        taps: Array.from(taps.keys(), (at, index) => ({ at, value: seen[index] as Seen })),
+        taps: Array.from(taps.keys(), (at, index) => ({ at, value: seen[index] as ObservedValue })),
         misses: Array.from(misses.keys(), (at, index) => ({
           at,
           hits: hits[at] ?? 0,
-          owner: seen[taps.size + index] as Seen,
+          owner: seen[taps.size + index] as ObservedValue,
         })),
       };
     },

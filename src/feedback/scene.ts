@@ -3,35 +3,36 @@ import type { NodePath } from "@babel/traverse";
 import { findTellingMiss } from "./blame.ts";
 import { accessedKeyOf, oneLine } from "./classify.ts";
 import { child, children, contains, expressionsAround, isCall, isMember, keyOf } from "./code.ts";
-import type { Evidence, Miss } from "./evidence.ts";
-import type { Failure } from "./findings.ts";
-import type { Site, Spot } from "./instrument.ts";
-import { type Source, sourceOf } from "./lineage.ts";
-import type { Seen } from "./recorder.ts";
+import type { Evidence, MissingProperty } from "./evidence.ts";
+import type { StepFailure } from "./findings.ts";
+import type { ExpressionSite, StatementSite } from "./instrument.ts";
+import { sourceOf, type ValueSource } from "./lineage.ts";
+import type { ObservedValue } from "./recorder.ts";
 
 const MAX_SITES = 4;
 
-export type Sighting = Spot & { value: Seen };
+export type ObservedExpression = ExpressionSite & { value: ObservedValue };
 
 /** The failure, seen again. */
-export interface Scene {
-  sites: Site[];
-  sightings: Sighting[];
+export interface FailureScene {
+  sites: StatementSite[];
+  sightings: ObservedExpression[];
   /** The value that could not be used. */
-  culprit: Sighting | undefined;
+  culprit: ObservedExpression | undefined;
   /** The two sides of a failed comparison. */
-  sides: { actual: Sighting | undefined; expected: string | undefined } | undefined;
-  source: Source;
-  miss: Miss | undefined;
+  sides: { actual: ObservedExpression | undefined; expected: string | undefined } | undefined;
+  source: ValueSource;
+  miss: MissingProperty | undefined;
 }
 
-export const textOf = ({ code, path }: Spot): string => oneLine(code.text(path), 60);
-export const isNullish = ({ value }: Sighting): boolean => value.type === "undefined" || value.type === "null";
+export const textOf = ({ code, path }: ExpressionSite): string => oneLine(code.text(path), 60);
+export const isNullish = ({ value }: ObservedExpression): boolean =>
+  value.type === "undefined" || value.type === "null";
 
-export async function revisit(evidence: Evidence, { stepId, error, kind, frames }: Failure): Promise<Scene> {
+export async function revisit(evidence: Evidence, { stepId, error, kind, frames }: StepFailure): Promise<FailureScene> {
   const sites = frames
     .filter((_, at) => at < MAX_SITES - 1 || at === frames.length - 1)
-    .map((frame): Site => {
+    .map((frame): StatementSite => {
       const code = evidence.code(frame.stepId);
       const path = code.at(frame);
       return { code, expressions: path ? expressionsAround(path) : [] };
@@ -65,11 +66,15 @@ export async function revisit(evidence: Evidence, { stepId, error, kind, frames 
   return { sites, sightings, culprit, sides, source, miss };
 }
 
-function findUncallable(misses: readonly Miss[], message: string): Miss | undefined {
+function findUncallable(misses: readonly MissingProperty[], message: string): MissingProperty | undefined {
   return misses.find(({ path, key }) => path.key === "callee" && message.includes(`.${key} is not a function`));
 }
 
-function findCulprit(sightings: readonly Sighting[], message: string, key: string | undefined): Sighting | undefined {
+function findCulprit(
+  sightings: readonly ObservedExpression[],
+  message: string,
+  key: string | undefined,
+): ObservedExpression | undefined {
   if (key !== undefined) {
     const owners = sightings.filter(
       (each) => isNullish(each) && each.path.key === "object" && each.path.parent.type === "MemberExpression",
@@ -89,7 +94,7 @@ function findCulprit(sightings: readonly Sighting[], message: string, key: strin
   );
 }
 
-function findSides(sites: readonly Site[], sightings: readonly Sighting[]): Scene["sides"] {
+function findSides(sites: readonly StatementSite[], sightings: readonly ObservedExpression[]): FailureScene["sides"] {
   for (const { code, expressions } of sites) {
     const call = code.paths.find(
       (path) =>
@@ -108,21 +113,22 @@ function findSides(sites: readonly Site[], sightings: readonly Sighting[]): Scen
       [left, right] = [child(left, "left"), child(left, "right")];
     }
     if (right && left.isLiteral()) [left, right] = [right, left];
-    const at = (wanted: NodePath | undefined): Sighting | undefined => sightings.find(({ path }) => path === wanted);
+    const at = (wanted: NodePath | undefined): ObservedExpression | undefined =>
+      sightings.find(({ path }) => path === wanted);
     return { actual: at(left), expected: at(right)?.value.sample ?? (right && oneLine(code.text(right), 120)) };
   }
   return undefined;
 }
 
 /** A promise that is used as if it were its result. */
-export function findPromise({ miss, culprit, sides, sightings }: Scene): Sighting | undefined {
+export function findPromise({ miss, culprit, sides, sightings }: FailureScene): ObservedExpression | undefined {
   if (miss?.owner.type === "Promise") {
     const holder = isMember(miss.path)
       ? child(miss.path, "object")
       : child(miss.path.parentPath?.parentPath ?? miss.path, "init");
     return { code: miss.code, path: holder, value: miss.owner };
   }
-  const isMisused = ({ path, value }: Sighting): boolean =>
+  const isMisused = ({ path, value }: ObservedExpression): boolean =>
     value.type === "Promise" &&
     (path.key === "object"
       ? !/^(?:then|catch|finally)$/.test(keyOf(path.parentPath as NodePath) ?? "")

@@ -29,7 +29,7 @@ export interface Diagnosis {
   issue: string;
   error: StepError;
   /** Where the error was thrown. This is in an earlier step if that step defines the function that threw. */
-  place?: Place;
+  place?: SourcePosition;
   values: InvolvedValue[];
   /** Previews of the two sides of a failed assertion. */
   assertion?: { actual: string; expected: string };
@@ -45,7 +45,7 @@ export interface Diagnosis {
   affectedSteps: string[];
 }
 
-export interface Place {
+export interface SourcePosition {
   stepId: string;
   /** From 1, in the step's own source. */
   line: number;
@@ -77,7 +77,7 @@ export interface Missing {
   /** For a property: the code that gave the object that lacks it. */
   owner?: string;
   /** For a property: where it is read. */
-  readAt?: Place;
+  readAt?: SourcePosition;
   /** For a property: whether other objects of the same collection have it. */
   partial?: boolean;
 }

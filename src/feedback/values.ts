@@ -2,19 +2,19 @@
 import { blameFlaw, blameMiss, blameType, nearKeysOf, sourceOfOwner } from "./blame.ts";
 import { oneLine } from "./classify.ts";
 import { child, isMember, isParameter, keyOf, nameOf } from "./code.ts";
-import type { Evidence, Input, Miss } from "./evidence.ts";
-import { type Failure, type Findings, type Lead, listOf } from "./findings.ts";
+import type { BoundInput, Evidence, MissingProperty } from "./evidence.ts";
+import { type Findings, listOf, type StepFailure, type SuspectCandidate } from "./findings.ts";
 import { lineageOf, suspectOf } from "./lineage.ts";
-import type { Flaw, Observation } from "./observer.ts";
+import type { Observation, ValueFlaw } from "./observer.ts";
 import { blameArguments, blameLookup, blameResult } from "./odds.ts";
-import type { Seen } from "./recorder.ts";
-import { findPromise, isNullish, revisit, type Scene, type Sighting, textOf } from "./scene.ts";
+import type { ObservedValue } from "./recorder.ts";
+import { type FailureScene, findPromise, isNullish, type ObservedExpression, revisit, textOf } from "./scene.ts";
 import { byNearness, isSwap } from "./spelling.ts";
 import type { InvolvedValue, Missing } from "./types.ts";
 
 const MAX_INPUTS_SHOWN = 4;
 
-export async function explainValues(evidence: Evidence, failure: Failure): Promise<Findings> {
+export async function explainValues(evidence: Evidence, failure: StepFailure): Promise<Findings> {
   const { stepId, kind, error } = failure;
   const scene = await revisit(evidence, failure);
   const { culprit, sides, source, miss } = scene;
@@ -59,10 +59,10 @@ export async function explainValues(evidence: Evidence, failure: Failure): Promi
 }
 
 /** What was seen to be wrong comes first. Only then do the odds decide. */
-async function findLeads(evidence: Evidence, failure: Failure, scene: Scene): Promise<Lead[]> {
+async function findLeads(evidence: Evidence, failure: StepFailure, scene: FailureScene): Promise<SuspectCandidate[]> {
   const { culprit, source, sightings, sites } = scene;
   const field = culprit && isMember(culprit.path) ? keyOf(culprit.path) : undefined;
-  const flaws: Flaw[] = ["undefined", "NaN", "empty"];
+  const flaws: ValueFlaw[] = ["undefined", "NaN", "empty"];
   if (sightings.some(({ value }) => value.type === "null")) flaws.push("null");
   if (sightings.some(({ value }) => value.flaws.some(({ flaw }) => flaw === "promise"))) flaws.push("promise");
   const flawed = await blameFlaw(evidence, source, flaws, field);
@@ -83,7 +83,7 @@ async function findLeads(evidence: Evidence, failure: Failure, scene: Scene): Pr
     : blameArguments(evidence, failure, scene);
 }
 
-async function describeMiss(evidence: Evidence, stepId: string, miss: Miss): Promise<Missing> {
+async function describeMiss(evidence: Evidence, stepId: string, miss: MissingProperty): Promise<Missing> {
   const { key, owner, code, path, hits } = miss;
   const [holder] = owner.path ? sourceOfOwner(evidence, stepId, miss).inputs : [];
   const whole =
@@ -104,7 +104,7 @@ async function describeMiss(evidence: Evidence, stepId: string, miss: Miss): Pro
   };
 }
 
-function summarizeMiss(miss: Miss, { name, owner, available, partial }: Missing, origin: string): string {
+function summarizeMiss(miss: MissingProperty, { name, owner, available, partial }: Missing, origin: string): string {
   const { path, type, keys } = miss.owner;
   const subject = path ?? owner ?? "the object";
   const near = nearKeysOf(miss)[0] ?? [...keys, ...miss.owner.inherited].find((other) => isSwap(name, other));
@@ -119,7 +119,7 @@ function summarizeMiss(miss: Miss, { name, owner, available, partial }: Missing,
   return `${isMember(miss.path) ? textOf(miss) : name} ${problem}: ${has}${origin}${near === undefined ? "" : `. Did you mean ${near}?`}`;
 }
 
-function summarizeCulprit(culprit: Sighting, message: string): string {
+function summarizeCulprit(culprit: ObservedExpression, message: string): string {
   const { type, shape } = culprit.value;
   return isNullish(culprit)
     ? `${textOf(culprit)} is ${type}: ${message}`
@@ -129,10 +129,10 @@ function summarizeCulprit(culprit: Sighting, message: string): string {
 /** The values at the place of the error, then the top-level names that they came from. */
 async function listValues(
   evidence: Evidence,
-  { culprit, miss, sides, sightings, source }: Scene,
+  { culprit, miss, sides, sightings, source }: FailureScene,
 ): Promise<InvolvedValue[]> {
   const values = new Map<string, InvolvedValue>();
-  const add = (expression: string, { shape, sample, path }: Seen, origin?: Input): void => {
+  const add = (expression: string, { shape, sample, path }: ObservedValue, origin?: BoundInput): void => {
     const [holder = origin] = evidence.inputsOf(source.stepId, [/^[^.[]*/.exec(path ?? "")?.[0] ?? ""]);
     const where = path === undefined || path === expression ? {} : { path };
     const made = holder ? { madeBy: holder.madeBy, changedBy: holder.changedBy } : { changedBy: [] };

@@ -38,7 +38,7 @@ export interface ChatChunk {
   choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null }[];
 }
 
-interface Call {
+interface PartialToolCall {
   index: number | undefined;
   id: string;
   name: string;
@@ -49,7 +49,7 @@ interface Call {
 export class ChatReply {
   readonly head: Omit<ChatChunk, "choices"> = {};
   readonly extras: ChatExtras = {};
-  readonly calls: Call[] = [];
+  readonly calls: PartialToolCall[] = [];
   text = "";
   isRefusal = false;
   /** Absent until the reply has ended. */
@@ -100,7 +100,7 @@ export class ChatReply {
   }
 
   /** The call that `delta` continues. Gemini gives no index, or 0 for every call, and at times no id. */
-  #findCall({ index, id, function: part }: CallDelta): Call | undefined {
+  #findCall({ index, id, function: part }: CallDelta): PartialToolCall | undefined {
     const sameIndex = this.calls.filter((call) => typeof index !== "number" || call.index === index);
     const call = sameIndex.findLast((each) => id && each.id === id) ?? sameIndex.at(-1);
     if (!call?.name || !part?.name) return call;

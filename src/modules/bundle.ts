@@ -10,9 +10,9 @@ import type { BuildOptions, Metafile, OnResolveArgs, OnResolveResult, OutputFile
 import { EsgError } from "../core/errors.ts";
 import { cached } from "./cache.ts";
 import { SHARED_OPTIONS, toCommonJs } from "./convert.ts";
-import { type Files, relativeTo } from "./files.ts";
+import { type ModuleFiles, relativeTo } from "./files.ts";
 import { findInnerFiles, handOutText, innerFileBody, withOwnExports } from "./inner-files.ts";
-import { isRelative, type Resolver, subpathsOf } from "./resolver.ts";
+import { isRelative, type ModuleResolver, subpathsOf } from "./resolver.ts";
 
 /** Starts a specifier that names a file or chunk from the folder of the importer's own package. */
 export const OWN_PACKAGE = "esg:package/";
@@ -30,13 +30,13 @@ export interface Bundle {
   stamps: Record<string, string>;
 }
 
-export function isEsModule(files: Files, path: string): boolean {
+export function isEsModule(files: ModuleFiles, path: string): boolean {
   if (!path.endsWith(".js")) return path.endsWith(".mjs");
   const scope = files.scopeOf(dirname(path));
   return (scope !== undefined && files.manifest(scope)?.type === "module") || MODULE_SYNTAX.test(files.read(path));
 }
 
-export function bundlePackage(files: Files, resolver: Resolver, folder: string): Promise<Bundle> {
+export function bundlePackage(files: ModuleFiles, resolver: ModuleResolver, folder: string): Promise<Bundle> {
   return cached(
     `package ${folder}`,
     ({ stamps }: Bundle) => Object.entries(stamps).every(([path, stamp]) => files.stamp(join(folder, path)) === stamp),
@@ -45,12 +45,12 @@ export function bundlePackage(files: Files, resolver: Resolver, folder: string):
 }
 
 class Bundler {
-  readonly #files: Files;
-  readonly #resolver: Resolver;
+  readonly #files: ModuleFiles;
+  readonly #resolver: ModuleResolver;
   readonly #folder: string;
   readonly #stamps: Record<string, string> = {};
 
-  constructor(files: Files, resolver: Resolver, folder: string) {
+  constructor(files: ModuleFiles, resolver: ModuleResolver, folder: string) {
     this.#files = files;
     this.#resolver = resolver;
     this.#folder = folder;
@@ -163,7 +163,7 @@ class Bundler {
   }
 
   /** The file found, if it is an ES module of this package. Anything else is resolved and checked when it is required. */
-  #ownModule(find: () => ReturnType<Resolver["resolve"]>): string | undefined {
+  #ownModule(find: () => ReturnType<ModuleResolver["resolve"]>): string | undefined {
     try {
       const target = find();
       if (!("path" in target) || this.#files.packageOf(target.path) !== this.#folder) return undefined;

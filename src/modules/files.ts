@@ -50,7 +50,7 @@ function statOf(path: string): Stats | undefined {
 const stampOf = (stats: Stats | undefined): string =>
   stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
 
-export class Files {
+export class ModuleFiles {
   readonly root: string;
   /** The files whose change, or arrival, would change an answer. */
   readonly watched = new Set<string>();

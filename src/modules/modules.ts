@@ -4,9 +4,9 @@ import { EsgError } from "../core/errors.ts";
 import { hashOf } from "../core/hash.ts";
 import { type Bundle, bundlePackage, CHUNK, isEsModule, OWN_PACKAGE } from "./bundle.ts";
 import { convertFile } from "./convert.ts";
-import { Files, relativeTo, remember } from "./files.ts";
+import { ModuleFiles, relativeTo, remember } from "./files.ts";
 import { builtinIdOf, readLibrary } from "./library.ts";
-import { EMPTY_MODULE, Resolver } from "./resolver.ts";
+import { EMPTY_MODULE, ModuleResolver } from "./resolver.ts";
 
 const MAX_PAYLOAD_CHARS = 8192;
 
@@ -54,22 +54,22 @@ export class Modules {
   }
 
   #snapshot(): Snapshot {
-    this.#current ??= new Snapshot(new Files(this.#options.root, (path) => this.#options.canRead(path)));
+    this.#current ??= new Snapshot(new ModuleFiles(this.#options.root, (path) => this.#options.canRead(path)));
     return this.#current;
   }
 }
 
 /** Gives one answer to each call, however the disk changes during a run. */
 class Snapshot {
-  readonly files: Files;
-  readonly #resolver: Resolver;
+  readonly files: ModuleFiles;
+  readonly #resolver: ModuleResolver;
   readonly #answers = new Map<string, Promise<string>>();
   readonly #fingerprints = new Map<string, Promise<string>>();
   readonly #bundles = new Map<string, Promise<Bundle>>();
 
-  constructor(files: Files) {
+  constructor(files: ModuleFiles) {
     this.files = files;
-    this.#resolver = new Resolver(files);
+    this.#resolver = new ModuleResolver(files);
   }
 
   answer(call: Call): Promise<string> {

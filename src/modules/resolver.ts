@@ -2,13 +2,13 @@
 import { basename, dirname, extname, isAbsolute, join, resolve } from "node:path";
 import { exports as matchExports, imports as matchImports } from "resolve.exports";
 import { EsgError } from "../core/errors.ts";
-import { ancestorsOf, type Files, type Manifest, remember } from "./files.ts";
+import { ancestorsOf, type Manifest, type ModuleFiles, remember } from "./files.ts";
 import { builtinIdOf, checkInLibrary } from "./library.ts";
 
 /** What a package's "browser" field turns a module into by mapping it to false. */
 export const EMPTY_MODULE = "esg:empty";
 
-export type Target = { builtin: string } | { path: string };
+export type ImportTarget = { builtin: string } | { path: string };
 
 const EXTENSIONS = [".js", ".json", ".ts", ".mjs", ".cjs", ".mts", ".cts"];
 const DEFAULT_EXPORT = /\bexport\s+default\b|\bexport\s*\{[^}]*\bdefault\s*[,}]/;
@@ -17,17 +17,17 @@ export function isRelative(specifier: string): boolean {
   return /^\.\.?(\/|$)/.test(specifier);
 }
 
-export class Resolver {
-  readonly #files: Files;
+export class ModuleResolver {
+  readonly #files: ModuleFiles;
   readonly #prefersRequire = new Map<string, boolean>();
   readonly #replacements = new Map<string, Map<string, unknown>>();
 
-  constructor(files: Files) {
+  constructor(files: ModuleFiles) {
     this.#files = files;
   }
 
   /** `folder` is the real folder of the importing module. */
-  resolve(specifier: string, folder: string): Target {
+  resolve(specifier: string, folder: string): ImportTarget {
     if (isRelative(specifier) || isAbsolute(specifier)) return this.#resolvePath(resolve(folder, specifier), specifier);
     const owner = this.#files.packageOf(folder);
     const replaced = owner ? this.#replace(owner, specifier) : undefined;
@@ -36,7 +36,7 @@ export class Resolver {
   }
 
   /** The file behind "." or "./subpath" of the package in `folder`. */
-  resolveExport(folder: string, subpath: string, specifier: string): Target {
+  resolveExport(folder: string, subpath: string, specifier: string): ImportTarget {
     const manifest = this.#files.manifest(folder);
     if (!manifest?.exports) return this.#resolvePath(join(folder, subpath), specifier);
     const order = this.#isBetterRequired(folder, manifest) ? [true, false] : [false, true];
@@ -52,7 +52,7 @@ export class Resolver {
     );
   }
 
-  #resolveBare(specifier: string, folder: string): Target {
+  #resolveBare(specifier: string, folder: string): ImportTarget {
     const builtin = builtinIdOf(specifier);
     if (builtin) {
       if (builtin !== "esg:host") checkInLibrary(builtin);
@@ -80,7 +80,7 @@ export class Resolver {
     );
   }
 
-  #resolvePrivate(specifier: string, folder: string): Target {
+  #resolvePrivate(specifier: string, folder: string): ImportTarget {
     const scope = this.#files.scopeOf(folder);
     const manifest = scope && this.#files.manifest(scope);
     const target = manifest && firstMatch(() => matchImports({ name: "", ...manifest }, specifier, { browser: true }));
@@ -90,7 +90,7 @@ export class Resolver {
     return isRelative(target) ? this.#resolvePath(join(scope, target), specifier) : this.#resolveBare(target, scope);
   }
 
-  #resolvePath(path: string, specifier: string): Target {
+  #resolvePath(path: string, specifier: string): ImportTarget {
     const files = this.#files;
     const found = this.#findFile(path) ?? this.#findMain(path);
     if (!found) {
@@ -126,7 +126,7 @@ export class Resolver {
   }
 
   /** Applies the package's "browser" table to a real path or a bare specifier. */
-  #replace(owner: string, key: string): Target | undefined {
+  #replace(owner: string, key: string): ImportTarget | undefined {
     const table = remember(this.#replacements, owner, () => {
       const browser = this.#files.manifest(owner)?.browser;
       const entries = Object.entries(typeof browser === "object" && browser ? browser : {});

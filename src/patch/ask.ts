@@ -12,26 +12,26 @@ import type { PromptMessage } from "./prompt.ts";
 /** A model of your own: it is given the prompt, and returns the reply's text. */
 export type ModelFunction = (messages: PromptMessage[], context: { signal: AbortSignal }) => string | Promise<string>;
 
-export interface Answer {
+export interface PatchAnswer {
   text: string;
   model: string;
   stopReason?: string;
   usage: Usage;
 }
 
-export interface Asker {
+export interface PatchModel {
   name: string;
   ask(
     messages: PromptMessage[],
     context: Pick<ModelRequest, "signal" | "onRetry"> & { price?: ModelPrice },
-  ): Promise<Answer>;
+  ): Promise<PatchAnswer>;
 }
 
 /** Throws "no-api-key" if a model is named, or left to the default, and there is nowhere to reach it. */
 export async function createAsker(
   choice: string | LanguageModel | ModelFunction | undefined,
   effort?: Effort,
-): Promise<Asker> {
+): Promise<PatchModel> {
   const model =
     typeof choice === "function" ? fromFunction(choice) : typeof choice === "object" ? choice : createModel(choice);
   const name = model.server?.model ?? model.name;

@@ -3,7 +3,7 @@ import jsTokens from "js-tokens";
 import { analyze } from "../analyzer/analyze.ts";
 import { findMarkers } from "../program/markers.ts";
 import { hasCode, toSource } from "../program/text.ts";
-import type { Edit, Patch } from "./types.ts";
+import type { Patch, PatchEdit } from "./types.ts";
 
 const MAX_REPLY_CHARS = 1_000_000;
 const MAX_DESCRIPTION_CHARS = 200;
@@ -75,7 +75,7 @@ const withoutLayout = (code: string): string =>
     .filter((value) => value !== "" && value !== ";")
     .join(" ");
 
-function chooseEdits(codes: string[], stepId: string, sources: Sources): Edit[] {
+function chooseEdits(codes: string[], stepId: string, sources: Sources): PatchEdit[] {
   const changes = (id: string, code: string): boolean =>
     !sources.has(id) || withoutLayout(code) !== withoutLayout(sources.get(id) ?? "");
   const marked = new Map<string, string>();
@@ -87,7 +87,7 @@ function chooseEdits(codes: string[], stepId: string, sources: Sources): Edit[] 
     for (const [id, source] of cells ?? []) if (changes(id, source) || !marked.has(id)) marked.set(id, source);
   }
 
-  const edits: Edit[] = [];
+  const edits: PatchEdit[] = [];
   const ids = [...sources.keys()];
   const anchor = [...marked.keys()].find((id) => sources.has(id)) ?? stepId;
   let after = ids[ids.indexOf(anchor) - 1] ?? null;

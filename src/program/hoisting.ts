@@ -3,7 +3,7 @@ import type { Node } from "@babel/types";
 import { babel } from "../analyzer/parser-packages.ts";
 import { ownStatements } from "../core/syntax.ts";
 
-export interface Piece {
+export interface ScriptPiece {
   readonly nodes: readonly Node[];
   readonly code: string;
   /** The name of the function that it declares, if it is a function declaration. */
@@ -13,7 +13,7 @@ export interface Piece {
 /** Words in strings and comments count too, which at worst declares a variable earlier than need be. */
 const WORD = /(?<![\p{ID_Continue}$]|[^.]\.)[\p{ID_Start}$_][\p{ID_Continue}$]*/gu;
 
-function varsOf({ nodes }: Piece): string[] {
+function varsOf({ nodes }: ScriptPiece): string[] {
   return nodes
     .flatMap((node) => [...ownStatements(node)])
     .filter((node) => node.type === "VariableDeclaration" && node.kind === "var")
@@ -21,7 +21,7 @@ function varsOf({ nodes }: Piece): string[] {
 }
 
 /** For each piece, in running order: the names that it is the first to use, itself or through a function, and that only a later piece declares. */
-export function findEarlyVars(pieces: readonly Piece[]): string[][] {
+export function findEarlyVars(pieces: readonly ScriptPiece[]): string[][] {
   const declared = pieces.map(varsOf);
   const waiting = new Set(declared.flat());
   const uncalled = new Map(pieces.flatMap(({ functionName, code }) => (functionName ? [[functionName, code]] : [])));

@@ -10,7 +10,7 @@ import type { Step } from "../core/step.ts";
 import { MAX_RETIRED } from "./limits.ts";
 
 /** A step as found in the text. */
-export interface Draft {
+export interface StepDraft {
   readonly id: string;
   readonly source: string;
   /**
@@ -21,7 +21,7 @@ export interface Draft {
 }
 
 /** A removed step, remembered in case it comes back. */
-export interface Retired {
+export interface RemovedStep {
   readonly id: string;
   readonly codeHash: string;
   readonly key: string;
@@ -35,14 +35,14 @@ export function newKey(): string {
 }
 
 /** The retired list, oldest first, after these steps left. One large removal is remembered whole, so it can be undone. */
-export function retire(retired: readonly Retired[], removed: readonly Step[]): readonly Retired[] {
+export function retire(retired: readonly RemovedStep[], removed: readonly Step[]): readonly RemovedStep[] {
   if (removed.length === 0) return retired;
   const added = removed.map(({ id, source, key }) => ({ id, codeHash: hashOf(source), key }));
   return retired.concat(added).slice(-Math.max(MAX_RETIRED, added.length));
 }
 
 /** The retired step that a single new step is the return of. */
-export function findRetired(retired: readonly Retired[], draft: Draft): Retired | undefined {
+export function findRetired(retired: readonly RemovedStep[], draft: StepDraft): RemovedStep | undefined {
   if (retired.length === 0) return undefined;
   const codeHash = hashOf(draft.source);
   const byId = retired.findLast((entry) => entry.id === draft.id);
@@ -52,23 +52,23 @@ export function findRetired(retired: readonly Retired[], draft: Draft): Retired 
 
 /** For each draft, the old or retired step that it continues: by id, then code, then position. */
 export function matchSteps(
-  drafts: readonly Draft[],
+  drafts: readonly StepDraft[],
   old: readonly Step[],
-  retired: readonly Retired[],
-): (Step | Retired | undefined)[] {
-  const matches: (Step | Retired | undefined)[] = drafts.map(() => undefined);
-  const taken = new Set<Step | Retired>();
-  const pair = (index: number, candidate: Step | Retired | undefined): void => {
+  retired: readonly RemovedStep[],
+): (Step | RemovedStep | undefined)[] {
+  const matches: (Step | RemovedStep | undefined)[] = drafts.map(() => undefined);
+  const taken = new Set<Step | RemovedStep>();
+  const pair = (index: number, candidate: Step | RemovedStep | undefined): void => {
     if (!candidate || taken.has(candidate) || matches[index]) return;
     matches[index] = candidate;
     taken.add(candidate);
   };
   const unmatched = (): number[] => [...drafts.keys()].filter((index) => !matches[index]);
-  const draftAt = (index: number): Draft => drafts[index] as Draft;
-  const pairByCode = <T extends Step | Retired>(
+  const draftAt = (index: number): StepDraft => drafts[index] as StepDraft;
+  const pairByCode = <T extends Step | RemovedStep>(
     candidates: readonly T[],
     codeOf: (candidate: T) => string,
-    codeOfDraft: (draft: Draft) => string,
+    codeOfDraft: (draft: StepDraft) => string,
   ): void => {
     const free = Map.groupBy(
       candidates.filter((candidate) => !taken.has(candidate)),
@@ -88,7 +88,7 @@ export function matchSteps(
   };
   const oldById = new Map(old.map((step) => [step.id, step]));
   const retiredById = new Map(retired.map((entry) => [entry.id, entry]));
-  const pairById = (byId: ReadonlyMap<string, Step | Retired>, naming: Draft["naming"]): void => {
+  const pairById = (byId: ReadonlyMap<string, Step | RemovedStep>, naming: StepDraft["naming"]): void => {
     drafts.forEach((draft, index) => {
       if (draft.naming === naming) pair(index, byId.get(draft.id));
     });
@@ -119,13 +119,13 @@ function sourceOf(step: { readonly source: string }): string {
 
 /** Position is counted from the last step that both programs have, so an insertion further up does not shift it. */
 function findGaps(
-  matches: readonly (Step | Retired | undefined)[],
+  matches: readonly (Step | RemovedStep | undefined)[],
   old: readonly Step[],
-  taken: ReadonlySet<Step | Retired>,
+  taken: ReadonlySet<Step | RemovedStep>,
 ): { indexes: number[]; steps: Step[] }[] {
   let gap: { indexes: number[]; steps: Step[] } | undefined;
-  const gaps = new Map<Step | Retired | undefined, { indexes: number[]; steps: Step[] }>();
-  let anchor: Step | Retired | undefined;
+  const gaps = new Map<Step | RemovedStep | undefined, { indexes: number[]; steps: Step[] }>();
+  let anchor: Step | RemovedStep | undefined;
   for (const step of old) {
     if (taken.has(step)) anchor = step;
     else {
@@ -143,7 +143,11 @@ function findGaps(
 }
 
 /** Candidate pairs, best first. Where steps were also added or removed, position is ambiguous and likeness decides. */
-function pairWithin(indexes: readonly number[], steps: readonly Step[], drafts: readonly Draft[]): [number, Step][] {
+function pairWithin(
+  indexes: readonly number[],
+  steps: readonly Step[],
+  drafts: readonly StepDraft[],
+): [number, Step][] {
   if (indexes.length === steps.length || indexes.length * steps.length > MAX_COMPARISONS) {
     return indexes.slice(0, steps.length).map((index, at) => [index, steps[at] as Step]);
   }
@@ -167,7 +171,7 @@ function likenessOf(a: ReadonlySet<string>, b: ReadonlySet<string>): number {
 }
 
 /** The step for a draft: the very object that it was, where nothing about it changed. */
-export function toStep(id: string, source: string, match: Step | Retired | undefined): Step {
+export function toStep(id: string, source: string, match: Step | RemovedStep | undefined): Step {
   if (match && "source" in match && match.id === id && match.source === source) return match;
   return { id, source, key: match?.key ?? newKey() };
 }

@@ -6,8 +6,8 @@
  */
 import { EsgError } from "../core/errors.ts";
 import type { Step } from "../core/step.ts";
-import type { Draft } from "./identity.ts";
-import type { Cell, Layout, Place } from "./layout.ts";
+import type { StepDraft } from "./identity.ts";
+import type { InsertionPoint, ProgramCell, ProgramLayout } from "./layout.ts";
 import { checkProgramSize, checkStepCount, checkStepSize } from "./limits.ts";
 import { checkId, endsOpen, findMarkers, withTitle } from "./markers.ts";
 import {
@@ -44,12 +44,12 @@ interface Frame {
 const POSITIONAL_ID = /^step_\d+$/;
 const sizeOf = (block: Block | undefined): number => (block ? block.head.length + block.body.length : 0);
 
-function readBlocks(text: string): { preface: string; blocks: Block<Draft>[] } {
+function readBlocks(text: string): { preface: string; blocks: Block<StepDraft>[] } {
   let preface = prefaceOf(text);
   const rest = text.slice(preface.length);
   const markers = findMarkers(rest);
   const lineAt = (offset: number): number => countLineEnds(preface + rest.slice(0, offset)) + 1;
-  const blocks: Block<Draft>[] = [];
+  const blocks: Block<StepDraft>[] = [];
   const starts = new Map<string, { offset: number; unnamed: boolean }>();
 
   const addStep = (offset: number, head: string, title: string, body: string): void => {
@@ -89,7 +89,7 @@ export function isPositional(id: string): boolean {
   return POSITIONAL_ID.test(id);
 }
 
-export class MarkedFile implements Layout {
+export class MarkedFile implements ProgramLayout {
   readonly steps: readonly Step[];
   readonly #frame: Frame;
   readonly #blocks: readonly Block[];
@@ -97,7 +97,7 @@ export class MarkedFile implements Layout {
   /** The steps that leave a template literal or comment open, which text further down could close. */
   #open: readonly Step[] | undefined;
   #text: string | undefined;
-  #cells: readonly Cell[] | undefined;
+  #cells: readonly ProgramCell[] | undefined;
   #lines: readonly number[] | undefined;
 
   private constructor(frame: Frame, blocks: readonly Block[], steps: readonly Step[], size: number) {
@@ -108,7 +108,7 @@ export class MarkedFile implements Layout {
   }
 
   /** `identify` gives each step that was found its key. */
-  static read(text: string, identify: (drafts: readonly Draft[]) => readonly Step[]): MarkedFile {
+  static read(text: string, identify: (drafts: readonly StepDraft[]) => readonly Step[]): MarkedFile {
     const { preface, blocks } = readBlocks(text);
     const steps = identify(blocks.flatMap((block) => block.step ?? []));
     let next = 0;
@@ -128,11 +128,11 @@ export class MarkedFile implements Layout {
     return this.#text;
   }
 
-  get cells(): readonly Cell[] {
+  get cells(): readonly ProgramCell[] {
     if (this.#cells === undefined) {
       const { preface, eol } = this.#frame;
       let next = countLineEnds(endOpening(preface, eol)) + 1;
-      this.#cells = this.#blocks.map(({ head, body, step }): Cell => {
+      this.#cells = this.#blocks.map(({ head, body, step }): ProgramCell => {
         const line = head === "" ? next : next + 1;
         next = line + countLineEnds(endLine(body, eol));
         return step
@@ -148,13 +148,13 @@ export class MarkedFile implements Layout {
     return this.#lines[index] ?? 1;
   }
 
-  insert(step: Step, place: Place): MarkedFile {
+  insert(step: Step, place: InsertionPoint): MarkedFile {
     checkStepCount(this.steps.length + 1);
     const block = { head: this.#markerFor(step.id), body: this.#bodyFor(step), step, unnamed: false };
     return this.#edit(undefined, block, place);
   }
 
-  replace(index: number, step: Step, place?: Place): MarkedFile {
+  replace(index: number, step: Step, place?: InsertionPoint): MarkedFile {
     const old = this.#blocks[this.#blockOf(index)] as Block;
     if (step === old.step) return this.#edit(index, old, place);
     // Without a marker, these would be taken for the file's preface.
@@ -169,7 +169,7 @@ export class MarkedFile implements Layout {
     return this.#edit(index, undefined, undefined);
   }
 
-  addMarkdown(prose: string, place: Place): MarkedFile {
+  addMarkdown(prose: string, place: InsertionPoint): MarkedFile {
     const body = withLineEnds(`${toComments(prose)}\n`, this.#frame.eol);
     return this.#edit(undefined, { head: this.#markerFor("[markdown]"), body, step: undefined, unnamed: false }, place);
   }
@@ -200,7 +200,7 @@ export class MarkedFile implements Layout {
   }
 
   /** Takes out the step at `index`, and puts `added` at `place`, or else where that step was. */
-  #edit(index: number | undefined, added: Block | undefined, place: Place | undefined): MarkedFile {
+  #edit(index: number | undefined, added: Block | undefined, place: InsertionPoint | undefined): MarkedFile {
     const from = index === undefined ? undefined : { step: index, block: this.#blockOf(index) };
     const to = place === undefined || place === index ? from : this.#locate(place);
     const blocks = relocate(this.#blocks, from?.block, to?.block, added);
@@ -221,7 +221,7 @@ export class MarkedFile implements Layout {
     return file;
   }
 
-  #locate(place: Place): { step: number; block: number } {
+  #locate(place: InsertionPoint): { step: number; block: number } {
     if (place === "first") return { step: 0, block: 0 };
     if (place === "last") return { step: this.steps.length, block: this.#blocks.length };
     return { step: place + 1, block: this.#blockOf(place) + 1 };

@@ -1,8 +1,8 @@
 import { createRequire } from "node:module";
 import { EsgError } from "../core/errors.ts";
 import type { Step } from "../core/step.ts";
-import { findRetired, matchSteps, newKey, type Retired, retire, toStep } from "./identity.ts";
-import type { Cell, Layout, Place } from "./layout.ts";
+import { findRetired, matchSteps, newKey, type RemovedStep, retire, toStep } from "./identity.ts";
+import type { InsertionPoint, ProgramCell, ProgramLayout } from "./layout.ts";
 import { checkProgramSize, checkStepSize, MAX_ID_CHARS } from "./limits.ts";
 import { isPositional, MarkedFile } from "./marked-file.ts";
 import { checkId } from "./markers.ts";
@@ -10,13 +10,13 @@ import { type Split, SplitScript } from "./split-script.ts";
 import { StepIndex } from "./step-index.ts";
 import { toSource } from "./text.ts";
 
-export type { Cell } from "./layout.ts";
+export type { ProgramCell } from "./layout.ts";
 
 export interface ProgramJSON {
   readonly text: string;
   readonly split: Split | false;
   readonly keys: readonly string[];
-  readonly retired: readonly Retired[];
+  readonly retired: readonly RemovedStep[];
 }
 
 export interface Placement {
@@ -31,11 +31,11 @@ export class Program {
     [],
   );
 
-  readonly #layout: Layout;
-  readonly #retired: readonly Retired[];
+  readonly #layout: ProgramLayout;
+  readonly #retired: readonly RemovedStep[];
   #index: StepIndex | undefined;
 
-  private constructor(layout: Layout, retired: readonly Retired[], index?: StepIndex) {
+  private constructor(layout: ProgramLayout, retired: readonly RemovedStep[], index?: StepIndex) {
     this.#layout = layout;
     this.#retired = retired;
     this.#index = index;
@@ -64,7 +64,7 @@ export class Program {
     return this.#layout.steps;
   }
 
-  get cells(): readonly Cell[] {
+  get cells(): readonly ProgramCell[] {
     return this.#layout.cells;
   }
 
@@ -165,13 +165,13 @@ export class Program {
     return this.#isUnparsed() ? [] : this.steps;
   }
 
-  #succeededBy(layout: Layout): Program {
+  #succeededBy(layout: ProgramLayout): Program {
     const live = new Set(layout.steps.map((step) => step.key));
     const isGone = ({ key }: { key: string }): boolean => !live.has(key);
     return new Program(layout, retire(this.#retired.filter(isGone), this.#identified().filter(isGone)));
   }
 
-  #placeAfter(id: string | null): Place {
+  #placeAfter(id: string | null): InsertionPoint {
     return id === null ? "first" : this.#require(id);
   }
 

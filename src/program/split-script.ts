@@ -4,8 +4,8 @@
  */
 import { EsgError } from "../core/errors.ts";
 import type { Step } from "../core/step.ts";
-import { type Draft, matchSteps, newKey, type Retired, toStep } from "./identity.ts";
-import type { Cell, Layout, Place } from "./layout.ts";
+import { matchSteps, newKey, type RemovedStep, type StepDraft, toStep } from "./identity.ts";
+import type { InsertionPoint, ProgramCell, ProgramLayout } from "./layout.ts";
 import { checkProgramSize, checkStepCount, checkStepSize } from "./limits.ts";
 import { findStatements, type Statement } from "./statements.ts";
 import {
@@ -58,7 +58,7 @@ function createNamer(taken: Set<string>): (name: string) => string {
   };
 }
 
-function toDrafts(text: string, strict: boolean, statements: readonly Statement[]): Draft[] {
+function toDrafts(text: string, strict: boolean, statements: readonly Statement[]): StepDraft[] {
   checkStepCount(statements.length);
   const nameFor = createNamer(new Set());
   const declarations = Map.groupBy(
@@ -74,11 +74,11 @@ function toDrafts(text: string, strict: boolean, statements: readonly Statement[
   });
 }
 
-export class SplitScript implements Layout {
+export class SplitScript implements ProgramLayout {
   readonly text: string;
   readonly steps: readonly Step[];
   readonly split: Split;
-  #cells: readonly Cell[] | undefined;
+  #cells: readonly ProgramCell[] | undefined;
 
   private constructor(text: string, steps: readonly Step[], split: Split) {
     this.text = text;
@@ -86,7 +86,7 @@ export class SplitScript implements Layout {
     this.split = split;
   }
 
-  static read(text: string, old: readonly Step[], retired: readonly Retired[]): SplitScript {
+  static read(text: string, old: readonly Step[], retired: readonly RemovedStep[]): SplitScript {
     const found = findStatements(text);
     if ("syntaxError" in found) {
       const span = { id: WHOLE_ID, start: prefaceOf(text).length, end: text.length };
@@ -121,8 +121,8 @@ export class SplitScript implements Layout {
     text: string,
     strict: boolean,
     statements: readonly Statement[],
-    drafts: readonly Draft[],
-    matches: readonly (Step | Retired | undefined)[],
+    drafts: readonly StepDraft[],
+    matches: readonly (Step | RemovedStep | undefined)[],
     keptIds: readonly (string | undefined)[],
   ): SplitScript {
     const nameFor = createNamer(new Set(keptIds.filter((id) => id !== undefined)));
@@ -135,7 +135,7 @@ export class SplitScript implements Layout {
     return new SplitScript(text, steps, { strict, spans, whole: false });
   }
 
-  get cells(): readonly Cell[] {
+  get cells(): readonly ProgramCell[] {
     if (this.#cells === undefined) {
       const lines = new Map<number, number>();
       let line = 1;
@@ -156,11 +156,11 @@ export class SplitScript implements Layout {
     return this.cells[index]?.line ?? 1;
   }
 
-  insert(step: Step, place: Place): SplitScript {
+  insert(step: Step, place: InsertionPoint): SplitScript {
     return this.#insertText(this.#codeOf(step), place, step);
   }
 
-  replace(index: number, step: Step, place?: Place): SplitScript {
+  replace(index: number, step: Step, place?: InsertionPoint): SplitScript {
     if (place !== undefined && place !== index) {
       return this.remove(index).insert(step, typeof place === "number" && place > index ? place - 1 : place);
     }
@@ -177,7 +177,7 @@ export class SplitScript implements Layout {
   }
 
   /** A split script has no cells of prose, so this is a plain comment. */
-  addMarkdown(prose: string, place: Place): SplitScript {
+  addMarkdown(prose: string, place: InsertionPoint): SplitScript {
     return this.#insertText(withLineEnds(toComments(prose), lineEndOf(this.text)), place, undefined);
   }
 
@@ -189,7 +189,7 @@ export class SplitScript implements Layout {
     return withLineEnds(ownCode(source, this.split.strict), lineEndOf(this.text));
   }
 
-  #insertText(code: string, place: Place, step: Step | undefined): SplitScript {
+  #insertText(code: string, place: InsertionPoint, step: Step | undefined): SplitScript {
     const eol = lineEndOf(this.text);
     let at = this.text.length;
     if (place === "first") at = this.split.spans.reduce((least, span) => Math.min(least, span.start), at);
@@ -235,7 +235,7 @@ export class SplitScript implements Layout {
       });
       const matches = found.statements.map((statement, at) => {
         const other = others.get(statement.start);
-        const code = ownCode((drafts[at] as Draft).source, this.split.strict);
+        const code = ownCode((drafts[at] as StepDraft).source, this.split.strict);
         return other && ownCode(other.source, this.split.strict) === code ? other : undefined;
       });
       const added = [...matches.keys()].filter((at) => !matches[at]);
@@ -243,7 +243,7 @@ export class SplitScript implements Layout {
       if (step) {
         // Several statements become several steps. The one most like the old step carries on its id and journal.
         const like = { ...step, source: this.steps[replaced ?? -1]?.source ?? step.source };
-        const pieces = added.map((at) => drafts[at] as Draft);
+        const pieces = added.map((at) => drafts[at] as StepDraft);
         const heir = added[matchSteps(pieces, [like], []).indexOf(like)];
         if (heir !== undefined) matches[heir] = step;
       }

@@ -3,7 +3,7 @@ import type { LedgerCall, Settlement } from "../core/ledger.ts";
 import type { RunReport, StepReport } from "../core/report.ts";
 import type { Status, Variable } from "../core/trace.ts";
 import { checkExecOptions, checkRunOptions } from "../engine/options.ts";
-import type { Change, Revision } from "../engine/revisions.ts";
+import type { Revision, RevisionChange } from "../engine/revisions.ts";
 import { Session } from "../engine/session.ts";
 import type {
   Collected,
@@ -257,7 +257,7 @@ export class Workspace implements AsyncDisposable {
     return this.close();
   }
 
-  #edit(change: Change, edit: (program: Program) => Program): Promise<void> {
+  #edit(change: RevisionChange, edit: (program: Program) => Program): Promise<void> {
     return this.#inTurn(async (session) => {
       const program = edit(session.program);
       if (program !== session.program) await session.revisions.commit(program, change);

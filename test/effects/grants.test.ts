@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Access } from "../../src/effects/grants.ts";
+import { AccessPolicy } from "../../src/effects/grants.ts";
 import { folder } from "../support/effects.ts";
 
 test.each([
@@ -19,7 +19,7 @@ test.each([
   ["[::1]:3000", "http://[::1]:3000", true],
   ["*", "https://example.com", true],
 ])("the grant %j and %s: %s", (grant, url, allowed) => {
-  expect(new Access(".", { net: [grant] }).canFetch(new URL(url))).toBe(allowed);
+  expect(new AccessPolicy(".", { net: [grant] }).canFetch(new URL(url))).toBe(allowed);
 });
 
 test.each([
@@ -32,5 +32,5 @@ test.each([
   ["data/own.db-wal", false],
 ])("a grant on data and the path %s: %s", (path, allowed) => {
   const root = folder();
-  expect(new Access(root, { read: ["data/"] }, ["data/own.db"]).canRead(`${root}/${path}`)).toBe(allowed);
+  expect(new AccessPolicy(root, { read: ["data/"] }, ["data/own.db"]).canRead(`${root}/${path}`)).toBe(allowed);
 });

@@ -3,7 +3,7 @@ import { messageOf } from "../../core/errors.ts";
 import { hashOf } from "../../core/hash.ts";
 import { changesOutside, isAction } from "../call-record.ts";
 import { errorDataOf, isUnknownStatus, wasNeverSent } from "../errors.ts";
-import type { Access } from "../grants.ts";
+import type { AccessPolicy } from "../grants.ts";
 import { likenessOf, type Mask } from "../likeness.ts";
 import type { CallOutcome, OutsideCall, RefusedCall } from "../outside-call.ts";
 import { identifyData } from "../tools/identity.ts";
@@ -18,7 +18,7 @@ const CREDENTIAL_HEADERS = ["authorization", "proxy-authorization", "cookie"];
 const BODY_HEADERS = ["content-encoding", "content-language", "content-location", "content-type", "content-length"];
 
 export function prepareFetch(
-  access: Access,
+  access: AccessPolicy,
   effectOf: RequestEffectFinder,
   payload: string,
 ): OutsideCall | RefusedCall {
@@ -97,7 +97,7 @@ export function notGranted(url: URL, how: string): string {
 
 /** Redirects are followed here, so that each hop is checked before anything is sent to it. */
 async function follow(
-  access: Access,
+  access: AccessPolicy,
   first: HttpRequest,
   mode: FetchRequest["redirect"],
   signal: AbortSignal,

@@ -2,9 +2,9 @@ import { hashOf } from "../../core/hash.ts";
 import type { Basis } from "../types.ts";
 import { bytesAnswer, bytesOf, errorAnswer, jsonAnswer, textAnswer } from "../wire.ts";
 import { asFileError, MAX_FILE_BYTES } from "./nodes.ts";
-import { operate, type Result } from "./operations.ts";
+import { type FileResult, operate } from "./operations.ts";
 import type { FileRequest } from "./request.ts";
-import type { View } from "./view.ts";
+import type { FileSystemView } from "./view.ts";
 
 const SYSTEM_CALLS = {
   read: "open",
@@ -35,7 +35,10 @@ export const BAD_PATH_ANSWER = errorAnswer({
 
 export type FileBasis = Basis & { type: "file" };
 
-export async function answerFileCall(view: View, request: FileRequest): Promise<{ basis: FileBasis; answer: string }> {
+export async function answerFileCall(
+  view: FileSystemView,
+  request: FileRequest,
+): Promise<{ basis: FileBasis; answer: string }> {
   if (request.op === "write") {
     const bytes = bytesOf(request.data);
     request.size = bytes.length;
@@ -57,7 +60,10 @@ export async function answerFileCall(view: View, request: FileRequest): Promise<
 }
 
 /** Does a recorded operation again in `view`, and says what changed if its result did. */
-export async function findFileChange(view: View, { request, result }: FileBasis): Promise<string | undefined> {
+export async function findFileChange(
+  view: FileSystemView,
+  { request, result }: FileBasis,
+): Promise<string | undefined> {
   let now: string;
   try {
     now = await hashOfResult(view, operate(view, request));
@@ -68,7 +74,7 @@ export async function findFileChange(view: View, { request, result }: FileBasis)
   return now === result ? undefined : `${request.path} changed`;
 }
 
-async function hashOfResult({ files }: View, done: Result): Promise<string> {
+async function hashOfResult({ files }: FileSystemView, done: FileResult): Promise<string> {
   if ("content" in done) return files.contents.hashOf(done.content);
   let text = jsonAnswer(done.value);
   for (const [name, node] of done.affected ?? []) {

@@ -1,8 +1,8 @@
-/** Finds the bytes that a `Content` names: on disk, or in the store. */
+/** Finds the bytes that a `FileContent` names: on disk, or in the store. */
 import { EsgError } from "../../core/errors.ts";
 import { hashOf } from "../../core/hash.ts";
-import type { Files } from "./files.ts";
-import type { Content, Node } from "./nodes.ts";
+import type { WorkspaceFiles } from "./files.ts";
+import type { FileContent, FsNode } from "./nodes.ts";
 
 export const changedMeanwhile = (name: string): EsgError =>
   new EsgError(
@@ -11,57 +11,57 @@ export const changedMeanwhile = (name: string): EsgError =>
   );
 
 export class Contents {
-  readonly #files: Files;
+  readonly #files: WorkspaceFiles;
 
-  constructor(files: Files) {
+  constructor(files: WorkspaceFiles) {
     this.#files = files;
   }
 
-  async hashOf(content: Content): Promise<string> {
+  async hashOf(content: FileContent): Promise<string> {
     if (!content.before) return this.pin(content);
     content.whole ??= hashOf(await this.bytesOf(content));
     return content.whole;
   }
 
   /** Fixes which bytes a piece found on disk stands for. */
-  pin(content: Content): string {
+  pin(content: FileContent): string {
     content.hash ??= this.#files.disk.hash(content.path as string, content.size);
     return content.hash;
   }
 
   /** Equal for nodes of one type with the same content. */
-  async fingerprintOf(node: Node): Promise<string> {
+  async fingerprintOf(node: FsNode): Promise<string> {
     return node.type === "file" ? this.hashOf(node.content) : this.fingerprintOnDisk(node);
   }
 
-  fingerprintOnDisk(node: Node): string {
+  fingerprintOnDisk(node: FsNode): string {
     if (node.type === "file") return this.pin(node.content);
     return node.type === "link" ? `link ${node.target}` : node.type;
   }
 
-  async bytesOf(content: Content): Promise<Buffer> {
-    const pieces: Content[] = [];
-    for (let piece: Content | undefined = content; piece; piece = piece.before) pieces.push(piece);
+  async bytesOf(content: FileContent): Promise<Buffer> {
+    const pieces: FileContent[] = [];
+    for (let piece: FileContent | undefined = content; piece; piece = piece.before) pieces.push(piece);
     return this.join(pieces.reverse());
   }
 
-  async join(pieces: readonly Content[]): Promise<Buffer> {
+  async join(pieces: readonly FileContent[]): Promise<Buffer> {
     const buffers: Buffer[] = [];
     for (const piece of pieces) buffers.push(await this.#bytesOfPiece(piece));
     return buffers.length === 1 ? (buffers[0] as Buffer) : Buffer.concat(buffers);
   }
 
-  keepBytes(bytes: Uint8Array): Content {
+  keepBytes(bytes: Uint8Array): FileContent {
     return { hash: this.#files.buffer.keep(bytes), size: bytes.length };
   }
 
   /** The same node, with its content as one blob in the store. */
-  async keep(node: Node): Promise<Node> {
+  async keep(node: FsNode): Promise<FsNode> {
     if (node.type !== "file" || (!node.content.before && node.content.path === undefined)) return node;
     return { ...node, content: this.keepBytes(await this.bytesOf(node.content)) };
   }
 
-  async #bytesOfPiece(piece: Content): Promise<Buffer> {
+  async #bytesOfPiece(piece: FileContent): Promise<Buffer> {
     const files = this.#files;
     if (piece.path !== undefined && files.isGranted(piece.path) && files.disk.inspect(piece.path).type === "file") {
       const { bytes, hash } = files.disk.read(piece.path);

@@ -4,7 +4,7 @@ import fs, { type BigIntStats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { hashOf } from "../../core/hash.ts";
 import type { WriteBuffer } from "../write-buffer.ts";
-import { ABSENT, checkSize, FileError, MAX_FILE_BYTES, type Node } from "./nodes.ts";
+import { ABSENT, checkSize, FileError, type FsNode, MAX_FILE_BYTES } from "./nodes.ts";
 
 interface Hashed {
   stamp: string;
@@ -32,7 +32,7 @@ export class Disk {
   }
 
   /** What is at `path`. Nothing is, beneath something that is no longer a real folder. */
-  inspect(path: string): Node {
+  inspect(path: string): FsNode {
     const stats = isRealFolder(dirname(path)) ? fs.lstatSync(path, { bigint: true, throwIfNoEntry: false }) : undefined;
     if (!stats) return ABSENT;
     const modified = Number(stats.mtimeMs);
@@ -96,7 +96,7 @@ export class Disk {
     else if (isRealFolder(dirname(path))) fs.accessSync(dirname(path), fs.constants.W_OK);
   }
 
-  remove(path: string, node: Node): void {
+  remove(path: string, node: FsNode): void {
     if (node.type === "directory") fs.rmdirSync(path);
     else fs.unlinkSync(path);
   }
@@ -123,7 +123,7 @@ export class Disk {
   }
 
   /** A reader sees the old file or the new one, never a part. */
-  create(path: string, node: Node, bytes: Uint8Array | undefined, isReplacing: boolean): void {
+  create(path: string, node: FsNode, bytes: Uint8Array | undefined, isReplacing: boolean): void {
     const { mode } = node;
     if (!isRealFolder(dirname(path))) throw new FileError("ENOENT");
     if (node.type === "directory") {

@@ -5,12 +5,12 @@ import { contains } from "../grants.ts";
 import { type FileHistory, isTouched } from "./history.ts";
 import { inputKey } from "./inputs.ts";
 import { type FileChange, type FileChanges, isOpenToTools, type NamedFiles, setWithFolders } from "./named.ts";
-import { ABSENT, asFileError, MAX_FILE_BYTES, type Node } from "./nodes.ts";
+import { ABSENT, asFileError, type FsNode, MAX_FILE_BYTES } from "./nodes.ts";
 import type { OpenCall } from "./tool-outputs.ts";
-import type { View } from "./view.ts";
+import type { FileSystemView } from "./view.ts";
 
 export class Exposure {
-  readonly #view: View;
+  readonly #view: FileSystemView;
   readonly #calls = new Map<NamedFiles, OpenCall>();
   /** The paths where the disk holds what this step sees, and must until the step ends. */
   readonly #shown = new Set<string>();
@@ -18,7 +18,7 @@ export class Exposure {
   #isNoted = false;
   #isClosed = false;
 
-  constructor(view: View) {
+  constructor(view: FileSystemView) {
     this.#view = view;
   }
 
@@ -97,7 +97,7 @@ export class Exposure {
     await files.buffer.commit();
   }
 
-  async #takeIn(path: string, node: Node, found: string, left: string): Promise<Node | undefined> {
+  async #takeIn(path: string, node: FsNode, found: string, left: string): Promise<FsNode | undefined> {
     const view = this.#view;
     const { files, progress } = view;
     const history = progress.state.history(path);
@@ -178,7 +178,7 @@ export class Exposure {
     return (await view.files.contents.fingerprintOf(view.at(path))) !== this.#inspect(path).fingerprint;
   }
 
-  #inspect(path: string): { node: Node; fingerprint: string } {
+  #inspect(path: string): { node: FsNode; fingerprint: string } {
     const { disk, contents } = this.#view.files;
     try {
       const node = disk.inspect(path);

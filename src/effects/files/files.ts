@@ -1,6 +1,6 @@
 /** A workspace's files: the disk, the grants, and what the store remembers of them. Each pass works on it through a `FilePass`. */
 import { relative, resolve } from "node:path";
-import type { Access } from "../grants.ts";
+import type { AccessPolicy } from "../grants.ts";
 import type { WriteBuffer } from "../write-buffer.ts";
 import { Contents } from "./contents.ts";
 import { Disk } from "./disk.ts";
@@ -9,8 +9,8 @@ import { blobsOfHistory } from "./history.ts";
 import { FileState } from "./state.ts";
 import { ToolOutputs } from "./tool-outputs.ts";
 
-export class Files {
-  readonly access: Access;
+export class WorkspaceFiles {
+  readonly access: AccessPolicy;
   readonly buffer: WriteBuffer;
   readonly disk: Disk;
   readonly contents = new Contents(this);
@@ -19,7 +19,7 @@ export class Files {
   readonly warnings = new Set<string>();
   #state: FileState | undefined;
 
-  constructor(buffer: WriteBuffer, access: Access) {
+  constructor(buffer: WriteBuffer, access: AccessPolicy) {
     this.buffer = buffer;
     this.access = access;
     this.disk = new Disk(buffer);

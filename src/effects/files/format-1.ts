@@ -1,17 +1,17 @@
 /** A format-1 store says what each file was before the program wrote it, but not which step did, nor for what input. */
-import type { Files } from "./files.ts";
-import { asFileError, MAX_FILE_BYTES, type Node } from "./nodes.ts";
+import type { WorkspaceFiles } from "./files.ts";
+import { asFileError, type FsNode, MAX_FILE_BYTES } from "./nodes.ts";
 import type { FileState } from "./state.ts";
 
 interface FormatOneRecord {
-  original: Node;
+  original: FsNode;
   left: string[];
 }
 
 /** No step has this key, so the first that writes such a file takes it over. */
 export const UNKNOWN_STEP = "@format-1";
 
-export async function convertFormatOne(files: Files, state: FileState): Promise<void> {
+export async function convertFormatOne(files: WorkspaceFiles, state: FileState): Promise<void> {
   const { contents } = files;
   const names = [...(state.writers.get(UNKNOWN_STEP)?.names ?? [])];
   const known = names.length;
@@ -41,7 +41,7 @@ export async function convertFormatOne(files: Files, state: FileState): Promise<
 }
 
 /** With no record of the inputs, one that is newer than the program's output is taken to be new. */
-export function isNewerThanFormatOne(files: Files, state: FileState, { type, modified = 0 }: Node): boolean {
+export function isNewerThanFormatOne(files: WorkspaceFiles, state: FileState, { type, modified = 0 }: FsNode): boolean {
   const names = (type === "file" && state.writers.get(UNKNOWN_STEP)?.names) || [];
   return names.some((name) => {
     const written = state.history(files.pathOf(name))?.layers.find(({ step }) => step === UNKNOWN_STEP)?.after;

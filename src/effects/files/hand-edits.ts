@@ -1,8 +1,8 @@
 /** Works into a file's history whatever somebody else has done to it, so that no later run takes that back. */
-import type { Files } from "./files.ts";
-import { applyLayer, type FileHistory, type Layer } from "./history.ts";
+import type { WorkspaceFiles } from "./files.ts";
+import { applyLayer, type FileHistory, type FileLayer } from "./history.ts";
 import { inputKey, inputKeysOf } from "./inputs.ts";
-import { ABSENT, asFileError, MAX_FILE_BYTES, type Node } from "./nodes.ts";
+import { ABSENT, asFileError, type FsNode, MAX_FILE_BYTES } from "./nodes.ts";
 import type { FileState } from "./state.ts";
 
 /** "input" is a change to a file that the program reads, and "replaced" one that makes it a new original. */
@@ -10,10 +10,14 @@ export type HandEdit = "unread" | "input" | "replaced";
 
 const NEWLINE = 0x0a;
 
-export async function absorbHandEdit(files: Files, state: FileState, path: string): Promise<HandEdit | undefined> {
+export async function absorbHandEdit(
+  files: WorkspaceFiles,
+  state: FileState,
+  path: string,
+): Promise<HandEdit | undefined> {
   const history = state.history(path);
   if (!history || !files.isGranted(path)) return undefined;
-  let found: Node;
+  let found: FsNode;
   let fingerprint: string;
   try {
     found = files.disk.inspect(path);
@@ -50,8 +54,8 @@ export async function absorbHandEdit(files: Files, state: FileState, path: strin
 }
 
 interface Rebased {
-  original: Node;
-  layers: Layer[];
+  original: FsNode;
+  layers: FileLayer[];
   /** The program only appended, and all that it appended is still there. */
   isAppend: boolean;
 }
@@ -63,11 +67,11 @@ function afterDeletion({ layers }: FileHistory): Rebased {
 }
 
 /** Takes what the last steps appended out of `found`. The rest becomes the original, and the result of the steps before. */
-async function rebase({ contents }: Files, history: FileHistory, found: Node): Promise<Rebased> {
+async function rebase({ contents }: WorkspaceFiles, history: FileHistory, found: FsNode): Promise<Rebased> {
   const layers = [...history.layers];
   const states = [history.original];
-  for (const layer of layers) states.push(applyLayer(states.at(-1) as Node, layer));
-  const bytesOf = async (node?: Node): Promise<Buffer> =>
+  for (const layer of layers) states.push(applyLayer(states.at(-1) as FsNode, layer));
+  const bytesOf = async (node?: FsNode): Promise<Buffer> =>
     node?.type === "file" ? contents.bytesOf(node.content) : Buffer.alloc(0);
 
   let rest = await bytesOf(found);
@@ -75,21 +79,23 @@ async function rebase({ contents }: Files, history: FileHistory, found: Node): P
   let at = layers.length - 1;
   for (let layer = layers[at]; layer?.added; layer = layers[--at]) {
     const piece = await contents.bytesOf(layer.added);
-    const start = layer.absorbed ? -1 : findPiece(rest, await bytesOf(states[at]), piece, history.layers[at] as Layer);
+    const start = layer.absorbed
+      ? -1
+      : findPiece(rest, await bytesOf(states[at]), piece, history.layers[at] as FileLayer);
     if (start >= 0) rest = Buffer.concat([rest.subarray(0, start), rest.subarray(start + piece.length)]);
     else isIntact = false;
     // A piece that never reached the disk has not been removed from it.
     layers[at] = { ...layer, edited: undefined, absorbed: layer.absorbed || (start < 0 && !history.pending) };
   }
-  const original: Node = found.type === "file" ? { ...found, content: contents.keepBytes(rest) } : found;
-  if (at >= 0) layers[at] = { ...(layers[at] as Layer), edited: original };
+  const original: FsNode = found.type === "file" ? { ...found, content: contents.keepBytes(rest) } : found;
+  if (at >= 0) layers[at] = { ...(layers[at] as FileLayer), edited: original };
   const last = layers.at(-1);
   if (last?.added && (isIntact || !history.pending)) layers[layers.length - 1] = { ...last, edited: found };
   return { original, layers, isAppend: isIntact && at < 0 };
 }
 
 /** Where in `text` the piece is that was appended to `before`, or -1 if that cannot be told for sure. */
-function findPiece(text: Buffer, before: Buffer, piece: Buffer, { derived, edited }: Layer): number {
+function findPiece(text: Buffer, before: Buffer, piece: Buffer, { derived, edited }: FileLayer): number {
   const holds = (part: Buffer, start: number): boolean => text.subarray(start, start + part.length).equals(part);
   const end = before.length + piece.length;
   if (holds(before, 0) && holds(piece, before.length)) {

@@ -5,20 +5,20 @@
  * holds the original under all the layers, so a step that fails, or is not reached, keeps the one that it had.
  * New input makes the result the original, which no edit takes back. Guarded by test/effects/files.
  */
-import type { Content, Node } from "./nodes.ts";
+import type { FileContent, FsNode } from "./nodes.ts";
 
-export interface Layer {
+export interface FileLayer {
   /** The step's key. */
   readonly step: string;
   /** What it left, if it did more than append. */
-  readonly after?: Node;
+  readonly after?: FsNode;
   /** What it appended, and the mode that it gave the file, if any. */
-  readonly added?: Content;
+  readonly added?: FileContent;
   readonly mode?: number;
   /** The program looked at the original first. */
   readonly derived?: boolean;
   /** What somebody else has made of this layer's result since. It stands in for that result. */
-  readonly edited?: Node;
+  readonly edited?: FsNode;
   /** What it appended was changed by hand, and is now a part of what lies beneath. */
   readonly absorbed?: boolean;
   /** The step has since run without changing the path. */
@@ -26,8 +26,8 @@ export interface Layer {
 }
 
 export interface FileHistory {
-  readonly original: Node;
-  readonly layers: readonly Layer[];
+  readonly original: FsNode;
+  readonly layers: readonly FileLayer[];
   /** The fingerprints of what esg left on disk: two while a write is under way. Anything else is another's work. */
   readonly onDisk: readonly string[];
   /** The mode that esg left, and one that somebody else has set, which wins. */
@@ -40,23 +40,23 @@ export interface FileHistory {
 }
 
 /** Where a layer's step is in a pass. It is gone if it no longer writes the path, and obsolete if the input has changed too. */
-export type Standing = "passed" | "ahead" | "gone" | "obsolete";
-type StandingOf = (layer: Layer) => Standing;
+export type LayerPosition = "passed" | "ahead" | "gone" | "obsolete";
+type StandingOf = (layer: FileLayer) => LayerPosition;
 
-export const isGone = (standing: Standing): boolean => standing === "gone" || standing === "obsolete";
+export const isGone = (standing: LayerPosition): boolean => standing === "gone" || standing === "obsolete";
 export const isTouched = ({ layers }: FileHistory): boolean =>
   layers.some(({ edited, absorbed }) => edited || absorbed);
 
-export function appendTo(node: Node, piece: Content, mode: number | undefined): Node {
+export function appendTo(node: FsNode, piece: FileContent, mode: number | undefined): FsNode {
   if (node.type !== "file") return { type: "file", content: piece, own: true, made: true, mode };
   const content = { hash: piece.hash, size: node.content.size + piece.size, before: node.content };
   return { type: "file", content, own: node.own, made: node.made, mode: mode ?? node.mode };
 }
 
 /** The same nodes each time, so that the hash of an appended file is worked out once. */
-const appendedNodes = new WeakMap<Layer, { before: Node; after: Node }>();
+const appendedNodes = new WeakMap<FileLayer, { before: FsNode; after: FsNode }>();
 
-export function applyLayer(before: Node, layer: Layer): Node {
+export function applyLayer(before: FsNode, layer: FileLayer): FsNode {
   if (!layer.added || layer.edited || layer.absorbed) return layer.edited ?? layer.after ?? before;
   const known = appendedNodes.get(layer);
   if (known?.before === before) return known.after;
@@ -65,17 +65,17 @@ export function applyLayer(before: Node, layer: Layer): Node {
   return after;
 }
 
-export const finalOf = ({ original, layers }: FileHistory): Node => layers.reduce(applyLayer, original);
+export const finalOf = ({ original, layers }: FileHistory): FsNode => layers.reduce(applyLayer, original);
 
-export const withModeByHand = (node: Node, { modeByHand }: FileHistory): Node =>
+export const withModeByHand = (node: FsNode, { modeByHand }: FileHistory): FsNode =>
   modeByHand === undefined || node.type === "absent" ? node : { ...node, mode: modeByHand };
 
 /** What the remaining steps start from, once the gone ones are taken away: an output stays, and a change in place goes back. */
-export function baseOf(history: FileHistory, standingOf: StandingOf, isReclaimed: boolean): Node {
+export function baseOf(history: FileHistory, standingOf: StandingOf, isReclaimed: boolean): FsNode {
   const { original, layers } = history;
   const firstLive = layers.findIndex((layer) => !isGone(standingOf(layer)));
   const leading = firstLive < 0 ? layers : layers.slice(0, firstLive);
-  const isObsolete = (layer: Layer): boolean => standingOf(layer) === "obsolete";
+  const isObsolete = (layer: FileLayer): boolean => standingOf(layer) === "obsolete";
   const left = leading.reduce(applyLayer, original);
   const isOutput =
     original.type === "absent" ||
@@ -88,7 +88,7 @@ export function baseOf(history: FileHistory, standingOf: StandingOf, isReclaimed
 
 export function withoutGone(history: FileHistory, standingOf: StandingOf, isReclaimed: boolean): FileHistory {
   if (!history.layers.some((layer) => isGone(standingOf(layer)))) return history;
-  const layers: Layer[] = [];
+  const layers: FileLayer[] = [];
   for (const layer of history.layers) {
     if (!isGone(standingOf(layer))) layers.push(unedited(layer));
     else handDown(layer, layers);
@@ -97,7 +97,7 @@ export function withoutGone(history: FileHistory, standingOf: StandingOf, isRecl
 }
 
 /** Puts a step's layer after those of the steps that have been passed, in place of any that it had. */
-export function withLayer(history: FileHistory, layer: Layer, standingOf: StandingOf): FileHistory {
+export function withLayer(history: FileHistory, layer: FileLayer, standingOf: StandingOf): FileHistory {
   const own = history.layers.findIndex(({ step }) => step === layer.step);
   const others = history.layers.filter((_, at) => at !== own);
   const earliest = others.findLastIndex((other) => standingOf(other) === "passed") + 1;
@@ -111,12 +111,13 @@ export function withLayer(history: FileHistory, layer: Layer, standingOf: Standi
 }
 
 /** After an append, `edited` only keeps the order of what others appended, and holds while nothing beneath it changes. */
-const unedited = (layer: Layer): Layer => (layer.added && layer.edited ? { ...layer, edited: undefined } : layer);
+const unedited = (layer: FileLayer): FileLayer =>
+  layer.added && layer.edited ? { ...layer, edited: undefined } : layer;
 
 /** A hand edit outlives the layer that it stood in for. */
-function handDown({ after, edited }: Layer, beneath: Layer[]): void {
+function handDown({ after, edited }: FileLayer, beneath: FileLayer[]): void {
   const at = after && edited ? beneath.findLastIndex((layer) => layer.after) : -1;
-  if (at >= 0) beneath[at] = { ...(beneath[at] as Layer), edited };
+  if (at >= 0) beneath[at] = { ...(beneath[at] as FileLayer), edited };
 }
 
 export function blobsOfHistory({ original, layers }: FileHistory): string[] {

@@ -2,12 +2,12 @@
 import { sep } from "node:path";
 import type { Call } from "../../core/calls.ts";
 import { EsgError } from "../../core/errors.ts";
-import type { View } from "./view.ts";
+import type { FileSystemView } from "./view.ts";
 
 const RELATIVE = /^\.\.?\//;
 
 /** Undefined where the disk has the answer. */
-export async function answerImport(view: View, { kind, payload }: Call): Promise<string | undefined> {
+export async function answerImport(view: FileSystemView, { kind, payload }: Call): Promise<string | undefined> {
   const { files } = view;
   const given = kind === "module-load" ? payload : specifierIn(payload);
   if (!given || !RELATIVE.test(given) || given.includes("node_modules") || given.length > 4096) return undefined;

@@ -1,20 +1,20 @@
 /** What the program read from disk, kept to tell new input from an edit, even where the step that read it was edited too. */
 import { basename, dirname, join } from "node:path";
-import type { Files } from "./files.ts";
-import { asFileError, type Node } from "./nodes.ts";
+import type { WorkspaceFiles } from "./files.ts";
+import { asFileError, type FsNode } from "./nodes.ts";
 import type { FileState } from "./state.ts";
 
-export type Aspect = "type" | "size" | "content" | "modified" | "list";
+export type FileAspect = "type" | "size" | "content" | "modified" | "list";
 
 const OF_A_FILE = ["type", "size", "content", "modified"] as const;
 
 /** "output" is for a file that a step read after the program had written it. */
-export const inputKey = (aspect: Aspect | "output", name: string): string => `${aspect}:${name}`;
+export const inputKey = (aspect: FileAspect | "output", name: string): string => `${aspect}:${name}`;
 
 /** The keys under which the original of a file is an input. */
 export const inputKeysOf = (name: string): string[] => OF_A_FILE.map((aspect) => inputKey(aspect, name));
 
-export function describeInput(files: Files, aspect: Aspect, path: string, node: Node): string {
+export function describeInput(files: WorkspaceFiles, aspect: FileAspect, path: string, node: FsNode): string {
   try {
     if (aspect === "list")
       return files.disk
@@ -30,7 +30,7 @@ export function describeInput(files: Files, aspect: Aspect, path: string, node: 
 }
 
 /** Whether `value` differs from the stored one. A path with a history is left out: a change there shows as a hand edit. */
-export function isNewInput(files: Files, state: FileState, key: string, value: string): boolean {
+export function isNewInput(files: WorkspaceFiles, state: FileState, key: string, value: string): boolean {
   const stored = state.inputs.get(key);
   if (stored === undefined || stored === value) return false;
   const { aspect, path } = parseKey(files, key);
@@ -40,7 +40,7 @@ export function isNewInput(files: Files, state: FileState, key: string, value: s
 }
 
 /** Brings the stored inputs up to date, and says whether any had changed. */
-export function refreshInputs(files: Files, state: FileState): boolean {
+export function refreshInputs(files: WorkspaceFiles, state: FileState): boolean {
   let isChanged = false;
   for (const [key] of state.inputs) {
     const { aspect, path } = parseKey(files, key);
@@ -54,7 +54,7 @@ export function refreshInputs(files: Files, state: FileState): boolean {
 }
 
 /** Called for paths that have lost their history. What the program left there is not new input. */
-export function adoptAsInputs(files: Files, state: FileState, paths: readonly string[]): void {
+export function adoptAsInputs(files: WorkspaceFiles, state: FileState, paths: readonly string[]): void {
   for (const path of paths) {
     for (const aspect of OF_A_FILE) {
       const key = inputKey(aspect, files.nameOf(path));
@@ -73,7 +73,7 @@ export function adoptAsInputs(files: Files, state: FileState, paths: readonly st
   }
 }
 
-function describeNow(files: Files, aspect: Aspect, path: string): string {
+function describeNow(files: WorkspaceFiles, aspect: FileAspect, path: string): string {
   try {
     return describeInput(files, aspect, path, files.disk.inspect(path));
   } catch (error) {
@@ -82,7 +82,7 @@ function describeNow(files: Files, aspect: Aspect, path: string): string {
   }
 }
 
-function parseKey(files: Files, key: string): { aspect: Aspect | "output"; path: string } {
+function parseKey(files: WorkspaceFiles, key: string): { aspect: FileAspect | "output"; path: string } {
   const cut = key.indexOf(":");
-  return { aspect: key.slice(0, cut) as Aspect, path: files.pathOf(key.slice(cut + 1)) };
+  return { aspect: key.slice(0, cut) as FileAspect, path: files.pathOf(key.slice(cut + 1)) };
 }

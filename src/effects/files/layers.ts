@@ -2,18 +2,18 @@
 import { hashOf } from "../../core/hash.ts";
 import type { Step } from "../../core/step.ts";
 import { changedMeanwhile } from "./contents.ts";
-import { type FileHistory, finalOf, isTouched, type Layer, withLayer, withoutGone } from "./history.ts";
+import { type FileHistory, type FileLayer, finalOf, isTouched, withLayer, withoutGone } from "./history.ts";
 import { inputKey, inputKeysOf } from "./inputs.ts";
-import type { Node } from "./nodes.ts";
-import type { Progress } from "./progress.ts";
-import type { FileState, Writer } from "./state.ts";
-import type { View } from "./view.ts";
+import type { FsNode } from "./nodes.ts";
+import type { FileProgress } from "./progress.ts";
+import type { FileState, FileWriter } from "./state.ts";
+import type { FileSystemView } from "./view.ts";
 
 /** Only a step that runs may write over a hand edit, and one that was not edited only if it is replayed or writes something else. */
-export type Visit = "reused" | "ran" | "replayed";
+export type StepVisit = "reused" | "ran" | "replayed";
 
 /** Moves past a step that leaves its files as they were. */
-export function keepLayers(progress: Progress, step: Step): void {
+export function keepLayers(progress: FileProgress, step: Step): void {
   const { state, files } = progress;
   for (const name of state.writers.get(step.key)?.names ?? []) {
     const history = state.history(files.pathOf(name));
@@ -24,7 +24,7 @@ export function keepLayers(progress: Progress, step: Step): void {
 }
 
 /** Moves past a step that succeeded. If it throws, no layer has changed. */
-export async function addLayers(view: View, step: Step, digest: string, visit: Visit): Promise<void> {
+export async function addLayers(view: FileSystemView, step: Step, digest: string, visit: StepVisit): Promise<void> {
   const { progress, files } = view;
   const { state } = progress;
   const writer = state.writers.get(step.key);
@@ -55,7 +55,7 @@ export async function addLayers(view: View, step: Step, digest: string, visit: V
   if (isSame) {
     progress.confirmed.add(step.key);
     if (names.length > writer.names.length)
-      state.writers.set(step.key, { ...(state.writers.get(step.key) as Writer), names });
+      state.writers.set(step.key, { ...(state.writers.get(step.key) as FileWriter), names });
   } else if (writer || names.length > 0) {
     progress.applied.add(step.key);
     state.writers.set(step.key, { id: step.id, code, digest, names: [...names, ...retired] });
@@ -75,16 +75,16 @@ export function retireLayer(state: FileState, path: string, stepKey: string): bo
   return true;
 }
 
-export function ownLayerOf(view: View, path: string): Layer | undefined {
+export function ownLayerOf(view: FileSystemView, path: string): FileLayer | undefined {
   return view.historyOf(path)?.layers.find(({ step, retired }) => step === view.stepKey && !retired);
 }
 
-async function planHistory(view: View, step: Step, path: string, visit: Visit): Promise<FileHistory> {
+async function planHistory(view: FileSystemView, step: Step, path: string, visit: StepVisit): Promise<FileHistory> {
   const { progress, files } = view;
   const { contents } = files;
   const name = files.nameOf(path);
   const isRead = (key: string): boolean => view.inputs.has(key) || progress.inputs.has(key);
-  let layer: Layer = { step: step.key, ...(await describeChange(view, path)) };
+  let layer: FileLayer = { step: step.key, ...(await describeChange(view, path)) };
   if (inputKeysOf(name).some(isRead)) layer = { ...layer, derived: true };
 
   // An append can go on top of what somebody has just written. Anything else would undo it.
@@ -94,7 +94,7 @@ async function planHistory(view: View, step: Step, path: string, visit: Visit): 
     if ((isChanged && !view.appended.has(path)) || !progress.state.history(path)) throw changedMeanwhile(name);
     history = view.historyOf(path) as FileHistory;
   } else {
-    const [found, now] = [view.found.get(path) as Node, files.disk.inspect(path)];
+    const [found, now] = [view.found.get(path) as FsNode, files.disk.inspect(path)];
     const onDisk = contents.fingerprintOnDisk(now);
     if (onDisk !== contents.fingerprintOnDisk(found) && !view.appended.has(path)) throw changedMeanwhile(name);
     history = { original: now, layers: [], onDisk: [onDisk], modeOnDisk: now.mode };
@@ -102,7 +102,7 @@ async function planHistory(view: View, step: Step, path: string, visit: Visit): 
 
   const stored = progress.state.history(path);
   const old = ownLayerOf(view, path);
-  const isEqual = async (a: Node | undefined, b: Node | undefined): Promise<boolean> =>
+  const isEqual = async (a: FsNode | undefined, b: FsNode | undefined): Promise<boolean> =>
     !!a && !!b && (await contents.fingerprintOf(a)) === (await contents.fingerprintOf(b));
   if (old?.added && old.added.hash === layer.added?.hash && old.mode === layer.mode) layer = old;
   if (layer.after && stored && isTouched(stored) && !(await isEqual(finalOf(stored), layer.after))) {
@@ -124,9 +124,12 @@ async function planHistory(view: View, step: Step, path: string, visit: Visit): 
   };
 }
 
-async function describeChange(view: View, path: string): Promise<Pick<Layer, "after" | "added" | "mode">> {
+async function describeChange(
+  view: FileSystemView,
+  path: string,
+): Promise<Pick<FileLayer, "after" | "added" | "mode">> {
   const { contents } = view.files;
-  const [before, after] = [view.before(path), view.changes.get(path) as Node];
+  const [before, after] = [view.before(path), view.changes.get(path) as FsNode];
   const mode = after.mode === before.mode ? undefined : after.mode;
   const pieces = view.appended.get(path);
   if (pieces) return { added: contents.keepBytes(await contents.join(pieces)), mode };

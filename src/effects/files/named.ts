@@ -1,7 +1,7 @@
 /** The files that a tool's arguments name: how they are found, and how a recorded call is checked and applied. */
 import { basename, dirname } from "node:path";
-import { ABSENT, asFileError, type Node, newMode } from "./nodes.ts";
-import type { View } from "./view.ts";
+import { ABSENT, asFileError, type FsNode, newMode } from "./nodes.ts";
+import type { FileSystemView } from "./view.ts";
 
 /**
  * The paths that a tool's arguments name. It is stored as JSON. With each goes the hash of its content, if it is a granted
@@ -16,7 +16,7 @@ export interface FileChange {
   readonly found: string;
   readonly left: string;
   /** Absent where esg could not write the file itself: it has no grant to, or the file is too large. */
-  readonly node?: Node;
+  readonly node?: FsNode;
 }
 
 /** Any string may be meant as the path of an output. Past this many, only those of files that exist are followed. */
@@ -49,11 +49,11 @@ export function stringsIn(args: unknown): string[] {
   return strings.sort().sort((a, b) => rank(a) - rank(b));
 }
 
-export const isOpenToTools = ({ files: { access } }: View, path: string): boolean =>
+export const isOpenToTools = ({ files: { access } }: FileSystemView, path: string): boolean =>
   access.canRead(path) || access.canWrite(path);
 
 /** The granted paths among `strings`, and the files that exist but are not granted. */
-export function findPaths(view: View, strings: readonly string[]): string[] {
+export function findPaths(view: FileSystemView, strings: readonly string[]): string[] {
   const paths = new Set<string>();
   const likely = strings.filter((text) => text !== "" && text.length <= MAX_PATH && !/[\0\n]|:\/\//.test(text));
   const inRoot = likely.length > MAX_OUTPUTS ? namesInRoot(view) : undefined;
@@ -68,14 +68,14 @@ export function findPaths(view: View, strings: readonly string[]): string[] {
 }
 
 /** What a path that exists can begin with. */
-function namesInRoot({ files, progress, changes }: View): Set<string> {
+function namesInRoot({ files, progress, changes }: FileSystemView): Set<string> {
   const { root } = files.access;
   const changed = [...changes.keys()].map((path) => basename(path));
   return new Set(["", ".", "..", ...files.disk.list(root), ...progress.state.namesIn(root), ...changed]);
 }
 
 /** The node at a named path, and the hash of its content, or "" if it has none that can be read. */
-export async function inspectNamed(view: View, path: string): Promise<{ node: Node; hash: string }> {
+export async function inspectNamed(view: FileSystemView, path: string): Promise<{ node: FsNode; hash: string }> {
   try {
     const node = view.at(path);
     return {
@@ -88,13 +88,13 @@ export async function inspectNamed(view: View, path: string): Promise<{ node: No
   }
 }
 
-export function noteNamed(view: View, path: string, node: Node, counts: string): void {
+export function noteNamed(view: FileSystemView, path: string, node: FsNode, counts: string): void {
   if (counts !== "" && isOpenToTools(view, path)) view.noteInput({ path, node }, "content");
 }
 
 /** `changes` are those of all the calls on the tape. What a call has itself done to a file is no change to the call. */
 export async function findNamedChange(
-  view: View,
+  view: FileSystemView,
   named: NamedFiles,
   changes: readonly FileChanges[],
 ): Promise<string | undefined> {
@@ -112,7 +112,7 @@ export async function findNamedChange(
 }
 
 /** A file that is no longer as the tool found it has been changed by the same call, or by hand, and is left alone. */
-export async function applyChanges(view: View, changes: FileChanges): Promise<void> {
+export async function applyChanges(view: FileSystemView, changes: FileChanges): Promise<void> {
   const { files } = view;
   for (const [name, { found, node }] of Object.entries(changes)) {
     const path = files.pathOf(name);
@@ -123,7 +123,7 @@ export async function applyChanges(view: View, changes: FileChanges): Promise<vo
 }
 
 /** A tool may have made the folders for its output. */
-export function setWithFolders(view: View, path: string, node: Node): void {
+export function setWithFolders(view: FileSystemView, path: string, node: FsNode): void {
   for (let above = dirname(path); node.type !== "absent" && view.at(above).type === "absent"; above = dirname(above)) {
     view.set(above, { type: "directory", made: true, mode: view.files.disk.inspect(above).mode ?? newMode(0o777) });
   }

@@ -2,7 +2,7 @@ import { constants } from "node:os";
 import { getSystemErrorMessage } from "node:util";
 
 /** A file's bytes, named without being held. */
-export interface Content {
+export interface FileContent {
   /** Of this piece. Absent for a file on disk that nobody has had to hash yet. */
   hash?: string;
   /** Of the whole. */
@@ -10,7 +10,7 @@ export interface Content {
   /** Where on disk the piece was found, if it was not written by a step. */
   readonly path?: string;
   /** What this piece was appended to. */
-  readonly before?: Content;
+  readonly before?: FileContent;
   /** The hash of the whole, once known. */
   whole?: string;
 }
@@ -24,17 +24,17 @@ interface Attributes {
 
 export interface FileNode extends Attributes {
   readonly type: "file";
-  readonly content: Content;
+  readonly content: FileContent;
   /** All of it came from the program, which therefore needs no grant to read it. */
   readonly own?: boolean;
 }
 
-export type Node =
+export type FsNode =
   | ({ readonly type: "absent" | "other" | "directory" } & Attributes)
   | ({ readonly type: "link"; readonly target: string } & Attributes)
   | FileNode;
 
-export const ABSENT: Node = { type: "absent" };
+export const ABSENT: FsNode = { type: "absent" };
 
 export const MAX_FILE_BYTES = 256 * 2 ** 20;
 

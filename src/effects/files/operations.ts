@@ -2,19 +2,19 @@
 import { accessSync, constants } from "node:fs";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { contains } from "../grants.ts";
-import type { Aspect } from "./inputs.ts";
-import { ABSENT, type Content, checkSize, FileError, type FileNode, type Node, newMode } from "./nodes.ts";
+import type { FileAspect } from "./inputs.ts";
+import { ABSENT, checkSize, type FileContent, FileError, type FileNode, type FsNode, newMode } from "./nodes.ts";
 import type { FileRequest } from "./request.ts";
-import type { Place, View } from "./view.ts";
+import type { FileSystemView, ResolvedPath } from "./view.ts";
 
 /** `affected` is what the operation moved or removed. The step is not told, but does something else if that differs. */
-export type Result = { value?: unknown; affected?: [name: string, node: Node][] } | { content: Content };
+export type FileResult = { value?: unknown; affected?: [name: string, node: FsNode][] } | { content: FileContent };
 
 const { R_OK, W_OK } = constants;
 
-type Request<Op> = FileRequest & { op: Op };
+type RequestFor<Op> = FileRequest & { op: Op };
 
-export function operate(view: View, request: FileRequest): Result {
+export function operate(view: FileSystemView, request: FileRequest): FileResult {
   switch (request.op) {
     case "read":
       return { content: takeFile(view, request.path, look(view, request.path, "content")).content };
@@ -45,13 +45,19 @@ export function operate(view: View, request: FileRequest): Result {
     case "rm":
       return remove(view, request);
     case "copy":
-      return copy(view, request as Request<"copy">);
+      return copy(view, request as RequestFor<"copy">);
     case "rename":
-      return rename(view, request as Request<"rename">);
+      return rename(view, request as RequestFor<"rename">);
   }
 }
 
-function refuse(view: View, verb: "read" | "write", given: string, { path }: Place, folder = false): FileError {
+function refuse(
+  view: FileSystemView,
+  verb: "read" | "write",
+  given: string,
+  { path }: ResolvedPath,
+  folder = false,
+): FileError {
   const { access } = view.files;
   const what = `${verb === "read" ? "Reading" : "Writing"} ${JSON.stringify(given)} is not allowed`;
   if (access.isHidden(path)) return new FileError("not-granted", `${what}: no grant opens esg's own store.`);
@@ -64,7 +70,7 @@ function refuse(view: View, verb: "read" | "write", given: string, { path }: Pla
 }
 
 /** Either grant shows what exists, as a step that may write could find that out by trying. */
-function look(view: View, given: string, aspect: Aspect = "type", follow = true): Place {
+function look(view: FileSystemView, given: string, aspect: FileAspect = "type", follow = true): ResolvedPath {
   const place = view.find(given, follow);
   const { access } = view.files;
   if (!access.canRead(place.path) && !access.canWrite(place.path))
@@ -73,19 +79,19 @@ function look(view: View, given: string, aspect: Aspect = "type", follow = true)
   return place;
 }
 
-function reachToWrite(view: View, given: string, follow: boolean): Place {
+function reachToWrite(view: FileSystemView, given: string, follow: boolean): ResolvedPath {
   const place = view.find(given, follow);
   if (!view.files.access.canWrite(place.path)) throw refuse(view, "write", given, place);
   return place;
 }
 
-function existing(place: Place): Place {
+function existing(place: ResolvedPath): ResolvedPath {
   if (place.node.type === "absent") throw place.obstacle ?? new FileError("ENOENT");
   return place;
 }
 
 /** The file at `place`, for a step that is about to learn or pass on its content. */
-function takeFile(view: View, given: string, place: Place): FileNode {
+function takeFile(view: FileSystemView, given: string, place: ResolvedPath): FileNode {
   const { node, path } = existing(place);
   if (node.type !== "file") throw new FileError(node.type === "directory" ? "EISDIR" : "EINVAL");
   if (!node.own && !view.files.access.canRead(path)) throw refuse(view, "read", given, place);
@@ -95,7 +101,7 @@ function takeFile(view: View, given: string, place: Place): FileNode {
 }
 
 /** Checks that what is at `place` can give way, and be put back later. */
-function checkReplaceable(view: View, { path, node, obstacle }: Place, itself: boolean): void {
+function checkReplaceable(view: FileSystemView, { path, node, obstacle }: ResolvedPath, itself: boolean): void {
   if (obstacle) throw obstacle;
   if (node.type === "other") throw new FileError("EINVAL");
   if (node.type === "file") checkSize(node.content.size);
@@ -105,12 +111,12 @@ function checkReplaceable(view: View, { path, node, obstacle }: Place, itself: b
 }
 
 /** By the owner's bits, since what the program writes belongs to the user who runs it. */
-function permits({ mode = 0o777 }: Node, wanted: number): boolean {
+function permits({ mode = 0o777 }: FsNode, wanted: number): boolean {
   const byRoot = process.getuid?.() === 0 ? R_OK | W_OK : 0;
   return (wanted & ~((mode >> 6) | byRoot) & 0o7) === 0;
 }
 
-function checkAccess(view: View, { path: given, mode = 0 }: { path: string; mode?: number }): Result {
+function checkAccess(view: FileSystemView, { path: given, mode = 0 }: { path: string; mode?: number }): FileResult {
   const { path, node } = existing(look(view, given));
   if (node.made || view.isWritten(path)) {
     if (!permits(node, mode)) throw new FileError("EACCES");
@@ -118,14 +124,18 @@ function checkAccess(view: View, { path: given, mode = 0 }: { path: string; mode
   return {};
 }
 
-function changeMode(view: View, request: { path: string; mode?: number }): Result {
+function changeMode(view: FileSystemView, request: { path: string; mode?: number }): FileResult {
   const place = existing(reachToWrite(view, request.path, true));
   checkReplaceable(view, place, false);
   view.setMode(place, request.mode ?? 0);
   return {};
 }
 
-function reachFile(view: View, given: string, { exclusive, append }: { exclusive?: boolean; append?: boolean }): Place {
+function reachFile(
+  view: FileSystemView,
+  given: string,
+  { exclusive, append }: { exclusive?: boolean; append?: boolean },
+): ResolvedPath {
   let place = reachToWrite(view, given, true);
   if (view.prepareWrite(place.path, append === true)) place = view.find(given, true);
   if (exclusive) view.noteInput(place, "type");
@@ -137,7 +147,7 @@ function reachFile(view: View, given: string, { exclusive, append }: { exclusive
   return place;
 }
 
-function write(view: View, request: Request<"write">): Result {
+function write(view: FileSystemView, request: RequestFor<"write">): FileResult {
   const { path, node } = reachFile(view, request.path, request);
   const old = node.type === "file" ? node : undefined;
   const piece = { hash: request.data, size: request.size ?? 0 };
@@ -148,7 +158,7 @@ function write(view: View, request: Request<"write">): Result {
   return {};
 }
 
-function list(view: View, request: { path: string; recursive?: boolean }): Result {
+function list(view: FileSystemView, request: { path: string; recursive?: boolean }): FileResult {
   const place = existing(look(view, request.path, "list"));
   if (!view.files.access.canRead(place.path)) throw refuse(view, "read", request.path, place, true);
   if (place.node.type !== "directory") throw new FileError("ENOTDIR");
@@ -164,7 +174,7 @@ function list(view: View, request: { path: string; recursive?: boolean }): Resul
   return { value: found };
 }
 
-function makeFolder(view: View, request: { path: string; recursive?: boolean; mode?: number }): Result {
+function makeFolder(view: FileSystemView, request: { path: string; recursive?: boolean; mode?: number }): FileResult {
   const place = view.find(request.path, true);
   if (!view.files.access.canMakeFolder(place.path)) throw refuse(view, "write", request.path, place, true);
   const isMissing = (path: string): boolean => view.at(path).type === "absent" || view.isOwnFolder(path);
@@ -188,7 +198,7 @@ function makeFolder(view: View, request: { path: string; recursive?: boolean; mo
 }
 
 /** `place` and all beneath it, folders before what they hold. */
-function treeAt(view: View, place: Place): Place[] {
+function treeAt(view: FileSystemView, place: ResolvedPath): ResolvedPath[] {
   const tree = [place];
   for (const { path, node } of tree) {
     if (node.type !== "directory") continue;
@@ -197,7 +207,10 @@ function treeAt(view: View, place: Place): Place[] {
   return tree;
 }
 
-function remove(view: View, request: { op: string; path: string; recursive?: boolean; force?: boolean }): Result {
+function remove(
+  view: FileSystemView,
+  request: { op: string; path: string; recursive?: boolean; force?: boolean },
+): FileResult {
   const place = reachToWrite(view, request.path, false);
   view.observed.add(place.path);
   if (request.force && place.node.type === "absent") return {};
@@ -217,7 +230,7 @@ function remove(view: View, request: { op: string; path: string; recursive?: boo
   return { affected: made.map(({ path }) => [relative(place.path, path), ABSENT]) };
 }
 
-function copy(view: View, request: Request<"copy">): Result {
+function copy(view: FileSystemView, request: RequestFor<"copy">): FileResult {
   const source = takeFile(view, request.path, look(view, request.path, "content"));
   const { content, own, mode } = source;
   const { path, node } = reachFile(view, request.to, request);
@@ -226,7 +239,7 @@ function copy(view: View, request: Request<"copy">): Result {
   return { affected: [["", source]] };
 }
 
-function rename(view: View, request: Request<"rename">): Result {
+function rename(view: FileSystemView, request: RequestFor<"rename">): FileResult {
   const from = reachToWrite(view, request.path, false);
   let to = reachToWrite(view, request.to, false);
   view.noteInput(from, "type");

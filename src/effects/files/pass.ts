@@ -8,15 +8,15 @@ import type { Call } from "../../core/calls.ts";
 import type { Step } from "../../core/step.ts";
 import type { Tape } from "../types.ts";
 import { type FileBasis, findFileChange } from "./calls.ts";
-import type { Files } from "./files.ts";
+import type { WorkspaceFiles } from "./files.ts";
 import { isGone } from "./history.ts";
 import { answerImport } from "./imports.ts";
-import { addLayers, keepLayers, ownLayerOf, type Visit } from "./layers.ts";
+import { addLayers, keepLayers, ownLayerOf, type StepVisit } from "./layers.ts";
 import { applyChanges, type FileChanges, findNamedChange, type NamedFiles } from "./named.ts";
-import { type Carried, type FilePassOptions, Progress } from "./progress.ts";
+import { type CarriedFileState, type FilePassOptions, FileProgress } from "./progress.ts";
 import { finishPass, takeBackOutputs } from "./release.ts";
 import { digestOf, StepFiles } from "./step-files.ts";
-import { View } from "./view.ts";
+import { FileSystemView } from "./view.ts";
 
 export { blobsOfFileChanges, type FileChanges, identityOfNamed, type NamedFiles } from "./named.ts";
 export type { FilePassOptions } from "./progress.ts";
@@ -37,19 +37,19 @@ export interface FileCheck {
 export class FilePass {
   /** The paths that its steps looked at. */
   readonly watched = new Set<string>();
-  readonly #files: Files;
+  readonly #files: WorkspaceFiles;
   readonly #options: FilePassOptions;
-  readonly #carried: Carried | undefined;
-  #begun: Promise<Progress> | undefined;
-  #progress: Progress | undefined;
+  readonly #carried: CarriedFileState | undefined;
+  #begun: Promise<FileProgress> | undefined;
+  #progress: FileProgress | undefined;
   /** What it was told before the store had been read. */
-  readonly #waiting: ((progress: Progress) => void)[] = [];
+  readonly #waiting: ((progress: FileProgress) => void)[] = [];
   /** The files as the tape that was last accepted leaves them, which spares `reuse` the same work. */
-  #checked: { tape: Tape; view: View } | undefined;
+  #checked: { tape: Tape; view: FileSystemView } | undefined;
   #hasStoredInputs = false;
 
   /** `previous` is the pass that this one begins again, in the same run. */
-  constructor(files: Files, options: FilePassOptions, previous?: FilePass) {
+  constructor(files: WorkspaceFiles, options: FilePassOptions, previous?: FilePass) {
     this.#files = files;
     this.#options = options;
     this.#carried = previous && (previous.#progress ?? previous.#carried);
@@ -113,7 +113,7 @@ export class FilePass {
 
   /** For a step that uses no other file. Undefined unless the module is a file that the program writes. */
   async answerImport(call: Call): Promise<string | undefined> {
-    const view = new View(await this.#begin(), "");
+    const view = new FileSystemView(await this.#begin(), "");
     const answer = await answerImport(view, call);
     this.#noteReads(view);
     return answer;
@@ -129,8 +129,8 @@ export class FilePass {
     return warnings;
   }
 
-  #begin(): Promise<Progress> {
-    this.#begun ??= Progress.begin(this.#files, this.#options, this.#carried).then((progress) => {
+  #begin(): Promise<FileProgress> {
+    this.#begun ??= FileProgress.begin(this.#files, this.#options, this.#carried).then((progress) => {
       this.#progress = progress;
       for (const work of this.#waiting) work(progress);
       return progress;
@@ -138,21 +138,24 @@ export class FilePass {
     return this.#begun;
   }
 
-  #tell(work: (progress: Progress) => void): void {
+  #tell(work: (progress: FileProgress) => void): void {
     this.#checked = undefined;
     if (this.#progress) work(this.#progress);
     else this.#waiting.push(work);
   }
 
-  async #open(step: Step): Promise<View> {
+  async #open(step: Step): Promise<FileSystemView> {
     const progress = await this.#begin();
     progress.moveTo(step);
     await takeBackOutputs(progress, step.key);
-    return new View(progress, step.key);
+    return new FileSystemView(progress, step.key);
   }
 
   /** A result other than the step's last one stands for running it, so new input has the same effect on both. */
-  async #viewFor(step: Step, tape: Tape): Promise<{ view: View; isSame: boolean; changes: readonly FileChanges[] }> {
+  async #viewFor(
+    step: Step,
+    tape: Tape,
+  ): Promise<{ view: FileSystemView; isSame: boolean; changes: readonly FileChanges[] }> {
     const view = await this.#open(step);
     const { digest, changes } = partsOf(tape);
     const isSame = view.progress.state.writers.get(step.key)?.digest === digest;
@@ -160,14 +163,20 @@ export class FilePass {
     return { view, isSame, changes };
   }
 
-  async #close(view: View, step: Step, outcome: "ok" | "failed", digest: string, visit: Visit): Promise<void> {
+  async #close(
+    view: FileSystemView,
+    step: Step,
+    outcome: "ok" | "failed",
+    digest: string,
+    visit: StepVisit,
+  ): Promise<void> {
     this.#checked = undefined;
     if (outcome === "ok") await addLayers(view, step, digest, visit);
     else this.skip(step);
     this.#noteReads(view);
   }
 
-  #noteReads({ progress, watched, observed, inputs }: View): void {
+  #noteReads({ progress, watched, observed, inputs }: FileSystemView): void {
     for (const path of watched) this.watched.add(path);
     for (const path of observed) progress.observed.add(path);
     for (const [key, describe] of inputs) if (!progress.inputs.has(key)) progress.inputs.set(key, describe);
@@ -182,7 +191,7 @@ export class FilePass {
 }
 
 /** A reused step may do again what it has done. To destroy any other file of the user's, it has to run. */
-function mayDestroy(view: View, path: string, isSame: boolean): boolean {
+function mayDestroy(view: FileSystemView, path: string, isSame: boolean): boolean {
   const { progress, files, stepKey } = view;
   if (progress.trial) return true;
   if (isSame && (ownLayerOf(view, path) || !progress.state.writers.get(stepKey)?.names.includes(files.nameOf(path))))

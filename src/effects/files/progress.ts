@@ -1,11 +1,19 @@
 /** How far a pass has come, and so what each file's history means at this point of the program. */
 import type { Step } from "../../core/step.ts";
-import type { Files } from "./files.ts";
+import type { WorkspaceFiles } from "./files.ts";
 import { convertFormatOne } from "./format-1.ts";
 import { absorbHandEdit } from "./hand-edits.ts";
-import { applyLayer, baseOf, type FileHistory, finalOf, type Layer, type Standing, withModeByHand } from "./history.ts";
+import {
+  applyLayer,
+  baseOf,
+  type FileHistory,
+  type FileLayer,
+  finalOf,
+  type LayerPosition,
+  withModeByHand,
+} from "./history.ts";
 import { refreshInputs } from "./inputs.ts";
-import type { Node } from "./nodes.ts";
+import type { FsNode } from "./nodes.ts";
 import { settle } from "./settle.ts";
 import type { FileState } from "./state.ts";
 
@@ -19,7 +27,7 @@ export interface FilePassOptions {
 }
 
 /** What outlives a pass that has to begin again. */
-export interface Carried {
+export interface CarriedFileState {
   readonly trial: boolean;
   readonly state: FileState;
   /** The same, except in a trial. */
@@ -29,8 +37,8 @@ export interface Carried {
   readonly reclaimed: Set<string>;
 }
 
-export class Progress implements Carried {
-  readonly files: Files;
+export class FileProgress implements CarriedFileState {
+  readonly files: WorkspaceFiles;
   readonly trial: boolean;
   readonly state: FileState;
   readonly stored: FileState;
@@ -51,13 +59,23 @@ export class Progress implements Carried {
   readonly #renewals = new WeakMap<FileHistory, FileHistory>();
   #position = 0;
 
-  static async begin(files: Files, options: FilePassOptions, carried: Carried | undefined): Promise<Progress> {
-    if (carried) return new Progress(files, options, carried);
+  static async begin(
+    files: WorkspaceFiles,
+    options: FilePassOptions,
+    carried: CarriedFileState | undefined,
+  ): Promise<FileProgress> {
+    if (carried) return new FileProgress(files, options, carried);
     const { trial } = options;
     if (!trial) await files.recover();
     const stored = await files.load();
     const state = trial ? stored.scratch() : stored;
-    const progress = new Progress(files, options, { trial, state, stored, applied: new Set(), reclaimed: new Set() });
+    const progress = new FileProgress(files, options, {
+      trial,
+      state,
+      stored,
+      applied: new Set(),
+      reclaimed: new Set(),
+    });
     await convertFormatOne(files, state);
     for (const [path] of state.histories()) await progress.absorbHandEdit(path);
     if (refreshInputs(files, state)) progress.noteNewInput();
@@ -66,7 +84,11 @@ export class Progress implements Carried {
     return progress;
   }
 
-  private constructor(files: Files, { steps }: FilePassOptions, { trial, state, stored, applied, reclaimed }: Carried) {
+  private constructor(
+    files: WorkspaceFiles,
+    { steps }: FilePassOptions,
+    { trial, state, stored, applied, reclaimed }: CarriedFileState,
+  ) {
     this.files = files;
     this.trial = trial;
     this.state = state;
@@ -81,7 +103,7 @@ export class Progress implements Carried {
     this.#position = step ? (this.#order?.get(step.key) ?? this.#position) : Infinity;
   }
 
-  readonly standingOf = ({ step, retired }: Pick<Layer, "step" | "retired">): Standing => {
+  readonly standingOf = ({ step, retired }: Pick<FileLayer, "step" | "retired">): LayerPosition => {
     if (!retired && this.passed.has(step)) return "passed";
     // A step that has been left behind without a word used no file.
     const place = this.#order ? (this.#order.get(step) ?? -1) : Number.MAX_VALUE;
@@ -94,7 +116,7 @@ export class Progress implements Carried {
   }
 
   /** What the next step finds at `path`. */
-  nodeOf(path: string, history: FileHistory, isReclaimed = false): Node {
+  nodeOf(path: string, history: FileHistory, isReclaimed = false): FsNode {
     const base = baseOf(history, this.standingOf, isReclaimed || this.reclaimed.has(path));
     const passed = history.layers.filter((layer) => this.standingOf(layer) === "passed");
     return withModeByHand(passed.reduce(applyLayer, base), history);
@@ -124,7 +146,7 @@ export class Progress implements Carried {
     if (how === "folder") return { ...history, original: finalOf(history), holdsOlder: true };
     const known = this.#renewals.get(history);
     if (known) return known;
-    const isCurrent = ({ step, retired }: Layer): boolean => this.applied.has(step) && !retired;
+    const isCurrent = ({ step, retired }: FileLayer): boolean => this.applied.has(step) && !retired;
     const original = finalOf({ ...history, layers: history.layers.filter((layer) => !isCurrent(layer)) });
     const layers = history.layers.filter(isCurrent);
     const renewal = {
@@ -156,9 +178,12 @@ export class Progress implements Carried {
    * Makes the disk hold the result of every history, but for the nodes in `shown`, which a tool is to see, and the paths in
    * `kept`. What cannot be done stays pending and is tried again, so only the last call's warnings need be shown.
    */
-  async settle(shown: ReadonlyMap<string, Node> = new Map(), kept: ReadonlySet<string> = new Set()): Promise<string[]> {
+  async settle(
+    shown: ReadonlyMap<string, FsNode> = new Map(),
+    kept: ReadonlySet<string> = new Set(),
+  ): Promise<string[]> {
     if (this.trial) return [];
-    const targets = new Map<string, Node | undefined>(shown);
+    const targets = new Map<string, FsNode | undefined>(shown);
     for (const path of this.state.pending) if (!shown.has(path) && !kept.has(path)) targets.set(path, undefined);
     for (const path of targets.keys()) {
       if ((await this.absorbHandEdit(path)) && !this.state.history(path)) targets.delete(path);

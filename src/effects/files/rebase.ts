@@ -1,12 +1,12 @@
 /** Paths are stored from the root, so a workspace that gets another root while its files stay must have them rewritten. */
 import { relative, resolve } from "node:path";
 import { Batch, type Store } from "../../store/store.ts";
-import { Access } from "../grants.ts";
-import { COLLECTIONS, type Writer } from "./state.ts";
+import { AccessPolicy } from "../grants.ts";
+import { COLLECTIONS, type FileWriter } from "./state.ts";
 
 /** The workspace must not be open on `store`. */
 export async function rebaseFiles(store: Store, fromRoot: string, toRoot: string): Promise<void> {
-  const [from, to] = [new Access(fromRoot).root, new Access(toRoot).root];
+  const [from, to] = [new AccessPolicy(fromRoot).root, new AccessPolicy(toRoot).root];
   if (from === to) return;
   const move = (name: string): string => relative(to, resolve(from, name)) || ".";
   const batch = new Batch();
@@ -26,7 +26,7 @@ export async function rebaseFiles(store: Store, fromRoot: string, toRoot: string
     }
   }
   for (const [key, text] of await store.list(COLLECTIONS.writers)) {
-    const { names, stale, ...writer } = JSON.parse(text) as Writer;
+    const { names, stale, ...writer } = JSON.parse(text) as FileWriter;
     // The same operations now reach other files, if their paths are relative.
     const moved = {
       ...writer,

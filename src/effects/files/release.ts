@@ -3,10 +3,10 @@ import { dirname } from "node:path";
 import { type FileHistory, finalOf, isGone, isTouched, withoutGone } from "./history.ts";
 import { adoptAsInputs } from "./inputs.ts";
 import { ABSENT, asFileError } from "./nodes.ts";
-import type { Progress } from "./progress.ts";
+import type { FileProgress } from "./progress.ts";
 import type { FormerWriter } from "./state.ts";
 
-export async function finishPass(progress: Progress): Promise<void> {
+export async function finishPass(progress: FileProgress): Promise<void> {
   const { files, state, hasFailure } = progress;
   progress.moveTo();
   const dropped = await dropGoneLayers(progress);
@@ -54,7 +54,7 @@ export async function finishPass(progress: Progress): Promise<void> {
  * A step that comes back, as after an undo, and is reused must not append to its own output a second time.
  * The input may have changed meanwhile, so if it runs, it starts from the disk as it is.
  */
-export async function takeBackOutputs({ files, state }: Progress, stepKey: string): Promise<void> {
+export async function takeBackOutputs({ files, state }: FileProgress, stepKey: string): Promise<void> {
   const former = state.formerWriters.get(stepKey);
   if (!former) return;
   const { outputs, ...writer } = former;
@@ -85,7 +85,7 @@ export async function takeBackOutputs({ files, state }: Progress, stepKey: strin
 }
 
 /** Returns the histories that it changed, as they were. */
-async function dropGoneLayers(progress: Progress): Promise<Map<string, FileHistory>> {
+async function dropGoneLayers(progress: FileProgress): Promise<Map<string, FileHistory>> {
   const dropped = new Map<string, FileHistory>();
   for (const [path, history] of progress.state.histories()) {
     // While a step fails, it may be the one that has taken over the code of those that have gone.

@@ -10,15 +10,15 @@ import { EsgError } from "../../core/errors.ts";
 import { hashOf } from "../../core/hash.ts";
 import { contains } from "../grants.ts";
 import { durableBatch } from "../write-buffer.ts";
-import type { Files } from "./files.ts";
+import type { WorkspaceFiles } from "./files.ts";
 import { type FileHistory, finalOf, withModeByHand } from "./history.ts";
-import { asFileError, type Node } from "./nodes.ts";
+import { asFileError, type FsNode } from "./nodes.ts";
 import type { FileState } from "./state.ts";
 
 interface Write {
   path: string;
-  from: Node;
-  to: Node;
+  from: FsNode;
+  to: FsNode;
   /** The fingerprints of the two. */
   found: string;
   goal: string;
@@ -30,9 +30,9 @@ interface Write {
  * Returns warnings for what it could not do.
  */
 export async function settle(
-  files: Files,
+  files: WorkspaceFiles,
   state: FileState,
-  targets: ReadonlyMap<string, Node | undefined>,
+  targets: ReadonlyMap<string, FsNode | undefined>,
 ): Promise<string[]> {
   const { contents, disk, buffer } = files;
   const warnings: string[] = [];
@@ -125,12 +125,12 @@ const mustGiveWay = ({ from, to }: Write): boolean =>
   from.type !== "absent" && (to.type === "absent" || (from.type === "directory") !== (to.type === "directory"));
 
 /** What a store says was written is no grant to write there. */
-function mayWrite({ access }: Files, { path, from, to }: Write): boolean {
+function mayWrite({ access }: WorkspaceFiles, { path, from, to }: Write): boolean {
   const isFolder = [from, to].every(({ type }) => type === "absent" || type === "directory");
   return access.canWrite(path) || (isFolder && access.canMakeFolder(path));
 }
 
-function put({ disk }: Files, { path, from, to, found, goal }: Write, bytes: Buffer | undefined): void {
+function put({ disk }: WorkspaceFiles, { path, from, to, found, goal }: Write, bytes: Buffer | undefined): void {
   const grows = from.type === "file" && bytes && hashOf(bytes.subarray(0, from.content.size)) === found;
   // Only a short addition is written at one stroke.
   if (found === goal || (grows && bytes.length - from.content.size <= 2 ** 16 && ((from.mode ?? 0) & 0o200) !== 0)) {

@@ -1,11 +1,11 @@
 /** All that a workspace remembers of its files. Paths are stored from the root, so that a folder can move with its store. */
 import { basename, dirname } from "node:path";
-import type { Files } from "./files.ts";
+import type { WorkspaceFiles } from "./files.ts";
 import type { FileHistory } from "./history.ts";
 import { Children } from "./nodes.ts";
 
 /** A step that changed files when it last succeeded. */
-export interface Writer {
+export interface FileWriter {
   readonly id: string;
   /** The hash of its code, and that of all its file operations and their results. */
   readonly code: string;
@@ -16,7 +16,7 @@ export interface Writer {
 }
 
 /** A step that has been removed, and the files that it alone had written. */
-export interface FormerWriter extends Writer {
+export interface FormerWriter extends FileWriter {
   readonly outputs: readonly (readonly [name: string, hash: string, appendedFrom?: number])[];
 }
 
@@ -34,13 +34,13 @@ export const COLLECTIONS = {
 type Save = (collection: string, key: string, value: unknown) => void;
 
 /** A collection of the store, held in memory. Values are replaced, never changed. */
-export class Table<T> {
+export class StoredTable<T> {
   readonly #collection: string;
   readonly #values: Map<string, T>;
   readonly #save: Save | undefined;
 
-  static async load<T>({ buffer }: Files, collection: string): Promise<Table<T>> {
-    return new Table(collection, await buffer.list<T>(collection), (...change) => buffer.put(...change));
+  static async load<T>({ buffer }: WorkspaceFiles, collection: string): Promise<StoredTable<T>> {
+    return new StoredTable(collection, await buffer.list<T>(collection), (...change) => buffer.put(...change));
   }
 
   private constructor(collection: string, values: Map<string, T>, save?: Save) {
@@ -70,8 +70,8 @@ export class Table<T> {
   }
 
   /** A copy whose changes are not stored. */
-  scratch(): Table<T> {
-    return new Table(this.#collection, new Map(this.#values));
+  scratch(): StoredTable<T> {
+    return new StoredTable(this.#collection, new Map(this.#values));
   }
 
   [Symbol.iterator](): Iterator<[string, T]> {
@@ -80,42 +80,42 @@ export class Table<T> {
 }
 
 interface Tables {
-  histories: Table<FileHistory>;
-  writers: Table<Writer>;
-  formerWriters: Table<FormerWriter>;
-  inputs: Table<string>;
-  settings: Table<string>;
-  formatOne: Table<unknown>;
+  histories: StoredTable<FileHistory>;
+  writers: StoredTable<FileWriter>;
+  formerWriters: StoredTable<FormerWriter>;
+  inputs: StoredTable<string>;
+  settings: StoredTable<string>;
+  formatOne: StoredTable<unknown>;
 }
 
 export class FileState {
   /** By step key. */
-  readonly writers: Table<Writer>;
-  readonly formerWriters: Table<FormerWriter>;
-  readonly inputs: Table<string>;
-  readonly settings: Table<string>;
+  readonly writers: StoredTable<FileWriter>;
+  readonly formerWriters: StoredTable<FormerWriter>;
+  readonly inputs: StoredTable<string>;
+  readonly settings: StoredTable<string>;
   /** The records of a format-1 store that have yet to be converted. */
-  readonly formatOne: Table<unknown>;
+  readonly formatOne: StoredTable<unknown>;
   /** The paths whose history is pending. */
   readonly pending = new Set<string>();
-  readonly #files: Files;
-  readonly #table: Table<FileHistory>;
+  readonly #files: WorkspaceFiles;
+  readonly #table: StoredTable<FileHistory>;
   readonly #histories = new Map<string, FileHistory>();
   readonly #children = new Children();
 
-  static async load(files: Files): Promise<FileState> {
+  static async load(files: WorkspaceFiles): Promise<FileState> {
     const [histories, writers, formerWriters, inputs, settings, formatOne] = await Promise.all([
-      Table.load<FileHistory>(files, COLLECTIONS.histories),
-      Table.load<Writer>(files, COLLECTIONS.writers),
-      Table.load<FormerWriter>(files, COLLECTIONS.formerWriters),
-      Table.load<string>(files, COLLECTIONS.inputs),
-      Table.load<string>(files, COLLECTIONS.settings),
-      Table.load<unknown>(files, COLLECTIONS.formatOne),
+      StoredTable.load<FileHistory>(files, COLLECTIONS.histories),
+      StoredTable.load<FileWriter>(files, COLLECTIONS.writers),
+      StoredTable.load<FormerWriter>(files, COLLECTIONS.formerWriters),
+      StoredTable.load<string>(files, COLLECTIONS.inputs),
+      StoredTable.load<string>(files, COLLECTIONS.settings),
+      StoredTable.load<unknown>(files, COLLECTIONS.formatOne),
     ]);
     return new FileState(files, { histories, writers, formerWriters, inputs, settings, formatOne });
   }
 
-  private constructor(files: Files, tables: Tables) {
+  private constructor(files: WorkspaceFiles, tables: Tables) {
     this.#files = files;
     this.#table = tables.histories;
     this.writers = tables.writers;

@@ -21,7 +21,7 @@ import {
   noteNamed,
   stringsIn,
 } from "./named.ts";
-import { type View, Withheld } from "./view.ts";
+import { type FileSystemView, WithheldChange } from "./view.ts";
 
 /** The pass has shown a step a file in a state that new input, or moved code, has since ruled out. It must begin again. */
 export class FilesOutdated extends EsgError {
@@ -38,9 +38,9 @@ export function digestOf(bases: readonly FileBasis[], changes: readonly FileChan
 
 export interface StepHost {
   /** A new view at the step's place in the pass. */
-  open(): Promise<View>;
+  open(): Promise<FileSystemView>;
   /** Moves the pass past the step. */
-  close(view: View, outcome: "ok" | "failed", digest: string): Promise<void>;
+  close(view: FileSystemView, outcome: "ok" | "failed", digest: string): Promise<void>;
 }
 
 const IN_FULL = { depth: null, sorted: true, maxArrayLength: null, maxStringLength: null, breakLength: Infinity };
@@ -51,7 +51,7 @@ export class StepFiles {
   readonly #bases: FileBasis[] = [];
   readonly #changes: FileChanges[] = [];
   readonly #scopes = new WeakMap<NamedFiles, string>();
-  #opened: { view: View; exposure: Exposure } | undefined;
+  #opened: { view: FileSystemView; exposure: Exposure } | undefined;
   #inputChanges = -1;
   /** The path that its last operation did not find. */
   #missed: string | undefined;
@@ -78,7 +78,7 @@ export class StepFiles {
         this.#missed = isMissing ? view.find(request.path, true).path : undefined;
         return answered;
       } catch (error) {
-        if (error instanceof Withheld) return { held: error.message };
+        if (error instanceof WithheldChange) return { held: error.message };
         throw error;
       }
     });
@@ -176,7 +176,7 @@ export class StepFiles {
     return this.#inTurn((_view, exposure) => exposure.withdraw());
   }
 
-  #inTurn<T>(work: (view: View, exposure: Exposure) => Promise<T>): Promise<T> {
+  #inTurn<T>(work: (view: FileSystemView, exposure: Exposure) => Promise<T>): Promise<T> {
     const result = this.#last.then(async () => {
       this.#opened ??= await this.#open();
       return work(this.#opened.view, this.#opened.exposure);
@@ -186,7 +186,7 @@ export class StepFiles {
   }
 
   /** For work whose result the step is given, which must not rest on an outdated view. */
-  #withView<T>(work: (view: View, exposure: Exposure) => Promise<T>): Promise<T> {
+  #withView<T>(work: (view: FileSystemView, exposure: Exposure) => Promise<T>): Promise<T> {
     return this.#inTurn(async (view, exposure) => {
       await this.#checkCurrent(view);
       const result = await work(view, exposure);
@@ -195,7 +195,7 @@ export class StepFiles {
     });
   }
 
-  async #open(): Promise<{ view: View; exposure: Exposure }> {
+  async #open(): Promise<{ view: FileSystemView; exposure: Exposure }> {
     const view = await this.#host.open();
     const { files, progress } = view;
     const { state } = progress;
@@ -212,7 +212,7 @@ export class StepFiles {
   }
 
   /** A step that was edited to read the file that it used to write would otherwise never be shown it. */
-  #releaseMissedOutput(view: View): void {
+  #releaseMissedOutput(view: FileSystemView): void {
     const path = this.#missed;
     const layer = path === undefined || view.isWritten(path) ? undefined : ownLayerOf(view, path);
     if (path === undefined || !layer || layer.derived) return;
@@ -220,13 +220,13 @@ export class StepFiles {
     view.outdated = path;
   }
 
-  async #absorbHandEdits(view: View, paths: readonly string[]): Promise<void> {
+  async #absorbHandEdits(view: FileSystemView, paths: readonly string[]): Promise<void> {
     for (const path of paths) if (!view.changes.has(path)) await view.progress.absorbHandEdit(path);
     await this.#checkCurrent(view);
   }
 
   /** A step that runs after outside input has changed starts from the disk as it is. */
-  async #checkCurrent(view: View): Promise<void> {
+  async #checkCurrent(view: FileSystemView): Promise<void> {
     const { files, progress } = view;
     if (this.#inputChanges !== progress.inputChanges) view.renewPathsOf(this.#step.key);
     this.#inputChanges = progress.inputChanges;

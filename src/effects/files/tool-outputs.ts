@@ -2,10 +2,10 @@
  * Remembers what each tool call did to the files that it named, so that its own work does not make it look like a new call,
  * and which calls are under way, so that a crash during one can be put right.
  */
-import type { Files } from "./files.ts";
-import { asFileError, type FileNode, type Node } from "./nodes.ts";
+import type { WorkspaceFiles } from "./files.ts";
+import { asFileError, type FileNode, type FsNode } from "./nodes.ts";
 import { settle } from "./settle.ts";
-import { COLLECTIONS, Table } from "./state.ts";
+import { COLLECTIONS, StoredTable } from "./state.ts";
 
 interface Output {
   /** What the file counts as in the call's identity: "" if the tool created it. */
@@ -33,12 +33,12 @@ const MAX_SEEN = 64;
 const [EXPOSED, CALLS] = ["file-exposure", "calls"];
 
 export class ToolOutputs {
-  readonly #files: Files;
-  #outputs: Table<Output> | undefined;
-  #inputs: Table<Input> | undefined;
+  readonly #files: WorkspaceFiles;
+  #outputs: StoredTable<Output> | undefined;
+  #inputs: StoredTable<Input> | undefined;
   #isRecovered = false;
 
-  constructor(files: Files) {
+  constructor(files: WorkspaceFiles) {
     this.#files = files;
   }
 
@@ -50,7 +50,7 @@ export class ToolOutputs {
 
   /** Only granted files count, but adding or dropping a grant must not make a new call of one on the same file. */
   async acrossGrants(scope: string, name: string, node: FileNode, isGranted: boolean, counts: string): Promise<string> {
-    this.#inputs ??= await Table.load<Input>(this.#files, COLLECTIONS.toolInputs);
+    this.#inputs ??= await StoredTable.load<Input>(this.#files, COLLECTIONS.toolInputs);
     const [key, stamp] = [`${scope} ${name}`, `${node.content.size} ${node.modified}`];
     const last = this.#inputs.get(key);
     if (last?.stamp === stamp && last.isGranted !== isGranted) return last.counts;
@@ -81,7 +81,7 @@ export class ToolOutputs {
       // Another command, with other grants, must leave this to the one that can do it.
       if ([...state.pending].some((path) => !files.access.canMakeFolder(path))) return;
       for (const call of calls) for (const name of Object.keys(call.shown)) await this.#recoverFile(call, name);
-      const targets = new Map<string, Node | undefined>([...state.pending].map((path) => [path, undefined]));
+      const targets = new Map<string, FsNode | undefined>([...state.pending].map((path) => [path, undefined]));
       for (const warning of await settle(files, state, targets)) files.warnings.add(warning);
       this.noteOpenCalls(undefined);
       await files.buffer.commit();
@@ -112,8 +112,8 @@ export class ToolOutputs {
     }
   }
 
-  async #load(): Promise<Table<Output>> {
-    this.#outputs ??= await Table.load<Output>(this.#files, COLLECTIONS.toolOutputs);
+  async #load(): Promise<StoredTable<Output>> {
+    this.#outputs ??= await StoredTable.load<Output>(this.#files, COLLECTIONS.toolOutputs);
     return this.#outputs;
   }
 }

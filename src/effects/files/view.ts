@@ -1,21 +1,21 @@
 import { basename, dirname, isAbsolute, join, parse, sep } from "node:path";
 import { contains } from "../grants.ts";
-import type { Files } from "./files.ts";
+import type { WorkspaceFiles } from "./files.ts";
 import { appendTo, type FileHistory, finalOf, isGone } from "./history.ts";
-import { type Aspect, describeInput, inputKey } from "./inputs.ts";
-import { ABSENT, asFileError, Children, type Content, FileError, type Node } from "./nodes.ts";
-import type { Progress } from "./progress.ts";
+import { describeInput, type FileAspect, inputKey } from "./inputs.ts";
+import { ABSENT, asFileError, Children, type FileContent, FileError, type FsNode } from "./nodes.ts";
+import type { FileProgress } from "./progress.ts";
 
-export interface Place {
+export interface ResolvedPath {
   /** With every link resolved. */
   path: string;
-  node: Node;
+  node: FsNode;
   /** Why the path cannot be reached. It is told only to a step that holds the grant. */
   obstacle?: FileError;
 }
 
 /** Thrown in place of an operation that would destroy a file of the user's. The message describes it. */
-export class Withheld extends Error {}
+export class WithheldChange extends Error {}
 
 const MAX_LINKS = 40;
 const SEPARATORS = sep === "/" ? "/" : /[\\/]/;
@@ -24,15 +24,15 @@ const SEPARATORS = sep === "/" ? "/" : /[\\/]/;
  * The file system as one attempt at a step sees it: its own changes, over those of earlier steps, over the originals.
  * Nothing in it counts until the step has succeeded.
  */
-export class View {
-  readonly files: Files;
-  readonly progress: Progress;
+export class FileSystemView {
+  readonly files: WorkspaceFiles;
+  readonly progress: FileProgress;
   readonly stepKey: string;
-  readonly changes = new Map<string, Node>();
+  readonly changes = new Map<string, FsNode>();
   /** For each changed path that was only appended to, the pieces. */
-  readonly appended = new Map<string, Content[]>();
+  readonly appended = new Map<string, FileContent[]>();
   /** For each changed path that has no history, what the disk held when it was first changed. */
-  readonly found = new Map<string, Node>();
+  readonly found = new Map<string, FsNode>();
   /** The user's files that it has removed, renamed or written over. */
   readonly destroyed: string[] = [];
   /** The paths whose state made a difference to it. */
@@ -45,15 +45,15 @@ export class View {
   /** The paths where it takes the place of a step that no longer writes them. */
   readonly reclaimed = new Set<string>();
   /** By path, the type of what it left last time. */
-  readonly clashes = new Map<string, Node["type"]>();
+  readonly clashes = new Map<string, FsNode["type"]>();
   /** A path that has been renewed or reclaimed after something came to depend on its state. */
   outdated: string | undefined;
   protectsUserFiles = false;
   /** Told of each thing that is read as the disk has it. */
-  onInput: ((key: string, describe: () => string, node: Node) => void) | undefined;
+  onInput: ((key: string, describe: () => string, node: FsNode) => void) | undefined;
   readonly #children = new Children();
 
-  constructor(progress: Progress, stepKey: string) {
+  constructor(progress: FileProgress, stepKey: string) {
     this.files = progress.files;
     this.progress = progress;
     this.stepKey = stepKey;
@@ -66,13 +66,13 @@ export class View {
   }
 
   /** What was at `path` when the step began. */
-  before(path: string): Node {
+  before(path: string): FsNode {
     const history = this.historyOf(path);
     if (history) return this.progress.nodeOf(path, history, this.reclaimed.has(path));
     return this.found.get(path) ?? this.files.disk.inspect(path);
   }
 
-  at(path: string): Node {
+  at(path: string): FsNode {
     return this.changes.get(path) ?? this.before(path);
   }
 
@@ -88,7 +88,7 @@ export class View {
     return history.layers.some(({ step, after }) => step === this.stepKey && after?.type === "directory");
   }
 
-  set(path: string, node: Node): void {
+  set(path: string, node: FsNode): void {
     if (!this.changes.has(path) && !this.progress.state.history(path) && !this.found.has(path)) {
       const found = this.files.disk.inspect(path);
       if (found.type === "file") this.files.contents.pin(found.content);
@@ -99,7 +99,7 @@ export class View {
     this.#children.add(dirname(path), basename(path));
   }
 
-  append({ path, node }: Place, piece: Content, mode: number): void {
+  append({ path, node }: ResolvedPath, piece: FileContent, mode: number): void {
     const pieces = this.changes.has(path) ? this.appended.get(path) : [];
     if (node.type === "file") this.files.contents.pin(node.content);
     this.set(path, appendTo(node, piece, mode));
@@ -108,14 +108,14 @@ export class View {
   }
 
   /** A change of mode alone counts as appending nothing, since it leaves the content to others. */
-  setMode({ path, node }: Place, mode: number): void {
+  setMode({ path, node }: ResolvedPath, mode: number): void {
     const pieces = this.changes.has(path) ? this.appended.get(path) : [];
     if (node.type === "file") this.files.contents.pin(node.content);
     this.set(path, { ...node, mode });
     if (pieces && node.type === "file") this.appended.set(path, pieces);
   }
 
-  noteInput({ path, node }: Place, aspect: Aspect): void {
+  noteInput({ path, node }: ResolvedPath, aspect: FileAspect): void {
     if (this.changes.has(path) && !this.appended.has(path) && aspect !== "list") return;
     this.observed.add(path);
     if (this.isWritten(path) && aspect !== "list") {
@@ -134,14 +134,14 @@ export class View {
   }
 
   /** Called before an operation changes anything. */
-  noteDestroying({ path, node }: Place, verb: "remove" | "rename" | "write over"): void {
+  noteDestroying({ path, node }: ResolvedPath, verb: "remove" | "rename" | "write over"): void {
     if (node.type === "absent" || node.made) return;
-    if (this.protectsUserFiles) throw new Withheld(`${verb} ${this.files.nameOf(path)}`);
+    if (this.protectsUserFiles) throw new WithheldChange(`${verb} ${this.files.nameOf(path)}`);
     this.destroyed.push(path);
   }
 
   /** Notes where a file is to take the place of a folder that the step cannot see because it left it, or the reverse. */
-  noteClash(path: string, type: Node["type"]): void {
+  noteClash(path: string, type: FsNode["type"]): void {
     const history = this.historyOf(path);
     if (!history || this.isWritten(path) || this.before(path).type !== "absent") return;
     if (history.layers.some(({ step }) => this.progress.applied.has(step))) return;
@@ -200,9 +200,9 @@ export class View {
   }
 
   /** What a folder holds, in order of name. */
-  list(folder: string): [name: string, node: Node][] {
+  list(folder: string): [name: string, node: FsNode][] {
     const names = [this.files.disk.list(folder), this.progress.state.namesIn(folder), this.#children.of(folder)];
-    const found: [string, Node][] = [];
+    const found: [string, FsNode][] = [];
     for (const name of [...new Set(names.flatMap((some) => [...some]))].sort()) {
       const path = join(folder, name);
       if (this.files.access.isHidden(path)) continue;
@@ -218,7 +218,7 @@ export class View {
   }
 
   /** Follows a path as the system would, one name at a time, as steps may have moved or removed links on the way. */
-  find(given: string, followLast: boolean): Place {
+  find(given: string, followLast: boolean): ResolvedPath {
     const namesOf = (path: string): string[] =>
       path
         .slice(parse(path).root.length)
@@ -226,7 +226,7 @@ export class View {
         .filter((name) => name !== "" && name !== ".")
         .reverse();
     let path = isAbsolute(given) ? parse(given).root : this.files.access.root;
-    let node: Node | undefined;
+    let node: FsNode | undefined;
     let obstacle = given === "" ? new FileError("ENOENT") : undefined;
     const rest = namesOf(given);
     for (let links = 0, name = rest.pop(); name !== undefined; name = rest.pop()) {

@@ -10,7 +10,7 @@ import type { AttemptContext, CallOutcome, OutsideCall } from "../outside-call.t
 import { lists } from "./call-index.ts";
 import { UNDECIDED } from "./decisions.ts";
 import type { Ledger } from "./ledger.ts";
-import type { Progress } from "./progress.ts";
+import type { LedgerProgress } from "./progress.ts";
 
 /** One attempt at a call. */
 export class CallAttempt {
@@ -18,7 +18,7 @@ export class CallAttempt {
   static readonly #latest = new WeakMap<CallRecord, CallAttempt>();
   readonly controller = new AbortController();
   readonly #ledger: Ledger;
-  readonly #progress: Progress;
+  readonly #progress: LedgerProgress;
   readonly #call: OutsideCall;
   readonly #record: CallRecord;
   readonly #replaces: CallRecord | undefined;
@@ -31,7 +31,7 @@ export class CallAttempt {
     return CallAttempt.#latest.has(record);
   }
 
-  constructor(ledger: Ledger, progress: Progress, call: OutsideCall, record: CallRecord, replaces?: CallRecord) {
+  constructor(ledger: Ledger, progress: LedgerProgress, call: OutsideCall, record: CallRecord, replaces?: CallRecord) {
     this.#ledger = ledger;
     this.#progress = progress;
     this.#call = call;

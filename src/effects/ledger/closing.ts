@@ -4,12 +4,12 @@ import type { CallRecord } from "../call-record.ts";
 import { codeHashOf, type RunState } from "../run.ts";
 import { lists } from "./call-index.ts";
 import type { Ledger } from "./ledger.ts";
-import type { Progress } from "./progress.ts";
+import type { LedgerProgress } from "./progress.ts";
 
 export interface WalkedProgram {
   ledger: Ledger;
   run: RunState;
-  progress: Progress;
+  progress: LedgerProgress;
   /** The steps that made calls and are ok. */
   acted: readonly Step[];
   /** By key: the steps that are not ok. */

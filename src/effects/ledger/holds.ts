@@ -9,7 +9,7 @@ import { type CallFacts, type CallRecord, changesOutside, isAction } from "../ca
 import { indexAfter, lists, type RivalScope, type RivalTrait } from "./call-index.ts";
 import type { CallSite, Match } from "./match.ts";
 
-export type Attempt = Extract<Match, { type: "attempt" }>;
+export type AttemptMatch = Extract<Match, { type: "attempt" }>;
 
 export interface HoldSite extends CallSite {
   readonly now: number;
@@ -44,7 +44,7 @@ export interface HoldReason {
 const IDEMPOTENCY_MS = 24 * 60 * 60 * 1000;
 
 /** Asked once every call that was issued together with this one has claimed its record. */
-export function findHold(call: CallFacts, attempt: Attempt, site: HoldSite): HoldReason | undefined {
+export function findHold(call: CallFacts, attempt: AttemptMatch, site: HoldSite): HoldReason | undefined {
   if (site.isBelowFailure && changesOutside(call.effect)) return { code: "after-failure", kind: "failure" };
   const { record } = attempt;
   const doubt = isAction(call.effect) ? findDoubt(call, attempt, site) : undefined;
@@ -66,7 +66,7 @@ export function mayRetry(call: CallFacts, record: CallRecord, now: number): bool
 }
 
 /** Why the action may have been made already. */
-export function findDoubt(call: CallFacts, { record, replaces }: Attempt, site: HoldSite): HoldReason | undefined {
+export function findDoubt(call: CallFacts, { record, replaces }: AttemptMatch, site: HoldSite): HoldReason | undefined {
   const { progress } = site;
   const isOnce = call.effect === "once";
   if (record?.state === "unknown") {

@@ -6,7 +6,7 @@ import type { NamedFiles } from "../files/pass.ts";
 import type { OutsideCall } from "../outside-call.ts";
 import { codeHashOf, type SeenFailure } from "../run.ts";
 import type { CallBasis } from "../types.ts";
-import type { Attempt, HoldSite } from "./holds.ts";
+import type { AttemptMatch, HoldSite } from "./holds.ts";
 import type { Ledger } from "./ledger.ts";
 import { findMatch, type Match } from "./match.ts";
 import { shorten } from "./messages.ts";
@@ -28,7 +28,7 @@ export interface JudgedCall extends IssuedCall, Pick<CallBasis, "round" | "state
   readonly isFirstClaim: boolean;
 }
 
-export type NewAttempt = JudgedCall & { match: Attempt };
+export type NewAttempt = JudgedCall & { match: AttemptMatch };
 
 export const isAttempt = (judged: JudgedCall): judged is NewAttempt => judged.match.type === "attempt";
 

@@ -1,9 +1,9 @@
 /** A map whose changes stay its own until they are merged into the one beneath. */
-export class Layer<Key, Value> {
+export class LayeredMap<Key, Value> {
   readonly #own = new Map<Key, Value | undefined>();
-  readonly #beneath: Layer<Key, Value> | undefined;
+  readonly #beneath: LayeredMap<Key, Value> | undefined;
 
-  constructor(beneath?: Layer<Key, Value>) {
+  constructor(beneath?: LayeredMap<Key, Value>) {
     this.#beneath = beneath;
   }
 

@@ -7,11 +7,11 @@
 
 import { type CallFacts, type CallRecord, changesOutside } from "../call-record.ts";
 import { lists } from "./call-index.ts";
-import type { Progress } from "./progress.ts";
+import type { LedgerProgress } from "./progress.ts";
 
 /** Where in which run a call is issued. */
 export interface CallSite {
-  readonly progress: Progress;
+  readonly progress: LedgerProgress;
   readonly stepKey: string;
   /** The `runId`. */
   readonly run: string | undefined;
@@ -103,7 +103,7 @@ export function stands(
 }
 
 /** One that is claimed is being made. A call that a person approved comes before an identical one that still waits. */
-function findOpen(name: string, progress: Progress): CallRecord | undefined {
+function findOpen(name: string, progress: LedgerProgress): CallRecord | undefined {
   const open = progress.index.list(name).filter((record) => !progress.isClaimed(record));
   return open.find(({ approved }) => approved) ?? open[0];
 }

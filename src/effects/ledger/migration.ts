@@ -13,7 +13,7 @@ import type { OutsideCall } from "../outside-call.ts";
 import { durableBatch, prefixOf } from "../write-buffer.ts";
 import { lists } from "./call-index.ts";
 import type { Ledger } from "./ledger.ts";
-import type { Progress } from "./progress.ts";
+import type { LedgerProgress } from "./progress.ts";
 
 interface JournalHeader {
   id: string;
@@ -142,7 +142,7 @@ async function stateOf({ buffer }: Ledger, { state, tool, answer }: JournalEntry
 export function adoptFormer(
   ledger: Ledger,
   call: OutsideCall,
-  progress: Progress,
+  progress: LedgerProgress,
   stepKey: string,
   isChanged: boolean,
 ): void {

@@ -2,40 +2,40 @@
 import { hash } from "node:crypto";
 import { type CallFacts, type CallRecord, changesOutside } from "../call-record.ts";
 import { type CallIndex, indexAfter } from "./call-index.ts";
-import { Layer } from "./layer.ts";
+import { LayeredMap } from "./layer.ts";
 
 /** Stands for the written files among the resources. */
 const FILES = null;
 
 /** A fork moves alone until it is merged, so trying a stored result or a batch of calls costs only what it touches. */
-export class Progress {
+export class LedgerProgress {
   readonly index: CallIndex;
   /** The step that each call has answered, or is being made for. A failed attempt claims nothing. */
-  readonly claims: Layer<CallRecord, string>;
+  readonly claims: LayeredMap<CallRecord, string>;
   /** The step that last saw each call fail. */
-  readonly failures: Layer<CallRecord, string>;
+  readonly failures: LayeredMap<CallRecord, string>;
   /** By identity, and by shape: the first claim on a call that changes something outside. */
-  readonly firstClaims: Layer<string, CallRecord>;
+  readonly firstClaims: LayeredMap<string, CallRecord>;
   /** By identity: a call that had needed several attempts, and was answered at the first. */
-  readonly shortcuts: Layer<string, CallRecord>;
-  readonly #rounds: Layer<CallRecord, number>;
-  readonly #digests: Layer<string | typeof FILES, bigint>;
+  readonly shortcuts: LayeredMap<string, CallRecord>;
+  readonly #rounds: LayeredMap<CallRecord, number>;
+  readonly #digests: LayeredMap<string | typeof FILES, bigint>;
   /** By list: every record up to this place is claimed. */
-  readonly #marks: Layer<string, number>;
+  readonly #marks: LayeredMap<string, number>;
 
-  constructor(index: CallIndex, parent?: Progress) {
+  constructor(index: CallIndex, parent?: LedgerProgress) {
     this.index = index;
-    this.claims = new Layer(parent?.claims);
-    this.failures = new Layer(parent?.failures);
-    this.firstClaims = new Layer(parent?.firstClaims);
-    this.shortcuts = new Layer(parent?.shortcuts);
-    this.#rounds = new Layer(parent ? parent.#rounds : undefined);
-    this.#digests = new Layer(parent ? parent.#digests : undefined);
-    this.#marks = new Layer(parent ? parent.#marks : undefined);
+    this.claims = new LayeredMap(parent?.claims);
+    this.failures = new LayeredMap(parent?.failures);
+    this.firstClaims = new LayeredMap(parent?.firstClaims);
+    this.shortcuts = new LayeredMap(parent?.shortcuts);
+    this.#rounds = new LayeredMap(parent ? parent.#rounds : undefined);
+    this.#digests = new LayeredMap(parent ? parent.#digests : undefined);
+    this.#marks = new LayeredMap(parent ? parent.#marks : undefined);
   }
 
-  fork(): Progress {
-    return new Progress(this.index, this);
+  fork(): LedgerProgress {
+    return new LedgerProgress(this.index, this);
   }
 
   merge(): void {

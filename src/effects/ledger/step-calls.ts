@@ -1,7 +1,7 @@
 import { type CallRecord, changesOutside, isAction, summaryOf } from "../call-record.ts";
 import { hasReadings } from "../readings/streams.ts";
 import { codeHashOf } from "../run.ts";
-import type { Basis, Moment, StepEnd, Stop } from "../types.ts";
+import type { Basis, ExecutionPoint, StepEnd, StepStop } from "../types.ts";
 import { durableBatch } from "../write-buffer.ts";
 import { noteFallback, recordAftermath } from "./aftermath.ts";
 import { CallAttempt } from "./attempt.ts";
@@ -15,7 +15,7 @@ import { adoptFormer } from "./migration.ts";
 import { CallReplies, type CallReply } from "./replies.ts";
 import { type Judgement, type StepSetting, StepSite } from "./step-site.ts";
 
-export type BatchResult = { replies: CallReply[] } | { stop: Stop; bases: { at: number; basis: Basis }[] };
+export type BatchResult = { replies: CallReply[] } | { stop: StepStop; bases: { at: number; basis: Basis }[] };
 
 const GOING_BACK: BatchResult = { stop: { status: "going-back" }, bases: [] };
 
@@ -53,7 +53,7 @@ export class StepCalls {
     return world.ledger.index.list(lists.ofStep(step.key)).findLast(isAhead) !== undefined;
   }
 
-  async start(issued: readonly IssuedCall[], moment: Moment): Promise<BatchResult> {
+  async start(issued: readonly IssuedCall[], moment: ExecutionPoint): Promise<BatchResult> {
     const { readings, run } = this.#setting;
     await this.#flights.awaitAborted();
     for (let isFirst = true; !this.#flights.hasEnded; ) {
@@ -87,7 +87,7 @@ export class StepCalls {
     if (seen.length > (run.failures.get(step.key)?.length ?? 0)) run.failures.set(step.key, seen);
   }
 
-  #judge(issued: readonly IssuedCall[], { used, timersFired }: Moment): Judgement {
+  #judge(issued: readonly IssuedCall[], { used, timersFired }: ExecutionPoint): Judgement {
     const { world, run, step, readings } = this.#setting;
     const outrun = (identity: string): CallRecord | undefined => this.#replies.findOutrun(identity, timersFired);
     return this.#site.judge(
@@ -125,8 +125,8 @@ export class StepCalls {
   }
 
   /** Whether to try other clock and random values before anything is made or held. */
-  #goesBack(judged: readonly JudgedCall[], site: HoldSite, { used }: Moment): boolean {
-    const { readings, occasion } = this.#setting;
+  #goesBack(judged: readonly JudgedCall[], site: HoldSite, { used }: ExecutionPoint): boolean {
+    const { readings, startReason } = this.#setting;
     const actions = judged.filter(({ call }) => isAction(call.effect));
     const isKnown = ({ match }: JudgedCall): boolean =>
       match.type !== "attempt" || match.replaces !== undefined || (match.record?.state ?? "failed") !== "failed";
@@ -134,7 +134,7 @@ export class StepCalls {
     const unknown = judged.filter(
       (one) => changesOutside(one.call.effect) && isAttempt(one) && !(isAction(one.call.effect) && isKnown(one)),
     );
-    if (unknown.length === 0 || occasion === "look") return false;
+    if (unknown.length === 0 || startReason === "look") return false;
     const lookalikes = unknown.flatMap(({ call }) =>
       isAction(call.effect) && !site.repeats.has(call.effect) ? (findLookalike(call, site) ?? []) : [],
     );
@@ -145,7 +145,7 @@ export class StepCalls {
   async #begin(
     { site, judged, accept }: Judgement,
     answers: Map<string, string>,
-    moment: Moment,
+    moment: ExecutionPoint,
   ): Promise<BatchResult> {
     const { world, run, step, files, trail, readings, progress } = this.#setting;
     const { ledger } = world;
@@ -218,7 +218,7 @@ export class StepCalls {
     return (record) => progress.isClaimed(record) || isBelow(record.stepKey, record.code);
   }
 
-  #whereOf({ used }: Moment, mark: CallRecord["readings"]): Partial<CallRecord> {
+  #whereOf({ used }: ExecutionPoint, mark: CallRecord["readings"]): Partial<CallRecord> {
     const { step, readings, world } = this.#setting;
     if (used.usedSeed) world.ledger.keepSecret();
     const followsRandom = readings.describeRandom(used).hasRandom || undefined;

@@ -5,21 +5,21 @@ import { type CallRecord, changesOutside } from "../call-record.ts";
 import type { FilePass, StepFiles } from "../files/pass.ts";
 import type { LiveReadings, ReadingsTrail } from "../readings/trail.ts";
 import { codeHashOf, type RunState, type SeenFailure } from "../run.ts";
-import type { Occasion, Tape } from "../types.ts";
-import { findGrantChange, type World } from "../world.ts";
+import type { StartReason, Tape } from "../types.ts";
+import { type EffectsContext, findGrantChange } from "../world.ts";
 import type { HoldSite } from "./holds.ts";
 import { type IssuedCall, type JudgedCall, judgeCall } from "./judge.ts";
-import { Layer } from "./layer.ts";
-import type { Progress } from "./progress.ts";
+import { LayeredMap } from "./layer.ts";
+import type { LedgerProgress } from "./progress.ts";
 
 export interface StepSetting {
-  world: World;
+  world: EffectsContext;
   run: RunState;
   step: Step;
-  occasion: Occasion;
+  startReason: StartReason;
   /** The tape of the step's last result. */
   previous: Tape | undefined;
-  progress: Progress;
+  progress: LedgerProgress;
   isBelowFailure: boolean;
   /** The id of the first step above that failed. */
   failedStep: string | undefined;
@@ -40,7 +40,7 @@ export class StepSite {
   /** The kinds of recorded call that are to be made again. */
   readonly repeats = new Set<Effect>();
   readonly #setting: StepSetting;
-  readonly #counts = new Layer<string, number>();
+  readonly #counts = new LayeredMap<string, number>();
   readonly #skipped = new Map<string, number>();
   #ownReads: Map<string, CallRecord[]> | undefined;
   #seen: Map<string, SeenFailure[]> | undefined;
@@ -49,7 +49,7 @@ export class StepSite {
     this.#setting = setting;
     const { refresh, again, force } = setting.run.settings;
     if (refresh) this.repeats.add("read");
-    if (setting.occasion !== "replay") return;
+    if (setting.startReason !== "replay") return;
     this.repeats.add("read").add("write");
     if (again !== false) this.repeats.add("action");
     if (force) this.repeats.add("once");
@@ -59,12 +59,12 @@ export class StepSite {
   judge(
     issued: readonly IssuedCall[],
     facts: Pick<HoldSite, "outrun" | "hasOwnReadings" | "hasRandom" | "oldDraws">,
-    prepare: (call: IssuedCall, progress: Progress) => void,
+    prepare: (call: IssuedCall, progress: LedgerProgress) => void,
   ): Judgement {
-    const { world, run, step, occasion, isBelowFailure } = this.#setting;
+    const { world, run, step, startReason, isBelowFailure } = this.#setting;
     const { runId, again, force, isSent } = run.settings;
     const progress = this.#setting.progress.fork();
-    const counts = new Layer(this.#counts);
+    const counts = new LayeredMap(this.#counts);
     const next = (name: string): number => {
       const count = counts.get(name) ?? 0;
       counts.set(name, count + 1);
@@ -79,7 +79,7 @@ export class StepSite {
       code: codeHashOf(step),
       repeats: this.repeats,
       skipped: this.#skipped,
-      isUpgrade: occasion === "upgrade",
+      isUpgrade: startReason === "upgrade",
       isSent: isSent?.(step),
       isFresh: (record) => run.isFresh(record),
       isBelow: (stepKey, code) => run.isBelow(stepKey, step.key, code),

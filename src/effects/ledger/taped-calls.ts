@@ -4,17 +4,17 @@ import type { Step } from "../../core/step.ts";
 import { type CallRecord, changesOutside, summaryOf } from "../call-record.ts";
 import type { RunState } from "../run.ts";
 import type { Basis, CallBasis, Tape, TapeCall } from "../types.ts";
-import { findGrantChange, findRedefinition, type World } from "../world.ts";
+import { type EffectsContext, findGrantChange, findRedefinition } from "../world.ts";
 import { lists } from "./call-index.ts";
 import type { Ledger } from "./ledger.ts";
 import { stands } from "./match.ts";
-import type { Progress } from "./progress.ts";
+import type { LedgerProgress } from "./progress.ts";
 
 export interface TapeSite {
-  world: World;
+  world: EffectsContext;
   run: RunState;
   step: Step;
-  progress: Progress;
+  progress: LedgerProgress;
   isBelowFailure: boolean;
 }
 

@@ -62,7 +62,7 @@ export class ReadingsTrail {
 }
 
 /** A recorded call that a new one may be, but for its clock and random values. */
-export interface Lookalike {
+export interface SimilarCall {
   record: CallRecord;
   /** They have the same shape, and not only the same target. */
   isAlike: boolean;
@@ -80,7 +80,7 @@ export class LiveReadings {
   #pieces = 0;
   #issued = 0;
   #matched = 0;
-  #turnsBack: { lookalike?: Lookalike } | undefined;
+  #turnsBack: { lookalike?: SimilarCall } | undefined;
 
   constructor(trail: ReadingsTrail, step: string, seed: string, kept: Readings | undefined) {
     this.#trail = trail;
@@ -113,7 +113,7 @@ export class LiveReadings {
   }
 
   /** Called before anything outside is changed or held. Returns whether the step must stop and go back instead. */
-  stopsBefore(used: Clocks & RandomUse, lookalike: Lookalike | undefined): boolean {
+  stopsBefore(used: Clocks & RandomUse, lookalike: SimilarCall | undefined): boolean {
     const { search, steps } = this.#trail;
     const mayChange = !search.frozen.has(this.#step) && (steps.length > 0 || hasReadings(this.taken(used)));
     if (search.isTrying) this.#turnsBack = {};

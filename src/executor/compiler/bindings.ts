@@ -2,7 +2,7 @@
 import type { AnyNode, Identifier, Node, Program } from "acorn";
 import { analyze, type Reference, type Scope, type Variable } from "eslint-scope";
 import { KEYS } from "eslint-visitor-keys";
-import type { Code } from "../code.ts";
+import type { FunctionCode } from "../code.ts";
 
 export interface Local {
   readonly name: string;
@@ -36,7 +36,7 @@ export class Bindings {
   readonly #lifted = new Map<Scope, Set<string>>();
   readonly #dynamic: boolean;
 
-  constructor(program: Program, strict: boolean, restored?: Code) {
+  constructor(program: Program, strict: boolean, restored?: FunctionCode) {
     const options = {
       ecmaVersion: 2026,
       optimistic: true,

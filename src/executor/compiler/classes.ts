@@ -12,7 +12,7 @@ import { noteDerivedField } from "./keys.ts";
 import { isAnonymous } from "./names.ts";
 import { declareCells, visitStatements } from "./statements.ts";
 import { skip, TRIVIA } from "./trivia.ts";
-import type { Frame, Walker } from "./walker.ts";
+import type { FunctionFrame, Walker } from "./walker.ts";
 
 type Member = ClassBody["body"][number];
 const STATIC = new RegExp(`static${TRIVIA}*`, "y");
@@ -112,7 +112,7 @@ function privateHooks(privates: readonly (MethodDefinition | PropertyDefinition)
 }
 
 /** In a branded class a probe constructs a blank instance, so that private fields can be restored without running step code. */
-function visitMember(walker: Walker, frame: Frame, member: Member, isBranded: boolean, isRoot: boolean): void {
+function visitMember(walker: Walker, frame: FunctionFrame, member: Member, isBranded: boolean, isRoot: boolean): void {
   const { out } = walker;
   const apart = { region: new Region(), guards: undefined, hoisting: false, variables: undefined };
   if (member.type !== "StaticBlock" && member.computed) visitKey(walker, frame, member, isRoot);
@@ -152,7 +152,12 @@ function visitMember(walker: Walker, frame: Frame, member: Member, isBranded: bo
   frame.paused = false;
 }
 
-function visitKey(walker: Walker, frame: Frame, member: MethodDefinition | PropertyDefinition, isRoot: boolean): void {
+function visitKey(
+  walker: Walker,
+  frame: FunctionFrame,
+  member: MethodDefinition | PropertyDefinition,
+  isRoot: boolean,
+): void {
   const { key } = member;
   const isWellKnown =
     key.type === "MemberExpression" &&

@@ -1,7 +1,7 @@
 /** Compiles steps, modules and restored functions into units, and maps their stack frames back. Runs in the sandbox process. */
 import type { AnyNode, Program } from "acorn";
 import { hashOf } from "../../core/hash.ts";
-import { CODE_ID_LENGTH, type Code, type ModuleOrigin, type Unit } from "../code.ts";
+import { CODE_ID_LENGTH, type CompiledUnit, type FunctionCode, type ModuleOrigin } from "../code.ts";
 import { siteToken } from "../sites.ts";
 import { Bindings } from "./bindings.ts";
 import { findSourceOffset, type OffsetMap } from "./emitter.ts";
@@ -10,7 +10,7 @@ import { parseScript, parseStep } from "./parse.ts";
 import { guarded } from "./statements.ts";
 import { declareTemplates } from "./templates.ts";
 import { unwrap, visitStep } from "./top-level.ts";
-import { Walker, type WalkOptions } from "./walker.ts";
+import { Walker, type WalkerOptions } from "./walker.ts";
 
 /** What is kept of a unit to name its stack frames. */
 interface Sites {
@@ -21,7 +21,7 @@ interface Sites {
 }
 
 export interface CompiledStep {
-  unit: Unit;
+  unit: CompiledUnit;
   /** Where each function starts in the step, and the step itself under its own id. */
   sites: Record<string, number>;
   id: string;
@@ -44,11 +44,11 @@ export class Compiler {
   }
 
   /** Evaluates to a function of `module`, `exports` and `require`. */
-  module(body: string, module: ModuleOrigin): Unit {
+  module(body: string, module: ModuleOrigin): CompiledUnit {
     return this.expression(`(function(module,exports,require){${body.replace(/^#!/, "//")}\n})`, module);
   }
 
-  expression(source: string, module?: ModuleOrigin): Unit {
+  expression(source: string, module?: ModuleOrigin): CompiledUnit {
     const [walker, expression] = this.#prepare({ source, strict: false, module });
     const open = walker.out.insert(0);
     walker.visit(expression);
@@ -63,7 +63,7 @@ export class Compiler {
    * Evaluates to a factory. Called with the arrow's `this` and the class that holds its private names, that returns
    * the function and a setter for its captures, which come later because they may include the function itself.
    */
-  restored(code: Code): Unit {
+  restored(code: FunctionCode): CompiledUnit {
     const modifiers = `${code.async ? "async " : ""}${code.form === "function" ? "function" : ""}${code.generator ? "*" : ""}`;
     // V8's messages name an object by the name in its constructor's text. The prefix keeps that from hiding a variable.
     const name = /^(?:async\s+)?function[\s*]+([\w$]+)\s*$/.exec(code.text.slice(0, code.head))?.[1];
@@ -96,7 +96,7 @@ export class Compiler {
   }
 
   /** Makes known a unit of a module's that was compiled elsewhere. */
-  attribute({ script }: Unit, module: ModuleOrigin): void {
+  attribute({ script }: CompiledUnit, module: ModuleOrigin): void {
     this.#sites.set(script.slice(script.lastIndexOf("=") + 1), {
       map: new Int32Array(),
       module: module.name,
@@ -114,7 +114,7 @@ export class Compiler {
     return range ? siteToken(range.id, offset - range.start) : "<anonymous>";
   }
 
-  #prepare(options: Omit<WalkOptions, "bindings">): [Walker, AnyNode] {
+  #prepare(options: Omit<WalkerOptions, "bindings">): [Walker, AnyNode] {
     const program = parseScript(options.source);
     const [statement] = program.body;
     if (statement?.type !== "ExpressionStatement" || program.body.length > 1)
@@ -125,7 +125,7 @@ export class Compiler {
     ];
   }
 
-  #finish(walker: Walker, own?: Sites["ranges"][number]): Unit {
+  #finish(walker: Walker, own?: Sites["ranges"][number]): CompiledUnit {
     const { script, map } = walker.out.finish();
     const { source, module } = walker.options;
     const name = `esg-unit:${hashOf(script + (own?.id ?? ""))}`;

@@ -6,19 +6,19 @@
  */
 import type { AnyNode, Function as FunctionNode, Node, ObjectExpression, ThisExpression } from "acorn";
 import { hashOf } from "../../core/hash.ts";
-import { CODE_ID_LENGTH, type Code, MARKER, PROBE_WIDTH } from "../code.ts";
+import { CODE_ID_LENGTH, type FunctionCode, MARKER, PROBE_WIDTH } from "../code.ts";
 import type { Local } from "./bindings.ts";
 import { Region } from "./guards.ts";
 import { visitIdentifier, visitPattern } from "./names.ts";
 import { declareCells, guarded, visitStatements } from "./statements.ts";
 import { skip, TRIVIA } from "./trivia.ts";
-import type { Frame, Walker } from "./walker.ts";
+import type { FunctionFrame, Walker } from "./walker.ts";
 
 const TO_ARROW = new RegExp(`(?:${TRIVIA}|[(),]|async)*=>`, "y");
 const TO_PARAMETERS = new RegExp(`(?:${TRIVIA}|async|function|\\*)*`, "y");
 
-export function openFrame(walker: Walker, node: AnyNode, form: Code["form"]): Frame {
-  const frame: Frame = {
+export function openFrame(walker: Walker, node: AnyNode, form: FunctionCode["form"]): FunctionFrame {
+  const frame: FunctionFrame = {
     node,
     form,
     captures: new Set(),
@@ -38,7 +38,7 @@ export function visitFunction(
   node: FunctionNode & AnyNode,
   methodStart?: number,
   opaque?: string,
-): Frame {
+): FunctionFrame {
   const { source, bindings } = walker.options;
   const isArrow = node.type === "ArrowFunctionExpression";
   const frame = openFrame(walker, node, isArrow ? "arrow" : methodStart === undefined ? "function" : "method");
@@ -111,9 +111,9 @@ function mayExportVariable({ options }: Walker, { params, body }: FunctionNode):
 /** Records the frame's code. `reveal` is a function that lists its `this`, its class and its captures, if it has any. */
 export function closeFrame(
   walker: Walker,
-  frame: Frame,
+  frame: FunctionFrame,
   start: number,
-  facts: Pick<Code, "head" | "async" | "generator" | "strict" | "arity">,
+  facts: Pick<FunctionCode, "head" | "async" | "generator" | "strict" | "arity">,
 ): { marker: string; reveal?: string } {
   walker.frames.pop();
   const { source, module, restored } = walker.options;

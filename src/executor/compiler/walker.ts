@@ -1,7 +1,7 @@
 /** The one pass that rewrites a unit. It keeps the walk's state; what each kind of node becomes is in the files that it calls. */
 import type { AnyNode, Node } from "acorn";
 import { KEYS } from "eslint-visitor-keys";
-import type { Code, ModuleOrigin, UnitCode } from "../code.ts";
+import type { FunctionCode, ModuleOrigin, UnitCode } from "../code.ts";
 import type { Bindings, Local } from "./bindings.ts";
 import { visitClass, visitPrivateName } from "./classes.ts";
 import { Emitter } from "./emitter.ts";
@@ -12,9 +12,9 @@ import { visitStatement } from "./statements.ts";
 import { type Template, visitTagged } from "./templates.ts";
 
 /** A function or class that the walk is inside. */
-export interface Frame {
+export interface FunctionFrame {
   readonly node: AnyNode;
-  readonly form: Code["form"];
+  readonly form: FunctionCode["form"];
   readonly captures: Set<Local>;
   /** A class is restored without its methods and static parts, so what those use is not its capture. */
   paused: boolean;
@@ -29,7 +29,7 @@ export interface Frame {
 }
 
 /** Where guards and declarations go. It is replaced on entering a function, and restored on leaving. */
-export interface Place {
+export interface EmitScope {
   region: Region;
   /** The names to guard before the statement or expression at hand. */
   guards: string[] | undefined;
@@ -44,20 +44,20 @@ export interface Place {
   isInWith?: boolean;
 }
 
-export interface WalkOptions {
+export interface WalkerOptions {
   source: string;
   bindings: Bindings;
   strict: boolean;
   isStep?: boolean;
   module?: ModuleOrigin;
   /** The code that is being made again. Its node is the first frame. */
-  restored?: Code;
+  restored?: FunctionCode;
 }
 
 export class Walker {
-  readonly options: WalkOptions;
+  readonly options: WalkerOptions;
   readonly out: Emitter;
-  readonly frames: Frame[] = [];
+  readonly frames: FunctionFrame[] = [];
   readonly codes: UnitCode[] = [];
   readonly names = new Set<string>();
   readonly assigned = new Set<string>();
@@ -71,11 +71,11 @@ export class Walker {
   mentionsEval = false;
   usesWith = false;
   hidesKeys = false;
-  place: Place;
+  place: EmitScope;
   #serial = 0;
   #tagged = 0;
 
-  constructor(options: WalkOptions) {
+  constructor(options: WalkerOptions) {
     this.options = options;
     this.out = new Emitter(options.source);
     this.place = {
@@ -93,7 +93,7 @@ export class Walker {
     return `$esg_${kind}${this.#serial++}`;
   }
 
-  within(changes: Partial<Place>, walk: () => void): void {
+  within(changes: Partial<EmitScope>, walk: () => void): void {
     const outer = this.place;
     this.place = { ...outer, ...changes };
     walk();
@@ -226,7 +226,7 @@ export class Walker {
   }
 
   /** The arrows between the walk and the function that gives it its `this`. */
-  arrows(): Frame[] {
+  arrows(): FunctionFrame[] {
     return this.frames
       .slice(this.frames.findLastIndex((frame) => frame.bindsThis) + 1)
       .filter((frame) => !frame.paused);

@@ -26,14 +26,14 @@ export interface ClassHooks {
 }
 
 /** A captured variable that several closures share. */
-export interface Cell {
+export interface ClosureCell {
   $esg: unknown;
 }
 
 /** "live" is an import that follows a variable of its module. Its value is an object that holds the getter. */
 export type DeclarationKind = "let" | "const" | "var" | "live";
 
-export interface Kernel {
+export interface KernelApi {
   names: {
     load(name: string): void;
     assign(name: string, value: unknown, strict: boolean): void;
@@ -59,7 +59,7 @@ export interface Kernel {
     /** What a built-in was made from. */
     madeFrom(object: object, kind: "proxy" | "bound" | "weak-ref" | "intl", parts: ArrayLike<unknown>): void;
     opaque(object: object, what: string): void;
-    cell(cell: Cell): void;
+    cell(cell: ClosureCell): void;
     weakEntry(collection: object, key: unknown, value: unknown, present: boolean): void;
     /** A Map or Set is about to lose a key, or all of them. Told afterwards, a full stack could keep it from the kernel. */
     deleted(collection: object, key: unknown): void;
@@ -135,7 +135,7 @@ export interface Realm {
   setProbing(probing: boolean): void;
   /** The flags for the kinds of computed key that the step may have assigned to. */
   computedKeys(): number;
-  newCell(): Cell;
+  newCell(): ClosureCell;
   newObject(): Record<PropertyKey, unknown>;
   newArray(): unknown[];
   requireFrom(module: string): AnyFunction;

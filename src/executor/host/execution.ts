@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Call, type Clocks, NOTHING_USED, type RandomUse } from "../../core/calls.ts";
 import type { Binding, Version } from "../../core/state.ts";
-import type { StepEffects, Stop } from "../../effects/types.ts";
+import type { StepEffects, StepStop } from "../../effects/types.ts";
 import type {
   Compiled,
   Ending,
@@ -11,7 +11,7 @@ import type {
   NameInfo,
   Observed,
   Question,
-  Request,
+  SandboxRequest,
   StartRequest,
 } from "../protocol.ts";
 import type { LiveHeap } from "./live-heap.ts";
@@ -19,19 +19,19 @@ import type { SandboxEvent, SandboxProcess } from "./sandbox-process.ts";
 import { Schedule } from "./schedule.ts";
 
 /** The program's state just before a step. */
-export interface Scene {
+export interface StateBeforeStep {
   describe(name: string): NameInfo;
   properties(): [name: string, binding: Binding][];
   /** These segments, and all that they link to. */
   closure(ids: Iterable<string>): Version[];
 }
 
-export interface Job {
+export interface ExecutionRequest {
   source: string;
   /** The source that will probably be run next. The sandbox compiles it while the host stores this result. */
   next?: string;
   mode: StartRequest["mode"];
-  scene: Scene;
+  scene: StateBeforeStep;
   effects: StepEffects;
   timeoutMs: number;
   /** Timers are not really waited for. */
@@ -41,7 +41,7 @@ export interface Job {
 }
 
 export interface Executed extends Observed, RandomUse {
-  ending: Ending | Stop | { status: "interrupted" } | { status: "crashed"; detail: string };
+  ending: Ending | StepStop | { status: "interrupted" } | { status: "crashed"; detail: string };
   compiled?: Compiled;
   /** How much of its time limit was left. */
   leftMs?: number;
@@ -72,7 +72,7 @@ export const allowanceFor = (versions: readonly Version[], heap: LiveHeap): numb
 export class Execution {
   readonly #process: SandboxProcess;
   readonly #heap: LiveHeap;
-  readonly #job: Job;
+  readonly #job: ExecutionRequest;
   readonly #schedule: Schedule;
   readonly #result = Promise.withResolvers<Executed>();
   #deadline = 0;
@@ -82,18 +82,18 @@ export class Execution {
   readonly #queue = new Map<number, Call>();
   #lastId = 0;
   #used: Clocks & RandomUse = NOTHING_USED;
-  #stop: Stop | undefined;
+  #stop: StepStop | undefined;
   #stdout = "";
   #done = false;
 
-  constructor(process: SandboxProcess, heap: LiveHeap, job: Job) {
+  constructor(process: SandboxProcess, heap: LiveHeap, job: ExecutionRequest) {
     this.#process = process;
     this.#heap = heap;
     this.#job = job;
     this.#schedule = new Schedule(job.instant === true);
   }
 
-  async run(request: Extract<Request, { type: "start" }>): Promise<Executed> {
+  async run(request: Extract<SandboxRequest, { type: "start" }>): Promise<Executed> {
     const { signal } = this.#job;
     const interrupt = (): void => this.#abandon({ status: "interrupted" });
     signal?.addEventListener("abort", interrupt);

@@ -3,7 +3,7 @@ import { NOTHING_USED } from "../../core/calls.ts";
 import { addressOf, BUILTINS } from "../../core/state.ts";
 import type { Store } from "../../store/store.ts";
 import type { StartRequest } from "../protocol.ts";
-import { allowanceFor, type Executed, Execution, type Job } from "./execution.ts";
+import { allowanceFor, type Executed, Execution, type ExecutionRequest } from "./execution.ts";
 import { LiveHeap } from "./live-heap.ts";
 import { SandboxProcess } from "./sandbox-process.ts";
 
@@ -47,7 +47,7 @@ export class Sandbox {
   }
 
   /** After a step that succeeded, the caller must give the heap its new versions. */
-  async execute(job: Job): Promise<Executed> {
+  async execute(job: ExecutionRequest): Promise<Executed> {
     const { heap } = this;
     const process = await this.start();
     const always = job.scene.closure([BUILTINS]);
@@ -91,7 +91,7 @@ export class Sandbox {
   }
 
   /** Answers, ahead of time, what the sandbox is likely to ask about the words in the source. */
-  #findHints({ source, scene }: Job): Pick<StartRequest, "names" | "ready"> & { restoreMs: number } {
+  #findHints({ source, scene }: ExecutionRequest): Pick<StartRequest, "names" | "ready"> & { restoreMs: number } {
     const words = new Set(["@console"]);
     for (const [word] of source.slice(0, 100 * MAX_HINTS).matchAll(/(?<![\w$]|[^.]\.)[A-Za-z_$][\w$]*/g)) {
       if (words.add(word).size >= MAX_HINTS) break;

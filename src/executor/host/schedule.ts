@@ -5,7 +5,7 @@
  * that puts it where it was really delivered, so running the step again on its recorded calls repeats the order.
  */
 import type { StartedCall } from "../../effects/types.ts";
-import type { Wake } from "../protocol.ts";
+import type { WakeEvent } from "../protocol.ts";
 
 interface Waiting {
   startedAt: number;
@@ -70,7 +70,7 @@ export class Schedule {
    * The next event, or undefined if none comes before `deadline`, in real milliseconds.
    * With `mayOwe`, a timer fires at once, and its wait is added to `owedMs`.
    */
-  async next(timer: number | undefined, deadline: number, mayOwe: boolean): Promise<Wake | undefined> {
+  async next(timer: number | undefined, deadline: number, mayOwe: boolean): Promise<WakeEvent | undefined> {
     const idleSince = performance.now();
     this.#idleSince = idleSince;
     for (;;) {
@@ -97,7 +97,7 @@ export class Schedule {
     }
   }
 
-  #deliver(due: number, first: [id: number, call: Waiting] | undefined): Wake {
+  #deliver(due: number, first: [id: number, call: Waiting] | undefined): WakeEvent {
     this.#idleSince = undefined;
     this.#now = Math.max(this.#now, due);
     if (!first) {

@@ -1,11 +1,11 @@
 /** The sandbox process. Running out of memory can abort it, so it holds nothing that the host cannot make again. */
 import { flushCompileCache } from "node:module";
 import { messageOf } from "../../core/errors.ts";
-import type { Unit } from "../code.ts";
+import type { CompiledUnit } from "../code.ts";
 import { Compiler } from "../compiler/compiler.ts";
 import type { KernelTurn } from "../guest/kernel/ending.ts";
-import type { Failure } from "../guest/kernel/main.ts";
-import type { Compiled, FromSandbox, Question, Request, ToSandbox, Turn } from "../protocol.ts";
+import type { ProcessFailure } from "../guest/kernel/main.ts";
+import type { Compiled, FromSandbox, GuestTurn, Question, SandboxRequest, ToSandbox } from "../protocol.ts";
 import { siteToken } from "../sites.ts";
 import { Guest } from "./guest.ts";
 import { compileModule, compileRestored } from "./module-units.ts";
@@ -14,7 +14,7 @@ import { type OutputNews, StepOutput } from "./step-output.ts";
 
 interface Prepared {
   source: string;
-  code: Unit | Failure;
+  code: CompiledUnit | ProcessFailure;
   compiled: Compiled;
 }
 
@@ -23,7 +23,7 @@ let compiler = new Compiler();
 let prepared: Prepared | undefined;
 let next: string | undefined;
 let random = new RandomStreams("", []);
-let rejection: Failure | undefined;
+let rejection: ProcessFailure | undefined;
 let isRunning = false;
 let takeAnswer: (answer: unknown) => void;
 
@@ -31,7 +31,7 @@ const send = (message: FromSandbox): void => void process.send?.(message);
 const sendOutput = (news: OutputNews): void => send({ type: "output", ...news });
 let output = new StepOutput(0, sendOutput);
 
-async function attempt(compile: () => Unit | Promise<Unit>): Promise<Unit | { error: string }> {
+async function attempt(compile: () => CompiledUnit | Promise<CompiledUnit>): Promise<CompiledUnit | { error: string }> {
   try {
     return await compile();
   } catch (error) {
@@ -102,7 +102,7 @@ function compileStep(source: string): Prepared {
   }
 }
 
-async function advance(request: Request): Promise<KernelTurn> {
+async function advance(request: SandboxRequest): Promise<KernelTurn> {
   if (request.type === "start" && (request.reset || !guest)) {
     guest?.dispose();
     compiler = new Compiler();
@@ -145,7 +145,7 @@ async function advance(request: Request): Promise<KernelTurn> {
   }
 }
 
-function withOutput(turn: KernelTurn): Turn {
+function withOutput(turn: KernelTurn): GuestTurn {
   const unsent = output.takeUnsent();
   return turn.type === "ended" ? { ...turn, output: unsent, stdout: output.end() } : { ...turn, output: unsent };
 }

@@ -1,4 +1,4 @@
-import { AssertionError, type Failure } from "./assertion-error.ts";
+import { type AssertionDetails, AssertionError } from "./assertion-error.ts";
 import { isDeepEqual, isLooselyEqual } from "./deep-equal.ts";
 import { host, invalidType } from "./native.ts";
 
@@ -6,7 +6,7 @@ type Check = (actual: unknown, expected: unknown, message?: unknown) => void;
 /** What a function threw or a promise rejected with, if anything. */
 type Outcome = { thrown: unknown } | undefined;
 
-function raise(failure: Failure, ownMessage?: string): never {
+function raise(failure: AssertionDetails, ownMessage?: string): never {
   if (failure.message instanceof Error) throw failure.message;
   const error = new AssertionError({ ...failure, message: failure.message ?? ownMessage });
   error.generatedMessage = !failure.message;

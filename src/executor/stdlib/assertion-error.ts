@@ -1,7 +1,7 @@
 import { isDeepEqual } from "./deep-equal.ts";
 import { host, native } from "./native.ts";
 
-export interface Failure {
+export interface AssertionDetails {
   message?: unknown;
   actual?: unknown;
   expected?: unknown;
@@ -24,7 +24,7 @@ export class AssertionError extends Error {
   readonly expected: unknown;
   readonly operator: string | undefined;
 
-  constructor(failure: Failure) {
+  constructor(failure: AssertionDetails) {
     const { message, actual, expected, operator } = failure;
     super(message === undefined || message === null ? describe(failure) : String(message));
     this.generatedMessage = !message;
@@ -39,7 +39,7 @@ Object.defineProperty(AssertionError.prototype, "name", {
   configurable: true,
 });
 
-function describe({ actual, expected, operator = "" }: Failure): string {
+function describe({ actual, expected, operator = "" }: AssertionDetails): string {
   // Node words its own message, with a diff, for any values that reach it unchanged.
   if (actual !== expected && survivesJson(actual) && survivesJson(expected)) {
     return native("assertionMessage", { actual, expected, operator });

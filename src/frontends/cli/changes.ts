@@ -12,9 +12,9 @@ const POLL_SHARE = 0.05;
 const MAX_SETTLE_POLLS = 20;
 
 /** A mark for each path that differs after any change to it. */
-export type Stamps = ReadonlyMap<string, string>;
+export type FileStamps = ReadonlyMap<string, string>;
 
-export function stampsOf(paths: Iterable<string>): Stamps {
+export function stampsOf(paths: Iterable<string>): FileStamps {
   return new Map([...paths].map((path) => [path, stampOf(path)]));
 }
 
@@ -28,8 +28,9 @@ function stampOf(path: string): string {
 }
 
 /** Waits until some paths differ from `known` and are still again, and gives them. Gives none once `signal` aborts. */
-export async function nextChange(known: Stamps, signal: AbortSignal): Promise<string[]> {
-  const differing = (a: Stamps, b: Stamps): string[] => [...a.keys()].filter((path) => a.get(path) !== b.get(path));
+export async function nextChange(known: FileStamps, signal: AbortSignal): Promise<string[]> {
+  const differing = (a: FileStamps, b: FileStamps): string[] =>
+    [...a.keys()].filter((path) => a.get(path) !== b.get(path));
   let previous = known;
   let pause = POLL_MS;
   for (let unsettled = 0; ; ) {

@@ -8,7 +8,7 @@ import { count, printable, printableLine } from "../../render/text.ts";
 import { redact } from "../../store/location.ts";
 import { interruptSignal } from "../common/interrupt.ts";
 import { note, print, printJson } from "../common/output.ts";
-import { Progress } from "../common/progress.ts";
+import { ProgressLine } from "../common/progress.ts";
 import { exitStatusOf, formatStep, formatSummary, printWarnings } from "../common/run-report.ts";
 import type { QueueFlags } from "./queue-options.ts";
 
@@ -36,7 +36,7 @@ export async function followJob(job: Job, flags: QueueFlags): Promise<void> {
   const { json } = flags;
   const wording = queueWording((await job.status()).name, flags);
   const signal = interruptSignal();
-  const progress = new Progress();
+  const progress = new ProgressLine();
   const waiting = setTimeout(
     () => note("It is waiting for a worker, or for an earlier job of its workspace."),
     WAITING_NOTE_MS,
@@ -63,7 +63,7 @@ export async function followJob(job: Job, flags: QueueFlags): Promise<void> {
   process.exitCode = state !== "cancelled" && result ? exitStatusFor(result) : 1;
 }
 
-function show(event: JobEvent, progress: Progress, wording: CallWording): void {
+function show(event: JobEvent, progress: ProgressLine, wording: CallWording): void {
   if (event.type === "step-start" || event.type === "output") {
     progress.follow(event);
     return;

@@ -5,7 +5,7 @@ import { askOnTerminal } from "../common/asking.ts";
 import { interruptSignal } from "../common/interrupt.ts";
 import type { Opened } from "../common/open.ts";
 import { print, printJson } from "../common/output.ts";
-import { Progress } from "../common/progress.ts";
+import { ProgressLine } from "../common/progress.ts";
 import { exitStatusOf, formatStep, formatSummary, idWidth, printWarnings } from "../common/run-report.ts";
 
 export interface RunFlags {
@@ -27,7 +27,7 @@ export async function showRun(
   const program = await opened.program();
   const context = { program, label: opened.label, quiet, wording: opened.wording() };
   const width = idWidth(program.steps);
-  const progress = new Progress();
+  const progress = new ProgressLine();
   const shown = new Set<string>();
   const onEvent = (event: RunEvent): void => {
     progress.follow(event);

@@ -8,7 +8,7 @@ import { printError } from "../common/execute.ts";
 import { interruptSignal } from "../common/interrupt.ts";
 import { type Opened, openTarget } from "../common/open.ts";
 import { note } from "../common/output.ts";
-import { nextChange, type Stamps, stampsOf } from "./changes.ts";
+import { type FileStamps, nextChange, stampsOf } from "./changes.ts";
 import type { RunCommandOptions } from "./commands/run.ts";
 import { openToRun, runAndExplain } from "./running.ts";
 
@@ -69,7 +69,7 @@ export async function watch(flags: RunCommandOptions): Promise<void> {
 }
 
 /** What the last run depended on. A path keeps its stamp from before the run, so that a change during it is seen. */
-async function widen(before: Stamps, { workspace }: Opened, program: string): Promise<Stamps> {
+async function widen(before: FileStamps, { workspace }: Opened, program: string): Promise<FileStamps> {
   const now = stampsOf([program, ...(await withSession(workspace, ({ effects }) => effects.watchedPaths()))]);
   return new Map([...now].map(([path, stamp]) => [path, before.get(path) ?? stamp]));
 }

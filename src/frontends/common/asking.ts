@@ -6,7 +6,7 @@ import type { ApprovalRequest, Approver } from "../../core/ledger.ts";
 import { paintError } from "../../render/paint.ts";
 import { indent, printable, printableLine } from "../../render/text.ts";
 import { note } from "./output.ts";
-import type { Progress } from "./progress.ts";
+import type { ProgressLine } from "./progress.ts";
 
 /** Shows the prompt, and gives the line that is typed after it. Undefined at Ctrl-D or Ctrl-C. */
 export type ReadAnswer = (prompt: string) => Promise<string | undefined>;
@@ -26,13 +26,13 @@ const ANSWERS = new Map([
 ]);
 
 /** An approver for one run, or undefined if nobody is there to ask. */
-export function askOnTerminal(signal: AbortSignal, progress?: Progress): Approver | undefined {
+export function askOnTerminal(signal: AbortSignal, progress?: ProgressLine): Approver | undefined {
   if (!process.stdin.isTTY || !process.stderr.isTTY) return undefined;
   return approverFrom((prompt) => readAnswer(prompt, signal), progress);
 }
 
 /** Once the input has ended, the run's other calls are left held without a question. */
-export function approverFrom(read: ReadAnswer, progress?: Progress): Approver {
+export function approverFrom(read: ReadAnswer, progress?: ProgressLine): Approver {
   let hasEnded = false;
   const ask: Approver = async (call) => {
     note(describeRequest(call));

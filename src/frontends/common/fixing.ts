@@ -16,7 +16,7 @@ import { interruptSignal } from "./interrupt.ts";
 import { openExisting } from "./open.ts";
 import type { CommonOptions } from "./options.ts";
 import { note, print, printJson } from "./output.ts";
-import { Progress } from "./progress.ts";
+import { ProgressLine } from "./progress.ts";
 import { exitStatusOf, formatCalls, isWaitingStep, printReport } from "./run-report.ts";
 import { commandWording } from "./wording.ts";
 
@@ -39,7 +39,7 @@ export async function runFix(step: string | undefined, flags: FixCommandOptions)
   await using opened = await openExisting(flags);
   const { model, effort, price, dryRun, showPrompt, samples } = flags;
   const signal = interruptSignal();
-  const progress = new Progress();
+  const progress = new ProgressLine();
   const wording = opened.wording();
   const options: FixOptions = {
     ...{ step, model, effort, price, dryRun, showPrompt, samples, signal },
@@ -77,7 +77,7 @@ export function onlyWaits({ stuck, report }: FixReport): boolean {
 
 async function confirm(
   { stepId, description }: { stepId: string; description: string },
-  progress: Progress,
+  progress: ProgressLine,
   signal: AbortSignal,
 ): Promise<boolean> {
   progress.stop();
@@ -85,7 +85,7 @@ async function confirm(
   return /^y(es)?$/i.test((await readAnswer(printableLine(question), signal))?.trim() ?? "");
 }
 
-export function show(event: FixEvent, progress: Progress): void {
+export function show(event: FixEvent, progress: ProgressLine): void {
   const begin = (id: string, reason: string): void => progress.follow({ type: "step-start", id, reason });
   if (event.type === "request") begin(event.model, `asked about ${event.stepId}`);
   else if (event.type === "trial") begin(event.stepId, "trying a patch");

@@ -9,7 +9,7 @@ import { openScratchWorkspace } from "../../workspace/scratch.ts";
 import { Workspace, withSession } from "../../workspace/workspace.ts";
 import type { CommonOptions } from "./options.ts";
 import { note } from "./output.ts";
-import { fileWorkspaceOf, resolveTarget, type Target, type TargetOptions } from "./target.ts";
+import { type CommandTarget, fileWorkspaceOf, resolveTarget, type TargetOptions } from "./target.ts";
 import { type CommandWording, commandWording } from "./wording.ts";
 
 export interface OpenOptions {
@@ -20,13 +20,13 @@ export interface OpenOptions {
 /** A workspace, and the file that is loaded into it, if any. Hold it with `await using`, or call `close`. */
 export class Opened<File extends ProgramFile | undefined = ProgramFile | undefined> implements AsyncDisposable {
   readonly workspace: Workspace;
-  readonly target: Target;
+  readonly target: CommandTarget;
   /** As it was last read or saved. */
   file: File;
   /** The revision that loading an edited file made, if the workspace is read-only and so did not store it. */
   unsavedRevision: number | undefined;
 
-  constructor(workspace: Workspace, target: Target, file: File) {
+  constructor(workspace: Workspace, target: CommandTarget, file: File) {
     this.workspace = workspace;
     this.target = target;
     this.file = file;
@@ -112,13 +112,13 @@ export async function openWorkspace(flags: CommonOptions, how: TargetOptions & O
   return openTarget({ ...renamed, options, guessed: false }, how);
 }
 
-export async function openTarget(target: Target, how: OpenOptions = {}): Promise<Opened> {
+export async function openTarget(target: CommandTarget, how: OpenOptions = {}): Promise<Opened> {
   const { workspace, file } = await openBeforeLoading(target, how);
   return load(workspace, target, file, how);
 }
 
 async function openBeforeLoading(
-  { options, path }: Target,
+  { options, path }: CommandTarget,
   { readOnly }: OpenOptions,
 ): Promise<{ workspace: Workspace; file?: ProgramFile }> {
   const workspace = await (readOnly ? openScratchWorkspace(options) : Workspace.open(options));
@@ -129,7 +129,7 @@ async function openBeforeLoading(
 
 function load(
   workspace: Workspace,
-  target: Target,
+  target: CommandTarget,
   file: ProgramFile | undefined,
   { readOnly }: OpenOptions,
 ): Promise<Opened> {
@@ -149,7 +149,7 @@ function load(
 /** A workspace that `--name` chose is not named after the file, and so does not follow it. */
 async function findFormerName(
   workspace: Workspace,
-  target: Target,
+  target: CommandTarget,
   file: ProgramFile | undefined,
 ): Promise<FileWorkspace | undefined> {
   const { settings, guessed } = target;

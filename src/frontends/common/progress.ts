@@ -10,7 +10,7 @@ const TICK_MS = 100;
 const SLOW_MS = 2_000;
 const CLEAR_LINE = "\r\x1b[K";
 
-export class Progress {
+export class ProgressLine {
   #timer: NodeJS.Timeout | undefined;
   #drawn = false;
   #isPaused = false;

@@ -14,11 +14,11 @@ import { note } from "./output.ts";
 export { stateFolder };
 
 /** Every path in it is absolute. */
-export type Settings = Omit<CommonOptions, "file" | "json" | "force">;
+export type RememberedOptions = Omit<CommonOptions, "file" | "json" | "force">;
 
 interface FileRecord {
   file: string;
-  settings: Settings;
+  settings: RememberedOptions;
   /** The workspaces that the file has been run in, by `workspaceKey`. */
   workspaces: string[];
 }
@@ -36,7 +36,7 @@ export function recall(file: string): FileRecord | undefined {
   return read<FileRecord>("files", file);
 }
 
-export function remember(file: string, settings: Settings, workspace: string): void {
+export function remember(file: string, settings: RememberedOptions, workspace: string): void {
   try {
     const others = recallOrNothing(file)?.workspaces?.filter((key) => key !== workspace) ?? [];
     save("files", file, { file, settings, workspaces: [...others, workspace].slice(-KEPT_WORKSPACES) });

@@ -8,15 +8,15 @@ import { locateProgramFile } from "../../program/program-file.ts";
 import { parseLocation } from "../../store/location.ts";
 import type { FileWorkspace } from "../../workspace/history/renaming.ts";
 import { type CommonOptions, parseNetEffect } from "./options.ts";
-import { recall, recallLastFile, type Settings, workspaceKey } from "./remembered.ts";
+import { type RememberedOptions, recall, recallLastFile, workspaceKey } from "./remembered.ts";
 
-export interface Target {
+export interface CommandTarget {
   /** The program's real path. */
   path?: string;
   /** For `Workspace.open`, with the tools loaded. */
   options: WorkspaceOptions;
   /** The flags, over the remembered ones. */
-  settings: Settings;
+  settings: RememberedOptions;
   /** The file was recalled, but has never been run in this workspace, which may hold another program. */
   guessed: boolean;
 }
@@ -34,7 +34,7 @@ export interface TargetOptions {
   formerPath?: string;
 }
 
-export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {}): Promise<Target> {
+export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {}): Promise<CommandTarget> {
   const named = flags.file ?? (how.recall === "last" ? recallLastFile() : undefined);
   const path = named === undefined ? undefined : locateProgramFile(named);
   const record = path === undefined || how.recall === "nothing" ? undefined : recall(how.formerPath ?? path);
@@ -67,7 +67,7 @@ export async function resolveOptions(flags: CommonOptions, how?: TargetOptions):
 }
 
 /** For a target that has a file. */
-export function fileWorkspaceOf({ path, options: { store, name } }: Target): FileWorkspace {
+export function fileWorkspaceOf({ path, options: { store, name } }: CommandTarget): FileWorkspace {
   return { path: path as string, store, name: name as string };
 }
 
@@ -75,7 +75,7 @@ function defined<T extends object>(record: T): Partial<T> {
   return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
 
-function settingsOf(flags: CommonOptions): Settings {
+function settingsOf(flags: CommonOptions): RememberedOptions {
   const { name, timeout, memory, allowNet, netEffect, split } = flags;
   return defined({
     store: absoluteStore(flags.store),
@@ -92,7 +92,7 @@ function settingsOf(flags: CommonOptions): Settings {
 }
 
 /** Grants add up. Anything else is replaced. */
-function merge(remembered: Settings, given: Settings): Settings {
+function merge(remembered: RememberedOptions, given: RememberedOptions): RememberedOptions {
   const merged = { ...remembered, ...given };
   for (const grant of ["allowRead", "allowWrite", "allowNet"] as const) {
     if (merged[grant]) merged[grant] = [...new Set([...(remembered[grant] ?? []), ...(given[grant] ?? [])])];

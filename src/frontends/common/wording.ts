@@ -4,7 +4,7 @@ import type { CallWording } from "../../render/calls.ts";
 import { shellWord } from "../../render/text.ts";
 import { redact } from "../../store/location.ts";
 import { recall, recallLastFile } from "./remembered.ts";
-import type { Target } from "./target.ts";
+import type { CommandTarget } from "./target.ts";
 
 export interface CommandWording extends CallWording {
   /** Goes on after a decision. */
@@ -12,7 +12,7 @@ export interface CommandWording extends CallWording {
 }
 
 /** With a target, each command carries the options that it needs to reach that workspace from here. */
-export function commandWording(target?: Target): CommandWording {
+export function commandWording(target?: CommandTarget): CommandWording {
   const where = target ? selectorOf(target) : "";
   const run = `esg run${runOptionsOf(target, where)}`;
   return {
@@ -26,7 +26,7 @@ export function commandWording(target?: Target): CommandWording {
   };
 }
 
-function selectorOf({ path, settings }: Target): string {
+function selectorOf({ path, settings }: CommandTarget): string {
   const remembered = path === undefined ? undefined : recall(path)?.settings;
   const options: [flag: string, value: string | false | undefined][] = [
     ["--file", path !== undefined && path !== recallLastFile() && relative(process.cwd(), path)],
@@ -37,7 +37,7 @@ function selectorOf({ path, settings }: Target): string {
 }
 
 /** Naming the file to `esg run` drops its remembered options, so they must be given again. */
-function runOptionsOf(target: Target | undefined, where: string): string {
+function runOptionsOf(target: CommandTarget | undefined, where: string): string {
   if (!target || !where.startsWith(" --file")) return where;
   return ` ${shellWord(relative(process.cwd(), target.path as string))} [its options]`;
 }

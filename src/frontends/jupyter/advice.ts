@@ -1,13 +1,13 @@
 /** What a cell is told when it fails, or when the kernel is unsure of the notebook. Each text gives the next step. */
 import type { StepReport } from "../../core/report.ts";
-import { type Failure, failureOf } from "../../program/notebook/outputs.ts";
+import { type CellError, failureOf } from "../../program/notebook/outputs.ts";
 import { isHeld } from "./calls.ts";
 import type { CellExecution } from "./execution.ts";
 
 const HOW_TO_GRANT = 'Give that flag to "esg kernel install", then shut the kernel down and start it again.';
 const MAX_NAMED = 3;
 
-export async function explainFailure(result: StepReport, execution: CellExecution): Promise<Failure> {
+export async function explainFailure(result: StepReport, execution: CellExecution): Promise<CellError> {
   const failure = failureOf(result, (id) => execution.cells.quote(id));
   if (failure.evalue.includes(" --allow-")) failure.traceback.push(HOW_TO_GRANT);
   const blocker = result.status === "blocked" ? /^blocked by (.+)/.exec(result.reason)?.[1] : undefined;

@@ -1,7 +1,7 @@
 /** What a cell says of tool calls and requests, with each next step as a command of the kernel. */
 import { isHold, type StepCall } from "../../core/ledger.ts";
 import type { StepReport } from "../../core/report.ts";
-import type { Failure } from "../../program/notebook/outputs.ts";
+import type { CellError } from "../../program/notebook/outputs.ts";
 import { type CallWording, formatHeldCalls, formatStepCalls } from "../../render/calls.ts";
 import { printableLine } from "../../render/text.ts";
 import type { CellExecution } from "./execution.ts";
@@ -52,7 +52,7 @@ export function explainHold(
   result: StepReport,
   above: readonly StepReport[],
   { cells, saved }: CellExecution,
-): Failure {
+): CellError {
   const held = result.calls?.filter(({ how }) => how === "held") ?? [];
   const evalue = result.error?.message ?? "";
   const obstacle = result.error?.code === "after-failure" && above.find(({ status }) => status === "failed");

@@ -7,7 +7,7 @@ import { EsgError, messageOf } from "../../core/errors.ts";
 const CHANNELS = ["shell", "control", "iopub", "stdin", "hb"] as const;
 export type Channel = (typeof CHANNELS)[number];
 
-export interface Connection {
+export interface ConnectionInfo {
   addresses: Record<Channel, string>;
   ipv6: boolean;
   key: string;
@@ -15,7 +15,7 @@ export interface Connection {
 }
 
 /** Nothing has a default: the kernel listens only where the file says. */
-export function readConnection(path: string): Connection {
+export function readConnection(path: string): ConnectionInfo {
   const refuse = (why: string): EsgError =>
     new EsgError("bad-connection-file", `The connection file ${path} ${why}. Let Jupyter start the kernel.`);
   let file: Record<string, unknown>;

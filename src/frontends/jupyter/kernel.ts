@@ -3,16 +3,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import manifest from "../../../package.json" with { type: "json" };
 import { EsgError, messageOf } from "../../core/errors.ts";
 import { LANGUAGE_INFO } from "../../program/notebook/format.ts";
-import type { Failure } from "../../program/notebook/outputs.ts";
+import type { CellError } from "../../program/notebook/outputs.ts";
 import { checkEntry } from "../../workspace/inspect/entry.ts";
 import { completeAt, inspectAt } from "./assist.ts";
-import type { Connection } from "./connection.ts";
+import type { ConnectionInfo } from "./connection.ts";
 import { CellOutput } from "./output.ts";
 import { type CellRequest, CellRequests } from "./requests.ts";
 import { CellRunner } from "./runner.ts";
-import { type Requests, Sockets } from "./sockets.ts";
+import { type RequestChannel, Sockets } from "./sockets.ts";
 import { NotebookStorage, type OptionsResolver } from "./storage.ts";
-import { type Message, PROTOCOL_VERSION } from "./wire.ts";
+import { type JupyterMessage, PROTOCOL_VERSION } from "./wire.ts";
 
 const INFO = {
   protocol_version: PROTOCOL_VERSION,
@@ -28,26 +28,30 @@ const STRAGGLER_MS = 50;
 const QUIET_MS = { alone: 30, inBatch: 250 };
 const RENAME_CHECK_MS = 500;
 
-export class Kernel {
+export class JupyterKernel {
   readonly #sockets: Sockets;
   readonly #storage: NotebookStorage;
   readonly #requests = new CellRequests();
   readonly #runner: CellRunner;
   readonly #stopped = Promise.withResolvers<void>();
-  readonly #waiting = new Set<Message>();
-  readonly #aborted = new WeakSet<Message>();
-  readonly #cells = new WeakMap<Message, CellRequest>();
+  readonly #waiting = new Set<JupyterMessage>();
+  readonly #aborted = new WeakSet<JupyterMessage>();
+  readonly #cells = new WeakMap<JupyterMessage, CellRequest>();
   #queue: Promise<void> = Promise.resolve();
   #running: AbortController | undefined;
   #count = 0;
 
   /** `notebook` is the path of the notebook that the kernel was started for, if that is known. */
-  static async open(connection: Connection, resolveOptions: OptionsResolver, notebook?: string): Promise<Kernel> {
+  static async open(
+    connection: ConnectionInfo,
+    resolveOptions: OptionsResolver,
+    notebook?: string,
+  ): Promise<JupyterKernel> {
     const storage = new NotebookStorage(resolveOptions, notebook);
     // Bad options end the kernel here, where Jupyter reports it.
     await storage.current();
     try {
-      return new Kernel(await Sockets.bind(connection), storage);
+      return new JupyterKernel(await Sockets.bind(connection), storage);
     } catch (error) {
       await storage.close();
       throw error;
@@ -90,7 +94,7 @@ export class Kernel {
     if (!this.#running) this.#queue = this.#queue.then(() => this.#storage.follow()).catch(() => {});
   }
 
-  async #listen(channel: Requests): Promise<void> {
+  async #listen(channel: RequestChannel): Promise<void> {
     for await (const request of this.#sockets.receive(channel)) {
       if (channel === "control") await this.#handle(channel, request);
       else {
@@ -103,7 +107,7 @@ export class Kernel {
     }
   }
 
-  async #handle(channel: Requests, request: Message): Promise<void> {
+  async #handle(channel: RequestChannel, request: JupyterMessage): Promise<void> {
     this.#waiting.delete(request);
     this.#sockets.publish("status", { execution_state: "busy" }, request);
     try {
@@ -119,7 +123,7 @@ export class Kernel {
   }
 
   /** The requests that need no workspace, and so may come on either channel. */
-  #control({ type, content }: Message): object | undefined {
+  #control({ type, content }: JupyterMessage): object | undefined {
     if (type === "kernel_info_request") return INFO;
     if (type === "shutdown_request") return { restart: content.restart === true };
     if (type !== "interrupt_request") return undefined;
@@ -127,7 +131,7 @@ export class Kernel {
     return {};
   }
 
-  async #answer(request: Message): Promise<object | undefined> {
+  async #answer(request: JupyterMessage): Promise<object | undefined> {
     const code = typeof request.content.code === "string" ? request.content.code : "";
     switch (request.type) {
       case "execute_request":
@@ -149,7 +153,7 @@ export class Kernel {
     }
   }
 
-  async #execute(request: Message, code: string): Promise<object> {
+  async #execute(request: JupyterMessage, code: string): Promise<object> {
     const { content } = request;
     if (this.#aborted.has(request)) return { status: "aborted", execution_count: this.#count };
     if (!content.silent && content.store_history !== false) this.#count++;
@@ -189,7 +193,7 @@ export class Kernel {
   }
 
   /** For code that a front end runs for itself, which must not become a step. */
-  async #evaluate(code: string, signal: AbortSignal): Promise<{ status: string } & (Failure | { data: object })> {
+  async #evaluate(code: string, signal: AbortSignal): Promise<{ status: string } & (CellError | { data: object })> {
     const session = await this.#storage.current();
     const { value = "undefined", error } = code.trim() === "" ? {} : await session.peek(code, { signal });
     if (error) return { status: "error", ename: error.name, evalue: error.message, traceback: [error.stack] };
@@ -202,7 +206,7 @@ export class Kernel {
   }
 }
 
-function failureFrom(error: unknown): Failure {
+function failureFrom(error: unknown): CellError {
   // The command line's advice does not apply here.
   const evalue = messageOf(error).replace('"esg status"', "%steps");
   const ename = error instanceof Error ? error.name : "Error";

@@ -1,5 +1,5 @@
 /** What one execution sends to its cell. */
-import type { Failure } from "../../program/notebook/outputs.ts";
+import type { CellError } from "../../program/notebook/outputs.ts";
 
 export type Publish = (type: string, content: object) => void;
 
@@ -29,7 +29,7 @@ export class CellOutput {
     this.send("display_data", { data: { "text/plain": text }, metadata: {} });
   }
 
-  fail(failure: Failure): Failure {
+  fail(failure: CellError): CellError {
     this.send("error", failure);
     return failure;
   }

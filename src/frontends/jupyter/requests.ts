@@ -3,7 +3,7 @@
  * like send adjacent cells from top to bottom without waiting for a reply, so such a batch gives their order.
  */
 import { fileURLToPath } from "node:url";
-import type { Message } from "./wire.ts";
+import type { JupyterMessage } from "./wire.ts";
 
 export interface CellRequest {
   readonly code: string;
@@ -45,7 +45,7 @@ export class CellRequests {
   readonly deleted = new Set<string>();
   #last: Arrival | undefined;
 
-  add({ header, metadata, content }: Message, now: number): CellRequest {
+  add({ header, metadata, content }: JupyterMessage, now: number): CellRequest {
     const cellId = typeof metadata.cellId === "string" ? metadata.cellId : undefined;
     const client = typeof header.session === "string" ? header.session : "";
     const listed = Array.isArray(metadata.deletedCells) ? metadata.deletedCells : undefined;

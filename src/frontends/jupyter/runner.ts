@@ -4,7 +4,7 @@ import { EsgError } from "../../core/errors.ts";
 import type { StepReport } from "../../core/report.ts";
 import type { Session } from "../../engine/session.ts";
 import { isCommand } from "../../program/notebook/cell.ts";
-import type { Failure } from "../../program/notebook/outputs.ts";
+import type { CellError } from "../../program/notebook/outputs.ts";
 import { explainFailure, nameCells, noteCellsAbove, noteGuessedPlace } from "./advice.ts";
 import { arrange, isStepCode } from "./arrange.ts";
 import { explainHold, isHeld, noteOwnCalls } from "./calls.ts";
@@ -34,7 +34,7 @@ export class CellRunner {
     this.#deleted = deleted;
   }
 
-  async run(given: Pick<CellExecution, "request" | "count" | "output" | "signal">): Promise<Failure | undefined> {
+  async run(given: Pick<CellExecution, "request" | "count" | "output" | "signal">): Promise<CellError | undefined> {
     const { request, output } = given;
     const { session, saved, isLost, isStored } = await this.#storage.openFor(request.batch);
     if (isLost) output.warn(LOST);
@@ -58,7 +58,7 @@ export class CellRunner {
     }
   }
 
-  async #dispatch(execution: CellExecution): Promise<Failure | undefined> {
+  async #dispatch(execution: CellExecution): Promise<CellError | undefined> {
     const { code, cellId } = execution.request;
     if (cellId === undefined && isStepCode(code)) return this.#append(code, execution);
     await this.#arrange(execution);
@@ -68,7 +68,7 @@ export class CellRunner {
   }
 
   /** A cell without an id is new each time, as in a console. It can never be edited, so it is dropped if it fails. */
-  async #append(code: string, execution: CellExecution, again?: boolean): Promise<Failure | undefined> {
+  async #append(code: string, execution: CellExecution, again?: boolean): Promise<CellError | undefined> {
     const { session, count, output, signal, cells: before } = execution;
     const cellId = randomUUID();
     const added = before.with(cellId, code, count);
@@ -85,7 +85,7 @@ export class CellRunner {
     }
   }
 
-  async #command(execution: CellExecution): Promise<Failure | undefined> {
+  async #command(execution: CellExecution): Promise<CellError | undefined> {
     const { cells, notes } = execution;
     const plan = await runCommand(execution, this.#previous?.code);
     if (typeof plan === "string") return void notes.push(plan);
@@ -111,7 +111,7 @@ export class CellRunner {
     return failure;
   }
 
-  async #update(options: UpdateOptions, execution: CellExecution): Promise<Failure | undefined> {
+  async #update(options: UpdateOptions, execution: CellExecution): Promise<CellError | undefined> {
     const { request, output, saved } = execution;
     const { own, target } = options;
     const report = await bringUpToDate(options, execution);
@@ -156,7 +156,7 @@ export class CellRunner {
   }
 
   /** `above` are the steps before it. */
-  async #show(result: StepReport, above: StepReport[], execution: CellExecution): Promise<Failure | undefined> {
+  async #show(result: StepReport, above: StepReport[], execution: CellExecution): Promise<CellError | undefined> {
     const { request, output, notes } = execution;
     await this.#results.showOwn(result, execution);
     await noteOwnCalls(result, execution);

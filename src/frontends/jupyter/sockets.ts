@@ -1,12 +1,12 @@
 /** The kernel's five sockets. */
 import type { Publisher, Router, Socket } from "zeromq";
 import { EsgError, messageOf } from "../../core/errors.ts";
-import type { Channel, Connection } from "./connection.ts";
-import { type Message, Wire } from "./wire.ts";
+import type { Channel, ConnectionInfo } from "./connection.ts";
+import { type JupyterMessage, Wire } from "./wire.ts";
 
 const MAX_FRAME_BYTES = 64 * 2 ** 20;
 
-export type Requests = "shell" | "control";
+export type RequestChannel = "shell" | "control";
 
 export async function loadZeroMq(): Promise<typeof import("zeromq")> {
   try {
@@ -21,9 +21,9 @@ export async function loadZeroMq(): Promise<typeof import("zeromq")> {
 
 export class Sockets implements Disposable {
   readonly #wire: Wire;
-  readonly #sockets: Record<Channel, Socket> & Record<Requests, Router> & { iopub: Publisher };
+  readonly #sockets: Record<Channel, Socket> & Record<RequestChannel, Router> & { iopub: Publisher };
 
-  static async bind(connection: Connection): Promise<Sockets> {
+  static async bind(connection: ConnectionInfo): Promise<Sockets> {
     const sockets = new Sockets(await loadZeroMq(), connection);
     for (const [channel, address] of Object.entries(connection.addresses)) {
       await sockets.#sockets[channel as Channel].bind(address).catch((error: unknown) => {
@@ -34,7 +34,7 @@ export class Sockets implements Disposable {
     return sockets;
   }
 
-  private constructor({ Publisher, Reply, Router }: typeof import("zeromq"), connection: Connection) {
+  private constructor({ Publisher, Reply, Router }: typeof import("zeromq"), connection: ConnectionInfo) {
     // With no limit on the queue, a send neither waits nor drops output, and so messages keep their order.
     const sending = { sendTimeout: 0, sendHighWaterMark: 0, linger: 1_000 };
     const options = { ...sending, ipv6: connection.ipv6, maxMessageSize: MAX_FRAME_BYTES };
@@ -53,7 +53,7 @@ export class Sockets implements Disposable {
   }
 
   /** The requests that are properly signed. It ends when the sockets close. */
-  async *receive(channel: Requests): AsyncGenerator<Message> {
+  async *receive(channel: RequestChannel): AsyncGenerator<JupyterMessage> {
     for await (const frames of this.#sockets[channel]) {
       try {
         yield this.#wire.decode(frames);
@@ -63,12 +63,12 @@ export class Sockets implements Disposable {
     }
   }
 
-  reply(channel: Requests, request: Message, content: object): void {
+  reply(channel: RequestChannel, request: JupyterMessage, content: object): void {
     const type = request.type.replace(/_request$/, "_reply");
     this.#send(this.#sockets[channel], this.#wire.encode(request.route, type, content, request));
   }
 
-  publish(type: string, content: object, parent?: Message): void {
+  publish(type: string, content: object, parent?: JupyterMessage): void {
     this.#send(this.#sockets.iopub, this.#wire.encode([type], type, content, parent));
   }
 

@@ -1,34 +1,34 @@
 /** Jupyter messages as signed ZeroMQ frames. */
 import { createHmac, randomUUID, timingSafeEqual } from "node:crypto";
-import type { Connection } from "./connection.ts";
+import type { ConnectionInfo } from "./connection.ts";
 
 export const PROTOCOL_VERSION = "5.3";
 
-export type Fields = Record<string, unknown>;
+export type MessageFields = Record<string, unknown>;
 
-export interface Message {
+export interface JupyterMessage {
   /** The frames that take a reply back to the sender. */
   route: Buffer[];
   type: string;
-  header: Fields;
-  metadata: Fields;
-  content: Fields;
+  header: MessageFields;
+  metadata: MessageFields;
+  content: MessageFields;
 }
 
 const DELIMITER = Buffer.from("<IDS|MSG>");
 const REMEMBERED_SIGNATURES = 65_536;
 
 export class Wire {
-  readonly #connection: Pick<Connection, "key" | "algorithm">;
+  readonly #connection: Pick<ConnectionInfo, "key" | "algorithm">;
   readonly #session = randomUUID();
   readonly #seen = new Set<string>();
 
-  constructor(connection: Pick<Connection, "key" | "algorithm">) {
+  constructor(connection: Pick<ConnectionInfo, "key" | "algorithm">) {
     this.#connection = connection;
   }
 
   /** Throws for a message that is malformed, wrongly signed, or a copy of an earlier one. */
-  decode(frames: Buffer[]): Message {
+  decode(frames: Buffer[]): JupyterMessage {
     const at = frames.findIndex((frame) => frame.equals(DELIMITER));
     const [given, ...parts] = frames.slice(at + 1, at + 6);
     if (at < 0 || !given || parts.length < 4) throw new Error("it is not a Jupyter message");
@@ -45,7 +45,12 @@ export class Wire {
     return { route: frames.slice(0, at), type: header.msg_type, header, metadata, content };
   }
 
-  encode(route: readonly (Buffer | string)[], type: string, content: object, parent?: Message): (Buffer | string)[] {
+  encode(
+    route: readonly (Buffer | string)[],
+    type: string,
+    content: object,
+    parent?: JupyterMessage,
+  ): (Buffer | string)[] {
     const header = {
       msg_id: randomUUID(),
       session: this.#session,

@@ -5,7 +5,7 @@ import { type Workspace, withSession } from "../../workspace/workspace.ts";
 import type { Workspaces } from "./workspaces.ts";
 
 /** "modern" is the protocol from 2026-07-28 on, where the library keeps the subscriptions. */
-export type Era = "legacy" | "modern";
+export type ProtocolGeneration = "legacy" | "modern";
 
 /** A store may hold thousands. The others can still be read by their URI. */
 const LISTED = 100;
@@ -32,7 +32,11 @@ const uriOf = (name: string, kind: string): string =>
   `esg://workspaces/${encodeURIComponent(name.toWellFormed())}/${kind}`;
 
 /** Returns the function that tells subscribers of a change to a workspace. */
-export function offerResources(server: McpServer, workspaces: Workspaces, era: Era): (name: string) => void {
+export function offerResources(
+  server: McpServer,
+  workspaces: Workspaces,
+  era: ProtocolGeneration,
+): (name: string) => void {
   for (const { kind, mimeType, description, read } of RESOURCES) {
     const template = new ResourceTemplate(`esg://workspaces/{name}/${kind}`, {
       async list() {

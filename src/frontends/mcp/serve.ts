@@ -10,7 +10,7 @@ import { Workspaces } from "./workspaces.ts";
 /** Room for the largest step, with its escapes. The transport closes the connection past it. */
 const MAX_MESSAGE_BYTES = 32 * 2 ** 20;
 
-export interface Connection {
+export interface ClientChannel {
   input: Readable;
   output: Writable;
   signal: AbortSignal;
@@ -18,14 +18,14 @@ export interface Connection {
   log(text: string): void;
 }
 
-export interface McpOptions extends WorkspaceOptions {
+export interface McpServerOptions extends WorkspaceOptions {
   /** Stored workspaces that the server may reach, beside its own. */
   shared?: readonly string[];
 }
 
 export async function serve(
-  { shared = [], ...options }: McpOptions,
-  { input, output, signal, log }: Connection,
+  { shared = [], ...options }: McpServerOptions,
+  { input, output, signal, log }: ClientChannel,
 ): Promise<void> {
   const workspaces = new Workspaces(options, new Reach(options, shared, log), log);
   const onerror = (error: Error): void => log(error.message.slice(0, 500));

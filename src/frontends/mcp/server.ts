@@ -6,7 +6,7 @@ import { firstOf } from "../../agent/tools/abridge.ts";
 import { describeVariables } from "../../agent/tools/replies.ts";
 import { describeStatus, workspaceTools } from "../../agent/tools/workspace-tools.ts";
 import { withSession } from "../../workspace/workspace.ts";
-import { type Era, offerResources } from "./resources.ts";
+import { offerResources, type ProtocolGeneration } from "./resources.ts";
 import { MAX_ROUNDS, reply, ToolCalls } from "./tool-calls.ts";
 import type { Workspaces } from "./workspaces.ts";
 
@@ -21,7 +21,7 @@ const newName = z
   );
 const workspaceName = z.string().max(4096).nullish().describe("The default is the current workspace");
 
-export function createServer(workspaces: Workspaces, instructions: string, era: Era): McpServer {
+export function createServer(workspaces: Workspaces, instructions: string, era: ProtocolGeneration): McpServer {
   const server = new McpServer(
     { name: "esg", version: manifest.version },
     {

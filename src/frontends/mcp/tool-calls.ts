@@ -10,11 +10,11 @@ import { type AgentTool, type CallOptions, callTool } from "../../agent/tools/to
 import type { ApprovalRequest } from "../../core/ledger.ts";
 import { isWaiting } from "../../render/calls.ts";
 import { decide, Inquiries, offersForms } from "./elicitation.ts";
-import type { Era } from "./resources.ts";
+import type { ProtocolGeneration } from "./resources.ts";
 import type { Workspaces } from "./workspaces.ts";
 
 /** How often one tool call may ask. A 2026-07-28 client counts too, and the official one gives up after 10. */
-export const MAX_ROUNDS: Record<Era, number> = { legacy: 1_000, modern: 8 };
+export const MAX_ROUNDS: Record<ProtocolGeneration, number> = { legacy: 1_000, modern: 8 };
 const MAX_QUESTIONS = 20;
 
 const TELL_THE_USER = "Tell the user what waits for them. The log of this server has the commands that they can use.";
@@ -27,11 +27,16 @@ export function reply(text: string, isError = false): CallToolResult {
 export class ToolCalls {
   readonly #server: McpServer;
   readonly #workspaces: Workspaces;
-  readonly #era: Era;
+  readonly #era: ProtocolGeneration;
   readonly #announceChange: (name: string) => void;
   readonly #inquiries = new Inquiries();
 
-  constructor(server: McpServer, workspaces: Workspaces, era: Era, announceChange: (name: string) => void) {
+  constructor(
+    server: McpServer,
+    workspaces: Workspaces,
+    era: ProtocolGeneration,
+    announceChange: (name: string) => void,
+  ) {
     this.#server = server;
     this.#workspaces = workspaces;
     this.#era = era;

@@ -4,7 +4,7 @@ import { graphemesOf } from "./screen.ts";
 const LOOK = 256;
 
 /** The text that is being typed, and the places in it that the cursor can go to. */
-export class Draft {
+export class InputBuffer {
   text = "";
   cursor = 0;
 

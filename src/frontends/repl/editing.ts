@@ -10,7 +10,7 @@ import { count, printableLine } from "../../render/text.ts";
 import type { FixEvent } from "../../workspace/fix/types.ts";
 import type { Restored } from "../../workspace/history/history.ts";
 import { formatStepChanges } from "../common/inspect-views.ts";
-import { Progress } from "../common/progress.ts";
+import { ProgressLine } from "../common/progress.ts";
 import type { Arguments } from "./arguments.ts";
 import type { Repl } from "./repl.ts";
 import { REPL_WORDING } from "./wording.ts";
@@ -95,7 +95,7 @@ export async function fix(repl: Repl, args: Arguments): Promise<void> {
   await using fork = entry && (await repl.workspace.fork());
   if (entry) await fork?.exec(entry.source, { id: entry.id, keepFailed: true, signal });
   const { onlyWaits, printEnding, show } = await import("../common/fixing.ts");
-  const progress = new Progress();
+  const progress = new ProgressLine();
   try {
     const report = await (fork ?? repl.workspace).fix({
       step: entry?.id ?? given,

@@ -5,11 +5,11 @@ import { printableLine } from "../../render/text.ts";
 import type { Completion } from "../../workspace/inspect/complete.ts";
 import { indentAfter } from "../../workspace/inspect/entry.ts";
 import { print, write } from "../common/output.ts";
-import { Draft } from "./draft.ts";
+import { InputBuffer } from "./draft.ts";
 import { History } from "./history.ts";
-import type { Input } from "./input.ts";
-import { Keyboard, type Press } from "./keyboard.ts";
-import { formatColumns, type Prompt, Screen } from "./screen.ts";
+import type { ReplInput } from "./input.ts";
+import { Keyboard, type KeyPress } from "./keyboard.ts";
+import { formatColumns, type ReplPrompt, Screen } from "./screen.ts";
 
 export interface Language {
   isWhole(entry: string): boolean;
@@ -44,15 +44,15 @@ const CUTS: Readonly<Record<string, Place>> = {
 const LISTED_MATCHES = 100;
 const MAX_ANSWER_CHARS = 10;
 
-export class Editor implements Input {
+export class Editor implements ReplInput {
   readonly interactive = true;
   onInterrupt = (): void => {};
   readonly #language: Language;
   readonly #history = new History();
   readonly #keyboard = new Keyboard();
   readonly #screen = new Screen();
-  readonly #draft = new Draft();
-  #prompt: Prompt | undefined;
+  readonly #draft = new InputBuffer();
+  #prompt: ReplPrompt | undefined;
   #cut = "";
   /** What was typed before going through the history, and the entry that is shown now. */
   #recall: { typed: string; at: number } | undefined;
@@ -65,7 +65,7 @@ export class Editor implements Input {
     process.stdout.on("resize", () => this.#draw());
   }
 
-  async read(prompt: Prompt): Promise<string | undefined> {
+  async read(prompt: ReplPrompt): Promise<string | undefined> {
     const { onInterrupt } = this.#keyboard;
     this.#keyboard.onInterrupt = undefined;
     this.#prompt = prompt;
@@ -151,7 +151,7 @@ export class Editor implements Input {
     return (!text.includes("\n") || after.trim() === "") && this.#language.isWhole(text);
   }
 
-  async #handle({ name, text }: Press, prompt: Prompt): Promise<void> {
+  async #handle({ name, text }: KeyPress, prompt: ReplPrompt): Promise<void> {
     const draft = this.#draft;
     const typing = !this.#keyboard.hasMore;
     if (/^(up|down|ctrl-[pnr])$/.test(name)) return this.#browse(name);
@@ -205,7 +205,7 @@ export class Editor implements Input {
     draft.set(entries[at] ?? typed);
   }
 
-  async #complete(prompt: Prompt): Promise<void> {
+  async #complete(prompt: ReplPrompt): Promise<void> {
     const draft = this.#draft;
     const { start, matches } = await this.#language.complete(draft.text, draft.cursor);
     const [first] = matches;

@@ -2,7 +2,7 @@ import jsTokens, { type Token } from "js-tokens";
 import { paint, type Style } from "../../render/paint.ts";
 import { printable } from "../../render/text.ts";
 
-export interface Span {
+export interface StyledText {
   text: string;
   style?: Style;
 }
@@ -16,10 +16,10 @@ const CONSTANTS = new Set(["true", "false", "null", "undefined", "NaN", "Infinit
 /** Longer code is shown plain, so that typing after a large paste stays quick. */
 const MAX_CHARS = 100_000;
 
-export function findSpans(code: string): Span[] {
+export function findSpans(code: string): StyledText[] {
   if (code.length > MAX_CHARS) return [{ text: code }];
   const command = /^\.[a-z]+/.exec(code)?.[0] ?? "";
-  const spans: Span[] = [{ text: command, style: "cyan" }];
+  const spans: StyledText[] = [{ text: command, style: "cyan" }];
   let previous = "";
   for (const token of jsTokens(code.slice(command.length))) {
     spans.push({ text: token.value, style: previous.endsWith(".") && previous !== "..." ? undefined : styleOf(token) });

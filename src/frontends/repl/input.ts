@@ -3,15 +3,15 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../../program/text.ts";
 import { write } from "../common/output.ts";
-import type { Prompt } from "./screen.ts";
+import type { ReplPrompt } from "./screen.ts";
 
-export interface Input {
+export interface ReplInput {
   /** Someone is there to answer. */
   readonly interactive: boolean;
   /** Called on Ctrl-C while no entry is being read. */
   onInterrupt: () => void;
   /** Undefined at the end of the input. */
-  read(prompt: Prompt): Promise<string | undefined>;
+  read(prompt: ReplPrompt): Promise<string | undefined>;
   confirm(question: string): Promise<boolean>;
   /** Asks a person, and gives the line that they type. Undefined if nobody is there, or at Ctrl-D or Ctrl-C. */
   answer(question: string): Promise<string | undefined>;
@@ -26,7 +26,7 @@ const LEAVES_OPEN = /^(?!.*\/\/).*[,{[(]\s*$/;
 const CONTINUES = /^\s*(?:\??\.[\w$]+\s*[(.<]|(?:else|catch|finally)\b|[?:|&*]|\+\s)|^\s+\.[\w$]/;
 
 /** Also serves a terminal that cannot move its cursor. */
-export class PipedInput implements Input {
+export class PipedInput implements ReplInput {
   readonly interactive = Boolean(process.stdin.isTTY);
   onInterrupt = (): void => {};
   readonly #reader = createInterface({ input: process.stdin, crlfDelay: Infinity, terminal: false });
@@ -42,7 +42,7 @@ export class PipedInput implements Input {
     process.on("SIGINT", () => (this.#reading ? process.exit(130) : this.onInterrupt()));
   }
 
-  async read(prompt: Prompt): Promise<string | undefined> {
+  async read(prompt: ReplPrompt): Promise<string | undefined> {
     const lines: string[] = [];
     this.#reading = true;
     for (;;) {

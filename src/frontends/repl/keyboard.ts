@@ -3,7 +3,7 @@ import { emitKeypressEvents, type Key } from "node:readline";
 import { write } from "../common/output.ts";
 
 /** `name` is such as "left", "ctrl-a" or "alt-b"; "text" and "paste" carry `text`. */
-export interface Press {
+export interface KeyPress {
   name: string;
   text: string;
 }
@@ -11,7 +11,7 @@ export interface Press {
 export class Keyboard {
   /** Takes Ctrl-C ahead of the other keys, while it is set. */
   onInterrupt: (() => void) | undefined;
-  #queue: Press[] = [];
+  #queue: KeyPress[] = [];
   #taken = 0;
   #pasted: string[] | undefined;
   #wake = (): void => {};
@@ -36,7 +36,7 @@ export class Keyboard {
   }
 
   /** Undefined once the terminal has gone. */
-  async next(): Promise<Press | undefined> {
+  async next(): Promise<KeyPress | undefined> {
     while (!this.hasMore && !this.#ended) {
       this.discard();
       await new Promise<void>((wake) => {
@@ -85,7 +85,7 @@ export class Keyboard {
       });
   }
 
-  #push(press: Press): void {
+  #push(press: KeyPress): void {
     this.#queue.push(press);
     this.#wake();
   }

@@ -9,7 +9,7 @@ import { openWorkspace } from "../common/open.ts";
 import type { CommonOptions } from "../common/options.ts";
 import { note, print, printJson } from "../common/output.ts";
 import { completeEntry, isWhole, runEntry } from "./entries.ts";
-import { type Input, PipedInput } from "./input.ts";
+import { PipedInput, type ReplInput } from "./input.ts";
 import { Repl } from "./repl.ts";
 
 export type ReplFlags = CommonOptions & { model?: string };
@@ -18,7 +18,7 @@ export async function runRepl(flags: ReplFlags): Promise<void> {
   await using opened = await openWorkspace(flags, { fallback: flags.name === undefined ? "memory" : "folder" });
   const canEdit = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb" && !flags.json;
   const whole = (entry: string): boolean => isWhole(repl, entry);
-  const input: Input = canEdit
+  const input: ReplInput = canEdit
     ? new (await import("./editor.ts")).Editor({ isWhole: whole, complete: (...at) => completeEntry(repl, ...at) })
     : new PipedInput(whole, { prompts: !flags.json });
   const repl = new Repl(opened, input, flags);

@@ -13,7 +13,7 @@ import { approverFrom } from "../common/asking.ts";
 import { head } from "../common/inspect-views.ts";
 import type { Opened } from "../common/open.ts";
 import { print, printJson, write } from "../common/output.ts";
-import { Progress } from "../common/progress.ts";
+import { ProgressLine } from "../common/progress.ts";
 import {
   exitStatusOf,
   formatCalls,
@@ -24,9 +24,9 @@ import {
   isWaitingStep,
   printWarnings,
 } from "../common/run-report.ts";
-import type { Input } from "./input.ts";
+import type { ReplInput } from "./input.ts";
 import type { ReplFlags } from "./main.ts";
-import type { Prompt } from "./screen.ts";
+import type { ReplPrompt } from "./screen.ts";
 import { REPL_WORDING as wording } from "./wording.ts";
 
 const numberOf = (id: string): string => printableLine(id.replace(/^step_(?=\d+$)/, ""));
@@ -39,7 +39,7 @@ export interface HeldEntry {
   callIds: string[];
 }
 
-interface RunRequest {
+interface ReplRunOptions {
   replay?: string;
   /** Shows the steps that were reused too, which are otherwise only counted. */
   all?: boolean;
@@ -50,7 +50,7 @@ interface RunRequest {
 export class Repl {
   readonly opened: Opened;
   readonly workspace: Workspace;
-  readonly input: Input;
+  readonly input: ReplInput;
   readonly flags: ReplFlags;
   /** The step just after which entries are evaluated, while stepping. */
   at: string | undefined;
@@ -67,7 +67,7 @@ export class Repl {
   /** The program's latest run stopped at a held call. */
   #waits = false;
 
-  constructor(opened: Opened, input: Input, flags: ReplFlags) {
+  constructor(opened: Opened, input: ReplInput, flags: ReplFlags) {
     this.opened = opened;
     this.workspace = opened.workspace;
     this.file = opened.file;
@@ -75,7 +75,7 @@ export class Repl {
     this.flags = flags;
   }
 
-  async prompt(): Promise<Prompt> {
+  async prompt(): Promise<ReplPrompt> {
     const program = await this.opened.program();
     if (this.at !== undefined && program.indexOf(this.at) < 0) this.at = undefined;
     if (this.at !== undefined) return { text: `At [${printableLine(this.at, 40)}]: `, style: "blue" };
@@ -104,7 +104,7 @@ export class Repl {
   async exec(source: string, given?: string, { again }: { again?: boolean } = {}): Promise<boolean> {
     const { signal, flags } = this;
     const id = given ?? (await this.opened.program()).nextId();
-    const progress = new Progress();
+    const progress = new ProgressLine();
     let printed = "";
     const onEvent = (event: RunEvent): void => {
       if (event.id === id && event.type === "output") {
@@ -163,12 +163,12 @@ export class Repl {
   }
 
   /** Brings the program up to date. */
-  async run({ replay, all, again, refresh }: RunRequest = {}): Promise<void> {
+  async run({ replay, all, again, refresh }: ReplRunOptions = {}): Promise<void> {
     const { signal, flags, workspace } = this;
     const program = await this.opened.program();
     const context = { program, label: this.#labelFor(program), wording };
     const width = idWidth(program.steps);
-    const progress = new Progress();
+    const progress = new ProgressLine();
     const onEvent = (event: RunEvent): void => {
       progress.follow(event);
       if (event.type !== "step-end") return;
@@ -194,7 +194,7 @@ export class Repl {
     return [...news.map((step) => formatStep(step, context, idWidth(news))), formatSummary(report)].join("\n");
   }
 
-  #approver(progress: Progress): Approver | undefined {
+  #approver(progress: ProgressLine): Approver | undefined {
     const { input, flags } = this;
     return input.interactive && !flags.json ? approverFrom((question) => input.answer(question), progress) : undefined;
   }

@@ -5,7 +5,7 @@ import { printable } from "../../render/text.ts";
 import { write } from "../common/output.ts";
 import { findSpans } from "./highlight.ts";
 
-export interface Prompt {
+export interface ReplPrompt {
   text: string;
   style: Style;
 }
@@ -23,7 +23,7 @@ export function graphemesOf(text: string): string[] {
   return isAscii(text) ? text.split("") : Array.from(segmenter.segment(text), ({ segment }) => segment);
 }
 
-function layOut(prompt: Prompt, code: string, cursorAt: number, columns: number): Layout {
+function layOut(prompt: ReplPrompt, code: string, cursorAt: number, columns: number): Layout {
   const rows: string[] = [];
   const cursor = { row: 0, column: 0 };
   let [row, column, offset] = ["", 0, 0];
@@ -71,7 +71,7 @@ export class Screen {
   #column = 0;
 
   /** An entry that is taller than the terminal shows the part around the cursor. */
-  draw(prompt: Prompt, code: string, cursorAt: number): void {
+  draw(prompt: ReplPrompt, code: string, cursorAt: number): void {
     const { rows, cursor } = layOut(prompt, code, cursorAt, terminalWidth());
     const height = Math.max(1, (process.stdout.rows || 24) - 1);
     const first = Math.max(0, Math.min(cursor.row - (height >> 1), rows.length - height));
@@ -83,7 +83,7 @@ export class Screen {
   }
 
   /** Leaves the whole entry on the screen, and moves below it. */
-  leave(prompt: Prompt, code: string, suffix = ""): void {
+  leave(prompt: ReplPrompt, code: string, suffix = ""): void {
     write(`${this.#erase()}${layOut(prompt, code, 0, terminalWidth()).rows.join("\n")}${suffix}\n`);
   }
 

@@ -1,7 +1,7 @@
 /** Checks a control request and carries it out. One that is refused changes nothing, unless it held a restriction. */
 import { z } from "zod";
 import { EsgError } from "../../core/errors.ts";
-import type { Conversation } from "./conversation.ts";
+import type { StdioConversation } from "./conversation.ts";
 import { definitionSchema, readTeam } from "./definition.ts";
 import { content, explain } from "./frames.ts";
 import { hooksSchema, readHooks } from "./hooks.ts";
@@ -49,7 +49,7 @@ const requestSchema = z.discriminatedUnion(
 /** Gives the body of the reply. */
 export async function answerControl(
   given: unknown,
-  conversation: Conversation,
+  conversation: StdioConversation,
   interrupt: () => void,
 ): Promise<object> {
   const fields = Object(given);
@@ -65,7 +65,7 @@ export async function answerControl(
   }
 }
 
-async function carryOut(given: unknown, conversation: Conversation, interrupt: () => void): Promise<object> {
+async function carryOut(given: unknown, conversation: StdioConversation, interrupt: () => void): Promise<object> {
   const { data: request, error } = requestSchema.safeParse(given);
   if (error) throw new EsgError("bad-request", explain(error));
   switch (request.subtype) {

@@ -17,10 +17,10 @@ import { Permissions } from "./permissions.ts";
 import type { ClientRequests } from "./requests.ts";
 import type { PermissionMode, Restrictions } from "./restrictions.ts";
 import { markLatest, type SessionChoice, unknownSession } from "./sessions.ts";
-import type { Account, Outcome } from "./turn.ts";
+import type { TurnOutcome, TurnTotals } from "./turn.ts";
 import { totalsOf } from "./usage.ts";
 
-export interface Settings extends SessionChoice {
+export interface StdioSettings extends SessionChoice {
   workspace: WorkspaceOptions;
   model?: string;
   effort?: string;
@@ -32,7 +32,7 @@ export interface Settings extends SessionChoice {
 }
 
 /** What `initialize` brings. */
-export interface Setup {
+export interface SessionSetup {
   id?: string;
   team: Team;
   hooks: ClientHook[];
@@ -41,12 +41,12 @@ export interface Setup {
   earlier: { role: string; content: string }[];
 }
 
-export class Conversation {
-  readonly #settings: Settings;
+export class StdioConversation {
+  readonly #settings: StdioSettings;
   #id: string;
   /** Whether the command line or a turn has settled the id. */
   #idFixed: boolean;
-  #setup: Setup = { team: NO_TEAM, hooks: [], instructions: [], earlier: [] };
+  #setup: SessionSetup = { team: NO_TEAM, hooks: [], instructions: [], earlier: [] };
   readonly #permissions: Permissions;
   readonly #note: (text: string) => void;
   /** Why no turn may run. */
@@ -63,7 +63,7 @@ export class Conversation {
   #workspace: Workspace | undefined;
   #harness: AgentHarness | undefined;
 
-  constructor(settings: Settings, { requests, note }: { requests: ClientRequests; note(text: string): void }) {
+  constructor(settings: StdioSettings, { requests, note }: { requests: ClientRequests; note(text: string): void }) {
     const given = settings.resume ?? settings.sessionId;
     if (given !== undefined) checkConversationId(given);
     this.#settings = settings;
@@ -95,7 +95,7 @@ export class Conversation {
   }
 
   /** The session's totals, and the calls denied since this was last asked. */
-  takeAccount(): Account {
+  takeAccount(): TurnTotals {
     return { ...this.#totals, permission_denials: this.#permissions.takeDenials() };
   }
 
@@ -105,7 +105,7 @@ export class Conversation {
     this.#turn.abort();
   }
 
-  initialize(setup: Setup): void {
+  initialize(setup: SessionSetup): void {
     const { id = this.#id } = setup;
     checkConversationId(id);
     if (this.#idFixed && id !== this.#id) {
@@ -131,7 +131,7 @@ export class Conversation {
   }
 
   /** An empty text goes on with the last task. */
-  async ask(text: string, { signal, onEvent }: AgentRunOptions): Promise<Outcome> {
+  async ask(text: string, { signal, onEvent }: AgentRunOptions): Promise<TurnOutcome> {
     this.#idFixed = true;
     if (signal?.aborted) return { reason: "interrupted", message: "The turn was interrupted before it began." };
     if (this.#refusal !== undefined) return { reason: "error", message: this.#refusal };
@@ -153,7 +153,7 @@ export class Conversation {
     await workspace?.close();
   }
 
-  async #play(text: string, options: AgentRunOptions): Promise<Outcome> {
+  async #play(text: string, options: AgentRunOptions): Promise<TurnOutcome> {
     const overBudget = this.#findBudgetProblem();
     if (overBudget) return { reason: "cost-budget", message: overBudget };
 
@@ -220,7 +220,7 @@ function since(before: AgentSummary | undefined, result: AgentResult): AgentResu
 }
 
 /** The first message of a session. It is empty if the user has said nothing that waits for an answer. */
-function withEarlier(earlier: Setup["earlier"], text: string): string {
+function withEarlier(earlier: SessionSetup["earlier"], text: string): string {
   const messages = text.trim() ? [...earlier, { role: "user", content: text }] : [...earlier];
   const last = messages.pop();
   if (last?.role !== "user") return "";

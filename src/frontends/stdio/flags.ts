@@ -10,11 +10,11 @@ import { dollars } from "../common/dollars.ts";
 import { addCommonOptions, type CommonOptions, wholeNumber } from "../common/options.ts";
 import { note } from "../common/output.ts";
 import { resolveOptions } from "../common/target.ts";
-import type { Settings } from "./conversation.ts";
+import type { StdioSettings } from "./conversation.ts";
 import { cannotObey, type Restrictions, readMode, restrictSteps, splitRules } from "./restrictions.ts";
 import { chooseSession, type SessionFlags } from "./sessions.ts";
 
-export interface Flags extends Omit<CommonOptions, "tools">, SessionFlags {
+export interface StdioFlags extends Omit<CommonOptions, "tools">, SessionFlags {
   model?: string;
   effort?: string;
   cwd?: string;
@@ -96,7 +96,7 @@ export function createCommand(): Command {
 }
 
 /** Changes to `--cwd`, and loads `--tools`. */
-export async function readSettings(flags: Flags, unknown: string[]): Promise<Settings> {
+export async function readSettings(flags: StdioFlags, unknown: string[]): Promise<StdioSettings> {
   // Only names are noted: a value may hold a secret.
   const ignored = unknown.flatMap((argument) => /^--[\w-]+/.exec(argument) ?? []);
   const unobeyed = ignored.find((flag) => Object.hasOwn(UNOBEYED, flag));
@@ -135,7 +135,7 @@ export async function readSettings(flags: Flags, unknown: string[]): Promise<Set
   };
 }
 
-function readRestrictions(flags: Flags): Restrictions {
+function readRestrictions(flags: StdioFlags): Restrictions {
   const { permissionPromptTool: asker, permissionPrompts, settingSources } = flags;
   if (asker !== undefined && asker !== "stdio") throw cannotObey("--permission-prompt-tool", USE_RULES);
   if (settingSources) throw cannotObey("--setting-sources", `It reads no settings of Claude Code. ${USE_RULES}`);

@@ -5,7 +5,7 @@ import type { ControlReply } from "./requests.ts";
 
 export const MAX_FRAME_BYTES = 16 * 2 ** 20;
 
-export type Block =
+export type ContentBlock =
   | { type: "text"; text: string }
   | { type: "tool_use"; id: string; name: string; input: unknown }
   | { type: "tool_result"; tool_use_id: string; content: string; is_error: boolean };
@@ -76,14 +76,14 @@ export type TurnFrame =
         type: "message";
         role: "assistant";
         model: string;
-        content: Block[];
+        content: ContentBlock[];
         stop_reason: "end_turn" | "tool_use" | "max_tokens";
         stop_sequence: null;
         usage: TokenCounts;
       };
       parent_tool_use_id: string | null;
     }
-  | { type: "user"; message: { role: "user"; content: Block[] }; parent_tool_use_id: string | null }
+  | { type: "user"; message: { role: "user"; content: ContentBlock[] }; parent_tool_use_id: string | null }
   | {
       type: "stream_event";
       event: { type: "content_block_delta"; index: number; delta: { type: "text_delta"; text: string } };
@@ -92,12 +92,12 @@ export type TurnFrame =
   | ResultFrame;
 
 /** What a `user` frame asks. Its client waits for a result, so a bad one is answered too. */
-export type Prompt = { text: string } | { problem: string };
+export type UserPrompt = { text: string } | { problem: string };
 
 export type Incoming =
   | { type: "control"; id: string | number; request: unknown }
   | { type: "reply"; reply: ControlReply }
-  | { type: "user"; prompt: Prompt }
+  | { type: "user"; prompt: UserPrompt }
   | { type: "skip"; why: string };
 
 /** A string or a list of text blocks, as one text. */

@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../core/errors.ts";
 import { answerControl } from "./control.ts";
-import type { Conversation } from "./conversation.ts";
-import { MAX_FRAME_BYTES, type Prompt, parseFrame } from "./frames.ts";
+import type { StdioConversation } from "./conversation.ts";
+import { MAX_FRAME_BYTES, parseFrame, type UserPrompt } from "./frames.ts";
 import { readLines } from "./lines.ts";
 import type { ClientRequests } from "./requests.ts";
 import { playTurn } from "./turn.ts";
@@ -12,7 +12,7 @@ const MAX_WAITING_TURNS = 1_000;
 const MAX_WAITING_CHARS = 64_000_000;
 
 export interface ServerOptions {
-  conversation: Conversation;
+  conversation: StdioConversation;
   requests: ClientRequests;
   partialMessages: boolean;
   send(frame: object): void;
@@ -67,7 +67,7 @@ export class StdioServer {
     send({ type: "control_response", response: { request_id: id, ...response } });
   }
 
-  #enqueue(asked: Prompt): void {
+  #enqueue(asked: UserPrompt): void {
     const size = "text" in asked ? asked.text.length : 0;
     const full = this.#turns.length >= MAX_WAITING_TURNS || this.#waitingChars + size > MAX_WAITING_CHARS;
     // Results are matched to messages by their order, so even a refusal waits its turn.
@@ -83,7 +83,7 @@ export class StdioServer {
     });
   }
 
-  #play(prompt: Prompt, signal: AbortSignal): Promise<void> {
+  #play(prompt: UserPrompt, signal: AbortSignal): Promise<void> {
     const { conversation, partialMessages, send, note } = this.#options;
     return playTurn(
       async (onEvent) =>

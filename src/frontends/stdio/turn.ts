@@ -9,10 +9,10 @@ import manifest from "../../../package.json" with { type: "json" };
 import type { AgentEvent, AgentResult, ReplyUsage, StopReason } from "../../agent/types.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/report.ts";
-import type { Block, ResultFrame, TurnFrame, TurnOutlook } from "./frames.ts";
+import type { ContentBlock, ResultFrame, TurnFrame, TurnOutlook } from "./frames.ts";
 import { countTokens, type SessionTotals } from "./usage.ts";
 
-export type Outcome = Pick<AgentResult, "reason" | "message"> & Partial<AgentResult>;
+export type TurnOutcome = Pick<AgentResult, "reason" | "message"> & Partial<AgentResult>;
 
 export interface TurnOptions {
   send(frame: TurnFrame): void;
@@ -20,10 +20,10 @@ export interface TurnOptions {
   partialMessages: boolean;
   outlook: TurnOutlook;
   /** Asked once the turn is over. */
-  account(): Account;
+  account(): TurnTotals;
 }
 
-export type Account = SessionTotals & Pick<ResultFrame, "permission_denials">;
+export type TurnTotals = SessionTotals & Pick<ResultFrame, "permission_denials">;
 
 /** What the SDK's types require of a `system` frame, and esg has no counterpart to. */
 const FIXED = {
@@ -43,7 +43,7 @@ const SUBTYPES: Partial<Record<StopReason, ResultFrame["subtype"]>> = {
 };
 
 export async function playTurn(
-  run: (onEvent: (event: AgentEvent) => void) => Promise<Outcome>,
+  run: (onEvent: (event: AgentEvent) => void) => Promise<TurnOutcome>,
   { send, note, partialMessages, outlook, account }: TurnOptions,
 ): Promise<void> {
   const began = performance.now();
@@ -53,7 +53,7 @@ export async function playTurn(
     if (!opened) send({ type: "system", subtype: "init", cwd: process.cwd(), ...outlook, ...actual, ...FIXED });
     opened = true;
   };
-  let outcome: Outcome;
+  let outcome: TurnOutcome;
   try {
     outcome = await run((event) => {
       if (event.type === "start") return open({ model: event.config.model, tools: event.tools });
@@ -87,7 +87,12 @@ function frameOf(event: AgentEvent | RunEvent, parent: string | null): TurnFrame
     case "assistant": {
       const content = event.toolCalls.map(
         // Arguments that are not a JSON object come as text, and clients expect an object.
-        ({ id, name, input }): Block => ({ type: "tool_use", id, name, input: typeof input === "string" ? {} : input }),
+        ({ id, name, input }): ContentBlock => ({
+          type: "tool_use",
+          id,
+          name,
+          input: typeof input === "string" ? {} : input,
+        }),
       );
       if (event.text || content.length === 0) content.unshift({ type: "text", text: event.text });
       return {
@@ -106,7 +111,7 @@ function frameOf(event: AgentEvent | RunEvent, parent: string | null): TurnFrame
       };
     }
     case "tool-result": {
-      const block: Block = {
+      const block: ContentBlock = {
         type: "tool_result",
         tool_use_id: event.callId,
         content: event.text,
@@ -119,7 +124,7 @@ function frameOf(event: AgentEvent | RunEvent, parent: string | null): TurnFrame
   }
 }
 
-function resultOf(outcome: Outcome, durationMs: number): Omit<ResultFrame, "usage" | keyof Account> {
+function resultOf(outcome: TurnOutcome, durationMs: number): Omit<ResultFrame, "usage" | keyof TurnTotals> {
   const { message, text = "", turnCount = 0, modelMs = 0, waiting } = outcome;
   const reason = outcome.reason ?? "error";
   const done = reason === "done";

@@ -5,7 +5,7 @@
 import { isFunction, isLoop, type Node } from "@babel/types";
 import { distance } from "fastest-levenshtein";
 import type { Diagnosis } from "../../feedback/types.ts";
-import { chainOf, findSites, findStepReturns, type Site, spell, tryParse } from "./syntax.ts";
+import { chainOf, findSites, findStepReturns, type NodeWithAncestors, spell, tryParse } from "./syntax.ts";
 
 /** A step that a patch rewrites. `before` is empty for a new one. */
 export interface Rewrite {
@@ -137,7 +137,7 @@ function readCheck(node: Node, names: ReadonlySet<string>): { method: string; op
   return { method, operands: node.arguments.slice(0, ONE_OPERAND.test(method) ? 1 : 2) };
 }
 
-function conditionsOf({ ancestors }: Site): string[] {
+function conditionsOf({ ancestors }: NodeWithAncestors): string[] {
   return ancestors.flatMap(({ node, key }) => {
     if (node.type === "TryStatement") return key === "handler" || (key === "block" && node.handler) ? [key] : [];
     if (node.type === "LogicalExpression") return key === "right" ? [spell(node.left).join()] : [];

@@ -2,7 +2,7 @@
 import { isFunction, type Node, traverse } from "@babel/types";
 import { parseStep } from "../../analyzer/parse.ts";
 
-export interface Site {
+export interface NodeWithAncestors {
   node: Node;
   /** Outermost first. `key` is the field of the ancestor that leads here. */
   ancestors: { node: Node; key: string }[];
@@ -17,8 +17,8 @@ export function tryParse(source: string): Node | undefined {
   }
 }
 
-export function findSites(root: Node, matches: (node: Node) => boolean): Site[] {
-  const sites: Site[] = [];
+export function findSites(root: Node, matches: (node: Node) => boolean): NodeWithAncestors[] {
+  const sites: NodeWithAncestors[] = [];
   traverse(root, (node, ancestors) => {
     if (matches(node)) sites.push({ node, ancestors: [...ancestors] });
   });
@@ -26,7 +26,7 @@ export function findSites(root: Node, matches: (node: Node) => boolean): Site[] 
 }
 
 /** The `return` statements that end the step, not a function in it. */
-export function findStepReturns(root: Node): Site[] {
+export function findStepReturns(root: Node): NodeWithAncestors[] {
   const returns = findSites(root, ({ type }) => type === "ReturnStatement");
   return returns.filter(({ ancestors }) => !ancestors.some(({ node }) => isFunction(node)));
 }

@@ -2,11 +2,11 @@ import type { NodePath } from "@babel/traverse";
 import { isAwaited } from "../../feedback/blame.ts";
 import { child, endOf, isCall, keyOf, nameOf, type StepCode, startOf } from "../../feedback/code.ts";
 import type { Evidence } from "../../feedback/evidence.ts";
-import type { Spot } from "../../feedback/instrument.ts";
-import type { Seen } from "../../feedback/recorder.ts";
+import type { ExpressionSite } from "../../feedback/instrument.ts";
+import type { ObservedValue } from "../../feedback/recorder.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
 import type { Patch } from "../types.ts";
-import { type Change, patchOf } from "./edits.ts";
+import { type CodeChange, patchOf } from "./edits.ts";
 
 const MAX_STEPS = 6;
 
@@ -16,7 +16,7 @@ const MAX_STEPS = 6;
  */
 export async function addAwait({ kind, stepId, suspects }: Diagnosis, evidence: Evidence): Promise<Patch | undefined> {
   if (kind !== "missing-await") return undefined;
-  const found = new Map<NodePath, Spot & { all: boolean }>();
+  const found = new Map<NodePath, ExpressionSite & { all: boolean }>();
   for (const id of new Set([stepId, ...suspects.slice(0, MAX_STEPS).map((suspect) => suspect.stepId)])) {
     const own = evidence.code(id);
     const scopes = [
@@ -46,7 +46,7 @@ export async function addAwait({ kind, stepId, suspects }: Diagnosis, evidence: 
     }
   }
 
-  const changes: Change[] = [];
+  const changes: CodeChange[] = [];
   for (const { code, path, all } of found.values()) {
     const name = path.key === "init" ? nameOf(child(path.parentPath as NodePath, "id")) : undefined;
     const isShared = name !== undefined && path.scope.getBinding(name)?.scope.block.type === "Program";
@@ -74,12 +74,12 @@ export async function addAwait({ kind, stepId, suspects }: Diagnosis, evidence: 
 }
 
 /** A promise, or the array of them that `map` gives for an async callback. */
-function holdsPromises(call: NodePath, value: Seen | undefined): boolean {
+function holdsPromises(call: NodePath, value: ObservedValue | undefined): boolean {
   if (value?.type === "Promise") return true;
   return keyOf(child(call, "callee")) === "map" && /^Array\(\d+\) of Promise$/.test(value?.shape ?? "");
 }
 
-function isSameCallee(a: Spot, b: Spot): boolean {
+function isSameCallee(a: ExpressionSite, b: ExpressionSite): boolean {
   return a.code.text(child(a.path, "callee")) === b.code.text(child(b.path, "callee"));
 }
 

@@ -1,13 +1,13 @@
 import { isBuiltIn } from "../../analyzer/built-ins.ts";
 import { nearKeysOf } from "../../feedback/blame.ts";
 import { child, contains, isMember, isTarget, startOf } from "../../feedback/code.ts";
-import type { Evidence, Miss } from "../../feedback/evidence.ts";
-import type { Spot } from "../../feedback/instrument.ts";
+import type { Evidence, MissingProperty } from "../../feedback/evidence.ts";
+import type { ExpressionSite } from "../../feedback/instrument.ts";
 import { namesInScope } from "../../feedback/names.ts";
 import { isNear, isSlip } from "../../feedback/spelling.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
 import type { Patch } from "../types.ts";
-import { type Change, patchOf, replacing } from "./edits.ts";
+import { type CodeChange, patchOf, replacing } from "./edits.ts";
 
 const IDENTIFIER = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
 const MAX_REPLAYS = 4;
@@ -76,16 +76,16 @@ export async function respellProperty(
   evidence: Evidence,
 ): Promise<Patch | undefined> {
   if (!["missing-property", "not-callable", "assertion", "tool-error", "other"].includes(kind)) return undefined;
-  const misses: Miss[] = [];
+  const misses: MissingProperty[] = [];
   const ids = new Set([stepId, ...suspects.slice(0, MAX_REPLAYS - 1).map((suspect) => suspect.stepId)]);
   for (const id of ids) misses.push(...((await evidence.replay(id))?.misses ?? []));
   const slips = misses.filter((miss) => miss.code.id === suspects[0]?.stepId && nearKeysOf(miss).length > 0);
 
-  const changes: Change[] = [];
+  const changes: CodeChange[] = [];
   const descriptions: string[] = [];
   for (const [key, found] of Map.groupBy(slips, (miss) => miss.key)) {
     const [meant, ...rivals] = new Set(found.flatMap(nearKeysOf));
-    const isCertain = (miss: Miss): boolean =>
+    const isCertain = (miss: MissingProperty): boolean =>
       miss.hits === 0 && (isSlip(key, meant ?? "") || isMisnamedMethod(miss, meant ?? ""));
     if (meant === undefined || rivals.length > 0 || !IDENTIFIER.test(meant) || !found.every(isCertain))
       return undefined;
@@ -93,9 +93,9 @@ export async function respellProperty(
     // A key that the program writes, or that other objects have, is real, and only absent here.
     if (codes.some((code) => code.writesOfKey(key).length > 0) || (await isInData(evidence, ids, key)))
       return undefined;
-    const reads = codes.flatMap((code) => code.readsOfKey(key).map((path): Spot => ({ code, path })));
+    const reads = codes.flatMap((code) => code.readsOfKey(key).map((path): ExpressionSite => ({ code, path })));
     // A read that was not seen to miss may be of another object, and one that is left would be `undefined` in silence.
-    const isSameRead = (read: Spot): boolean =>
+    const isSameRead = (read: ExpressionSite): boolean =>
       found.some((miss) => miss.code === read.code && miss.code.text(miss.path) === read.code.text(read.path));
     if (!reads.every(isSameRead) || found.some((miss) => isFallback(miss, meant))) return undefined;
     changes.push(...reads.map((read) => respell(read, key, meant)));
@@ -115,16 +115,16 @@ async function isInData(evidence: Evidence, ids: Iterable<string>, key: string):
 }
 
 /** `list.include(x)`: a built-in's methods are a closed set, so a missing plural is no other method. */
-function isMisnamedMethod({ key, owner, path }: Miss, meant: string): boolean {
+function isMisnamedMethod({ key, owner, path }: MissingProperty, meant: string): boolean {
   return path.key === "callee" && /^(?:Array|string|Map|Set|function)$/.test(owner.type) && meant === `${key}s`;
 }
 
 /** `row.userID ?? row.userId` allows for both spellings on purpose. */
-function isFallback({ code, path }: Miss, meant: string): boolean {
+function isFallback({ code, path }: MissingProperty, meant: string): boolean {
   return path.parentPath?.isLogicalExpression() === true && code.text(path.parentPath).includes(meant);
 }
 
-function respell({ code, path }: Spot, key: string, meant: string): Change {
+function respell({ code, path }: ExpressionSite, key: string, meant: string): CodeChange {
   const part = child(path, isMember(path) ? "property" : "key");
   if (path.node.type === "ObjectProperty" && path.node.shorthand)
     return { code, start: startOf(path), end: startOf(path), text: `${meant}: ` };

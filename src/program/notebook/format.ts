@@ -8,7 +8,7 @@ export const MAX_NOTEBOOK_CHARS = 256_000_000;
 
 export type MimeBundle = Record<string, unknown>;
 
-export type Output =
+export type NotebookOutput =
   | { output_type: "stream"; name: "stdout" | "stderr"; text: string | string[] }
   | { output_type: "execute_result"; execution_count: number | null; data: MimeBundle; metadata: object }
   | { output_type: "error"; ename: string; evalue: string; traceback: string[] };
@@ -18,7 +18,7 @@ export interface NotebookCell {
   execution_count?: number | null;
   id?: string;
   metadata?: object;
-  outputs?: Output[];
+  outputs?: NotebookOutput[];
   source: string | string[];
 }
 

@@ -7,7 +7,7 @@
  */
 import { EsgError } from "../../core/errors.ts";
 import type { RunReport } from "../../core/report.ts";
-import { type Cell, Program } from "../program.ts";
+import { Program, type ProgramCell } from "../program.ts";
 import type { Split } from "../split-script.ts";
 import { fromComments, LINE_END, prefaceOf, toComments } from "../text.ts";
 import { isCommand, readCell } from "./cell.ts";
@@ -154,7 +154,7 @@ function entriesOf(program: Program): Entry[] {
   const { split } = program.toJSON();
   if (split) return entriesOfScript(program, split.spans);
   const lines = text.slice(text.startsWith("\uFEFF") ? 1 : 0).split(LINE_END);
-  const markerOf = ({ line }: Cell): string => /^\s*\/\/\s*%%.*/.exec(lines[line - 2] ?? "")?.[0] ?? "";
+  const markerOf = ({ line }: ProgramCell): string => /^\s*\/\/\s*%%.*/.exec(lines[line - 2] ?? "")?.[0] ?? "";
   const entries = cells.map((cell): Entry => {
     const marker = markerOf(cell);
     const type = cell.kind === "code" ? "code" : /\[ ?raw ?\]/i.test(marker) ? "raw" : "markdown";

@@ -1,9 +1,9 @@
 /** A step's result as Jupyter outputs. */
 import type { StepReport } from "../../core/report.ts";
 import type { CellCode } from "./cell.ts";
-import { type MimeBundle, type Output, toLines } from "./format.ts";
+import { type MimeBundle, type NotebookOutput, toLines } from "./format.ts";
 
-export interface Failure {
+export interface CellError {
   ename: string;
   evalue: string;
   traceback: string[];
@@ -20,7 +20,7 @@ export type CellLookup = (stepId: string) => QuotedCell | undefined;
 const FRAME = /^ {4}at (?:(.+?) \((.+):(\d+):(\d+)\)|(.+):(\d+):(\d+))$/;
 const CONTEXT_CHARS = 80;
 
-export function failureOf({ id, error, reason, status }: StepReport, cellOf: CellLookup): Failure {
+export function failureOf({ id, error, reason, status }: StepReport, cellOf: CellLookup): CellError {
   if (status === "blocked" || !error) return { ename: "Blocked", evalue: reason, traceback: [`Not run: ${reason}.`] };
   const traceback = [`${error.name}: ${error.message}`];
   const frames = error.stack.split("\n").filter((frame) => /^ {4}at /.test(frame));
@@ -57,8 +57,8 @@ export function outputsOf(
   report: StepReport,
   cell: { count: number; display?: MimeBundle },
   cellOf: CellLookup,
-): Output[] {
-  const outputs: Output[] = [];
+): NotebookOutput[] {
+  const outputs: NotebookOutput[] = [];
   if (report.stdout) outputs.push({ name: "stdout", output_type: "stream", text: toLines(report.stdout) });
   if (report.status !== "ok") {
     const { ename, evalue, traceback } = failureOf(report, cellOf);

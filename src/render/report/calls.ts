@@ -2,7 +2,7 @@
 import type { StepCall } from "../../core/ledger.ts";
 import { type CallWording, formatCallCounts, nextSteps } from "../calls.ts";
 import { count, formatAge, shellWord } from "../text.ts";
-import { type Content, html, type Markup } from "./html.ts";
+import { type HtmlContent, html, type Markup } from "./html.ts";
 import { timeOf } from "./parts.ts";
 import type { ReportCall, ReportStep } from "./types.ts";
 
@@ -28,7 +28,7 @@ const STATE_TAGS = {
 };
 
 /** In the order of the step. Of very many, those that need attention are kept, then those that change something. */
-export function describeCalls(step: ReportStep): Content {
+export function describeCalls(step: ReportStep): HtmlContent {
   const { outsideCalls: calls } = step;
   if (calls.length === 0) return undefined;
   const rankOf = ({ how, state, outdated, effect }: StepCall): number =>
@@ -56,7 +56,7 @@ function formatTimeSpan(ms: number): string {
   return ms < 60_000 ? "under a minute" : formatAge(ms).replace(/ ago$/, "");
 }
 
-function describeNextSteps({ id, hold, decision }: ReportCall, { report }: ReportStep): Content {
+function describeNextSteps({ id, hold, decision }: ReportCall, { report }: ReportStep): HtmlContent {
   if (!hold) return undefined;
   if (decision) return html`<p class="next">It has been ${decision} since. <code>esg run</code> goes on.</p>`;
   // The step's own message, above, is that of its first held call.

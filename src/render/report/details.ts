@@ -8,12 +8,12 @@ import type { Diagnosis } from "../../feedback/types.ts";
 import { formatDuration } from "../text.ts";
 import { describeCalls } from "./calls.ts";
 import { listCode } from "./code.ts";
-import { type Content, html, type Markup } from "./html.ts";
+import { type HtmlContent, html, type Markup } from "./html.ts";
 import { block, joined, type Row, type StepLink, section, table, timeOf } from "./parts.ts";
 import { describePatch } from "./patches.ts";
 import { PATCHED_SIGN, type ReportStep, STATES } from "./types.ts";
 
-export interface Surroundings {
+export interface DetailsContext {
   link: StepLink;
   /** A step's position in the list. */
   numberOf(id: string): number | undefined;
@@ -27,7 +27,7 @@ export function durationOf({ report }: ReportStep): number | undefined {
   return report?.savedMs || undefined;
 }
 
-export function describeStep(step: ReportStep, at: number, surroundings: Surroundings): Markup {
+export function describeStep(step: ReportStep, at: number, surroundings: DetailsContext): Markup {
   const { link, numberOf, incoming, outgoing } = surroundings;
   const { id, report, state, cause, diagnosis, failedBefore } = step;
   const error = state === "failed" || failedBefore ? report?.error : undefined;
@@ -70,7 +70,7 @@ function lineOfError({ report, reason }: ReportStep): number | undefined {
   return reason === "edited" ? undefined : report?.error?.line;
 }
 
-function describeError(step: ReportStep, error: StepError, { link, locate }: Surroundings): Markup {
+function describeError(step: ReportStep, error: StepError, { link, locate }: DetailsContext): Markup {
   const line = lineOfError(step);
   const place = line !== undefined && `${locate(step.id, line)}${error.column ? `:${error.column}` : ""}`;
   const box = html`<div class="error${step.failedBefore && " outdated"}"><b>${error.name}</b>: ${error.message}${describeCause(error.cause)}</div>${place && html`<p class="place quiet">at <code>${place}</code></p>`}`;
@@ -84,11 +84,11 @@ function describeError(step: ReportStep, error: StepError, { link, locate }: Sur
   return html`<p class="note">This failure is from before ${change}. <code>esg run</code> shows whether it still fails.</p>${box}`;
 }
 
-function describeCause(cause: ErrorCause | undefined): Content {
+function describeCause(cause: ErrorCause | undefined): HtmlContent {
   return cause && [`\nCaused by ${cause.name ? `${cause.name}: ` : ""}${cause.message}`, describeCause(cause.cause)];
 }
 
-function placeFrames(stack: string, { locate }: Surroundings): string {
+function placeFrames(stack: string, { locate }: DetailsContext): string {
   return stack.replace(framePattern(), (frame, site: string, line: string) => {
     for (const id of [site, site.slice(site.indexOf(" (") + 2)]) {
       const place = locate(id, Number(line));
@@ -102,7 +102,7 @@ function namesOf({ names, kind }: GraphEdge): Markup {
   return html`<code>${names.join(", ")}</code>${kind === "mutation" && html` <span class="tag mutation">changed in place</span>`}`;
 }
 
-function originOf({ madeBy, changedBy }: Omit<Origin, "name">, link: StepLink): Content {
+function originOf({ madeBy, changedBy }: Omit<Origin, "name">, link: StepLink): HtmlContent {
   const changers =
     changedBy.length > 8
       ? [`${changedBy.length - 6} earlier steps`, ...changedBy.slice(-6).map(link)]
@@ -125,7 +125,7 @@ function readsOf({ reads }: ReportStep, incoming: readonly GraphEdge[], link: St
   ];
 }
 
-function describeDiagnosis(diagnosis: Diagnosis, { link, locate }: Surroundings): Markup {
+function describeDiagnosis(diagnosis: Diagnosis, { link, locate }: DetailsContext): Markup {
   const { issue, place, stepId, assertion, missing, values, suspects, blockedSteps } = diagnosis;
   return html`<p class="issue">${issue}</p>${table([
     place &&

@@ -7,14 +7,14 @@ export class Markup {
   }
 }
 
-export type Content = Markup | string | number | false | undefined | readonly Content[];
+export type HtmlContent = Markup | string | number | false | undefined | readonly HtmlContent[];
 
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
 /** These would be invisible, or reorder the text around them. */
 const UNPRINTABLE = /(?![\n\t\r])[\p{Cc}\p{Bidi_Control}]/gu;
 
 /** Attribute values must be in double quotes. */
-export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
+export function html(parts: TemplateStringsArray, ...values: HtmlContent[]): Markup {
   return new Markup(parts.reduce((text, part, at) => text + toText(values[at - 1]) + part));
 }
 
@@ -33,7 +33,7 @@ export function clipMiddle(text: string, width: number): string {
   return `${head.replace(/\n$/, "")}\n… ${missing} characters are not shown …\n${tail}`.toWellFormed();
 }
 
-function toText(content: Content): string {
+function toText(content: HtmlContent): string {
   if (content === undefined || content === false) return "";
   if (content instanceof Markup) return content.text;
   if (typeof content === "object") return content.map(toText).join("");

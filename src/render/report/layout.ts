@@ -1,13 +1,13 @@
 /** Places steps and edges with dagre. Steps are numbered in program order, and every edge runs to a later one. */
 import { type EdgeLabel, Graph, layout, type Point } from "@dagrejs/dagre";
-import { type Item, squeeze } from "./squeeze.ts";
+import { type LayoutItem, squeeze } from "./squeeze.ts";
 
 export interface Size {
   width: number;
   height: number;
 }
 
-export interface Link {
+export interface LayoutEdge {
   from: number;
   to: number;
   label: Size;
@@ -18,7 +18,7 @@ export interface Route {
   label: Point;
 }
 
-export interface Layout extends Size {
+export interface GraphLayout extends Size {
   direction: "down" | "right";
   /** Each step's centre. */
   centres: Point[];
@@ -40,7 +40,7 @@ const EDGE_GAP = 10;
 const FAN = 5;
 const MARGIN = 20;
 
-export function layOut(nodes: readonly Size[], links: readonly Link[]): Layout {
+export function layOut(nodes: readonly Size[], links: readonly LayoutEdge[]): GraphLayout {
   const parents = nodes.map((): number[] => []);
   for (const { from, to } of links) parents[to]?.push(from);
   const ranks: number[] = [];
@@ -67,15 +67,20 @@ export function layOut(nodes: readonly Size[], links: readonly Link[]): Layout {
 }
 
 /** Narrows dagre's layout, and makes each link leave and arrive with the flow. */
-function refine(graph: Graph, direction: Layout["direction"], nodes: readonly Size[], links: readonly Link[]): Layout {
+function refine(
+  graph: Graph,
+  direction: GraphLayout["direction"],
+  nodes: readonly Size[],
+  links: readonly LayoutEdge[],
+): GraphLayout {
   const isDown = direction === "down";
   const [breadth, depth] = isDown ? (["width", "height"] as const) : (["height", "width"] as const);
-  const itemAt = ({ x = 0, y = 0 }: Partial<Point>, size: number): Item => ({
+  const itemAt = ({ x = 0, y = 0 }: Partial<Point>, size: number): LayoutItem => ({
     across: isDown ? x : y,
     along: isDown ? y : x,
     breadth: size,
   });
-  const pointOf = ({ across, along }: Omit<Item, "breadth">): Point =>
+  const pointOf = ({ across, along }: Omit<LayoutItem, "breadth">): Point =>
     isDown ? { x: across + MARGIN, y: along + MARGIN } : { x: along + MARGIN, y: across + MARGIN };
 
   const boxes = nodes.map((size, at) => itemAt(graph.node(String(at)), size[breadth] + NODE_GAP));
@@ -92,8 +97,8 @@ function refine(graph: Graph, direction: Layout["direction"], nodes: readonly Si
     return {
       bends,
       bias,
-      stops: [boxes[from], ...bends, boxes[to]] as Item[],
-      label: bends[Math.max(0, points.findIndex(isLabel))] as Item,
+      stops: [boxes[from], ...bends, boxes[to]] as LayoutItem[],
+      label: bends[Math.max(0, points.findIndex(isLabel))] as LayoutItem,
     };
   });
   const items = [...boxes, ...lines.flatMap((line) => line?.bends ?? [])];
@@ -101,14 +106,14 @@ function refine(graph: Graph, direction: Layout["direction"], nodes: readonly Si
   // Every other bend lies between two rows of steps. Placed between its neighbours, it makes no zigzag.
   for (const { stops, bias } of lines.filter((line) => line !== undefined)) {
     for (let at = 1; at + 1 < stops.length; at += 2) {
-      const [before, bend, after] = stops.slice(at - 1, at + 2) as [Item, Item, Item];
+      const [before, bend, after] = stops.slice(at - 1, at + 2) as [LayoutItem, LayoutItem, LayoutItem];
       bend.across = before.across + (after.across - before.across) * bias;
     }
   }
   const across = squeeze(items, Infinity);
 
-  const portOf = (at: number, toward: Item | undefined, side: 1 | -1): Point => {
-    const [box, size] = [boxes[at] as Item, nodes[at] as Size];
+  const portOf = (at: number, toward: LayoutItem | undefined, side: 1 | -1): Point => {
+    const [box, size] = [boxes[at] as LayoutItem, nodes[at] as Size];
     const reach = size[breadth] / 2 - 10;
     const shift = reach * Math.tanh(((toward ?? box).across - box.across) / (2 * reach));
     return pointOf({ across: box.across + shift, along: box.along + (side * size[depth]) / 2 });
@@ -124,7 +129,11 @@ function refine(graph: Graph, direction: Layout["direction"], nodes: readonly Si
 }
 
 /** A setting that every step reads would bury a large graph in lines. Long links that other links imply are left out. */
-function chooseRouted(links: readonly Link[], parents: readonly number[][], ranks: readonly number[]): Link[] {
+function chooseRouted(
+  links: readonly LayoutEdge[],
+  parents: readonly number[][],
+  ranks: readonly number[],
+): LayoutEdge[] {
   if (links.length <= FEW_LINKS) return [...links];
   const ancestors: bigint[] = [];
   const indirect = parents.map((above) => {
@@ -132,16 +141,16 @@ function chooseRouted(links: readonly Link[], parents: readonly number[][], rank
     ancestors.push(above.reduce((all, parent) => all | (1n << BigInt(parent)), beyond));
     return beyond;
   });
-  const spanOf = ({ from, to }: Link): number => (ranks[to] ?? 0) - (ranks[from] ?? 0);
-  const isImplied = ({ from, to }: Link): boolean => (((indirect[to] ?? 0n) >> BigInt(from)) & 1n) === 1n;
+  const spanOf = ({ from, to }: LayoutEdge): number => (ranks[to] ?? 0) - (ranks[from] ?? 0);
+  const isImplied = ({ from, to }: LayoutEdge): boolean => (((indirect[to] ?? 0n) >> BigInt(from)) & 1n) === 1n;
   // A step that reads nothing is placed just above its first reader, however early it comes.
   const firstReader = new Map<number, number>();
   for (const link of links) firstReader.set(link.from, Math.min(firstReader.get(link.from) ?? Infinity, spanOf(link)));
-  const costOf = (link: Link): number =>
+  const costOf = (link: LayoutEdge): number =>
     parents[link.from]?.length ? spanOf(link) : spanOf(link) - (firstReader.get(link.from) ?? 1) + 1;
 
   const wanted = links.filter((link) => spanOf(link) <= 2 || !isImplied(link));
-  const chosen = new Set<Link>();
+  const chosen = new Set<LayoutEdge>();
   let crossed = 0;
   for (const link of wanted.toSorted((a, b) => costOf(a) - costOf(b))) {
     crossed += costOf(link);

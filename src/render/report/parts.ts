@@ -1,10 +1,10 @@
 /** The pieces that a step's panel is made of. */
-import { type Content, clipMiddle, html, type Markup } from "./html.ts";
+import { clipMiddle, type HtmlContent, html, type Markup } from "./html.ts";
 
 /** Above the default limit on a step's output, so that output is cut only once, and its count of omissions holds. */
 const MAX_BLOCK_CHARS = 120_000;
 
-export type Row = readonly [Content, Content] | false | undefined;
+export type Row = readonly [HtmlContent, HtmlContent] | false | undefined;
 /** A link to the step with this id. */
 export type StepLink = (id: string) => Markup;
 
@@ -14,11 +14,11 @@ export function table(rows: readonly Row[]): Markup | undefined {
   return html`<dl>${shown.map(([term, value]) => html`<dt>${term}</dt><dd>${value}</dd>`)}</dl>`;
 }
 
-export function section(title: string, content: Content): Content {
+export function section(title: string, content: HtmlContent): HtmlContent {
   return content && html`<section><h3>${title}</h3>${content}</section>`;
 }
 
-export function block(text: string | undefined, kind = "text"): Content {
+export function block(text: string | undefined, kind = "text"): HtmlContent {
   // A browser drops the line break that follows <pre>.
   return text && html`<pre class="${kind}">\n${clipMiddle(text, MAX_BLOCK_CHARS)}</pre>`;
 }
@@ -28,6 +28,6 @@ export function timeOf(time: number): Markup {
   return html`<time datetime="${stamp}">${stamp.slice(0, 19).replace("T", " ")} UTC</time>`;
 }
 
-export function joined(items: readonly Content[]): Content {
+export function joined(items: readonly HtmlContent[]): HtmlContent {
   return items.map((item, at) => [at > 0 && ", ", item]);
 }

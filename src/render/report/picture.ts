@@ -2,7 +2,7 @@
 import type { Point } from "@dagrejs/dagre";
 import type { GraphEdge } from "../../esg/graph.ts";
 import { clip, html, type Markup } from "./html.ts";
-import { type Layout, layOut, MAX_DRAWN_STEPS, type Size } from "./layout.ts";
+import { type GraphLayout, layOut, MAX_DRAWN_STEPS, type Size } from "./layout.ts";
 import { PATCHED_SIGN, type ReportData, type ReportStep, STATES } from "./types.ts";
 
 const MAX_DRAWN_EDGES = 20_000;
@@ -97,7 +97,7 @@ function markerOf(kind: string): Markup {
 }
 
 /** A curve through the points, which starts and ends with the flow, and ends straight for the arrow's tip. */
-function curveThrough(points: readonly Point[], direction: Layout["direction"]): string {
+function curveThrough(points: readonly Point[], direction: GraphLayout["direction"]): string {
   const [along, across] = direction === "down" ? (["y", "x"] as const) : (["x", "y"] as const);
   const end = points.at(-1) ?? ORIGIN;
   const stops = points.with(-1, { ...end, [along]: end[along] - TIP });
@@ -121,7 +121,7 @@ function curveThrough(points: readonly Point[], direction: Layout["direction"]):
 }
 
 /** For an edge that was not laid out. It leaves and arrives by the side, clear of those that were. */
-function arcBetween(from: Box, to: Box, direction: Layout["direction"]): string {
+function arcBetween(from: Box, to: Box, direction: GraphLayout["direction"]): string {
   const beside = ({ x, y, width, height }: Box, gap: number): string =>
     pair(direction === "down" ? { x: x + width / 2 + gap, y } : { x, y: y + height / 2 + gap });
   return `M${beside(from, 0)}C${beside(from, 60)} ${beside(to, 60)} ${beside(to, 0)}`;

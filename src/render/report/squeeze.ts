@@ -2,7 +2,7 @@
  * dagre keeps edges straight at any cost in width: five strands of 40 steps come out three screens wide.
  * This narrows a layout to about its fullest row, and keeps each row's order, so no crossing is added.
  */
-export interface Item {
+export interface LayoutItem {
   /** Its centre across the flow, which is changed. */
   across: number;
   /** Items with the same value share a row. */
@@ -14,7 +14,7 @@ export interface Item {
 const SLACK = 1.1;
 
 /** A layout no broader than `comfortable` only has its overlaps removed. Gives the new breadth, from 0. */
-export function squeeze(items: readonly Item[], comfortable: number): number {
+export function squeeze(items: readonly LayoutItem[], comfortable: number): number {
   const rows = [...Map.groupBy(items, ({ along }) => Math.round(along)).values()];
   const fullest = Math.max(0, ...rows.map((row) => row.reduce((sum, { breadth }) => sum + breadth, 0)));
   const [low, high] = extentOf(items);
@@ -28,7 +28,7 @@ export function squeeze(items: readonly Item[], comfortable: number): number {
   return end - start;
 }
 
-function extentOf(items: readonly Item[]): [number, number] {
+function extentOf(items: readonly LayoutItem[]): [number, number] {
   return [
     items.reduce((least, { across, breadth }) => Math.min(least, across - breadth / 2), Infinity),
     items.reduce((most, { across, breadth }) => Math.max(most, across + breadth / 2), -Infinity),
@@ -36,8 +36,8 @@ function extentOf(items: readonly Item[]): [number, number] {
 }
 
 /** Items that would overlap become a run, placed where its members would be on average. */
-function spread(row: readonly Item[], factor: number): void {
-  const runs: { items: Item[]; start: number; breadth: number }[] = [];
+function spread(row: readonly LayoutItem[], factor: number): void {
+  const runs: { items: LayoutItem[]; start: number; breadth: number }[] = [];
   for (const item of row) {
     let run = { items: [item], start: item.across * factor - item.breadth / 2, breadth: item.breadth };
     for (let last = runs.at(-1); last && last.start + last.breadth > run.start; last = runs.at(-1)) {

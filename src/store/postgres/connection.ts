@@ -22,9 +22,9 @@ export const POOL_SETTINGS = {
 };
 
 /** By URL. An idle pool closes its connections and lets the process end, so none is ever removed. */
-const connections = new Map<string, Connection>();
+const connections = new Map<string, PostgresConnection>();
 
-export async function connect(url: string): Promise<Connection> {
+export async function connect(url: string): Promise<PostgresConnection> {
   const { default: pg } = await import("pg").catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ERR_MODULE_NOT_FOUND") throw error;
     throw new EsgError(
@@ -37,14 +37,14 @@ export async function connect(url: string): Promise<Connection> {
     const pool = new pg.Pool({ ...POOL_SETTINGS, connectionString: url, allowExitOnIdle: true });
     // A broken connection also emits its error, which would end the process. The query that meets it reports it.
     pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
-    connection = new Connection(pool, redact(url));
+    connection = new PostgresConnection(pool, redact(url));
     connections.set(url, connection);
   }
   return connection;
 }
 
 /** Runs work that is safe to repeat until the server answers. */
-export class Connection {
+export class PostgresConnection {
   /** The URL without its password. */
   readonly label: string;
   readonly #pool: Pool;

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { hashOf } from "../../core/hash.ts";
 import { escapeName } from "../encoding.ts";
 import { busy } from "../errors.ts";
-import type { Connection } from "./connection.ts";
+import type { PostgresConnection } from "./connection.ts";
 
 const POLL_MS = 100;
 
@@ -25,7 +25,12 @@ export interface Lease {
   release(): Promise<void>;
 }
 
-export async function takeLease(connection: Connection, name: string, waitMs: number, leaseMs: number): Promise<Lease> {
+export async function takeLease(
+  connection: PostgresConnection,
+  name: string,
+  waitMs: number,
+  leaseMs: number,
+): Promise<Lease> {
   const escaped = escapeName(name);
   const duration = `${Math.ceil(leaseMs)} milliseconds`;
   // Names this attempt, so that it can be repeated when its answer is lost.
@@ -55,7 +60,13 @@ export async function takeLease(connection: Connection, name: string, waitMs: nu
   }
 }
 
-function keepLease(connection: Connection, workspace: string, fence: string, duration: string, ms: number): Lease {
+function keepLease(
+  connection: PostgresConnection,
+  workspace: string,
+  fence: string,
+  duration: string,
+  ms: number,
+): Lease {
   const everyMs = ms / 3;
   let lost = false;
   let renewing = false;

@@ -18,7 +18,7 @@ import { closed } from "../errors.ts";
 import { pick } from "../memory.ts";
 import { Batch, type Store } from "../store.ts";
 import { documentId, encodeChanges } from "./changes.ts";
-import { type Connection, connect } from "./connection.ts";
+import { connect, type PostgresConnection } from "./connection.ts";
 import { type Lease, takeLease } from "./lease.ts";
 import { checkFormat, migrate } from "./schema.ts";
 
@@ -45,7 +45,7 @@ export async function listPostgres(url: string): Promise<string[]> {
 }
 
 class PostgresStore implements Store {
-  readonly #connection: Connection;
+  readonly #connection: PostgresConnection;
   readonly #name: string;
   readonly #lease: Lease;
   #commits = 0;
@@ -57,7 +57,7 @@ class PostgresStore implements Store {
   #failure: EsgError | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(connection: Connection, name: string, lease: Lease) {
+  constructor(connection: PostgresConnection, name: string, lease: Lease) {
     this.#connection = connection;
     this.#name = name;
     this.#lease = lease;

@@ -18,7 +18,7 @@ import type { Forecast } from "../../esg/forecast.ts";
 import { isLoading } from "../../esg/preludes.ts";
 import { codeOfRecord, type StepRecord } from "../../esg/record.ts";
 import { codeOf } from "../../esg/results.ts";
-import { type Entry, Timeline } from "../../esg/timeline.ts";
+import { Timeline, type TimelineEntry } from "../../esg/timeline.ts";
 import type { Executed } from "../../executor/host/execution.ts";
 import type { ProbePoint } from "../../feedback/types.ts";
 import type { Program } from "../../program/program.ts";
@@ -31,7 +31,7 @@ export class Prober {
   readonly #session: Session;
   readonly #program: Program;
   readonly #signal: AbortSignal | undefined;
-  #entries: readonly Entry[] | undefined;
+  #entries: readonly TimelineEntry[] | undefined;
 
   constructor(session: Session, program: Program = session.program, signal?: AbortSignal) {
     this.#session = session;
@@ -84,7 +84,7 @@ export class Prober {
  * Leaves out the old results of edited steps, and those that were made from them. A change that was applied to another
  * version than the one it came from would leave the sandbox holding a wrong value under a right hash.
  */
-function keepCoherent({ entries }: Forecast): readonly Entry[] {
+function keepCoherent({ entries }: Forecast): readonly TimelineEntry[] {
   const timeline = new Timeline();
   const fits = ({ id, reads, tokens, footprint, changes }: StepRecord, step: Step): boolean =>
     codeOfRecord(id) === codeOf(step) &&
@@ -99,8 +99,8 @@ function keepCoherent({ entries }: Forecast): readonly Entry[] {
 }
 
 /** Puts `entries` on the timeline, and returns what puts it back as the last run left it. */
-function borrow(timeline: Timeline, entries: readonly Entry[]): () => void {
-  const isSame = (a: Entry, b: Entry | undefined): boolean =>
+function borrow(timeline: Timeline, entries: readonly TimelineEntry[]): () => void {
+  const isSame = (a: TimelineEntry, b: TimelineEntry | undefined): boolean =>
     a.step === b?.step && a.record === b.record && a.status === b.status;
   const differing = entries.findIndex((entry, at) => !isSame(entry, timeline.entries[at]));
   const shared = differing < 0 ? entries.length : differing;

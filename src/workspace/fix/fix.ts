@@ -13,13 +13,13 @@ import type { Diagnosis } from "../../feedback/types.ts";
 import { checkPrice } from "../../llm/prices.ts";
 import { checkEffort } from "../../llm/settings.ts";
 import { addUsage, NO_USAGE } from "../../llm/usage.ts";
-import { type Asker, createAsker } from "../../patch/ask.ts";
+import { createAsker, type PatchModel } from "../../patch/ask.ts";
 import type { Program } from "../../program/program.ts";
 import { diagnoseStep } from "../diagnose/diagnose.ts";
 import { resolveBounds } from "./bounds.ts";
 import { diffOf } from "./candidate.ts";
-import { type Context, Repair } from "./repair.ts";
-import type { Outcome } from "./trial.ts";
+import { Repair, type RepairContext } from "./repair.ts";
+import type { TrialOutcome } from "./trial.ts";
 import type { FixOptions, FixReport, Stuck, StuckCode } from "./types.ts";
 
 /** After these, another failure may still be mended. */
@@ -42,7 +42,7 @@ export interface FixSetting {
   /** Called before a patch is kept. If it throws, the patch is not. */
   save?(text: string): Promise<void>;
   /** In place of the model that the options name. */
-  asker?(): Promise<Asker>;
+  asker?(): Promise<PatchModel>;
   /** For a dry run: what to repair in place of the workspace's program. */
   program?: Program;
   /** The caller's own. Its issue is told beside the one that is found here, with the values in hand. */
@@ -64,7 +64,7 @@ export async function fix(session: Session, options: FixOptions = {}, setting: F
   const { signal, onEvent } = options;
   // A failure is tried again first: one that has passed by itself would make any patch look right.
   const first = context.keep ? {} : { program: original, trial: {}, retry: false };
-  let current: Outcome = { program: original, report: await session.run({ ...first, signal, onEvent }) };
+  let current: TrialOutcome = { program: original, report: await session.run({ ...first, signal, onEvent }) };
   context.signal = AbortSignal.any([AbortSignal.timeout(context.bounds.timeMs), ...(signal ? [signal] : [])]);
 
   const stuck = new Map<string, Stuck>();
@@ -126,7 +126,7 @@ export async function fix(session: Session, options: FixOptions = {}, setting: F
   };
 }
 
-function createContext(session: Session, options: FixOptions, setting: FixSetting): Context {
+function createContext(session: Session, options: FixOptions, setting: FixSetting): RepairContext {
   const { label = "program", save } = setting;
   const { model, effort } = options;
   checkEffort(effort);
@@ -138,7 +138,7 @@ function createContext(session: Session, options: FixOptions, setting: FixSettin
       "model must be a model's name, a model, a function from messages to text, or false.",
     );
   }
-  let asker: Promise<Asker> | undefined;
+  let asker: Promise<PatchModel> | undefined;
   const keep = async (program: Program, description: string): Promise<void> => {
     // The file is the source of truth: after a crash between these two, the next run loads the patch from it.
     await save?.(program.text);
@@ -159,14 +159,14 @@ function createContext(session: Session, options: FixOptions, setting: FixSettin
   };
 }
 
-function resultOf({ program, report }: Outcome, key: string): StepReport | undefined {
+function resultOf({ program, report }: TrialOutcome, key: string): StepReport | undefined {
   return report.steps[program.steps.findIndex((step) => step.key === key)];
 }
 
 /** The first failure that has not been given up. With `wanted`, the one that keeps that step from being ok. */
 async function findNextFailure(
   session: Session,
-  outcome: Outcome,
+  outcome: TrialOutcome,
   wanted: string | undefined,
   stuck: ReadonlyMap<string, Stuck>,
 ): Promise<StepReport | undefined> {
@@ -187,7 +187,7 @@ async function findNextFailure(
 const waitsForFailure = (step: StepReport | undefined): boolean => step?.error?.code === "after-failure";
 
 /** `report`, of `program`, with the work that `earlier` did in this call on steps that it then reused. */
-function withWork(report: RunReport, earlier: Outcome, program: Program = earlier.program): RunReport {
+function withWork(report: RunReport, earlier: TrialOutcome, program: Program = earlier.program): RunReport {
   const done = new Map(earlier.program.steps.map(({ key }, at) => [key, earlier.report.steps[at]]));
   const steps = report.steps.map((step, at) => {
     const work = done.get(program.steps[at]?.key ?? "");
@@ -197,7 +197,7 @@ function withWork(report: RunReport, earlier: Outcome, program: Program = earlie
   return { ...report, steps };
 }
 
-function explain(thrown: unknown, { signal, options, bounds }: Context): { code: StuckCode; message: string } {
+function explain(thrown: unknown, { signal, options, bounds }: RepairContext): { code: StuckCode; message: string } {
   if (options.signal?.aborted) return { code: "interrupted", message: "The repair was interrupted." };
   if (signal.aborted && (thrown === signal.reason || (thrown instanceof EsgError && thrown.code === "interrupted"))) {
     return { code: "time", message: `The time bound of ${bounds.timeMs} ms has passed. --max-time raises it.` };

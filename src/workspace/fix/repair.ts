@@ -6,7 +6,7 @@ import type { Session } from "../../engine/session.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
 import { findSpentBound } from "../../llm/budget.ts";
 import { NO_USAGE } from "../../llm/usage.ts";
-import type { Answer, Asker } from "../../patch/ask.ts";
+import type { PatchAnswer, PatchModel } from "../../patch/ask.ts";
 import type { PatchAttempt } from "../../patch/attempt.ts";
 import { buildPrompt, type Prompt } from "../../patch/prompt.ts";
 import { readReply } from "../../patch/reply.ts";
@@ -16,14 +16,14 @@ import type { Program } from "../../program/program.ts";
 import { diagnoseStep, viewOf } from "../diagnose/diagnose.ts";
 import { readAttemptsAt, storeAttempt } from "./attempts.ts";
 import { applyPatch, diffOf, findNeeded, findObjection } from "./candidate.ts";
-import { type Objection, type Outcome, tryCandidate } from "./trial.ts";
+import { type Objection, type TrialOutcome, tryCandidate } from "./trial.ts";
 import type { FixBounds, FixOptions } from "./types.ts";
 
 /** How many faults in one step the rules may mend together. */
 const MAX_CHAINED_RULES = 5;
 
 /** What the repairs of one `fix` share. */
-export interface Context {
+export interface RepairContext {
   session: Session;
   options: FixOptions;
   bounds: FixBounds;
@@ -32,21 +32,21 @@ export interface Context {
   /** The program's name in diffs. */
   label: string;
   attempts: PatchAttempt[];
-  asker(): Promise<Asker>;
+  asker(): Promise<PatchModel>;
   /** Makes a proven candidate the program. Absent in a dry run. */
   keep?(program: Program, description: string): Promise<void>;
 }
 
 interface Verdict {
   /** Present if the candidate passed. */
-  proven?: Outcome;
+  proven?: TrialOutcome;
   objection?: Objection;
 }
 
 /** Giving up is an `EsgError` whose code is a `StuckCode`. */
 export class Repair {
-  readonly #context: Context;
-  readonly #base: Outcome;
+  readonly #context: RepairContext;
+  readonly #base: TrialOutcome;
   readonly #diagnosis: Diagnosis;
   readonly #key: string;
   readonly #sources: Map<string, string>;
@@ -55,7 +55,7 @@ export class Repair {
   /** The texts of the candidates so far. */
   readonly #tried = new Set<string>();
 
-  constructor(context: Context, base: Outcome, diagnosis: Diagnosis) {
+  constructor(context: RepairContext, base: TrialOutcome, diagnosis: Diagnosis) {
     this.#context = context;
     this.#base = base;
     this.#diagnosis = diagnosis;
@@ -64,7 +64,7 @@ export class Repair {
     this.#failure = hashOf(JSON.stringify([diagnosis.kind, diagnosis.slice.map((id) => this.#sources.get(id))]));
   }
 
-  async run(): Promise<Outcome> {
+  async run(): Promise<TrialOutcome> {
     const { session, options, signal } = this.#context;
     const view = await viewOf(session, this.#base.program, signal);
     for (const patch of await proposeRulePatches(this.#diagnosis, view)) {
@@ -97,7 +97,7 @@ export class Repair {
     });
   }
 
-  async #askModel(): Promise<Outcome> {
+  async #askModel(): Promise<TrialOutcome> {
     const { bounds, attempts, options, signal } = this.#context;
     const asker = await this.#context.asker();
     const replies = new Set<string>();
@@ -129,7 +129,7 @@ export class Repair {
     throw new EsgError("attempts", `No patch passed in ${bounds.attempts} attempt(s). --max-attempts allows more.`);
   }
 
-  async #tryAnswer(attempt: PatchAttempt, { text, stopReason }: Answer, prompt: Prompt): Promise<Verdict> {
+  async #tryAnswer(attempt: PatchAttempt, { text, stopReason }: PatchAnswer, prompt: Prompt): Promise<Verdict> {
     const refuse = (reason: string): Verdict => ({ objection: { reason } });
     if (stopReason === "length") return refuse("the reply was cut off by the token limit");
     if (stopReason === "content_filter") return refuse("the reply was cut off by the provider's content filter");

@@ -13,7 +13,7 @@ import { findNeeded } from "./candidate.ts";
 import type { FixOptions } from "./types.ts";
 
 /** A program and its results, step for step. */
-export interface Outcome {
+export interface TrialOutcome {
   program: Program;
   report: RunReport;
 }
@@ -30,14 +30,14 @@ export interface Objection {
   held?: boolean;
 }
 
-export interface Trial extends Outcome {
+export interface Trial extends TrialOutcome {
   objection?: Objection;
 }
 
 /** `key` is the step that failed in `base`. */
 export async function tryCandidate(
   session: Session,
-  base: Outcome,
+  base: TrialOutcome,
   key: string,
   program: Program,
   { approve, signal }: Pick<FixOptions, "approve"> & { signal: AbortSignal },
@@ -83,7 +83,7 @@ function errorOf({ error, reason }: StepReport): string {
 }
 
 /** The failing step must be ok, with every new step and every one that was. Only the first `settled` are looked at. */
-function judge(base: Outcome, key: string, trial: Outcome, settled: number): Objection | undefined {
+function judge(base: TrialOutcome, key: string, trial: TrialOutcome, settled: number): Objection | undefined {
   const before = new Map(base.program.steps.map((step, at) => [step.key, base.report.steps[at]?.status]));
   const results = trial.report.steps.slice(0, settled).map((step, at) => ({ step, key: trial.program.steps[at]?.key }));
   for (const { step, key: own } of results) {
@@ -110,7 +110,7 @@ function judge(base: Outcome, key: string, trial: Outcome, settled: number): Obj
  * The failing step must go on writing what later steps need, unless another changed step takes that over.
  * Any other changed step may stop writing a name, so long as some step above its readers does.
  */
-function findLostName(base: Program, key: string, { program, report }: Outcome): Objection | undefined {
+function findLostName(base: Program, key: string, { program, report }: TrialOutcome): Objection | undefined {
   const old = new Map(base.steps.map((step) => [step.key, step.source]));
   const writes = (at: number, name: string): boolean =>
     analyze(program.steps[at]?.source ?? "").writes.has(name) ||

@@ -3,12 +3,12 @@ import { EsgError } from "../../core/errors.ts";
 import type { PeekOptions, Session } from "../../engine/session.ts";
 
 /** A primitive as it is written, or the index of a node. */
-export type Slot = string | number;
+export type SnapshotSlot = string | number;
 
-export interface Snapshot {
-  roots: Slot[];
+export interface ValueSnapshot {
+  roots: SnapshotSlot[];
   /** `label` is the kind of object, with the value of a date or the like. A key is the rest of a path: `.price`. */
-  nodes: { label: string; items: Slot[]; entries: [key: string, value: Slot][] }[];
+  nodes: { label: string; items: SnapshotSlot[]; entries: [key: string, value: SnapshotSlot][] }[];
   /** Some indexes have no node. */
   partial: boolean;
 }
@@ -19,7 +19,7 @@ export async function takeSnapshot(
   session: Session,
   variables: readonly { name: string; kind?: string }[],
   options: PeekOptions,
-): Promise<Snapshot> {
+): Promise<ValueSnapshot> {
   if (variables.length === 0) return { roots: [], nodes: [], partial: false };
   const values = variables.map(({ name, kind }) =>
     kind === "var" ? `Reflect.getOwnPropertyDescriptor(globalThis, ${JSON.stringify(name)})?.value` : name,

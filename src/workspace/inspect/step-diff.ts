@@ -2,7 +2,7 @@
 import { diffArrays } from "diff";
 import { EsgError } from "../../core/errors.ts";
 import type { Session } from "../../engine/session.ts";
-import { type Slot, type Snapshot, takeSnapshot } from "./snapshot.ts";
+import { type SnapshotSlot, takeSnapshot, type ValueSnapshot } from "./snapshot.ts";
 
 /** Without `before` the path was added, and without `after` removed. Without either, the change is out of sight. */
 export interface ValueChange {
@@ -54,7 +54,7 @@ export async function diffStep(session: Session, given: string, signal?: AbortSi
   const comparison = new Comparison(before, after);
   for (const name of names) {
     const at = kept.indexOf(name);
-    if (at >= 0) comparison.compare(name, before.roots[at] as Slot, after.roots[at] as Slot);
+    if (at >= 0) comparison.compare(name, before.roots[at] as SnapshotSlot, after.roots[at] as SnapshotSlot);
     else if (later.has(name)) comparison.add(name, () => ({ after: later.get(name)?.preview }));
     else if (earlier.has(name)) comparison.add(name, () => ({ before: earlier.get(name)?.preview }));
   }
@@ -67,13 +67,13 @@ class Comparison {
   readonly changes: ValueChange[] = [];
   omitted = 0;
   foundInside = 0;
-  readonly #before: Snapshot;
-  readonly #after: Snapshot;
+  readonly #before: ValueSnapshot;
+  readonly #after: ValueSnapshot;
   /** Each object is compared once, under the shortest path to it. */
   readonly #seen = new Set<string>();
   readonly #alike = new Map<string, ValueChange[]>();
 
-  constructor(before: Snapshot, after: Snapshot) {
+  constructor(before: ValueSnapshot, after: ValueSnapshot) {
     this.#before = before;
     this.#after = after;
   }
@@ -92,8 +92,8 @@ class Comparison {
     }
   }
 
-  compare(name: string, first: Slot, second: Slot): void {
-    const pending: [string, Slot | undefined, Slot | undefined][] = [[name, first, second]];
+  compare(name: string, first: SnapshotSlot, second: SnapshotSlot): void {
+    const pending: [string, SnapshotSlot | undefined, SnapshotSlot | undefined][] = [[name, first, second]];
     for (const [path, a, b] of pending) {
       const old = typeof a === "number" ? this.#before.nodes[a] : undefined;
       const now = typeof b === "number" ? this.#after.nodes[b] : undefined;
@@ -110,10 +110,14 @@ class Comparison {
     }
   }
 
-  *#pair(a: number, b: number): Generator<[string, Slot | undefined, Slot | undefined]> {
-    const [old, now] = [this.#before.nodes[a], this.#after.nodes[b]] as [Snapshot["nodes"][0], Snapshot["nodes"][0]];
+  *#pair(a: number, b: number): Generator<[string, SnapshotSlot | undefined, SnapshotSlot | undefined]> {
+    const [old, now] = [this.#before.nodes[a], this.#after.nodes[b]] as [
+      ValueSnapshot["nodes"][0],
+      ValueSnapshot["nodes"][0],
+    ];
     // Where items came or went, those that only moved are not changes.
-    const shapes = (snapshot: Snapshot, items: Slot[]): string[] => items.map((item) => shapeOf(snapshot, item, 2));
+    const shapes = (snapshot: ValueSnapshot, items: SnapshotSlot[]): string[] =>
+      items.map((item) => shapeOf(snapshot, item, 2));
     const parts =
       old.items.length === now.items.length
         ? undefined
@@ -137,14 +141,14 @@ class Comparison {
   }
 }
 
-function shapeOf(snapshot: Snapshot, slot: Slot, depth: number): string {
+function shapeOf(snapshot: ValueSnapshot, slot: SnapshotSlot, depth: number): string {
   const node = typeof slot === "number" ? snapshot.nodes[slot] : undefined;
   if (!node || depth === 0) return node?.label ?? String(slot);
   const inner = [...node.items, ...node.entries.flat()].slice(0, 100);
   return `${node.label}(${inner.map((each) => shapeOf(snapshot, each, depth - 1))})`;
 }
 
-function preview(snapshot: Snapshot, slot: Slot | undefined, depth = 1): string | undefined {
+function preview(snapshot: ValueSnapshot, slot: SnapshotSlot | undefined, depth = 1): string | undefined {
   if (typeof slot !== "number") return slot;
   const { label = "…", items = [], entries = [] } = snapshot.nodes[slot] ?? {};
   const [name, open, close] = label === "Array" ? ["", "[", "]"] : [label === "Object" ? "" : `${label} `, "{", "}"];

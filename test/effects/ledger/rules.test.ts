@@ -4,7 +4,7 @@ import { leavesOutcomeUnknown } from "../../../src/effects/errors.ts";
 import { CallIndex } from "../../../src/effects/ledger/call-index.ts";
 import { findHold } from "../../../src/effects/ledger/holds.ts";
 import { findMatch } from "../../../src/effects/ledger/match.ts";
-import { Progress } from "../../../src/effects/ledger/progress.ts";
+import { LedgerProgress } from "../../../src/effects/ledger/progress.ts";
 import { likenessOf } from "../../../src/effects/likeness.ts";
 import { identifyData } from "../../../src/effects/tools/identity.ts";
 
@@ -32,7 +32,7 @@ function siteOf({ ledger = [], above = [], ...facts }) {
     time: NOW,
     ...record,
   }));
-  const progress = new Progress(new CallIndex(records));
+  const progress = new LedgerProgress(new CallIndex(records));
   for (const record of records.slice(0, above.length)) progress.claim(record, "above");
   const none = () => undefined;
   const answers = {

@@ -16,7 +16,7 @@ export const UNKNOWN_STATE = "<state unknown>";
 
 type Layout = Internals["reduceToSingleString"];
 
-export class Draft {
+export class ConsoleDraft {
   readonly #parts: (() => string)[] = [];
   readonly #nativeThen: unknown;
   #waiting = false;

@@ -1,21 +1,21 @@
 import { loadPort, type Port } from "esg:inspect-port";
 import { createBinding } from "./binding.ts";
-import { type Draft, UNKNOWN_STATE } from "./draft.ts";
+import { type ConsoleDraft, UNKNOWN_STATE } from "./draft.ts";
 import type { ConsoleHooks } from "./methods.ts";
 import { types } from "./types.ts";
 
 export interface Formatter extends Port {
   /** Runs `work` with promises left as marks in `draft`. Without a draft their state shows as unknown. */
-  within<T>(draft: Draft | undefined, work: () => T): T;
+  within<T>(draft: ConsoleDraft | undefined, work: () => T): T;
 }
 
 const ZERO_WIDTH = /(?!\u00ad)[\p{Cc}\p{Cf}\p{Me}\p{Mn}]/gu;
 const EMOJI = /\p{Emoji_Presentation}/gu;
 
 export function createFormatter(hooks: ConsoleHooks): Formatter {
-  let current: Draft | undefined;
+  let current: ConsoleDraft | undefined;
 
-  function within<T>(draft: Draft | undefined, work: () => T): T {
+  function within<T>(draft: ConsoleDraft | undefined, work: () => T): T {
     const outer = current;
     current = draft;
     try {

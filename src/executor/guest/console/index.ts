@@ -3,7 +3,7 @@
  * What it throws, for a bad argument or a stack overflow, may be an error of the kernel's context.
  * Guarded by test/executor/guest/console/, which compares it with Node.
  */
-import { Draft } from "./draft.ts";
+import { ConsoleDraft } from "./draft.ts";
 import { createFormatter } from "./formatter.ts";
 import type { ConsoleHooks, ConsoleMethod } from "./methods.ts";
 import { changeState, readState } from "./state.ts";
@@ -23,8 +23,8 @@ export function createConsole(hooks: ConsoleHooks): StepConsole {
   const formatter = createFormatter(hooks);
   const format = (args: unknown[]): string => Reflect.apply(formatter.format, undefined, args);
 
-  function print<T>(collect: () => T, finish: (collected: T, draft: Draft) => string): void {
-    const draft = new Draft(hooks.nativeThen?.());
+  function print<T>(collect: () => T, finish: (collected: T, draft: ConsoleDraft) => string): void {
+    const draft = new ConsoleDraft(hooks.nativeThen?.());
     const collected = formatter.within(draft, collect);
     const indent = hooks.getState() === undefined ? "" : "  ".repeat(readState(hooks).depth);
     const lines = (): string => {
@@ -134,7 +134,7 @@ export function createConsole(hooks: ConsoleHooks): StepConsole {
     },
     inspect: (value, options) => formatter.within(undefined, () => formatter.inspect(value, options)),
     inspectLater(value, done, options): void {
-      const draft = new Draft(hooks.nativeThen?.());
+      const draft = new ConsoleDraft(hooks.nativeThen?.());
       const text = formatter.within(draft, () => formatter.inspect(value, options));
       draft.whenComplete(() => done(draft.render(text)));
     },

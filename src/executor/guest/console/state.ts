@@ -1,18 +1,18 @@
 import type { ConsoleHooks } from "./methods.ts";
 
-export interface State {
+export interface ConsoleState {
   depth: number;
   counts: Map<string, number>;
   /** When each timer started. */
   timers: Map<string, number>;
 }
 
-export function readState(hooks: ConsoleHooks): State {
+export function readState(hooks: ConsoleHooks): ConsoleState {
   const { depth = 0, counts, timers } = JSON.parse(hooks.getState() ?? "{}");
   return { depth, counts: new Map(counts), timers: new Map(timers) };
 }
 
-export function changeState<T>(hooks: ConsoleHooks, change: (state: State) => T): T {
+export function changeState<T>(hooks: ConsoleHooks, change: (state: ConsoleState) => T): T {
   const state = readState(hooks);
   const before = serialize(state);
   const result = change(state);
@@ -22,7 +22,7 @@ export function changeState<T>(hooks: ConsoleHooks, change: (state: State) => T)
 }
 
 /** Equal states give equal text, so that a step which tidies up after itself makes no other step stale. */
-function serialize({ depth, counts, timers }: State): string | undefined {
+function serialize({ depth, counts, timers }: ConsoleState): string | undefined {
   if (depth === 0 && counts.size === 0 && timers.size === 0) return undefined;
   const sorted = (map: Map<string, number>): [string, number][] => [...map].sort(([a], [b]) => (a < b ? -1 : 1));
   return JSON.stringify({ depth, counts: sorted(counts), timers: sorted(timers) });

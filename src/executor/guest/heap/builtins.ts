@@ -5,7 +5,7 @@ import { lineages } from "./classify.ts";
 import { isMember } from "./encode.ts";
 import { factsOf } from "./facts.ts";
 import { readSlots } from "./read.ts";
-import { heap, type Member, Segment } from "./segments.ts";
+import { heap, Segment, type SegmentMember } from "./segments.ts";
 import { Watchlist } from "./watchlist.ts";
 
 let builtinCount = 0;
@@ -21,7 +21,7 @@ export function adoptBuiltins(): void {
   };
   for (const value of [...Object.values(realm.globals), ...Object.values(realm.hidden)]) add(value);
   while (shadows.length < members.length) {
-    const slots = readSlots(members[shadows.length] as Member, true);
+    const slots = readSlots(members[shadows.length] as SegmentMember, true);
     shadows.push(slots);
     for (const value of slots) add(value);
   }

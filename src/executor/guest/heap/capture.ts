@@ -14,7 +14,7 @@ import { addedKeys } from "./keys.ts";
 import { Opaque, watchPromise } from "./kinds.ts";
 import { readSlots } from "./read.ts";
 import { records } from "./records.ts";
-import { heap, type Member, Segment } from "./segments.ts";
+import { heap, Segment, type SegmentMember } from "./segments.ts";
 import { DENSE, Shape, type Slots, sameSlot } from "./slots.ts";
 
 interface Edit {
@@ -35,7 +35,7 @@ function beginLook(footprint: readonly Segment[]): void {
 function findEdits(segment: Segment): Edit[] {
   const edits: Edit[] = [];
   for (const index of findSuspects(segment)) {
-    const member = segment.members[index] as Member;
+    const member = segment.members[index] as SegmentMember;
     const old = segment.shadows[index] as Slots;
     const slots = readSlots(member, heap.redefined.has(member) || !(old[0] instanceof Shape || old[0] === DENSE));
     const shared = Math.min(old.length, slots.length);
@@ -76,7 +76,7 @@ function claimAll(segment: Segment, slots: Slots, start: number, end: number): v
   }
 }
 
-function watchIfPromise(member: Member): void {
+function watchIfPromise(member: SegmentMember): void {
   if (typeof member !== "object" || facts.get(member)?.kind) return;
   // A subclass would run its own constructor on `then`, and so stays opaque.
   if (Reflect.getPrototypeOf(member) !== realm.native.Promise.prototype || Object.hasOwn(member, "constructor")) return;
@@ -93,12 +93,12 @@ function readMembers(segment: Segment, watched: { upTo: number }): boolean {
   while (shadows.length < members.length) {
     let slots: Slots = [];
     try {
-      slots = readSlots(members[shadows.length] as Member, false);
+      slots = readSlots(members[shadows.length] as SegmentMember, false);
     } catch (error) {
       if (!(error instanceof Opaque)) throw error;
       if (error.what === "a pending promise" && watched.upTo <= shadows.length) {
         for (watched.upTo = shadows.length; watched.upTo < members.length; watched.upTo++)
-          watchIfPromise(members[watched.upTo] as Member);
+          watchIfPromise(members[watched.upTo] as SegmentMember);
         return false;
       }
       segment.opaque ??= error.what;

@@ -1,5 +1,5 @@
 /** Functions as data: what one captured, and how to make it again. */
-import { type Code, PROBE_WIDTH } from "../../code.ts";
+import { type FunctionCode, PROBE_WIDTH } from "../../code.ts";
 import { listOf, realm, stepError } from "../bridge.ts";
 import type { AnyFunction, ClassHooks } from "../realm-api.ts";
 import { codeTable } from "./code-table.ts";
@@ -30,7 +30,7 @@ export function probing<T>(arity: number, probe: (args: object[]) => T): T {
 }
 
 /** Its `this`, class and captures, as its code lists them. Throws if one of them is not initialised yet. */
-export function readCaptures(fn: AnyFunction, code: Code): unknown[] {
+export function readCaptures(fn: AnyFunction, code: FunctionCode): unknown[] {
   if (code.captures.length === 0 && !code.usesThis && !code.usesPrivate) return [];
   probeResult.list = facts.get(fn)?.hooks?.reveal;
   if (code.form !== "class") {
@@ -82,13 +82,13 @@ export function noteClass(maker: AnyFunction, hooks: ClassHooks): void {
   noteHomes(maker.prototype);
 }
 
-export interface Remade {
+export interface RestoredFunction {
   fn: AnyFunction;
   /** Gives it its captures and its home, once those exist. */
   complete(captures: unknown[], home: unknown): void;
 }
 
-export function remake(code: Code, self: unknown, owner: unknown): Remade {
+export function remake(code: FunctionCode, self: unknown, owner: unknown): RestoredFunction {
   const factory = codeTable.factoryOf(code, facts.get(owner as object)?.hooks?.evaluate);
   const pair = Reflect.apply(factory, self, [owner]);
   const [made, setCaptures] = [pair[0], pair[1]];

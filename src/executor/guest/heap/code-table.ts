@@ -1,5 +1,5 @@
 /** The compiled code that the isolate has loaded. It lasts as long as the isolate, which never unloads any. */
-import { CODE_ID_LENGTH, type Code, flagOf, MARKER, type Unit } from "../../code.ts";
+import { CODE_ID_LENGTH, type CompiledUnit, type FunctionCode, flagOf, MARKER } from "../../code.ts";
 import { ask, realm } from "../bridge.ts";
 import type { AnyFunction } from "../realm-api.ts";
 import { caution } from "./facts.ts";
@@ -10,7 +10,7 @@ const nativeText = Function.prototype.toString;
 
 /** The unit that makes a function again, and its factory where that does not depend on a class. */
 interface Restorer {
-  unit: Unit;
+  unit: CompiledUnit;
   factory?: AnyFunction;
 }
 
@@ -20,7 +20,7 @@ class CodeTable {
   readonly #flagged = new Set<string>();
   readonly #restorers = new Map<string, Restorer>();
 
-  slotFor(code: Code): CodeSlot {
+  slotFor(code: FunctionCode): CodeSlot {
     if (!this.#slots.has(code.id)) this.#slots.set(code.id, new CodeSlot(code));
     return this.#slots.get(code.id) as CodeSlot;
   }
@@ -35,7 +35,7 @@ class CodeTable {
     return this.#flagged.has(name);
   }
 
-  evaluate(unit: Unit, evaluate: (script: string) => unknown = realm.evaluate): AnyFunction {
+  evaluate(unit: CompiledUnit, evaluate: (script: string) => unknown = realm.evaluate): AnyFunction {
     for (const { start, end, ...fields } of unit.codes)
       if (!this.#slots.has(fields.id)) this.slotFor({ ...fields, text: unit.source.slice(start, end) });
     for (const name of unit.names) {
@@ -48,15 +48,15 @@ class CodeTable {
   }
 
   /** Compiles, in one request, those of `wanted` that have not been restored before. */
-  prepare(wanted: Iterable<Code>): void {
+  prepare(wanted: Iterable<FunctionCode>): void {
     const missing = [...wanted].filter((code) => !this.#restorers.has(code.id));
     if (missing.length === 0) return;
     const units = ask({ type: "compile-restored", codes: missing });
-    for (const [index, code] of missing.entries()) this.#restorers.set(code.id, { unit: units[index] as Unit });
+    for (const [index, code] of missing.entries()) this.#restorers.set(code.id, { unit: units[index] as CompiledUnit });
   }
 
   /** For prepared code. Code that uses private names must be evaluated inside its class, by `inClass`. */
-  factoryOf(code: Code, inClass?: (script: string) => unknown): AnyFunction {
+  factoryOf(code: FunctionCode, inClass?: (script: string) => unknown): AnyFunction {
     const restorer = this.#restorers.get(code.id) as Restorer;
     if (code.usesPrivate) return this.evaluate(restorer.unit, inClass);
     restorer.factory ??= this.evaluate(restorer.unit);

@@ -6,7 +6,7 @@
  */
 import { realm } from "../bridge.ts";
 import type { AnyFunction } from "../realm-api.ts";
-import type { Kind } from "./kinds.ts";
+import type { ObjectKind } from "./kinds.ts";
 import type { Slots } from "./slots.ts";
 
 /** A collection as it was last read or filled. */
@@ -35,7 +35,7 @@ export function noteCleared(object: object): void {
   if (last && last.stayed?.size !== 0) last.stayed = new Set();
 }
 
-export function collection(name: "Map" | "Set"): Kind<object> {
+export function collection(name: "Map" | "Set"): ObjectKind<object> {
   const prototype = globalThis[name].prototype as Map<unknown, unknown>;
   const sizeOf = Reflect.getOwnPropertyDescriptor(prototype, "size")?.get as () => number;
   const add: AnyFunction = name === "Map" ? Map.prototype.set : Set.prototype.add;

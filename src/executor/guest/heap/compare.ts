@@ -7,9 +7,9 @@
 import { ACCESSOR, ENUMERABLE, ORDINARY } from "../../../core/state.ts";
 import { lineages } from "./classify.ts";
 import { addedKeys, elementsOf, hasSymbols } from "./keys.ts";
-import { KINDS, type Kind } from "./kinds.ts";
+import { KINDS, type ObjectKind } from "./kinds.ts";
 import { keysOf, readPrivates, readStack } from "./read.ts";
-import { heap, type Member, type Segment } from "./segments.ts";
+import { heap, type Segment, type SegmentMember } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, sameSlot, type Tag } from "./slots.ts";
 import { Watchlist } from "./watchlist.ts";
 
@@ -64,9 +64,9 @@ function propertiesHold(object: Properties, slots: Slots, kind: string): number 
   return count === keys.length && shown === enumerable ? at + 1 : 0;
 }
 
-function otherHolds(member: Member, slots: Slots): boolean {
+function otherHolds(member: SegmentMember, slots: Slots): boolean {
   const name = (slots[0] as Tag).name as string;
-  const kind = KINDS[name] as Kind<Member>;
+  const kind = KINDS[name] as ObjectKind<SegmentMember>;
   const at = kind.bare ? FIRST_PROPERTY + 1 : propertiesHold(member as Properties, slots, name);
   if (at === 0) return false;
   if (kind.holds) return kind.holds(member, slots, at);
@@ -89,7 +89,7 @@ export function findSuspects(segment: Segment): number[] {
   let slow = 0;
   for (let at = 0; at < count; at++) {
     const index = chosen ? (chosen[at] as number) : at;
-    const member = members[index] as Member;
+    const member = members[index] as SegmentMember;
     const slots = shadows[index] as Slots;
     const first = slots[0];
     let holds: boolean;

@@ -1,5 +1,5 @@
 /** Reads a chunk (see encode.ts) into a segment's shadows. References stay addresses until every member exists. */
-import type { Code } from "../../code.ts";
+import type { FunctionCode } from "../../code.ts";
 import type { Chunk } from "../../protocol.ts";
 import { codeTable } from "./code-table.ts";
 import { decodePrimitive } from "./encode.ts";
@@ -20,7 +20,7 @@ interface Token {
   tag?: string | number;
   shape?: [unknown, ...string[]];
   shapeAt?: number;
-  code?: Code;
+  code?: FunctionCode;
   codeAt?: number;
   page?: number;
 }
@@ -29,7 +29,7 @@ interface Token {
 export function decodeChunk(
   segment: Segment,
   { parts, bytes, links }: Chunk,
-  codes: Set<Code>,
+  codes: Set<FunctionCode>,
   edited: Map<number, unknown>,
 ): void {
   const linked = links.map((id) => heap.live.get(id) as Segment);

@@ -7,7 +7,7 @@
  * A slot is a JSON primitive, `[index]` for a member of this segment, `[link, index]` for another's, or a one-key object.
  */
 import type { Chunk, SegmentRef } from "../../protocol.ts";
-import { heap, type Member, type Segment } from "./segments.ts";
+import { heap, type Segment, type SegmentMember } from "./segments.ts";
 import { CodeSlot, Mark, Page, Shape, type Slots, type Tag } from "./slots.ts";
 
 /** Small enough that a part's tokens are garbage before the collector has to copy them. */
@@ -32,7 +32,7 @@ export function decodePrimitive(token: unknown): unknown {
 }
 
 /** Whether a value has an identity that must be kept. */
-export function isMember(value: unknown): value is Member {
+export function isMember(value: unknown): value is SegmentMember {
   if (typeof value === "object") return value !== null && !Mark.is(value);
   return typeof value === "function" || (typeof value === "symbol" && Symbol.keyFor(value) === undefined);
 }

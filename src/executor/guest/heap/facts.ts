@@ -1,7 +1,7 @@
 /** What the kernel has been told about objects, beyond what their properties show. */
 import type { AnyFunction, ClassHooks } from "../realm-api.ts";
 
-export interface Facts {
+export interface ObjectFacts {
   /** Its properties may have flags or accessors, so they must be read by descriptor. */
   redefined?: boolean;
   /** The prototype that tells what kind of object it is, where that is no longer its own. */
@@ -22,10 +22,10 @@ export interface Facts {
   home?: object;
 }
 
-export const facts = new WeakMap<object, Facts>();
+export const facts = new WeakMap<object, ObjectFacts>();
 
-export function factsOf(object: object): Facts {
-  return facts.get(object) ?? (facts.set(object, {}).get(object) as Facts);
+export function factsOf(object: object): ObjectFacts {
+  return facts.get(object) ?? (facts.set(object, {}).get(object) as ObjectFacts);
 }
 
 export const caution = {

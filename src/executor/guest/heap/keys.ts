@@ -1,5 +1,5 @@
 /** Which keys the step may have added to objects, by what the compiler and the wrapped built-ins tell (see compiler/keys.ts). */
-import { ANY_KEY, NAME_KEY, SYMBOL_KEY, type Unit } from "../../code.ts";
+import { ANY_KEY, type CompiledUnit, NAME_KEY, SYMBOL_KEY } from "../../code.ts";
 import { realm } from "../bridge.ts";
 import { caution } from "./facts.ts";
 import type { Segment } from "./segments.ts";
@@ -11,7 +11,7 @@ class AddedKeys {
   /** The kinds of computed key, as of the last `settle`. */
   #computed = ANY_KEY;
 
-  learn(unit: Unit): void {
+  learn(unit: CompiledUnit): void {
     for (const key of unit.assigned) this.#assigned.add(key);
     this.#isHidden ||= unit.hidesKeys;
   }

@@ -1,12 +1,12 @@
 /** The kinds of object, each with the inner state that its properties do not show: how to read it, and how to put it back. */
-import type { Code } from "../../code.ts";
+import type { FunctionCode } from "../../code.ts";
 import { isObject, listOf, realm } from "../bridge.ts";
-import type { AnyFunction, Cell } from "../realm-api.ts";
-import { fixName, type Remade, readCaptures, remake } from "./closures.ts";
+import type { AnyFunction, ClosureCell } from "../realm-api.ts";
+import { fixName, type RestoredFunction, readCaptures, remake } from "./closures.ts";
 import { codeTable } from "./code-table.ts";
 import { collection } from "./collections.ts";
 import { facts, factsOf } from "./facts.ts";
-import type { Member } from "./segments.ts";
+import type { SegmentMember } from "./segments.ts";
 import { Boxed, type CodeSlot, Page, type Slots, sameBytes } from "./slots.ts";
 
 /** Thrown on meeting state that cannot be read. The message completes "it holds …". */
@@ -17,11 +17,11 @@ export class Opaque {
   }
 }
 
-export interface Kind<T = never> {
+export interface ObjectKind<T = never> {
   /** Throws a TypeError if the object is not of this kind. */
   read(object: T): Slots;
   /** `need` gives an inner slot's value, making the object that it refers to first. */
-  create(need: (index: number) => unknown, count: number): Member;
+  create(need: (index: number) => unknown, count: number): SegmentMember;
   fill?(object: T, inner: Slots, isNew: boolean): void;
   /** Whether the inner slots from `at` still hold, where that is quicker than reading them. */
   holds?(object: T, slots: Slots, at: number): boolean;
@@ -48,7 +48,7 @@ const regExpFlags = Object.entries({
   v: "unicodeSets",
   y: "sticky",
 });
-const remade = new WeakMap<object, Remade>();
+const remade = new WeakMap<object, RestoredFunction>();
 
 function fail(what: string): never {
   throw new Opaque(what);
@@ -63,7 +63,7 @@ function read(holder: object, key: string, object: object): unknown {
 }
 
 /** For a kind whose inner slots are given when it is made, and never change. */
-function madeFrom(name: string, make: (...inner: never[]) => object, bare = false): Kind<object> {
+function madeFrom(name: string, make: (...inner: never[]) => object, bare = false): ObjectKind<object> {
   return {
     read: given,
     holds: always,
@@ -91,7 +91,7 @@ function isDetached(buffer: object): boolean {
   }
 }
 
-const createView: Kind["create"] = (need) => {
+const createView: ObjectKind["create"] = (need) => {
   const View = realm.native[need(0) as "Uint8Array"];
   return new View(need(1) as ArrayBuffer, need(2) as number, need(3) as number);
 };
@@ -104,7 +104,7 @@ function pagesOf(buffer: ArrayBuffer): Uint8Array[] {
   );
 }
 
-function weak(name: "WeakMap" | "WeakSet"): Kind<WeakMap<object, unknown>> {
+function weak(name: "WeakMap" | "WeakSet"): ObjectKind<WeakMap<object, unknown>> {
   const { has, delete: remove } = globalThis[name].prototype;
   const add: AnyFunction = name === "WeakMap" ? WeakMap.prototype.set : WeakSet.prototype.add;
   return {
@@ -127,9 +127,9 @@ function weak(name: "WeakMap" | "WeakSet"): Kind<WeakMap<object, unknown>> {
   };
 }
 
-const capturesAt = (code: Code): number => 1 + Number(code.usesThis) + Number(code.usesPrivate);
+const capturesAt = (code: FunctionCode): number => 1 + Number(code.usesThis) + Number(code.usesPrivate);
 
-const closure: Kind<AnyFunction> = {
+const closure: ObjectKind<AnyFunction> = {
   read(fn) {
     const slot =
       codeTable.find(fn) ??
@@ -203,7 +203,7 @@ const kinds = {
   "private-method": {
     read: given,
     holds: always,
-    create: (need) => given((need(0) as AnyFunction).prototype)[1 + (need(1) as number)] as Member,
+    create: (need) => given((need(0) as AnyFunction).prototype)[1 + (need(1) as number)] as SegmentMember,
   },
   symbol: {
     bare: true,
@@ -223,7 +223,7 @@ const kinds = {
   },
   cell: {
     bare: true,
-    read(cell: Cell) {
+    read(cell: ClosureCell) {
       try {
         return [cell.$esg];
       } catch {
@@ -235,7 +235,7 @@ const kinds = {
       factsOf(cell).kind = "cell";
       return cell;
     },
-    fill(cell: Cell, [value]) {
+    fill(cell: ClosureCell, [value]) {
       cell.$esg = value;
     },
   },
@@ -336,9 +336,9 @@ const kinds = {
       return promise;
     },
   },
-} satisfies Record<string, Kind>;
+} satisfies Record<string, ObjectKind>;
 
-export const KINDS = kinds as unknown as Record<string, Kind<Member>>;
+export const KINDS = kinds as unknown as Record<string, ObjectKind<SegmentMember>>;
 
 /** Notes a promise's state, one microtask from now, if it is settled. Throws a TypeError if it is no promise. */
 export function watchPromise(promise: object): void {

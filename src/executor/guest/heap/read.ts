@@ -3,12 +3,12 @@ import { ACCESSOR, CONFIGURABLE, ENUMERABLE, ORDINARY, WRITABLE } from "../../..
 import { listOf, realm } from "../bridge.ts";
 import type { ClassHooks } from "../realm-api.ts";
 import { lineages } from "./classify.ts";
-import { caution, type Facts, facts, factsOf } from "./facts.ts";
+import { caution, facts, factsOf, type ObjectFacts } from "./facts.ts";
 import { addedKeys, elementsOf, hasSymbols } from "./keys.ts";
-import { KINDS, type Kind, Opaque, typedLength } from "./kinds.ts";
+import { KINDS, type ObjectKind, Opaque, typedLength } from "./kinds.ts";
 import { FOREIGN_STAMP, hasForeignStamp, MOVED_CLASS } from "./origins.ts";
 import { records } from "./records.ts";
-import type { Member } from "./segments.ts";
+import type { SegmentMember } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, PRIVATE, type Slots, STACK, Tag } from "./slots.ts";
 
 /** An object with more keys than this is a dictionary, whose keys are data rather than a shape. */
@@ -75,25 +75,25 @@ export function readPrivates(object: object, maker: unknown): unknown[] {
 /** The kind and inner slots, by what was noted of the object, else by the brand that its lineage suggests. */
 function classify(
   object: object,
-  known: Facts | undefined,
+  known: ObjectFacts | undefined,
   lineageKind: string | undefined,
   opaque: string | undefined,
 ): [string, Slots] {
   const kind = known?.kind ?? (typeof object === "function" ? "function" : Array.isArray(object) ? "array" : undefined);
-  if (kind) return [kind, (KINDS[kind] as Kind<Member>).read(object)];
+  if (kind) return [kind, (KINDS[kind] as ObjectKind<SegmentMember>).read(object)];
   if (opaque) throw new Opaque(opaque);
   try {
-    if (lineageKind) return [lineageKind, (KINDS[lineageKind] as Kind<Member>).read(object)];
+    if (lineageKind) return [lineageKind, (KINDS[lineageKind] as ObjectKind<SegmentMember>).read(object)];
   } catch (error) {
     if (error instanceof Opaque) throw error;
   }
   if (Object.hasOwn(object, "callee") && Object.hasOwn(object, Symbol.iterator))
-    return ["arguments", (KINDS.arguments as Kind<Member>).read(object)];
+    return ["arguments", (KINDS.arguments as ObjectKind<SegmentMember>).read(object)];
   return ["object", []];
 }
 
 /** `careful`: some of its properties may be accessors or have flags. Throws `Opaque`. */
-export function readSlots(member: Member, careful: boolean): Slots {
+export function readSlots(member: SegmentMember, careful: boolean): Slots {
   if (typeof member === "symbol") return [Tag.of("symbol"), null, true, END, member.description];
   const known = facts.get(member);
   const alike = !known && !careful && !caution.evalSeen && typeof member === "object" && records.readLikeLast(member);

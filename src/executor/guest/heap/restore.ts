@@ -1,5 +1,5 @@
 /** Brings segments to a later version in place, or into being: first every new member is made empty, then all are filled. */
-import type { Code } from "../../code.ts";
+import type { FunctionCode } from "../../code.ts";
 import type { Chunk } from "../../protocol.ts";
 import { realm } from "../bridge.ts";
 import type { AnyFunction } from "../realm-api.ts";
@@ -8,8 +8,8 @@ import { probing } from "./closures.ts";
 import { codeTable } from "./code-table.ts";
 import { Address, decodeChunk } from "./decode.ts";
 import { caution, facts, factsOf } from "./facts.ts";
-import { KINDS, type Kind } from "./kinds.ts";
-import { heap, type Member, Segment } from "./segments.ts";
+import { KINDS, type ObjectKind } from "./kinds.ts";
+import { heap, Segment, type SegmentMember } from "./segments.ts";
 import { DENSE, Mark, Shape, type Slots, Tag } from "./slots.ts";
 import { extendRecord, parseSlots, writeSlots } from "./write.ts";
 
@@ -38,10 +38,10 @@ class Restoration {
     return isAddress(slot) ? (slot.segment.members[slot.index] ?? this.create(slot.segment, slot.index)) : slot;
   }
 
-  create(segment: Segment, index: number): Member {
+  create(segment: Segment, index: number): SegmentMember {
     const slots = segment.shadows[index] as Slots;
     const [first] = slots;
-    let member: Member;
+    let member: SegmentMember;
     if (first instanceof Shape) member = this.#createRecord(segment, index, first, slots);
     else if (first === DENSE) member = realm.newArray();
     else member = this.#createOther(slots);
@@ -65,14 +65,17 @@ class Restoration {
     return literal(slots, shape.prototype);
   }
 
-  #createOther(slots: Slots): Member {
+  #createOther(slots: Slots): SegmentMember {
     const name = (slots[0] as Tag).name as string;
     const { privates, innerAt } = parseSlots(slots, (slot) => Mark.is(slot) && slot instanceof Tag);
     const classes = privates.map(({ at }) => this.resolve(slots[at]) as AnyFunction);
     const hasBase = classes[0] && !facts.get(classes[0])?.hooks?.derived;
     let member = hasBase
       ? undefined
-      : (KINDS[name] as Kind<Member>).create((at) => this.resolve(slots[innerAt + at]), slots.length - innerAt);
+      : (KINDS[name] as ObjectKind<SegmentMember>).create(
+          (at) => this.resolve(slots[innerAt + at]),
+          slots.length - innerAt,
+        );
     // Only a constructor can add private members. Under a probe it does nothing else.
     for (const maker of classes) {
       this.#blank = member as object | undefined;
@@ -84,7 +87,7 @@ class Restoration {
     }
     if (classes.length > 0)
       Object.assign(factsOf(member as object), { origin: (classes.at(-1) as AnyFunction).prototype, stamps: classes });
-    return member as Member;
+    return member as SegmentMember;
   }
 
   reattach(): void {
@@ -94,7 +97,7 @@ class Restoration {
   /** `before` is an older member's first slot, as it was. */
   fill(segment: Segment, index: number, isNew: boolean, before?: unknown): void {
     const slots = segment.shadows[index] as Slots;
-    const member = segment.members[index] as Member;
+    const member = segment.members[index] as SegmentMember;
     const [first] = slots;
     const prefilled = isNew && this.#prefilled.get(segment)?.[index] === 1;
     if (first instanceof Shape) first.prototype = this.resolve(first.prototype);
@@ -121,7 +124,7 @@ function compileLiteral({ prototype, keys }: Shape): (slots: Slots, prototype: u
 /** If this throws, the heap is in no known state. */
 export function loadSegments(wanted: readonly { id: string; chunks: Chunk[] }[]): void {
   for (const { id } of wanted) if (!heap.live.has(id)) heap.live.set(id, new Segment(id));
-  const codes = new Set<Code>();
+  const codes = new Set<FunctionCode>();
   const loads = wanted.map(({ id, chunks }) => {
     const segment = heap.live.get(id) as Segment;
     const first = segment.members.length;

@@ -3,11 +3,11 @@ import type { SegmentRef } from "../../protocol.ts";
 import type { Slots } from "./slots.ts";
 import type { Watchlist } from "./watchlist.ts";
 
-export type Member = object | symbol;
+export type SegmentMember = object | symbol;
 
 export class Segment {
   ref: SegmentRef;
-  readonly members: Member[] = [];
+  readonly members: SegmentMember[] = [];
   /** Each member as it was when this version was made. Not kept up once the segment is opaque. */
   readonly shadows: Slots[] = [];
   opaque: string | undefined;
@@ -34,18 +34,18 @@ const MAP_SIZE = 8_000_000;
 class SegmentTable {
   readonly live = new Map<string, Segment>();
   /** The members whose flags or prototype the running step may have changed. */
-  readonly redefined = new Set<Member>();
+  readonly redefined = new Set<SegmentMember>();
   /** The segments that the last step made, which wait for their ids. */
   readonly unnamed: Segment[] = [];
-  #numbers = [new Map<Member, number>()];
+  #numbers = [new Map<SegmentMember, number>()];
   #runs: Run[] = [];
   #nextNumber = 0;
   #lastRun: Run | undefined;
 
-  numberOf(member: Member): number | undefined {
+  numberOf(member: SegmentMember): number | undefined {
     const numbers = this.#numbers;
     for (let index = 0; index < numbers.length; index++) {
-      const number = (numbers[index] as Map<Member, number>).get(member);
+      const number = (numbers[index] as Map<SegmentMember, number>).get(member);
       if (number !== undefined) return number;
     }
     return undefined;
@@ -61,8 +61,8 @@ class SegmentTable {
       this.#runs.push(run);
     }
     run.count++;
-    if ((numbers[numbers.length - 1] as Map<Member, number>).size >= MAP_SIZE) numbers.push(new Map());
-    (numbers[numbers.length - 1] as Map<Member, number>).set(segment.members[index] as Member, number);
+    if ((numbers[numbers.length - 1] as Map<SegmentMember, number>).size >= MAP_SIZE) numbers.push(new Map());
+    (numbers[numbers.length - 1] as Map<SegmentMember, number>).set(segment.members[index] as SegmentMember, number);
   }
 
   /** The run that holds a number. The member's index in its segment is `run.index + number - run.first`. */

@@ -6,7 +6,7 @@
  * - Anything else: `[kind, prototype, extensible, property…, END, inner…]`. A property is `key, value`, led by its flags
  *   unless it is ordinary; an accessor is `flags, key, get, set`; private fields are `PRIVATE, class, count, value…`.
  */
-import type { Code } from "../../code.ts";
+import type { FunctionCode } from "../../code.ts";
 
 export type Slots = unknown[];
 
@@ -54,8 +54,8 @@ export class Shape extends Mark {
 }
 
 export class CodeSlot extends Mark {
-  readonly code: Code;
-  constructor(code: Code) {
+  readonly code: FunctionCode;
+  constructor(code: FunctionCode) {
     super();
     this.code = code;
   }

@@ -8,7 +8,7 @@
 import { ACCESSOR, ENUMERABLE, WRITABLE } from "../../../core/state.ts";
 import { facts } from "./facts.ts";
 import { KINDS } from "./kinds.ts";
-import { heap, type Member, type Segment } from "./segments.ts";
+import { heap, type Segment, type SegmentMember } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, Shape, STACK, Tag } from "./slots.ts";
 
 /** Kinds with no inner state that can change. */
@@ -53,7 +53,7 @@ export class Watchlist {
 
   #cover(index: number): boolean {
     const slots = this.#segment.shadows[index] as unknown[];
-    const member = this.#segment.members[index] as Member & object;
+    const member = this.#segment.members[index] as SegmentMember & object;
     const [first] = slots;
     if (first instanceof Shape || first === DENSE) return false;
     const kind = (first as Tag).name as string;

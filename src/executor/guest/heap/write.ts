@@ -3,9 +3,9 @@ import { ACCESSOR, CONFIGURABLE, ENUMERABLE, ORDINARY, WRITABLE } from "../../..
 import { realm } from "../bridge.ts";
 import { lineages } from "./classify.ts";
 import { facts, factsOf } from "./facts.ts";
-import { KINDS, type Kind } from "./kinds.ts";
+import { KINDS, type ObjectKind } from "./kinds.ts";
 import { isStackAccessor, keysOf } from "./read.ts";
-import type { Member } from "./segments.ts";
+import type { SegmentMember } from "./segments.ts";
 import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, type Tag } from "./slots.ts";
 
 const PUSH_COUNT = 1_024;
@@ -17,15 +17,15 @@ interface Property {
   set?: unknown;
 }
 
-export interface Parsed {
+export interface ParsedSlots {
   properties: Property[];
   privates: { at: number; count: number }[];
   innerAt: number;
 }
 
 /** Works on slots that still hold addresses, except that a key is then unusable. */
-export function parseSlots(slots: Slots, isFlags: (slot: unknown) => boolean): Parsed {
-  const parsed: Parsed = { properties: [], privates: [], innerAt: 0 };
+export function parseSlots(slots: Slots, isFlags: (slot: unknown) => boolean): ParsedSlots {
+  const parsed: ParsedSlots = { properties: [], privates: [], innerAt: 0 };
   let at = FIRST_PROPERTY;
   while (slots[at] !== END) {
     if (slots[at] === PRIVATE) {
@@ -103,7 +103,7 @@ function writePrototype(object: object, prototype: unknown): void {
 }
 
 /** The quick way for a plain record that has only had values changed and keys added. Returns whether it was one. */
-export function extendRecord(member: Member, before: unknown, slots: Slots): boolean {
+export function extendRecord(member: SegmentMember, before: unknown, slots: Slots): boolean {
   const [shape] = slots;
   if (
     !(before instanceof Shape && shape instanceof Shape) ||
@@ -121,7 +121,7 @@ export function extendRecord(member: Member, before: unknown, slots: Slots): boo
   return true;
 }
 
-export function writeSlots(member: Member, slots: Slots, isNew: boolean): void {
+export function writeSlots(member: SegmentMember, slots: Slots, isNew: boolean): void {
   const [first] = slots;
   const object = member as object;
   if (first instanceof Shape) {
@@ -144,7 +144,7 @@ export function writeSlots(member: Member, slots: Slots, isNew: boolean): void {
       Reflect.apply(Array.prototype.push, array, slots.slice(at, at + PUSH_COUNT));
   } else {
     const name = (first as Tag).name as string;
-    const kind = KINDS[name] as Kind<Member>;
+    const kind = KINDS[name] as ObjectKind<SegmentMember>;
     const { properties, privates, innerAt } = parseSlots(slots, (slot) => typeof slot === "object");
     if (!kind.bare) {
       writePrototype(object, slots[1]);

@@ -1,6 +1,6 @@
 /** Turns a finished execution into what the host is told. */
-import { ACCESSOR, addressOf, isHidden, type View } from "../../../core/state.ts";
-import type { Ending, NameWrite, Observed, Turn } from "../../protocol.ts";
+import { ACCESSOR, addressOf, isHidden, type ReadKind } from "../../../core/state.ts";
+import type { Ending, GuestTurn, NameWrite, Observed } from "../../protocol.ts";
 import { capture, findSpoiled } from "../heap/capture.ts";
 import { encodePrimitive, isMember } from "../heap/encode.ts";
 import { factsOf } from "../heap/facts.ts";
@@ -8,7 +8,7 @@ import { heap } from "../heap/segments.ts";
 import { Boxed } from "../heap/slots.ts";
 import { describeError } from "./errors.ts";
 import { current } from "./execution.ts";
-import { ABSENT, clearNames, type Layer, settleNames } from "./names.ts";
+import { ABSENT, clearNames, type NameLayer, settleNames } from "./names.ts";
 import { clip, preview } from "./preview.ts";
 import { showValue } from "./printing.ts";
 
@@ -18,10 +18,10 @@ const VALUE_CHARS = 100_000;
 
 type Unprinted<T> = T extends unknown ? Omit<T, "output" | "stdout"> : never;
 /** The sandbox process keeps the output, and adds it. */
-export type KernelTurn = Unprinted<Turn>;
+export type KernelTurn = Unprinted<GuestTurn>;
 
 export function observed(): Unprinted<Observed> {
-  const reads: [string, View][] = [];
+  const reads: [string, ReadKind][] = [];
   for (const { name, views } of current.entries.values()) {
     for (const view of views)
       if (!((view === "kind" || view === "assign") && views.has("value"))) reads.push([name, view]);
@@ -42,7 +42,7 @@ function rootOf(value: unknown): unknown {
   return box;
 }
 
-function bindingOf({ key, flags }: Layer, root: unknown): NameWrite {
+function bindingOf({ key, flags }: NameLayer, root: unknown): NameWrite {
   if (flags === ABSENT) return { key };
   if (!isMember(root)) return { key, binding: { flags, json: JSON.stringify(encodePrimitive(root)) } };
   const number = heap.numberOf(root) as number;
@@ -50,7 +50,7 @@ function bindingOf({ key, flags }: Layer, root: unknown): NameWrite {
   return { key, binding: { flags, segment: segment.ref, index: index + number - first } };
 }
 
-async function succeed(layers: Layer[], value: string | undefined): Promise<Ending> {
+async function succeed(layers: NameLayer[], value: string | undefined): Promise<Ending> {
   const roots = layers.map((layer): [string, unknown] => [layer.key.replace(/^\./, ""), rootOf(layer.value)]);
   // Modules come first, or a name that holds one's export would claim the module's objects.
   const ordered = roots.toSorted(([a], [b]) => Number(isHidden(b)) - Number(isHidden(a)));
@@ -82,7 +82,7 @@ async function succeed(layers: Layer[], value: string | undefined): Promise<Endi
 /** What still runs step code: showing the value or the error, which may call getters. Returns the rest of the work. */
 export async function conclude(): Promise<() => Promise<KernelTurn>> {
   let value: string | undefined;
-  let layers: Layer[] = [];
+  let layers: NameLayer[] = [];
   if (!current.halt && !current.failure) {
     if (current.mode === "preview") value = preview(current.result);
     else if (current.result !== undefined && current.mode !== "clone")

@@ -4,17 +4,17 @@ import { ask, stepError } from "../bridge.ts";
 import { loadSegments } from "../heap/restore.ts";
 import { heap, type Segment } from "../heap/segments.ts";
 import { Clock } from "./clock.ts";
-import type { Entry, Layer } from "./names.ts";
-import { Output } from "./output.ts";
+import type { NameEntry, NameLayer } from "./names.ts";
+import { OutputBuffer } from "./output.ts";
 import { peek } from "./preview.ts";
 import { Timers } from "./timers.ts";
 
 /** The step needs something that it cannot be given now. Catching the error that this throws does not undo it. */
 export type Halt = { status: "blocked"; name: string } | { status: "rebuild"; segments: string[]; unreadable?: string };
 
-export class Execution {
+export class GuestExecution {
   readonly mode: StartRequest["mode"];
-  readonly output = new Output();
+  readonly output = new OutputBuffer();
   readonly clock: Clock;
   readonly stopwatch: Clock;
   readonly timers = new Timers();
@@ -24,9 +24,9 @@ export class Execution {
   /** What each segment that a name led to can reach. Undefined where it must be rebuilt. */
   readonly reaches: Map<string, readonly string[] | undefined>;
   /** The names that the step has touched. */
-  readonly entries = new Map<string, Entry>();
+  readonly entries = new Map<string, NameEntry>();
   /** In the order of their last declaration, which is the order in which they claim new objects. */
-  readonly written = new Set<Layer>();
+  readonly written = new Set<NameLayer>();
   /** Module ids by request. Each step asks anew, as it must record each answer that it relies on. */
   readonly resolved = new Map<string, string>();
   readonly #names: Map<string, NameInfo>;
@@ -85,10 +85,10 @@ export class Execution {
   }
 }
 
-export let current: Execution;
+export let current: GuestExecution;
 
-export function begin(request: StartRequest): Execution {
-  current = new Execution(request);
+export function begin(request: StartRequest): GuestExecution {
+  current = new GuestExecution(request);
   return current;
 }
 

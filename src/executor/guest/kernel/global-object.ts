@@ -12,7 +12,7 @@ import {
   FIXED,
   fetch,
   has,
-  type Layer,
+  type NameLayer,
   read,
   store,
   storeThroughSetter,
@@ -37,7 +37,7 @@ function nameOf(key: string | symbol): string | undefined {
   return registered === undefined ? undefined : `Symbol.for(${registered})`;
 }
 
-function property(key: string | symbol, withValue: boolean): Layer | undefined {
+function property(key: string | symbol, withValue: boolean): NameLayer | undefined {
   const name = nameOf(key);
   if (name === undefined) return undefined;
   const entry = entryOf(name);
@@ -63,7 +63,7 @@ export function needProperty(name: string): unknown {
   return valueIn(layer);
 }
 
-function descriptorOf({ flags, value }: Layer): PropertyDescriptor {
+function descriptorOf({ flags, value }: NameLayer): PropertyDescriptor {
   // A proxy may not report a property as fixed that its target lacks.
   const shared = { enumerable: !!(flags & ENUMERABLE), configurable: true };
   if (!(flags & ACCESSOR)) return { ...shared, value, writable: !!(flags & WRITABLE) };
@@ -81,7 +81,7 @@ export const globalTraps: ProxyHandler<object> = {
     const entry = entryOf(nameOf(key) ?? "globalThis");
     entry.blocked = false;
     const flags = property(key, false)?.flags ?? ORDINARY;
-    return flags & WRITABLE ? define(key, flags, value) : storeThroughSetter(property(key, true) as Layer, value);
+    return flags & WRITABLE ? define(key, flags, value) : storeThroughSetter(property(key, true) as NameLayer, value);
   },
   getOwnPropertyDescriptor(_, key) {
     const layer = property(key, true);

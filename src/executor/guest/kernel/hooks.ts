@@ -4,7 +4,7 @@ import { ask, stepError } from "../bridge.ts";
 import { isBuiltin } from "../heap/builtins.ts";
 import { reveal } from "../heap/closures.ts";
 import { codeTable } from "../heap/code-table.ts";
-import type { Kernel } from "../realm-api.ts";
+import type { KernelApi } from "../realm-api.ts";
 import { formatStack, scrubError } from "./errors.ts";
 import { current } from "./execution.ts";
 import { fallbackTraps, globalTraps, needProperty } from "./global-object.ts";
@@ -16,7 +16,7 @@ import { callConsole, formatValues, inspect, isProxy, write } from "./printing.t
 
 const RANDOM_BYTES = 1 << 24;
 
-export const hooks: Kernel = {
+export const hooks: KernelApi = {
   names: { load, assign, store, update, declare, hoist, remove, needProperty },
   globalTraps,
   fallbackTraps,

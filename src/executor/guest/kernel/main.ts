@@ -1,12 +1,12 @@
 /** The kernel's entry points. The sandbox process calls them one at a time, and microtasks run to the end after each. */
 import type { StepError } from "../../../core/report.ts";
-import type { Unit } from "../../code.ts";
-import type { StartRequest, Wake } from "../../protocol.ts";
+import type { CompiledUnit } from "../../code.ts";
+import type { StartRequest, WakeEvent } from "../../protocol.ts";
 import { ask, connectHost, connectRealm, type HostReference, isObject, realm, stepError } from "../bridge.ts";
 import { adoptBuiltins } from "../heap/builtins.ts";
 import { codeTable } from "../heap/code-table.ts";
 import { caution } from "../heap/facts.ts";
-import type { Kernel, Realm } from "../realm-api.ts";
+import type { KernelApi, Realm } from "../realm-api.ts";
 import { conclude, type KernelTurn, observed } from "./ending.ts";
 import { begin, current } from "./execution.ts";
 import { hooks } from "./hooks.ts";
@@ -14,7 +14,7 @@ import { guardConstants } from "./names.ts";
 import { peek } from "./preview.ts";
 
 /** A failure that the sandbox process saw: the step did not compile, or left a rejection unhandled. */
-export type Failure = Pick<StepError, "name" | "message" | "stack">;
+export type ProcessFailure = Pick<StepError, "name" | "message" | "stack">;
 
 /** What one entry point leaves for the next. */
 const pending: {
@@ -26,7 +26,7 @@ const pending: {
   finish?: () => Promise<KernelTurn>;
 } = {};
 
-function fail({ name, message, stack }: Failure): void {
+function fail({ name, message, stack }: ProcessFailure): void {
   current.failure ??= { error: { name, message, stack } };
 }
 
@@ -39,7 +39,7 @@ function guarded(run: () => void): void {
 }
 
 export function boot(
-  install: (kernel: Kernel) => Realm,
+  install: (kernel: KernelApi) => Realm,
   answer: HostReference,
   answerNow: HostReference,
   write: HostReference,
@@ -59,11 +59,11 @@ export function boot(
 }
 
 /** `start` and `wake` only take their arguments. `proceed` does the work. */
-export function start(request: StartRequest, compiled: Unit | Failure): void {
+export function start(request: StartRequest, compiled: CompiledUnit | ProcessFailure): void {
   pending.work = (): void => runStep(request, compiled);
 }
 
-export function wake(event: Wake): void {
+export function wake(event: WakeEvent): void {
   pending.work = (): void => deliver(event);
 }
 
@@ -73,7 +73,7 @@ export function proceed(): void {
   work?.();
 }
 
-function runStep(request: StartRequest, compiled: Unit | Failure): void {
+function runStep(request: StartRequest, compiled: CompiledUnit | ProcessFailure): void {
   const execution = begin(request);
   pending.finish = undefined;
   realm.beginStep();
@@ -95,7 +95,7 @@ function runStep(request: StartRequest, compiled: Unit | Failure): void {
   });
 }
 
-function deliver(event: Wake): void {
+function deliver(event: WakeEvent): void {
   current.timers.now = event.now;
   guarded(() => {
     if (event.type === "timer") current.timers.fireNext();
@@ -108,7 +108,7 @@ function deliver(event: Wake): void {
 }
 
 /** Says what the step waits for, or ends it. */
-export async function settle(failure: Failure | undefined): Promise<KernelTurn | "value"> {
+export async function settle(failure: ProcessFailure | undefined): Promise<KernelTurn | "value"> {
   if (failure) fail(failure);
   const { timers, calls, settled } = current;
   if (!current.halt && !current.failure) {

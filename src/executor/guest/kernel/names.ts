@@ -16,7 +16,7 @@ import {
   flagsOf,
   ORDINARY,
   propertyKey,
-  type View,
+  type ReadKind,
   WRITABLE,
 } from "../../../core/state.ts";
 import { flagOf, isReserved } from "../../code.ts";
@@ -36,7 +36,7 @@ export const FIXED = new Set(["undefined", "NaN", "Infinity", "eval"]);
 const DECLARED = WRITABLE | ENUMERABLE;
 const FLAGS: Record<DeclarationKind, number> = { var: DECLARED, let: WRITABLE, const: 0, live: ACCESSOR };
 
-export interface Layer {
+export interface NameLayer {
   readonly key: string;
   /** Undefined for a name that no step has bound, which may still be a built-in. */
   readonly stored: Binding | undefined;
@@ -46,14 +46,14 @@ export interface Layer {
   written: boolean;
 }
 
-export interface Entry {
+export interface NameEntry {
   readonly name: string;
-  readonly lexical: Layer;
-  readonly property: Layer;
-  readonly views: Set<View>;
+  readonly lexical: NameLayer;
+  readonly property: NameLayer;
+  readonly views: Set<ReadKind>;
   blocked: boolean;
   /** The layer whose value is on the real global object. */
-  installed?: Layer;
+  installed?: NameLayer;
   /** The step declares it with `var`, and has not touched it yet. */
   hoisted?: boolean;
 }
@@ -63,12 +63,12 @@ export function builtinFlags(name: string): number {
   return name in realm.globals || Object.hasOwn(LAZY_GLOBALS, name) ? WRITABLE | CONFIGURABLE : ABSENT;
 }
 
-function layerOf(key: string, stored: Binding | undefined, builtin: number): Layer {
+function layerOf(key: string, stored: Binding | undefined, builtin: number): NameLayer {
   const flags = stored === undefined ? builtin : stored === DELETED ? ABSENT : flagsOf(stored);
   return { key, stored, flags, value: undefined, known: false, written: false };
 }
 
-export function entryOf(name: string): Entry {
+export function entryOf(name: string): NameEntry {
   let entry = current.entries.get(name);
   if (!entry) {
     const { lexical, property, blocked = false } = current.describe(name);
@@ -84,10 +84,10 @@ export function entryOf(name: string): Entry {
   return entry;
 }
 
-const activeLayer = (entry: Entry): Layer => (entry.lexical.flags === ABSENT ? entry.property : entry.lexical);
+const activeLayer = (entry: NameEntry): NameLayer => (entry.lexical.flags === ABSENT ? entry.property : entry.lexical);
 
 /** Records a look at the variable, unless the step's own write decides what it sees. */
-function look(entry: Entry, view: View): Layer {
+function look(entry: NameEntry, view: ReadKind): NameLayer {
   const layer = activeLayer(entry);
   if (!layer.written) entry.views.add(entry.lexical.written ? (view === "value" ? "property" : "property-kind") : view);
   // Its own write to the property is seen only as long as no earlier step hides that.
@@ -95,7 +95,7 @@ function look(entry: Entry, view: View): Layer {
   return layer;
 }
 
-export function write(entry: Entry, layer: Layer, flags: number, value: unknown): void {
+export function write(entry: NameEntry, layer: NameLayer, flags: number, value: unknown): void {
   pull(entry);
   Object.assign(layer, { flags, value, known: true, written: true });
   current.written.delete(layer);
@@ -105,7 +105,7 @@ export function write(entry: Entry, layer: Layer, flags: number, value: unknown)
 }
 
 /** Takes in what the step has assigned to the plain property. */
-function pull({ name, installed: layer }: Entry): void {
+function pull({ name, installed: layer }: NameEntry): void {
   if (!layer || layer.flags & ACCESSOR) return;
   const value = realm.real.get(name);
   if (Object.is(value, layer.value)) return;
@@ -113,7 +113,7 @@ function pull({ name, installed: layer }: Entry): void {
   current.written.add(layer);
 }
 
-function install(entry: Entry): void {
+function install(entry: NameEntry): void {
   const { name } = entry;
   const layer = activeLayer(entry);
   if (FIXED.has(name) || name.startsWith("@") || isReserved(name)) return;
@@ -137,7 +137,7 @@ export function guardConstants(): void {
 }
 
 /** Loads a layer's value. Returns false if the name is blocked, unless the step `insists`, which then stops it. */
-export function fetch(entry: Entry, layer: Layer, insists: boolean): boolean {
+export function fetch(entry: NameEntry, layer: NameLayer, insists: boolean): boolean {
   if (entry.blocked) return insists && current.stop({ status: "blocked", name: entry.name });
   if (layer.known || layer.flags === ABSENT) {
     pull(entry);
@@ -166,14 +166,14 @@ export function fetch(entry: Entry, layer: Layer, insists: boolean): boolean {
   return true;
 }
 
-export function valueIn({ flags, value }: Layer): unknown {
+export function valueIn({ flags, value }: NameLayer): unknown {
   if (flags === ABSENT) return undefined;
   if (!(flags & ACCESSOR)) return value;
   const { get } = value as PropertyDescriptor;
   return get && Reflect.apply(get, realm.globals.globalThis, []);
 }
 
-function bring(entry: Entry, insists: boolean): Layer | undefined {
+function bring(entry: NameEntry, insists: boolean): NameLayer | undefined {
   const layer = activeLayer(entry);
   if (!fetch(entry, layer, insists)) return undefined;
   look(entry, "value");
@@ -190,7 +190,7 @@ export function load(name: string): void {
 }
 
 export function read(name: string): unknown {
-  return valueIn(bring(entryOf(name), true) as Layer);
+  return valueIn(bring(entryOf(name), true) as NameLayer);
 }
 
 /** V8 asks this before it reads, so it must not call a name absent that a failed step should have made. */
@@ -241,7 +241,7 @@ export function store(name: string, value: unknown, strict: boolean): boolean {
   return storeThroughSetter(activeLayer(entryOf(name)), value);
 }
 
-export function storeThroughSetter(layer: Layer, value: unknown): boolean {
+export function storeThroughSetter(layer: NameLayer, value: unknown): boolean {
   const setter = layer.flags & ACCESSOR ? (layer.value as PropertyDescriptor).set : undefined;
   if (setter) Reflect.apply(setter, realm.globals.globalThis, [value]);
   return !!setter || !!(layer.flags & WRITABLE);
@@ -274,7 +274,7 @@ export function writeHidden(name: string, value: unknown): void {
 }
 
 /** The layers that the step wrote. It may stop the step, if an untouched `var` takes over a value that cannot be loaded. */
-export function settleNames(): Layer[] {
+export function settleNames(): NameLayer[] {
   for (const entry of current.entries.values()) {
     if (entry.hoisted && (look(entry, "kind") === entry.lexical || entry.property.flags === ABSENT)) {
       entry.blocked = false;

@@ -5,7 +5,7 @@ import { fixName, noteClass, noteHomes } from "../heap/closures.ts";
 import { noteCleared, noteDeleted } from "../heap/collections.ts";
 import { facts, factsOf } from "../heap/facts.ts";
 import { noteConstructed, noteReparented, noteStamped, suspect, targetOf } from "../heap/origins.ts";
-import type { Kernel } from "../realm-api.ts";
+import type { KernelApi } from "../realm-api.ts";
 
 function intlArguments(parts: ArrayLike<unknown>): unknown[] | undefined {
   const [name, locales, options] = listOf(parts) as [string, string | string[], Record<string, unknown>];
@@ -15,7 +15,7 @@ function intlArguments(parts: ArrayLike<unknown>): unknown[] | undefined {
   return [name, JSON.stringify([typeof locales === "string" ? locales : listOf(locales), Object.fromEntries(given)])];
 }
 
-export const notes: Kernel["notes"] = {
+export const notes: KernelApi["notes"] = {
   redefined(given) {
     // What is done to a proxy without a trap is done to its target, and no wrapper sees that.
     const object = targetOf(given);

@@ -7,7 +7,7 @@ const BACKLOG_CHARS = 1 << 18;
 const MESSAGE_COST = 256;
 
 /** Sends each write out of the isolate at once: nothing can be fetched from a step that is killed in a loop. */
-export class Output {
+export class OutputBuffer {
   #backlog = 0;
   /** Writes that wait behind a place that is not filled yet. */
   readonly #queue: { text?: string }[] = [];

@@ -1,8 +1,8 @@
 /** The clock and random numbers, which are recorded, so that a step can be given the same values again. */
-import type { AnyFunction, Kernel } from "../realm-api.ts";
+import type { AnyFunction, KernelApi } from "../realm-api.ts";
 import { apply, construct, define, native, realGlobal, replaceConstructor } from "./natives.ts";
 
-export function installClock({ now: read }: Kernel): void {
+export function installClock({ now: read }: KernelApi): void {
   const NativeDate = native.Date;
   const toText = NativeDate.prototype.toString;
   const wrapper = function (...args: unknown[]): unknown {
@@ -16,7 +16,7 @@ export function installClock({ now: read }: Kernel): void {
 }
 
 /** xoshiro128**, kept in this realm so that V8 can inline it. Returns what makes it take the next step's seed. */
-export function installRandom(kernel: Kernel): () => void {
+export function installRandom(kernel: KernelApi): () => void {
   const { imul } = Math;
   const { parseInt: parse } = native;
   const { slice } = String.prototype;

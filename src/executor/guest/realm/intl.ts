@@ -1,4 +1,4 @@
-import type { AnyFunction, Kernel } from "../realm-api.ts";
+import type { AnyFunction, KernelApi } from "../realm-api.ts";
 import { apply, bind, construct, get, native, replaceConstructor, wrap } from "./natives.ts";
 
 const BOUND_METHODS = { __proto__: null, NumberFormat: "format", DateTimeFormat: "format", Collator: "compare" };
@@ -8,7 +8,7 @@ export const intlMethods = new WeakMap<object, AnyFunction>();
 
 /** Keeps each Intl object's arguments, as `resolvedOptions` does not always lead back to the same formatter. */
 export function watchIntl(
-  kernel: Kernel,
+  kernel: KernelApi,
   hidden: Record<string, object>,
 ): Record<string, new (...args: unknown[]) => object> {
   const { notes } = kernel;
@@ -47,7 +47,7 @@ export function watchIntl(
 }
 
 /** `format` and `compare` are getters of native bound functions, which could not be stored. This returns one to bind instead. */
-function unbindMethod({ now }: Kernel, name: "NumberFormat" | "DateTimeFormat" | "Collator"): AnyFunction {
+function unbindMethod({ now }: KernelApi, name: "NumberFormat" | "DateTimeFormat" | "Collator"): AnyFunction {
   const { prototype } = Intl[name];
   const key = BOUND_METHODS[name];
   const getter = Object.getOwnPropertyDescriptor(prototype, key)?.get as AnyFunction;

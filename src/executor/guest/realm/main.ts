@@ -1,6 +1,6 @@
 /** Prepares the realm in which steps run. The script that holds this first declares `$esg` and `$esg_keyed`. */
 import { ANY_KEY } from "../../code.ts";
-import type { AnyFunction, Kernel, Realm } from "../realm-api.ts";
+import type { AnyFunction, KernelApi, Realm } from "../realm-api.ts";
 import { installClock, installRandom } from "./chance.ts";
 import { intlMethods, watchIntl } from "./intl.ts";
 import { guardLastMatch } from "./last-match.ts";
@@ -75,7 +75,7 @@ function refuseAssignment(): never {
   throw new native.TypeError("Assignment to constant variable.");
 }
 
-export function install(kernel: Kernel): Realm {
+export function install(kernel: KernelApi): Realm {
   const hidden = findHiddenPrototypes();
   const { captureStackTrace } = Error;
   const stackGetter = Reflect.getOwnPropertyDescriptor(new Error(), "stack")?.get as AnyFunction;

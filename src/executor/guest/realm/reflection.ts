@@ -1,5 +1,5 @@
 /** Wraps the built-ins that make state which properties do not show, so that the kernel hears of it. */
-import type { AnyFunction, Kernel } from "../realm-api.ts";
+import type { AnyFunction, KernelApi } from "../realm-api.ts";
 import {
   apply,
   construct,
@@ -12,7 +12,7 @@ import {
   wrap,
 } from "./natives.ts";
 
-export function watchReflection({ notes }: Kernel): void {
+export function watchReflection({ notes }: KernelApi): void {
   const redefinesArgument = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
     notes.redefined(args[0]);
     return apply(original, self, args);
@@ -73,7 +73,7 @@ export function watchKeys(note: () => void): void {
 }
 
 /** Without `wrap`, whose one body for all methods V8 could not inline in a cache's hot loop. */
-export function watchCollections({ notes: { deleted, cleared } }: Kernel): void {
+export function watchCollections({ notes: { deleted, cleared } }: KernelApi): void {
   for (const { prototype } of [Map, Set]) {
     const { delete: remove, clear } = prototype;
     const methods = {
@@ -90,7 +90,7 @@ export function watchCollections({ notes: { deleted, cleared } }: Kernel): void 
   }
 }
 
-export function watchHiddenState({ notes }: Kernel): void {
+export function watchHiddenState({ notes }: KernelApi): void {
   wrap(Function.prototype, "bind", (original, self, args) => {
     const bound = apply(original, self, args);
     notes.madeFrom(bound, "bound", [self, args]);
@@ -139,7 +139,7 @@ export function watchHiddenState({ notes }: Kernel): void {
 }
 
 /** Functions made from text go through the compiler like any other, and every function shows the text that the user wrote. */
-export function watchFunctions(kernel: Kernel): void {
+export function watchFunctions(kernel: KernelApi): void {
   const nativeText = Function.prototype.toString;
   const samples = [
     (): void => {},

@@ -1,13 +1,13 @@
 /** `$esg`: what compiled code calls. The hot paths are here, in the step's realm, where V8 can inline them. */
 import { ANY_KEY, NAME_KEY } from "../../code.ts";
-import type { AnyFunction, Cell, ClassHooks, Kernel } from "../realm-api.ts";
+import type { AnyFunction, ClassHooks, ClosureCell, KernelApi } from "../realm-api.ts";
 import { defineProperty, getPrototypeOf, native, realGlobal } from "./natives.ts";
 
 declare const $esg: object;
 declare let $esg_keyed: number;
 
 /** A variable of a closure that was restored. */
-export class StoredCell implements Cell {
+export class StoredCell implements ClosureCell {
   $esg: unknown;
   $esg_get(): unknown {
     return this.$esg;
@@ -15,7 +15,7 @@ export class StoredCell implements Cell {
 }
 
 /** A variable that still lives in its function's own scope. */
-class LiveCell implements Cell {
+class LiveCell implements ClosureCell {
   readonly $esg_get: () => unknown;
   readonly #set: (value: unknown) => void;
   constructor(get: () => unknown, set: (value: unknown) => void) {
@@ -30,7 +30,7 @@ class LiveCell implements Cell {
   }
 }
 
-export function installRuntime(kernel: Kernel, global: object, hidden: Record<string, object>): void {
+export function installRuntime(kernel: KernelApi, global: object, hidden: Record<string, object>): void {
   const { names, notes } = kernel;
   const { freeze } = Object;
   hidden.meta = freeze({ url: "file:///", dirname: "." });
@@ -85,7 +85,7 @@ export function installRuntime(kernel: Kernel, global: object, hidden: Record<st
       return freeze(strings);
     },
     reveal: kernel.reveal,
-    cell(get: () => unknown, set: (value: unknown) => void): Cell {
+    cell(get: () => unknown, set: (value: unknown) => void): ClosureCell {
       const cell = new LiveCell(get, set);
       notes.cell(cell);
       return cell;

@@ -1,10 +1,10 @@
 /** The globals that a bare isolate lacks and that every step has: console, timers and require. */
 import { CONSOLE_METHODS } from "../console/methods.ts";
 import type { HostApi } from "../host-api.ts";
-import type { AnyFunction, Kernel } from "../realm-api.ts";
+import type { AnyFunction, KernelApi } from "../realm-api.ts";
 import { apply, define, native, promiseThen, realGlobal } from "./natives.ts";
 
-export function installServices(kernel: Kernel, hidden: Record<string, object>): void {
+export function installServices(kernel: KernelApi, hidden: Record<string, object>): void {
   const { timers } = kernel;
   const { Promise: NativePromise, TypeError: NativeTypeError } = native;
 

@@ -77,7 +77,7 @@ export function register(program: Command): void {
   command("verify", "run from scratch on the recorded effects, and compare with the stored results").action(
     async (flags: CommonOptions) => {
       await using opened = await open(flags);
-      const progress = new (await import("../../common/progress.ts")).Progress();
+      const progress = new (await import("../../common/progress.ts")).ProgressLine();
       const verification = await opened.workspace
         .verify({ signal: interruptSignal(), onEvent: flags.json ? undefined : (event) => progress.follow(event) })
         .finally(() => progress.stop());

@@ -90,8 +90,8 @@ async function install({ name, displayName, prefix, json, ...flags }: InstallOpt
 
 async function start(connectionFile: string, flags: CommonOptions): Promise<void> {
   const connection = (await import("../../jupyter/connection.ts")).readConnection(connectionFile);
-  const { Kernel } = await import("../../jupyter/kernel.ts");
-  const kernel = await Kernel.open(connection, (path) => resolveFor(path, flags), process.env.JPY_SESSION_NAME);
+  const { JupyterKernel } = await import("../../jupyter/kernel.ts");
+  const kernel = await JupyterKernel.open(connection, (path) => resolveFor(path, flags), process.env.JPY_SESSION_NAME);
   process.on("SIGINT", () => kernel.interrupt()).once("SIGTERM", () => kernel.stop());
   // Jupyter sets this if the kernel should not outlive it.
   const parent = process.env.JPY_PARENT_PID ? process.ppid : undefined;
