@@ -4,7 +4,7 @@ import { onTestFinished, test } from "vitest";
 import { copyWorkspace } from "../../src/store/copy.ts";
 import { openStore } from "../../src/store/open.ts";
 import { folder } from "../support/effects.ts";
-import { checkUpgrade, RELEASED_STORE } from "../support/effects-ledger-migration.ts";
+import { checkUpgrade, RELEASED_STORE } from "../support/released-store.ts";
 import { startPostgres } from "./support/postgres.ts";
 
 test("the documents of a released workspace repeat none of their calls on PostgreSQL", async () => {

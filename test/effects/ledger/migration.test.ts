@@ -2,7 +2,7 @@ import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "vitest";
 import { folder } from "../../support/effects.ts";
-import { checkUpgrade, RELEASED_STORE } from "../../support/effects-ledger-migration.ts";
+import { checkUpgrade, RELEASED_STORE } from "../../support/released-store.ts";
 
 test.each([
   { name: "as it is", edit: undefined },

@@ -1,4 +1,4 @@
-/** The program in fixtures/journal-1.db, which release 0.1.0 stored, and the service that it called. */
+/** The program in test/effects/ledger/fixtures/journal-1.db, which release 0.1.0 stored, and the service that it called. */
 import { createServer } from "node:http";
 
 /** The stored hash of a request covers its URL, so the port is fixed. */

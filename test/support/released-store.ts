@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { codesIn, open, stepOf } from "./effects.ts";
-import { DROPPED, STEPS, startWorld } from "./effects-ledger-released.ts";
+import { DROPPED, STEPS, startWorld } from "./released-program.ts";
 
 export const RELEASED_STORE = new URL("../effects/ledger/fixtures/journal-1.db", import.meta.url);
 
