@@ -92,8 +92,11 @@ export interface CallRecord extends Omit<CallFacts, "idempotent" | "needsApprova
   readonly repeats?: string;
   /** A repeat has taken its place. */
   readonly superseded?: boolean;
-  /** A person has seen that it is dropped, so it causes no more holds. */
-  readonly excused?: boolean;
+  /**
+   * A person has seen that it is dropped, so it holds no other call. It still holds one of its own shape, which may be
+   * itself come back, unless that is what the person allowed: the allowed call then guards the shape.
+   */
+  readonly excused?: "others" | "all";
   /** An edit of its step has put another call to the same target in its place. */
   readonly overtaken?: boolean;
   /** For a `write`: nothing has been written to its resource since, but the writes that follow it in the program. */

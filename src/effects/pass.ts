@@ -77,7 +77,7 @@ export class EffectsPass implements Pass {
       if (run.news.has(record)) this.files.noteNewInput();
       const after = progress.contextOf(record);
       if (!passTapedCall(site, basis) || run.settings.trial || !changesOutside(record.effect)) continue;
-      if (!site.isBelowFailure && isOutdated(record, after, run)) this.#outdated.push(record);
+      if (!site.isBelowFailure && isOutdated(record, after, run, progress)) this.#outdated.push(record);
       noteUse(world.ledger, record, step, site.isBelowFailure ? record.after : after);
     }
     if (usesFiles(tape)) await this.files.reuse(step, tape, outcome);

@@ -31,6 +31,8 @@ export class RunState {
   /** The calls that were attempted, and the resources that this changed. */
   readonly attempted = new Set<CallRecord>();
   readonly changedResources = new Set<string>();
+  /** The first of them that changed something. What lies below it has a new past. */
+  firstWrite: CallRecord | undefined;
   /** The reads that gave another answer than before. */
   readonly news = new Set<CallRecord>();
   /** By step key: the errors that its abandoned tries were given, which its next try is given in place of new attempts. */

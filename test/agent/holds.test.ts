@@ -176,7 +176,7 @@ test("a call below a failed step is told to the model, and is made once the step
   const script = [add("check", "1"), edit("throw new Error('No')"), add("a", 'await tools.mail("ann")')];
   const model = scriptedModel([...script, edit("2"), add("a", 'await tools.mail("ann")'), "Sent."]);
   const result = await new AgentHarness({ workspace, model }).run("Mail.");
-  expect(resultsIn(result)[2]).toMatch(/after-failure.*Mend or remove/s);
+  expect(resultsIn(result)[2]).toMatch(/after-failure.*that step succeeds or is removed/s);
   expect([result.status, done]).toEqual(["done", ["mail ann"]]);
 });
 

@@ -42,18 +42,18 @@ function listsOf(record: CallRecord): string[] {
   if (record.key !== undefined) names.push(lists.keyed(record.key));
   if (record.standing) names.push(lists.standing(record.resource));
   if (state === "unknown") names.push(lists.unknown(record.identity), lists.allUnknown);
-  if (state === "failed" || record.excused) return names;
-  if (state === "done") names.push(lists.made(run));
+  if (state === "failed" || record.excused === "all") return names;
+  if (state === "done" && !record.excused) names.push(lists.made(run));
   if (!isAction(effect)) return names;
   const add = (trait: RivalTrait, value: string): unknown =>
     names.push(lists.rivals(state === "new" ? "waiting" : state, trait, value, run));
   if (record.readings) add("target", target);
   if (record.readings) add("ownTarget", `${record.stepKey} ${target}`);
+  if (likeness) add("shape", likeness.shape);
+  if (record.excused) return names;
   if (effect === "once") add("once", target);
   if (effect === "once" && record.key === undefined) add("keyless", target);
-  if (!likeness) return names;
-  add("shape", likeness.shape);
-  if (!record.followsRandom) return names;
+  if (!likeness || !record.followsRandom) return names;
   add("looseShape", likeness.looseShape);
   for (const token of likeness.tokens) add("token", token);
   return names;

@@ -107,13 +107,15 @@ export function excuseCauses(ledger: Ledger, record: CallRecord, isInProgram: Pr
   const { index } = ledger;
   const { effect, target, likeness, run } = record;
   if (record.cause === undefined) return;
-  const causes = (["done", "unknown"] as const).flatMap((scope) => {
-    if (effect === "once") return index.list(lists.rivals(scope, record.key ? "keyless" : "once", target, run));
-    return likeness ? index.list(lists.rivals(scope, "shape", likeness.shape, run)) : [];
-  });
-  for (const cause of [...causes, index.records.get(record.cause)])
-    if (cause && cause !== record && (cause.state === "unknown" || !isInProgram(cause)))
-      ledger.update(cause, { excused: true });
+  const rivals = (["done", "unknown"] as const).flatMap((scope) => [
+    ...(effect === "once" ? index.list(lists.rivals(scope, record.key ? "keyless" : "once", target, run)) : []),
+    ...(likeness ? index.list(lists.rivals(scope, "shape", likeness.shape, run)) : []),
+  ]);
+  for (const cause of [...rivals, index.records.get(record.cause)]) {
+    if (!cause || cause.id === record.id || (cause.state !== "unknown" && isInProgram(cause))) continue;
+    const isAlike = cause.likeness === undefined || cause.likeness.shape === likeness?.shape;
+    ledger.update(cause, { excused: isAlike && !cause.former ? "all" : (cause.excused ?? "others") });
+  }
 }
 
 function checkWaiting(record: CallRecord, verb: string): void {

@@ -42,6 +42,7 @@ export class CallsInFlight {
       run.warnings.add(`The outcome of ${record.description} in ${step.id} was unknown, and it was made again.`);
     run.attempted.add(record);
     if (writes) run.changedResources.add(record.resource);
+    if (writes) run.firstWrite ??= record;
     const writesBefore = this.#writes.length;
     const settle = async (): CallInFlight["answer"] => {
       const outcome = await attempt.perform();

@@ -95,7 +95,8 @@ export function findDoubt(call: CallFacts, { record, replaces }: AttemptMatch, s
     const trait = call.key === undefined ? "once" : "keyless";
     const dropped =
       progress.firstUnclaimed(lists.rivals("done", trait, call.target, site.run)) ??
-      findDropped("unknown", trait, call.target, site);
+      findDropped("unknown", trait, call.target, site) ??
+      (call.key === undefined ? findAlike(call, ["done", "unknown"], site) : undefined);
     if (dropped) return { code: "once-refused", kind: "dropped", cause: dropped };
   } else {
     const alike = findAlike(call, ["done", "unknown"], site) ?? findFormer(call, site);

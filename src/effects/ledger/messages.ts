@@ -58,7 +58,7 @@ export function describeHold(
 export function describeFailureHold(what: string, failedStep: string | undefined): string {
   return failedStep === undefined
     ? `${what} waits until its own step is run.`
-    : `${what} waits, as Node would have stopped at ${failedStep}. Mend or remove that step.`;
+    : `${what} waits, as Node would have stopped at ${failedStep}. It goes on once that step succeeds or is removed.`;
 }
 
 export function describeDenial({ description, denial }: CallRecord): string {

@@ -88,10 +88,10 @@ export class CallReplies {
   }
 
   #fromRecord(judged: JudgedCall, basis: CallBasis, { answers, origin }: ReplyContext): StartedCall {
-    const { world, run, step, filePass, isBelowFailure } = this.#setting;
+    const { world, run, step, filePass, progress, isBelowFailure } = this.#setting;
     const { call, record, after, isFirstClaim } = judged;
     basis.changes = record.changes;
-    basis.outdated = (isFirstClaim && !isBelowFailure && isOutdated(record, after, run)) || undefined;
+    basis.outdated = (isFirstClaim && !isBelowFailure && isOutdated(record, after, run, progress)) || undefined;
     if (run.news.has(record)) filePass.noteNewInput();
     // A read that is kept for an action's sake is still the old tool's answer.
     const declared = { ...declarationOf(call), version: (record.pinned && record.version) || call.version };

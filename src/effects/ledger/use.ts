@@ -3,11 +3,17 @@ import type { Step } from "../../core/step.ts";
 import { type CallRecord, isAction } from "../call-record.ts";
 import { codeHashOf, type RunState } from "../run.ts";
 import type { Ledger } from "./ledger.ts";
+import type { LedgerProgress } from "./progress.ts";
 
 /** Whether a clean run would have made this action in another world: after a new call, or with other files written. */
-export function isOutdated(record: CallRecord, after: string | undefined, run: RunState): boolean {
+export function isOutdated(
+  record: CallRecord,
+  after: string | undefined,
+  run: RunState,
+  progress: LedgerProgress,
+): boolean {
   if (record.effect !== "action" || run.isFresh(record)) return false;
-  return run.changedResources.size > 0 || (record.after ?? after) !== after;
+  return (run.firstWrite !== undefined && progress.hasPassed(run.firstWrite)) || (record.after ?? after) !== after;
 }
 
 /** The call is this step's from now on, and is no longer dropped. */

@@ -93,7 +93,7 @@ test.each([
   [
     "an action like an excused one",
     action(stamped(1.8e12)),
-    { ledger: [action(stamped(1.7e12), { excused: true })] },
+    { ledger: [action(stamped(1.7e12), { excused: "all" })] },
     "made",
   ],
   [
@@ -103,6 +103,18 @@ test.each([
     "overtaken",
   ],
   ["the same, in another step", action(1), { ledger: [action(1, { overtaken: true })] }, "recorded"],
+  [
+    "an action like one that was excused for another's sake",
+    action(stamped(1.8e12)),
+    { ledger: [action(stamped(1.7e12), { excused: "others" })] },
+    "maybe-repeat",
+  ],
+  [
+    "a once call like such a one",
+    once(stamped(1.8e12)),
+    { ledger: [once(stamped(1.7e12), { excused: "others" })] },
+    "once-refused",
+  ],
   ["a new once call after the others", once(2), { above: [once(1)] }, "made"],
   ["a new once call while one is dropped", once(2), { ledger: [once(1)] }, "once-refused"],
   ["the same, in spite of again", once(2), { ledger: [once(1)], again: true }, "once-refused"],
