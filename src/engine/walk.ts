@@ -315,7 +315,8 @@ export class Walk {
         this.#interrupted = { stdout: executed.stdout };
         throw new Interrupted();
       } catch (error) {
-        runner.reset();
+        // A step that was stopped at a call has been rolled back. Any other leaves changes that no record names.
+        if (!(error instanceof GoingBack && executed.ending.status === "going-back")) runner.reset();
         throw error;
       } finally {
         done?.();

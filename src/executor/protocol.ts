@@ -41,13 +41,17 @@ export interface StartRequest {
   outputChars: number;
 }
 
-/** `now` is the step's virtual time in microseconds. */
-export type WakeEvent = { now: number } & ({ type: "timer" } | { type: "answer"; id: number; answer: string });
+/** `now` is the step's virtual time in microseconds. "stop" ends the step without running any more of its code. */
+export type WakeEvent = { now: number } & (
+  | { type: "timer" }
+  | { type: "stop" }
+  | { type: "answer"; id: number; answer: string }
+);
 
 export type SandboxRequest =
   | { type: "start"; start: StartRequest; next?: string; reset: boolean; memoryMb: number; timeoutMs: number }
   | { type: "wake"; wake: WakeEvent; timeoutMs: number }
-  /** Ends a step that is waiting, and runs none of its code: its time is up, or a call is held. */
+  /** The deadline has passed while the step was waiting. */
   | { type: "stop" };
 
 /** Asked of the host while the step stands still. */
@@ -116,6 +120,7 @@ export type Ending =
   /** `spoiled` segments no longer hold the version that was loaded. */
   | { status: "peeked"; value?: string; clone?: [unknown]; spoiled: string[] }
   | { status: "failed"; error: StepError; spoiled: string[]; thrownAt?: number }
+  | { status: "stopped"; spoiled: string[] }
   | { status: "blocked"; name: string; spoiled: string[] }
   /** `segments` must be rebuilt first. `unreadable` says why loading them failed, if it did, which spoils the whole heap. */
   | { status: "rebuild"; segments: string[]; unreadable?: string; spoiled: string[] }

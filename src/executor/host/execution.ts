@@ -57,6 +57,7 @@ const STORING_MS = 300_000;
 const LOADING_MS = 60_000;
 /** The file operations that cannot change what a tool would find on disk. */
 const LOOKS = /^\{"op":"(?:read|exists|access|realpath|stat|modified|list)"/;
+const STOP = { type: "stop", now: 0 } as const;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Restoring values is esg's work, so a step is given this much more time for it. */
@@ -137,7 +138,7 @@ export class Execution {
     this.#print(turn.output);
     if (turn.type === "ended") {
       const { reads, footprint, stdout, clock, stopwatch, ownMs } = turn;
-      const ending = this.#stop ?? turn.ending;
+      const ending = this.#stop && turn.ending.status === "stopped" ? { ...turn.ending, ...this.#stop } : turn.ending;
       if (ending.status === "memory") return this.#abandon(ending);
       // The next step may count on a wait at the end of this one.
       if (ending.status === "ok") await this.#offTheClock(this.#serveWait());
@@ -149,8 +150,9 @@ export class Execution {
     if (this.#done) return;
     // A step that has read the real time would see that its timers were skipped.
     const mayOwe = turn.timer !== undefined && !turn.isTiming && this.#job.effects.isCatchingUp?.() === true;
-    const wake = this.#stop ? undefined : await this.#schedule.next(turn.timer, this.#deadline, mayOwe);
-    const timeoutMs = Math.min(MAX_TIMER_MS, Math.max(1, Math.ceil(this.#deadline - performance.now())));
+    const wake = this.#stop ? STOP : await this.#schedule.next(turn.timer, this.#deadline, mayOwe);
+    const leftMs = this.#stop ? STORING_MS : Math.ceil(this.#deadline - performance.now());
+    const timeoutMs = Math.min(MAX_TIMER_MS, Math.max(1, leftMs));
     this.#process.send({ type: "request", request: wake ? { type: "wake", wake, timeoutMs } : { type: "stop" } });
   }
 

@@ -201,3 +201,17 @@ test("whoever decides later can see the whole of a long call", async () => {
   await session.restart();
   expect(await session.waiting()).toMatchObject([{ details: expect.stringMatching(/x{500}.*the end/) }]);
 });
+
+test("a held step is rolled back, and costs the sandbox none of its other values", async () => {
+  const session = await bank({ approval: true });
+  const steps = {
+    made: "const cursor = (function* () { yield 1 })()",
+    list: "const rows = [1]",
+    pay: "rows.push(2); await tools.pay(1)",
+    next: "cursor.next().value",
+  };
+  const starts = [];
+  const report = await session.run(steps, { onEvent: ({ type, id }) => type === "step-start" && starts.push(id) });
+  expect([starts, stepOf(report, "next").value]).toEqual([Object.keys(steps), "1"]);
+  expect((await session.run({ ...steps, pay: "rows.length" })).steps[2].value).toBe("1");
+});

@@ -10,7 +10,10 @@ import { peek } from "./preview.ts";
 import { Timers } from "./timers.ts";
 
 /** The step needs something that it cannot be given now. Catching the error that this throws does not undo it. */
-export type Halt = { status: "blocked"; name: string } | { status: "rebuild"; segments: string[]; unreadable?: string };
+export type Halt =
+  | { status: "stopped" }
+  | { status: "blocked"; name: string }
+  | { status: "rebuild"; segments: string[]; unreadable?: string };
 
 export class GuestExecution {
   readonly mode: StartRequest["mode"];

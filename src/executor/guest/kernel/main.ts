@@ -98,7 +98,8 @@ function runStep(request: StartRequest, compiled: CompiledUnit | ProcessFailure)
 function deliver(event: WakeEvent): void {
   current.timers.now = event.now;
   guarded(() => {
-    if (event.type === "timer") current.timers.fireNext();
+    if (event.type === "stop") current.halt ??= { status: "stopped" };
+    else if (event.type === "timer") current.timers.fireNext();
     else {
       const resolve = current.calls.get(event.id);
       current.calls.delete(event.id);
