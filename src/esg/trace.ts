@@ -121,7 +121,10 @@ export class Trace {
         source: step.source,
         state: "fresh",
         reason: "up to date",
-        report: record || status === "blocked" ? { ...reportAt(depth), savedMs: record?.durationMs ?? 0 } : undefined,
+        report:
+          record || status === "blocked"
+            ? { ...reportAt(depth), savedMs: record?.ownMs ?? record?.durationMs ?? 0 }
+            : undefined,
         binds: [...new Set(record?.names.map(([key]) => nameOf(key)))].filter((name) => !isHidden(name)),
         mutates,
         calls: [...new Set(record?.tape?.calls.map(({ kind }) => kind))],

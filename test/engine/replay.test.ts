@@ -149,3 +149,15 @@ test("two steps that use a package do not depend on each other", async () => {
   expect((await session.workspace.graph()).edges).toEqual([]);
   expect(ranIn(await session.run({ b: steps.b }))).toEqual([]);
 });
+
+test("the time saved is a step's own, without that of restoring and storing values", async () => {
+  const session = await open();
+  const rows = "const rows = Array.from({ length: 200_000 }, (_, id) => ({ id }))";
+  await session.run({ rows });
+  await session.restart();
+  const steps = { rows, count: "rows.length", nap: "await new Promise((resolve) => setTimeout(resolve, 50))" };
+  const took = stepOf(await session.run(steps), "count").durationMs;
+  const [, count, nap] = (await session.run()).steps;
+  expect(count.savedMs).toBeLessThan(took / 2);
+  expect(nap.savedMs).toBeGreaterThanOrEqual(49);
+});

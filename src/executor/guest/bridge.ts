@@ -1,5 +1,6 @@
 /** The kernel's two ways out: to the step's realm, and to the sandbox process. Both are set once, at boot. */
 import type { Question, Questions } from "../protocol.ts";
+import { ownTime } from "./own-time.ts";
 import type { Realm } from "./realm-api.ts";
 
 type Apply = (receiver: undefined, args: unknown[], options?: object) => unknown;
@@ -38,7 +39,8 @@ export function connectRealm(installed: Realm): void {
 export function ask<T extends keyof Questions>(question: Question<T> & { type: T }): Questions[T][1] {
   // Reading an error's stack asks this, and that may happen on the thread that cannot wait for a promise.
   if (question.type === "locate") return host.answerNow.applySync(undefined, [question], COPY_BOTH) as Questions[T][1];
-  return host.answer.applySyncPromise(undefined, [question], COPY) as Questions[T][1];
+  const send = (): Questions[T][1] => host.answer.applySyncPromise(undefined, [question], COPY) as Questions[T][1];
+  return question.type === "compute" || question.type === "random" ? send() : ownTime.without(send);
 }
 
 /** Sends output without waiting. It arrives ahead of any later question. */

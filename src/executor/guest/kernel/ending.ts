@@ -6,6 +6,7 @@ import { encodePrimitive, isMember } from "../heap/encode.ts";
 import { factsOf } from "../heap/facts.ts";
 import { heap } from "../heap/segments.ts";
 import { Boxed } from "../heap/slots.ts";
+import { ownTime } from "../own-time.ts";
 import { describeError } from "./errors.ts";
 import { current } from "./execution.ts";
 import { ABSENT, clearNames, type NameLayer, settleNames } from "./names.ts";
@@ -31,6 +32,7 @@ export function observed(): Unprinted<Observed> {
     footprint: [...current.footprint.keys()],
     clock: current.clock.readings,
     stopwatch: current.stopwatch.readings,
+    ownMs: ownTime.ms,
   };
 }
 

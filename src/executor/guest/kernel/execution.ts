@@ -3,6 +3,7 @@ import type { HeapOrder, NameInfo, StartRequest } from "../../protocol.ts";
 import { ask, stepError } from "../bridge.ts";
 import { loadSegments } from "../heap/restore.ts";
 import { heap, type Segment } from "../heap/segments.ts";
+import { ownTime } from "../own-time.ts";
 import { Clock } from "./clock.ts";
 import type { NameEntry, NameLayer } from "./names.ts";
 import { OutputBuffer } from "./output.ts";
@@ -78,7 +79,9 @@ export class GuestExecution {
 
   #obey(orders: readonly HeapOrder[], footprint: readonly string[]): void {
     try {
-      for (const order of orders) obey(order);
+      ownTime.without(() => {
+        for (const order of orders) obey(order);
+      });
     } catch (error) {
       const segments = orders.flatMap((order) => (order.type === "load" ? order.segments.map(({ id }) => id) : []));
       this.halt = { status: "rebuild", segments, unreadable: String(peek(error, "message") ?? peek(error, "what")) };

@@ -6,6 +6,7 @@ import { ask, connectHost, connectRealm, type HostReference, isObject, realm, st
 import { adoptBuiltins } from "../heap/builtins.ts";
 import { codeTable } from "../heap/code-table.ts";
 import { caution } from "../heap/facts.ts";
+import { ownTime } from "../own-time.ts";
 import type { KernelApi, Realm } from "../realm-api.ts";
 import { conclude, type KernelTurn, observed } from "./ending.ts";
 import { begin, current } from "./execution.ts";
@@ -77,6 +78,7 @@ function runStep(request: StartRequest, compiled: CompiledUnit | ProcessFailure)
   const execution = begin(request);
   pending.finish = undefined;
   realm.beginStep();
+  ownTime.start();
   if (execution.halt) return;
   if (!("script" in compiled)) {
     fail(compiled);
@@ -90,6 +92,7 @@ function runStep(request: StartRequest, compiled: CompiledUnit | ProcessFailure)
     const succeed = (returned: unknown): void => {
       if (returned !== undefined) execution.result = returned;
       execution.settled = true;
+      ownTime.mark();
     };
     realm.originals.promiseThen.call(done, succeed, hooks.fail);
   });
@@ -106,6 +109,7 @@ function deliver(event: WakeEvent): void {
       resolve?.(event.answer);
     }
   });
+  ownTime.mark();
 }
 
 /** Says what the step waits for, or ends it. */
