@@ -4,6 +4,7 @@ import { basename, join, resolve } from "node:path";
 import { type Identifier, type Literal, type ModuleDeclaration, parse, type Statement } from "acorn";
 import { build, type Metafile, type Plugin } from "esbuild";
 import { builtinIdOf, LIBRARY } from "../src/modules/library.ts";
+import { streamPackages } from "./stream-packages.ts";
 
 /**
  * devalue keeps the keys that it has quoted in a module-level map. In the sandbox that is state, so every tool call with
@@ -38,6 +39,7 @@ export async function buildLibrary(root: string, outdir: string): Promise<void> 
     legalComments: "inline",
     plugins: [
       withoutKeyCache,
+      streamPackages,
       {
         name: "one-instance",
         setup(hooks): void {
