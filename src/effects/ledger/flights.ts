@@ -79,7 +79,11 @@ export class CallsInFlight {
       done.abort();
     }
     this.isOver = true;
-    for (const { attempt } of this.#open) attempt.controller.abort();
+    for (const { attempt, record } of this.#open) {
+      attempt.controller.abort();
+      // Its outcome is unknown, so the same call in a later step is another attempt.
+      if (record.state !== "done") this.#setting.progress.release(record, record.stepKey);
+    }
   }
 
   /** A read has been asked again. The old answer stays only if another step has it, or a trial asked in another context. */

@@ -272,3 +272,10 @@ describe("on a store that fails", () => {
     expect((await store.collections()).filter((name) => /^(?:call|effects)/.test(name))).toEqual([]);
   });
 });
+
+test("a keyed call that a timeout left under way is not answered in a later step", async () => {
+  const session = await bank({ key: String }, () => new Promise(() => {}), { limits: { timeoutMs: 1_000 } });
+  const report = await session.run({ a: "await tools.pay(1)", b: "await tools.pay(1)" });
+  expect(codesIn(report)).toEqual(["timeout", "after-failure"]);
+  expect(codesIn(await session.run())[0]).toBe("once-refused");
+});
