@@ -13,7 +13,7 @@ export type {
 export { isHold } from "./core/ledger.ts";
 export type { RunEvent, RunReport, StepError, StepReport } from "./core/report.ts";
 export type { Status, Variable } from "./core/trace.ts";
-export type { Grants, NetEffects, Tool, ToolContext, Tools } from "./effects/effects.ts";
+export type { Grants, NetEffects, Secret, Secrets, Tool, ToolContext, Tools } from "./effects/effects.ts";
 export { defineStepTool } from "./effects/tools/typed.ts";
 export type { Revision } from "./engine/revisions.ts";
 export type {

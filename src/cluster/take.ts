@@ -72,7 +72,7 @@ async function work(
   tell: (state: "started" | "resumed") => void,
 ): Promise<JobOutcome> {
   const { queue, tickets, connection } = backend;
-  const { leaseMs, root, tools, allow, netEffects, limits, model } = options;
+  const { leaseMs, root, tools, allow, netEffects, secrets, limits, model } = options;
   const { name } = request;
   const { nonce } = job.data;
   const id = job.id as string;
@@ -105,7 +105,7 @@ async function work(
   const resumed = receipt.wasBegun;
   tell(resumed ? "resumed" : "started");
   log.add({ type: "job-start", worker: `${hostname()}:${process.pid}`, resumed });
-  const workspace = { store: options.store, name, root, tools, allow, netEffects, limits };
+  const workspace = { store: options.store, name, root, tools, allow, netEffects, secrets, limits };
   return await deliver(request, {
     workspace,
     store,

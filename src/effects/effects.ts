@@ -14,6 +14,7 @@ import { listTapedCalls } from "./ledger/taped-calls.ts";
 import { EffectsPass } from "./pass.ts";
 import { learnResultTypes } from "./result-types.ts";
 import { RunState } from "./run.ts";
+import { type Secrets, SecretVault } from "./secrets/secrets.ts";
 import { checkTools, type Tools } from "./tools/definition.ts";
 import type { ModuleSource, Pass, PassOptions, Tape, TrialGate } from "./types.ts";
 import type { EffectsContext } from "./world.ts";
@@ -21,6 +22,7 @@ import { durableBatch, WriteBuffer } from "./write-buffer.ts";
 
 export type { NetEffects } from "./fetch/effects.ts";
 export type { Grants } from "./grants.ts";
+export type { Secret, Secrets } from "./secrets/secrets.ts";
 export type { Tool, ToolContext, Tools } from "./tools/definition.ts";
 
 export interface EffectsOptions {
@@ -28,6 +30,7 @@ export interface EffectsOptions {
   tools?: Tools;
   allow?: Grants;
   netEffects?: NetEffects;
+  secrets?: Secrets;
   approve?: Approver;
   /** Files and folders that no grant opens, such as a store kept outside `.esg`. */
   hidden?: readonly string[];
@@ -60,11 +63,16 @@ export class Effects {
     const access = new AccessPolicy(root, allow, hidden);
     const tools = checkTools(options.tools);
     const effectOf = checkNetEffects(options.netEffects);
+    const secrets = new SecretVault(options.secrets);
     const buffer = new WriteBuffer(store);
     const ledger = await Ledger.open(buffer);
     await migrateJournals(ledger, options.program);
     const files = new WorkspaceFiles(buffer, access);
-    return new Effects({ ledger, access, tools, effectOf, modules, files, callLimit, checkMs }, options, undefined);
+    return new Effects(
+      { ledger, access, tools, effectOf, secrets, modules, files, callLimit, checkMs },
+      options,
+      undefined,
+    );
   }
 
   private constructor(
@@ -166,7 +174,7 @@ export class Effects {
 
   /** Prompt text: the tools, with their types, and the grants. */
   describe(): string {
-    return describeWorld(this.#world.tools, this.#options.allow ?? {});
+    return [describeWorld(this.#world.tools, this.#options.allow ?? {}), ...this.#world.secrets.describe()].join("\n");
   }
 
   /** Brings the result types that `describe` shows up to date with the ledger. */

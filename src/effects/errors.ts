@@ -8,8 +8,10 @@ const MAX_PARTS = 1_000;
 /** HTTP clients keep the host's own request under these names, with its keys. */
 const WITHHELD = /^(?:name|message|stack|cause|config|request|options)$/;
 
+/** The code of an error with which esg itself keeps a request back. */
+export const NOT_SENT = "ERR_NOT_SENT";
 /** After these, nothing was sent. */
-const UNSENT = /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT/;
+const UNSENT = /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT|ERR_NOT_SENT)$|CERT/;
 const LOST_CODES = /^(?:ECONN(?:RESET|ABORTED)|EPIPE|E(?:SOCKET)?TIMEDOUT|ABORT_ERR|UND_ERR_SOCKET)$|_TIMEOUT$/;
 const LOST_NAMES = /Timeout|Abort|Connection/;
 const LOST_MESSAGES =

@@ -6,6 +6,8 @@ import type { WorkspaceFiles } from "./files/files.ts";
 import type { AccessPolicy } from "./grants.ts";
 import type { Ledger } from "./ledger/ledger.ts";
 import type { OutsideCall, RefusedCall } from "./outside-call.ts";
+import type { SecretVault } from "./secrets/secrets.ts";
+import { withRedactedAnswers } from "./secrets/tool-answers.ts";
 import { prepareToolCall } from "./tools/call.ts";
 import type { CheckedTool } from "./tools/definition.ts";
 import type { ModuleSource } from "./types.ts";
@@ -17,6 +19,7 @@ export interface EffectsContext {
   readonly access: AccessPolicy;
   readonly tools: ReadonlyMap<string, CheckedTool>;
   readonly effectOf: RequestEffectFinder;
+  readonly secrets: SecretVault;
   readonly modules: ModuleSource;
   readonly files: WorkspaceFiles;
   /** How many tool calls and requests one step may make. */
@@ -26,7 +29,8 @@ export interface EffectsContext {
 }
 
 export async function prepare(world: EffectsContext, { kind, payload }: Call): Promise<OutsideCall | RefusedCall> {
-  return kind === "tool" ? prepareToolCall(world.tools, payload) : prepareFetch(world.access, world.effectOf, payload);
+  if (kind === "tool") return withRedactedAnswers(world.secrets, await prepareToolCall(world.tools, payload));
+  return prepareFetch(world.access, world.effectOf, world.secrets, payload);
 }
 
 export function toolNamesAnswer(world: EffectsContext): string {

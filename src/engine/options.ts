@@ -14,6 +14,7 @@ const OPTIONS: Record<keyof WorkspaceOptions, string> = {
   tools: "object",
   allow: "object",
   netEffects: "object",
+  secrets: "object",
   approve: "function",
   limits: "object",
   waitMs: "number",

@@ -95,6 +95,7 @@ export class Session {
         tools,
         allow,
         netEffects,
+        secrets: options.secrets,
         approve,
         hidden,
         toolCalls,

@@ -2,7 +2,7 @@
 
 import type { Approver } from "../core/ledger.ts";
 import type { RunEvent, StepError } from "../core/report.ts";
-import type { Grants, NetEffects, Tools } from "../effects/effects.ts";
+import type { Grants, NetEffects, Secrets, Tools } from "../effects/effects.ts";
 
 export interface Limits {
   /** For one step. */
@@ -26,6 +26,8 @@ export interface WorkspaceOptions {
   allow?: Grants;
   /** The effect of requests other than GET and HEAD, by host or URL prefix: `{ "api.example.com": "pure" }`. */
   netEffects?: NetEffects;
+  /** Keys that steps put into requests to the given hosts, and never see: `{ API_KEY: { value, hosts } }`. */
+  secrets?: Secrets;
   /** Asked about each call that would be held. The step's time limit stands still meanwhile. It must not call the workspace. */
   approve?: Approver;
   limits?: Partial<Limits>;

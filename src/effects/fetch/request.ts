@@ -6,6 +6,8 @@ import { errorDataOf, isUnknownStatus, wasNeverSent } from "../errors.ts";
 import type { AccessPolicy } from "../grants.ts";
 import { likenessOf, type Mask } from "../likeness.ts";
 import type { CallOutcome, OutsideCall, RefusedCall } from "../outside-call.ts";
+import type { SecretVault } from "../secrets/secrets.ts";
+import { type IncomingReply, sendWithSecrets } from "../secrets/send.ts";
 import { identifyData } from "../tools/identity.ts";
 import { errorAnswer, type FetchRequest, type FetchResponse, jsonAnswer, refusal } from "../wire.ts";
 import type { RequestEffectFinder } from "./effects.ts";
@@ -20,6 +22,7 @@ const BODY_HEADERS = ["content-encoding", "content-language", "content-location"
 export function prepareFetch(
   access: AccessPolicy,
   effectOf: RequestEffectFinder,
+  secrets: SecretVault,
   payload: string,
 ): OutsideCall | RefusedCall {
   let first: HttpRequest;
@@ -65,7 +68,7 @@ export function prepareFetch(
     perform: ({ signal }, sentKey) => {
       const sent = new Headers(headers);
       if (keyHeader && sentKey) sent.set(keyHeader, sentKey);
-      return follow(access, { ...first, headers: sent }, request.redirect, signal);
+      return follow(access, secrets, { ...first, headers: sent }, request.redirect, signal);
     },
   };
 }
@@ -98,6 +101,7 @@ export function notGranted(url: URL, how: string): string {
 /** Redirects are followed here, so that each hop is checked before anything is sent to it. */
 async function follow(
   access: AccessPolicy,
+  secrets: SecretVault,
   first: HttpRequest,
   mode: FetchRequest["redirect"],
   signal: AbortSignal,
@@ -110,7 +114,7 @@ async function follow(
     for (let hop = first, count = 0; ; count++) {
       if (!origins.includes(hop.url.origin)) origins.push(hop.url.origin);
       const { url, ...init } = hop;
-      const response = await fetch(url, { ...init, redirect: "manual", signal });
+      const response = await sendWithSecrets(secrets, url, { ...init, redirect: "manual", signal }, MAX_BODY_BYTES);
       const { status, statusText } = response;
       taken ||= !reads && status < 400 && status !== 307 && status !== 308;
       const location = response.headers.get("location");
@@ -149,7 +153,7 @@ function redirect(from: HttpRequest, status: number, url: URL): HttpRequest {
   return { url, method: "GET", headers, body: undefined };
 }
 
-async function readBody(response: Response): Promise<Buffer> {
+async function readBody(response: IncomingReply): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of response.body ?? []) {
