@@ -12,6 +12,7 @@ import { stemOf, type Timeline } from "../esg/timeline.ts";
 import type { Executed } from "../executor/host/execution.ts";
 import type { Chunk, Ending, SegmentRef } from "../executor/protocol.ts";
 import type { Batch } from "../store/store.ts";
+import { keepRawOutput } from "./raw-output.ts";
 
 const INLINE_CHARS = 1_000;
 
@@ -66,6 +67,7 @@ export function recordOf(recording: RecordInput): StepRecord {
     tape,
     ...delta,
     stdout: needed === undefined ? stdout : "",
+    raw: needed === undefined ? keepRawOutput(executed, recording.batch) : undefined,
     error: errorOf(ending, conditions),
     thrownAt: ending.status === "failed" ? ending.thrownAt : undefined,
     needed,

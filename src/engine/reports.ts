@@ -88,6 +88,12 @@ export function showOf(
   };
 }
 
+/** Gives their step and line to the stack frames in text that the step at `depth` printed. */
+export function renderAt(text: string, entries: readonly TimelineEntry[], depth: number): string {
+  const { step, record } = entries[depth] as TimelineEntry;
+  return render(text, (id, offset) => record && findSite(id, offset, step, record, entries, depth));
+}
+
 function render(text: string, locate: (id: string, offset: number) => Position | undefined): string {
   if (!text.includes("<esg:")) return text;
   return text.replace(SITE_TOKEN, (token, id: string, offset: string) => {

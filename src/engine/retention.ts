@@ -71,6 +71,7 @@ export async function collect(
     const record = results.get(id);
     for (const hash of [
       ...(record?.changes.flatMap(blobsOfChange) ?? []),
+      ...(typeof record?.raw === "object" ? [record.raw.blob] : []),
       ...(record?.tape ? blobsOfTape(record.tape) : []),
     ])
       needed.add(hash);

@@ -29,7 +29,13 @@ export interface StepRecord {
   /** Null removes a binding. */
   readonly names: readonly (readonly [key: string, binding: Binding | null])[];
   readonly changes: readonly SegmentChange[];
+  /** Both streams as text, cut at the limit on output. */
   readonly stdout: string;
+  /**
+   * The bytes that it wrote, unless they are just `stdout` on standard output. `lengths` divides them between
+   * standard output and standard error, in turn.
+   */
+  readonly raw?: { readonly blob: string; readonly lengths: readonly number[] } | "too-long";
   readonly value?: string;
   readonly writes: readonly { name: string; preview: string }[];
   readonly error?: StepError;

@@ -1,5 +1,6 @@
 /** The messages between the host, the sandbox process and the kernel inside its isolate. All are plain data. */
 import type { Call, Clocks, RandomUse, Readings } from "../core/calls.ts";
+import type { OutputPiece, OutputStream } from "../core/output.ts";
 import type { StepError } from "../core/report.ts";
 import type { Binding, ReadKind } from "../core/state.ts";
 import type { CompiledUnit, FunctionCode, ModuleOrigin } from "./code.ts";
@@ -65,6 +66,13 @@ export interface HostQuestions {
   cancel: [{ id: number }, undefined];
 }
 
+/** With `isBytes`, each character of `text` stands for one byte. */
+export interface OutputWrite {
+  text: string;
+  stream: OutputStream;
+  isBytes: boolean;
+}
+
 /** Answered by the sandbox process itself. */
 export interface LocalQuestions {
   "compile-module": [{ body: string; module: ModuleOrigin }, CompiledUnit | { error: string }];
@@ -73,7 +81,7 @@ export interface LocalQuestions {
   locate: [{ frames: [script: string, position: number][] }, (string | undefined)[]];
   compute: [{ service: string; payload: string }, { answer: string } | { error: string }];
   random: [{ stream: "math" | "crypto"; count: number }, string];
-  output: [{ text: string }, undefined];
+  output: [OutputWrite, undefined];
   /** The step's own code has ended, so the time limit no longer applies. */
   ended: [object, undefined];
 }
@@ -146,6 +154,8 @@ export type FromSandbox =
   | { type: "question"; question: Question<keyof HostQuestions>; random: RandomUse }
   /** `stdout` is all the output so far, once more has been written than is shown live. */
   | { type: "output"; text: string; stdout?: string }
+  /** More of the output as it was written. After "too-long" no more comes. */
+  | { type: "raw-output"; pieces: OutputPiece[] | "too-long" }
   /** Time that went on compiling modules or stored functions, and is not the step's. */
   | { type: "compiled"; ms: number }
   | { type: "overdue" }

@@ -1,5 +1,5 @@
 /** The kernel's two ways out: to the step's realm, and to the sandbox process. Both are set once, at boot. */
-import type { Question, Questions } from "../protocol.ts";
+import type { OutputWrite, Question, Questions } from "../protocol.ts";
 import { ownTime } from "./own-time.ts";
 import type { Realm } from "./realm-api.ts";
 
@@ -44,8 +44,8 @@ export function ask<T extends keyof Questions>(question: Question<T> & { type: T
 }
 
 /** Sends output without waiting. It arrives ahead of any later question. */
-export function tell(text: string): void {
-  host.write.applyIgnored(undefined, [text]);
+export function tell({ text, stream, isBytes }: OutputWrite): void {
+  host.write.applyIgnored(undefined, [text, stream, isBytes]);
 }
 
 /** Copies a list of the step's realm without using its iterator or methods, which the step may have replaced. */

@@ -10,8 +10,8 @@ export interface HostApi {
   randomHex(count: number): string;
   /** Milliseconds for measuring how long something takes. They are recorded apart from what `Date` is told. */
   stopwatch(): number;
-  /** Adds text to the step's output. */
-  write(text: string): void;
+  /** Adds text to the step's output, by default to standard output. With `isBytes`, each character stands for a byte. */
+  write(text: string, stream?: "stdout" | "stderr", isBytes?: boolean): void;
   /** `util.inspect` and `util.format`. */
   inspect(value: unknown, options?: object): string;
   format(...values: unknown[]): string;

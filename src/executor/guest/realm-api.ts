@@ -85,7 +85,7 @@ export interface KernelApi {
   inspect(value: unknown, options?: object): string;
   isProxy(value: unknown): boolean;
   format(args: ArrayLike<unknown>): string;
-  write(text: string): void;
+  write(text: string, stream: "stdout" | "stderr", isBytes: boolean): void;
   timers: {
     add(handle: object, run: () => void, delayMs: number, repeats: boolean): void;
     clear(handle: unknown): void;

@@ -1,6 +1,7 @@
 /** One execution of a step, from the host's side: it answers the sandbox's questions and keeps the deadline. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Call, type Clocks, NOTHING_USED, type RandomUse } from "../../core/calls.ts";
+import type { OutputPiece } from "../../core/output.ts";
 import type { Binding, Version } from "../../core/state.ts";
 import type { StepEffects, StepStop } from "../../effects/types.ts";
 import type {
@@ -43,6 +44,8 @@ export interface ExecutionRequest {
 export interface Executed extends Observed, RandomUse {
   ending: Ending | StepStop | { status: "interrupted" } | { status: "crashed"; detail: string };
   compiled?: Compiled;
+  /** The output as it was written. */
+  pieces?: OutputPiece[] | "too-long";
   /** How much of its time limit was left. */
   leftMs?: number;
   /** The isolate is short of memory. */
@@ -85,6 +88,7 @@ export class Execution {
   #used: Clocks & RandomUse = NOTHING_USED;
   #stop: StepStop | undefined;
   #stdout = "";
+  #pieces: OutputPiece[] | "too-long" = [];
   #done = false;
 
   constructor(process: SandboxProcess, heap: LiveHeap, job: ExecutionRequest) {
@@ -104,7 +108,7 @@ export class Execution {
     if (signal?.aborted) interrupt();
     else this.#process.send({ type: "request", request });
     try {
-      return await this.#result.promise;
+      return { ...(await this.#result.promise), pieces: this.#pieces };
     } catch (error) {
       this.#process.kill();
       throw error;
@@ -128,6 +132,9 @@ export class Execution {
     else if (event.type === "output") {
       this.#print(event.text);
       this.#stdout = event.stdout ?? this.#stdout;
+    } else if (event.type === "raw-output") {
+      if (event.pieces === "too-long") this.#pieces = event.pieces;
+      else if (this.#pieces !== "too-long") for (const piece of event.pieces) this.#pieces.push(piece);
     } else if (event.type === "compiled") this.#extend(this.#spend(event.ms));
     else if (event.type === "overdue" && performance.now() >= this.#deadline) this.#abandon({ status: "timeout" });
     else if (event.type === "out-of-memory") this.#abandon({ status: "memory" });

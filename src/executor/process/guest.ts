@@ -1,6 +1,7 @@
 /** One isolate, with the step's realm and the kernel in it. No object of isolated-vm's is given to the step's realm. */
 import { readFileSync } from "node:fs";
 import ivm from "isolated-vm";
+import type { OutputStream } from "../../core/output.ts";
 import { distPath } from "../../platform/dist.ts";
 import type { Question } from "../protocol.ts";
 
@@ -46,7 +47,9 @@ export class Guest {
     const bridge = new ivm.Reference(async (question: Question) =>
       new ivm.ExternalCopy(await answer(question)).copyInto({ release: true }),
     );
-    const write = new ivm.Reference((text: string) => answer({ type: "output", text }));
+    const write = new ivm.Reference((text: string, stream: OutputStream, isBytes: boolean) =>
+      answer({ type: "output", text, stream, isBytes }),
+    );
     this.#entry("boot").applySync(undefined, [install.derefInto(), bridge, new ivm.Reference(answer), write]);
   }
 

@@ -10,7 +10,7 @@ import { siteToken } from "../sites.ts";
 import { Guest } from "./guest.ts";
 import { compileModule, compileRestored } from "./module-units.ts";
 import { RandomStreams } from "./random.ts";
-import { type OutputNews, StepOutput } from "./step-output.ts";
+import { StepOutput } from "./step-output.ts";
 
 interface Prepared {
   source: string;
@@ -28,8 +28,7 @@ let isRunning = false;
 let takeAnswer: (answer: unknown) => void;
 
 const send = (message: FromSandbox): void => void process.send?.(message);
-const sendOutput = (news: OutputNews): void => send({ type: "output", ...news });
-let output = new StepOutput(0, sendOutput);
+let output = new StepOutput(0, send);
 
 async function attempt(compile: () => CompiledUnit | Promise<CompiledUnit>): Promise<CompiledUnit | { error: string }> {
   try {
@@ -61,7 +60,7 @@ function answer(question: Question): unknown {
     case "random":
       return random.hex(question.stream, question.count);
     case "output":
-      return output.write(question.text);
+      return output.write(question);
     case "ended":
       isRunning = false;
       return undefined;
@@ -118,7 +117,7 @@ async function advance(request: SandboxRequest): Promise<KernelTurn> {
       rejection = undefined;
       isRunning = true;
       random = new RandomStreams(request.start.readings.seed, request.start.readings.draws);
-      output = new StepOutput(request.start.outputChars, sendOutput);
+      output = new StepOutput(request.start.outputChars, send);
       next = request.next;
       if (prepared?.source !== request.start.source) prepared = compileStep(request.start.source);
       await isolate.run("start", [request.start, prepared.code], request.timeoutMs);

@@ -1,32 +1,38 @@
-/** A step's output, cut as it is written: past the limit only its head and its tail are kept. */
+/** A step's output, cut as it is written: past the limit only its head and its tail are kept as text. */
+import { StringDecoder } from "node:string_decoder";
+import type { FromSandbox, OutputWrite } from "../protocol.ts";
+import { WrittenBytes } from "./written-bytes.ts";
 
 /** Writes are gathered for this long, so that a loop which prints does not flood the host. */
 const HEAD_DELAY_MS = 10;
 const TAIL_DELAY_MS = 50;
 
-/** What the host has not heard yet. */
-export interface OutputNews {
-  /** More of the head, to show at once. */
-  text: string;
-  /** All the output so far, once there is more than the head, for the host to keep if it must kill the step. */
-  stdout?: string;
-}
-
 export class StepOutput {
   readonly #half: number;
-  readonly #report: (news: OutputNews) => void;
+  readonly #send: (message: FromSandbox) => void;
+  readonly #bytes: WrittenBytes;
+  /** A character may be written a byte at a time. */
+  readonly #decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
   #head = "";
   #tail = "";
   #dropped = 0;
   #unsent = "";
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(limit: number, report: (news: OutputNews) => void) {
+  constructor(limit: number, send: (message: FromSandbox) => void) {
     this.#half = Math.ceil(limit / 2);
-    this.#report = report;
+    this.#send = send;
+    this.#bytes = new WrittenBytes((pieces) => send({ type: "raw-output", pieces }));
   }
 
-  write(text: string): void {
+  write(write: OutputWrite): void {
+    const { text, stream, isBytes } = write;
+    const decoder = this.#decoders[stream];
+    this.#bytes.add(write);
+    this.#append(isBytes ? decoder.write(Buffer.from(text, "latin1")) : decoder.end() + text);
+  }
+
+  #append(text: string): void {
     const room = this.#half - this.#head.length;
     const kept = text.slice(0, room);
     this.#head += kept;
@@ -41,7 +47,8 @@ export class StepOutput {
     if (!this.#timer) return;
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    this.#report({ text: this.takeUnsent(), stdout: this.#tail === "" ? undefined : this.text });
+    this.#bytes.flush();
+    this.#send({ type: "output", text: this.takeUnsent(), stdout: this.#tail === "" ? undefined : this.text });
   }
 
   /** The part of the head that the host has not seen. */
@@ -53,6 +60,8 @@ export class StepOutput {
 
   /** Nothing is reported after this. */
   end(): string {
+    this.#append(this.#decoders.stdout.end() + this.#decoders.stderr.end());
+    this.#bytes.flush();
     clearTimeout(this.#timer);
     this.#timer = undefined;
     return this.text;

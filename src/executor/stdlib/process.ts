@@ -1,8 +1,13 @@
 /** What scripts and packages expect of `process`, with nothing of the host in it. */
 import { bytesOf, host } from "./native.ts";
 
-function write(chunk: unknown, ...rest: unknown[]): boolean {
-  host.write(typeof chunk === "string" ? chunk : new TextDecoder().decode(bytesOf(chunk, "chunk")));
+function write(stream: "stdout" | "stderr", chunk: unknown, ...rest: unknown[]): boolean {
+  const encoding = typeof rest[0] === "string" ? (rest[0] as BufferEncoding) : undefined;
+  if (typeof chunk === "string" && !encoding) host.write(chunk, stream);
+  else {
+    const bytes = typeof chunk === "string" ? Buffer.from(chunk, encoding) : Buffer.from(bytesOf(chunk, "chunk"));
+    host.write(bytes.toString("latin1"), stream, true);
+  }
   const done = rest.at(-1);
   if (typeof done === "function") queueMicrotask(() => done());
   return true;
@@ -25,15 +30,15 @@ export const process: object = {
   // Without versions.node, packages take the path that needs none of Node's internals.
   version: "",
   versions: {},
-  stdout: { write, isTTY: false },
-  stderr: { write, isTTY: false },
+  stdout: { write: write.bind(undefined, "stdout"), isTTY: false },
+  stderr: { write: write.bind(undefined, "stderr"), isTTY: false },
   cwd: (): string => ".",
   hrtime: Object.assign(hrtime, { bigint: (): bigint => BigInt(host.stopwatch()) * 1_000_000n }),
   nextTick(callback: (...args: unknown[]) => void, ...args: unknown[]): void {
     queueMicrotask(() => callback(...args));
   },
   emitWarning(warning: unknown): void {
-    host.write(`${warning instanceof Error ? warning : `Warning: ${warning}`}\n`);
+    host.write(`${warning instanceof Error ? warning : `Warning: ${warning}`}\n`, "stderr");
   },
   exit(code: unknown = 0): never {
     throw new Error(`process.exit(${code}) cannot end a program of steps. Let the step finish, or throw an error.`);

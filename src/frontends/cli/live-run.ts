@@ -12,6 +12,7 @@ export interface RunFlags {
   json?: boolean;
   force?: boolean;
   quiet?: boolean;
+  raw?: boolean;
   again?: boolean;
   refresh?: boolean;
   runId?: string;
@@ -20,7 +21,7 @@ export interface RunFlags {
 /** Calls `start` with progress, questions and Ctrl-C wired up, prints the run for people or as JSON, and sets the exit status. */
 export async function showRun(
   opened: Opened,
-  { json, force, quiet, again, refresh, runId }: RunFlags,
+  { json, force, quiet, raw, again, refresh, runId }: RunFlags,
   start: (options: RunOptions) => Promise<RunReport>,
   signal: AbortSignal = interruptSignal(),
 ): Promise<RunReport> {
@@ -37,9 +38,10 @@ export async function showRun(
     shown.add(event.id);
   };
   const options = { signal, force, again, refresh, runId, approve: askOnTerminal(signal, progress) };
-  const report = await start({ ...options, onEvent: json ? undefined : onEvent }).finally(() => progress.stop());
+  const report = await start({ ...options, onEvent: json || raw ? undefined : onEvent }).finally(() => progress.stop());
   process.exitCode = exitStatusOf(report);
   if (json) printJson(report);
+  else if (raw) await (await import("./raw-run.ts")).printRaw(opened, report, context);
   else {
     print(formatSummary(report));
     printWarnings(report.warnings);

@@ -8,7 +8,7 @@ import { printableLine, shellWord } from "../../render/text.ts";
 import { interruptSignal } from "../common/interrupt.ts";
 import { type Opened, openExisting, openWorkspace } from "../common/open.ts";
 import type { CommonOptions } from "../common/options.ts";
-import { print } from "../common/output.ts";
+import { note, print } from "../common/output.ts";
 import { remember, workspaceKey } from "../common/remembered.ts";
 import { findUnknownAction, isWaitingStep } from "../common/run-report.ts";
 import { type RunFlags, showRun } from "./live-run.ts";
@@ -32,15 +32,16 @@ export async function runAndExplain(
 ): Promise<void> {
   const { steps } = await showRun(opened, flags, start);
   if (flags.json) return;
+  const say = flags.raw ? note : print;
   if (steps.some(({ error }) => error?.code === "interrupted")) {
-    print('Interrupted. The finished steps are kept, and "esg run" goes on from there.');
+    say('Interrupted. The finished steps are kept, and "esg run" goes on from there.');
     return;
   }
   const failed = steps.filter((step) => step.status === "failed" && !isWaitingStep(step));
   if (failed.length === 0 && steps.some(isWaitingStep)) {
-    print(printableLine(`After your decision, go on with: ${opened.wording().run}`));
+    say(printableLine(`After your decision, go on with: ${opened.wording().run}`));
   }
-  if (failed.length > 0) print();
+  if (failed.length > 0) say("");
   const signal = interruptSignal();
   for (const { id, error } of failed.slice(0, MAX_HEADLINES)) {
     const { issue } = await opened.workspace.diagnose(id, { signal }).catch((cause: unknown) => {
@@ -48,15 +49,15 @@ export async function runAndExplain(
       return { issue: `No diagnosis: ${messageOf(cause)}` };
     });
     if (signal.aborted) return;
-    print(`${paint("red", `${printableLine(id)}:`)} ${printableLine(issue)}`);
+    say(`${paint("red", `${printableLine(id)}:`)} ${printableLine(issue)}`);
     const grant = error && grantFromHere(error, opened.target.options.root as string);
-    if (grant) print(printableLine(`From this folder, that is ${grant}`));
+    if (grant) say(printableLine(`From this folder, that is ${grant}`));
   }
   // No patch would help with a missing grant, a denial or a lost reply.
   const isMendable = failed.some((step) => {
     return step.error?.code !== "not-granted" && step.error?.code !== "denied" && !findUnknownAction(step);
   });
-  if (isMendable) print(paint("dim", '"esg diagnose" says more, and "esg fix" tries a repair.'));
+  if (isMendable) say(paint("dim", '"esg diagnose" says more, and "esg fix" tries a repair.'));
 }
 
 /** A refusal names a path from the program's folder, and the flag takes one from the current folder. */

@@ -30,7 +30,7 @@ export function createProgram(): Command {
     .exitOverride()
     .configureOutput({ outputError: (text) => complain(text.replace(/^error: /, "")) })
     .hook("preAction", (_, command) => {
-      if (command.opts().json) reserveStdout();
+      if (command.opts().json || command.opts().raw) reserveStdout();
     });
 }
 

@@ -1,5 +1,7 @@
 /** Where the command line writes. Nothing here escapes: pass users' text through `printable` first. */
 import { Writable } from "node:stream";
+import type { OutputPiece } from "../../core/output.ts";
+import { printable } from "../../render/text.ts";
 
 const { stdout, stderr } = process;
 const writeStdout = stdout.write.bind(stdout);
@@ -16,6 +18,14 @@ for (const stream of [stdout, stderr]) {
 /** Writes to standard output, even after `reserveStdout`. */
 export function write(text: string): void {
   writeStdout(text);
+}
+
+/** A program's own output. A file or a pipe gets its very bytes, and a terminal gets it as text that it will not obey. */
+export function writeRaw({ stream, bytes }: OutputPiece): Promise<void> {
+  const chunk = process[stream].isTTY ? printable(Buffer.from(bytes).toString()) : bytes;
+  return new Promise((done) =>
+    stream === "stdout" ? writeStdout(chunk, () => done()) : stderr.write(chunk, () => done()),
+  );
 }
 
 /** A line on standard output. */

@@ -3,6 +3,7 @@
  * What it throws, for a bad argument or a stack overflow, may be an error of the kernel's context.
  * Guarded by test/executor/guest/console/, which compares it with Node.
  */
+import type { OutputStream } from "../../../core/output.ts";
 import { ConsoleDraft } from "./draft.ts";
 import { createFormatter } from "./formatter.ts";
 import type { ConsoleHooks, ConsoleMethod } from "./methods.ts";
@@ -23,7 +24,11 @@ export function createConsole(hooks: ConsoleHooks): StepConsole {
   const formatter = createFormatter(hooks);
   const format = (args: unknown[]): string => Reflect.apply(formatter.format, undefined, args);
 
-  function print<T>(collect: () => T, finish: (collected: T, draft: ConsoleDraft) => string): void {
+  function print<T>(
+    collect: () => T,
+    finish: (collected: T, draft: ConsoleDraft) => string,
+    stream: OutputStream = "stdout",
+  ): void {
     const draft = new ConsoleDraft(hooks.nativeThen?.());
     const collected = formatter.within(draft, collect);
     const indent = hooks.getState() === undefined ? "" : "  ".repeat(readState(hooks).depth);
@@ -32,16 +37,18 @@ export function createConsole(hooks: ConsoleHooks): StepConsole {
       return `${indent === "" ? text : indent + text.replaceAll("\n", `\n${indent}`)}\n`;
     };
     if (draft.complete) {
-      hooks.write(lines());
+      hooks.write(lines(), stream);
       return;
     }
-    const fill = hooks.writeLater();
+    const fill = hooks.writeLater(stream);
     draft.whenComplete(() => fill(lines()));
   }
 
-  const printText = (collect: () => string): void => print(collect, (text, draft) => draft.render(text));
+  const printText = (collect: () => string, stream?: OutputStream): void =>
+    print(collect, (text, draft) => draft.render(text), stream);
   const log = (...args: unknown[]): void => printText(() => format(args));
-  const warn = (message: string): void => hooks.write(`Warning: ${message}\n`);
+  const logError = (...args: unknown[]): void => printText(() => format(args), "stderr");
+  const warn = (message: string): void => hooks.write(`Warning: ${message}\n`, "stderr");
   const nothing = (): void => {};
 
   function group(...args: unknown[]): void {
@@ -59,8 +66,8 @@ export function createConsole(hooks: ConsoleHooks): StepConsole {
     log,
     info: log,
     debug: log,
-    warn: log,
-    error: log,
+    warn: logError,
+    error: logError,
     dirxml: log,
     dir: (value, options) =>
       printText(() => formatter.inspect(value, { customInspect: false, ...(options as object) })),
@@ -87,14 +94,14 @@ export function createConsole(hooks: ConsoleHooks): StepConsole {
       printText(() => {
         const message = format(args);
         return [message === "" ? "Trace" : `Trace: ${message}`, ...frames].join("\n");
-      });
+      }, "stderr");
     },
     assert(holds, ...args): void {
       if (holds) return;
       const [first, ...rest] = args;
       const parts = typeof first === "string" ? [`Assertion failed: ${first}`, ...rest] : ["Assertion failed", ...args];
       const message = formatter.within(undefined, () => format(parts));
-      log(message);
+      logError(message);
       hooks.failAssertion(message);
     },
     group,

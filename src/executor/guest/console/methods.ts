@@ -1,4 +1,5 @@
 /** What the kernel needs in order to offer `console` without loading the formatter. */
+import type { OutputStream } from "../../../core/output.ts";
 
 export const CONSOLE_METHODS = [
   "log",
@@ -27,11 +28,14 @@ export const CONSOLE_METHODS = [
 
 export type ConsoleMethod = (typeof CONSOLE_METHODS)[number];
 
+export const streamOf = (method: string): OutputStream =>
+  /^(?:warn|error|trace|assert)$/.test(method) ? "stderr" : "stdout";
+
 export interface ConsoleHooks {
   /** Takes whole lines, each with its newline. */
-  write(text: string): void;
+  write(text: string, stream: OutputStream): void;
   /** Reserves a place in the output, which is filled from a microtask. */
-  writeLater(): (text: string) => void;
+  writeLater(stream: OutputStream): (text: string) => void;
   /** In milliseconds. */
   now(): number;
   /** The caller's stack. Only its "at" lines are used. */

@@ -1,3 +1,5 @@
+import type { OutputStream } from "../../../core/output.ts";
+import type { OutputWrite } from "../../protocol.ts";
 import { ask, tell } from "../bridge.ts";
 
 /** Longer text is sent in pieces, so that no copy of it all lies outside the isolate's memory limit. */
@@ -10,28 +12,31 @@ const MESSAGE_COST = 256;
 export class OutputBuffer {
   #backlog = 0;
   /** Writes that wait behind a place that is not filled yet. */
-  readonly #queue: { text?: string }[] = [];
+  readonly #queue: Partial<OutputWrite>[] = [];
 
-  write(text: string): void {
-    if (this.#queue.length > 0) this.#queue.push({ text });
-    else this.#send(text);
+  write(write: OutputWrite): void {
+    if (this.#queue.length > 0) this.#queue.push(write);
+    else this.#send(write);
   }
 
-  reserve(): (text: string) => void {
-    const place: { text?: string } = {};
+  reserve(stream: OutputStream): (text: string) => void {
+    const place: Partial<OutputWrite> = { stream, isBytes: false };
     this.#queue.push(place);
     return (text) => {
       place.text = text;
       const open = this.#queue.findIndex((piece) => piece.text === undefined);
-      for (const piece of this.#queue.splice(0, open < 0 ? Infinity : open)) this.#send(piece.text as string);
+      for (const piece of this.#queue.splice(0, open < 0 ? Infinity : open)) this.#send(piece as OutputWrite);
     };
   }
 
-  #send(text: string): void {
-    for (let at = 0; at < text.length; at += PIECE_CHARS) {
-      const piece = { type: "output", text: text.slice(at, at + PIECE_CHARS) } as const;
+  #send({ text, stream, isBytes }: OutputWrite): void {
+    for (let at = 0, end = 0; at < text.length; at = end) {
+      end = at + PIECE_CHARS;
+      // Each piece is encoded alone, so a surrogate pair must stay in one.
+      if ((text.codePointAt(end - 1) ?? 0) > 0xffff) end++;
+      const piece = { type: "output", text: text.slice(at, end), stream, isBytes } as const;
       this.#backlog += piece.text.length + MESSAGE_COST;
-      if (this.#backlog < BACKLOG_CHARS) tell(piece.text);
+      if (this.#backlog < BACKLOG_CHARS) tell(piece);
       else {
         this.#backlog = 0;
         ask(piece);

@@ -1,8 +1,9 @@
 /** Joins `console` to the running step. The formatter is large, so it loads only when plain text will not do. */
 
+import type { OutputStream } from "../../../core/output.ts";
 import { isObject, listOf, realm, stepError } from "../bridge.ts";
 import type { createConsole, StepConsole } from "../console/index.ts";
-import type { ConsoleHooks } from "../console/methods.ts";
+import { type ConsoleHooks, streamOf } from "../console/methods.ts";
 import { facts } from "../heap/facts.ts";
 import { current } from "./execution.ts";
 import { readHidden, writeHidden } from "./names.ts";
@@ -13,13 +14,13 @@ declare function $esg_console(): { createConsole: typeof createConsole };
 const STATE = "@console";
 let formatter: StepConsole | undefined;
 
-export function write(text: string): void {
-  if (!current.halt && !current.failure) current.output.write(text);
+export function write(text: string, stream: OutputStream, isBytes = false): void {
+  if (!current.halt && !current.failure) current.output.write({ text, stream, isBytes });
 }
 
 const hooks: ConsoleHooks = {
   write,
-  writeLater: () => current.output.reserve(),
+  writeLater: (stream) => current.output.reserve(stream),
   now: () => current.stopwatch.read(),
   stack: () => new realm.native.Error().stack ?? "",
   getState: () => readHidden(STATE) as string | undefined,
@@ -59,6 +60,7 @@ export function callConsole(method: string, given: ArrayLike<unknown>): void {
   if (/^(?:log|info|warn|error)$/.test(method) && args.every(isPlain) && hooks.getState() === undefined) {
     write(
       `${args.map((value) => (typeof value === "string" ? value : typeof value === "bigint" ? `${value}n` : preview(value))).join(" ")}\n`,
+      streamOf(method),
     );
   } else if (method !== "assert" || !args[0]) format((formatter) => formatter.call(method, args));
 }

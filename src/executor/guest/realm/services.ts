@@ -89,7 +89,8 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
     compute: (service, payload) => kernel.compute(`${service}`, `${payload}`),
     stopwatch: () => kernel.stopwatch(),
     randomHex: (count) => kernel.randomHex("crypto", +count),
-    write: (text) => kernel.write(`${text}`),
+    write: (text, stream, isBytes) =>
+      kernel.write(`${text}`, stream === "stderr" ? stream : "stdout", isBytes === true),
     inspect: (value, options) => kernel.inspect(value, options),
     format: (...values) => kernel.format(values),
     isProxy: (value) => kernel.isProxy(value),

@@ -1,11 +1,12 @@
 /** The commands that bring a program up to date. */
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { EsgError } from "../../../core/errors.ts";
 import { addCommonOptions, type CommonOptions, nonEmpty } from "../../common/options.ts";
 
 export interface RunCommandOptions extends CommonOptions {
   watch?: boolean;
   quiet?: boolean;
+  raw?: boolean;
   again?: boolean;
   refresh?: boolean;
   runId?: string;
@@ -20,6 +21,7 @@ Examples:
   esg run steps.js
   esg run report.ts --allow-read data --allow-write out --watch
   esg run daily.js --tools tools.mjs --run-id 2026-03-02
+  esg run export.js --raw > out.tsv
   esg run --split script.js`;
 
 export function register(program: Command): void {
@@ -32,6 +34,13 @@ export function register(program: Command): void {
       .option("--again", "make the calls that are held because they look like repeats")
       .option("--refresh", "ask every read again, and rerun what follows from the answers that changed")
       .option("--run-id <id>", "for a job that recurs: a new id acts anew, and the same id resumes", nonEmpty)
+      .addOption(
+        new Option("--raw", "print only the program's own output, whole, as Node would").conflicts([
+          "json",
+          "quiet",
+          "watch",
+        ]),
+      )
       .option("-q, --quiet", QUIET),
   )
     .addHelpText("after", RUN_EXAMPLES)
