@@ -1,9 +1,11 @@
 /** Builds the sandbox's standard library into one CommonJS body for each module. */
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { type Identifier, type Literal, type ModuleDeclaration, parse, type Statement } from "acorn";
 import { build, type Metafile, type Plugin } from "esbuild";
-import { builtinIdOf, LIBRARY } from "../src/modules/library.ts";
+import { builtinIdOf, LIBRARY, libraryFileOf, PARTIAL } from "../src/modules/library.ts";
+import type { NodeExports } from "./node-exports.ts";
 import { streamPackages } from "./stream-packages.ts";
 
 /**
@@ -54,6 +56,20 @@ export async function buildLibrary(root: string, outdir: string): Promise<void> 
   mkdirSync(outdir, { recursive: true });
   for (const { path, text } of outputFiles) writeFileSync(join(outdir, basename(path)), toBody(text));
   writeFileSync(join(outdir, "LICENSES.txt"), licencesOf(root, metafile));
+  addUnavailable(root, outdir);
+}
+
+/** Whatever Node exports and the library lacks can be imported, and fails when it is used. */
+function addUnavailable(root: string, outdir: string): void {
+  const listed = execFileSync(process.execPath, ["--no-warnings", join(root, "scripts/node-exports.ts")]);
+  for (const [name, { isCallable, shapes }] of Object.entries(JSON.parse(listed.toString()) as NodeExports)) {
+    const id = `node:${name}`;
+    const file = join(outdir, libraryFileOf(id));
+    const completing = (exports: string): string =>
+      `module.exports = require("esg:unavailable").complete(${exports}, "${name}", ${JSON.stringify(shapes)});\n`;
+    if (PARTIAL.has(id)) appendFileSync(file, completing("module.exports"));
+    else if (!LIBRARY.has(id)) writeFileSync(file, completing(isCallable ? "undefined" : "{}"));
+  }
 }
 
 /**

@@ -8,22 +8,30 @@ export const LIBRARY: ReadonlyMap<string, string> = new Map([
   ["node:assert", "assert"],
   ["node:assert/strict", "assert-strict"],
   ["node:buffer", "buffer"],
+  ["node:console", "console"],
   ["node:crypto", "crypto"],
+  ["node:diagnostics_channel", "diagnostics-channel"],
   ["node:events", "events"],
   ["node:fs", "fs"],
   ["node:fs/promises", "fs-promises"],
+  ["node:net", "net"],
+  ["node:os", "os"],
   ["node:path", "path"],
   ["node:perf_hooks", "performance"],
   ["node:process", "node-process"],
+  ["node:punycode", "punycode"],
   ["node:querystring", "querystring"],
   ["node:stream", "stream"],
   ["node:stream/consumers", "stream-consumers"],
   ["node:stream/promises", "stream-promises"],
   ["node:string_decoder", "string-decoder"],
+  ["node:timers", "timers"],
   ["node:timers/promises", "timers-promises"],
+  ["node:tty", "tty"],
   ["node:url", "url"],
   ["node:util", "util"],
   ["node:util/types", "types"],
+  ["node:worker_threads", "worker-threads"],
   ["esg:abort", "abort"],
   ["esg:deep-equal", "deep-equal"],
   ["esg:dom-exception", "dom-exception"],
@@ -33,8 +41,21 @@ export const LIBRARY: ReadonlyMap<string, string> = new Map([
   ["esg:process", "process"],
   ["esg:structured-clone", "structured-clone"],
   ["esg:tools", "tools"],
+  ["esg:unavailable", "unavailable"],
   ["esg:web-crypto", "web-crypto"],
 ]);
+
+/** These have only part of Node's module. The build adds the other exports, which fail when they are used. */
+export const PARTIAL: ReadonlySet<string> = new Set(
+  ["crypto", "fs", "fs/promises", "net", "os", "perf_hooks", "punycode", "tty", "util", "worker_threads"].map(
+    (name) => `node:${name}`,
+  ),
+);
+
+/** A built-in of Node's that the library lacks is there all the same, with exports that fail when they are used. */
+export function libraryFileOf(id: string): string {
+  return `${LIBRARY.get(id) ?? `unavailable-${id.replace("node:", "").replaceAll("/", "-")}`}.js`;
+}
 
 export const NODE_MODULES: readonly string[] = [...LIBRARY.keys()].filter((id) => id.startsWith("node:"));
 
@@ -43,11 +64,12 @@ export function builtinIdOf(specifier: string): string | undefined {
   if (specifier.startsWith("esg:")) return specifier;
   if (!specifier.startsWith("node:") && !isBuiltin(specifier)) return undefined;
   const name = specifier.replace(/^node:/, "");
+  if (name === "sys") return "node:util";
   return name === "path/posix" ? "node:path" : `node:${name}`;
 }
 
 export function checkInLibrary(id: string): void {
-  if (LIBRARY.has(id)) return;
+  if (LIBRARY.has(id) || isBuiltin(id)) return;
   throw new EsgError(
     "module-unavailable",
     `"${id}" is not available in the sandbox. Available: ${NODE_MODULES.join(", ")}, and installed packages ` +
@@ -58,7 +80,7 @@ export function checkInLibrary(id: string): void {
 export function readLibrary(id: string): string {
   checkInLibrary(id);
   try {
-    return readFileSync(distPath(`library/${LIBRARY.get(id)}.js`), "utf8");
+    return readFileSync(distPath(`library/${libraryFileOf(id)}`), "utf8");
   } catch (cause) {
     throw new EsgError("module-unavailable", `"${id}" is missing from this copy of esg. Install esg again.`, { cause });
   }

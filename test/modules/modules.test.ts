@@ -245,7 +245,7 @@ describe("one instance", () => {
 });
 
 test.each<[string, Tree, string, RegExp]>([
-  ["node:child_process", {}, "module-unavailable", /not available in the sandbox\. Available: node:assert.*node:path/],
+  ["node:nothing", {}, "module-unavailable", /not available in the sandbox\. Available: node:assert.*node:path/],
   ["left-pad/lib", {}, "module-not-found", /npm install left-pad$/],
   ["./nothing.js", {}, "module-not-found", /Cannot find the module "\.\/nothing\.js"/],
   ["https://example.com/a.js", {}, "module-unavailable", /Name an installed package/],

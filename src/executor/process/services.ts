@@ -6,6 +6,7 @@
  */
 import { AssertionError } from "node:assert";
 import { createHash, createHmac, getHashes } from "node:crypto";
+import { isIP } from "node:net";
 import { posix } from "node:path";
 import querystring from "node:querystring";
 import { domainToASCII, domainToUnicode, fileURLToPath, pathToFileURL } from "node:url";
@@ -50,6 +51,10 @@ const SERVICES = {
     return [text, unread ?? 0];
   },
   stripControls: (text: string): string => stripVTControlCharacters(text),
+  ipVersion: (text: string): number => isIP(text),
+  /** Node warns when this module is loaded, so only a step that needs it loads it. */
+  punycode: (work: "encode" | "decode" | "toASCII" | "toUnicode", text: string): string =>
+    process.getBuiltinModule("node:punycode")[work](text),
 
   digest(algorithm: string, key: string | null, bytes: string): string {
     const hash = key === null ? createHash(algorithm) : createHmac(algorithm, Buffer.from(key, "latin1"));
