@@ -1,5 +1,7 @@
 /** The globals that load on first use: each is one export of a module of the sandbox's standard library. */
 export const LAZY_GLOBALS: Readonly<Record<string, readonly [specifier: string, exportName: string]>> = {
+  __dirname: ["esg:program", "__dirname"],
+  __filename: ["esg:program", "__filename"],
   AbortController: ["esg:abort", "AbortController"],
   AbortSignal: ["esg:abort", "AbortSignal"],
   atob: ["esg:encoding", "atob"],
@@ -10,8 +12,10 @@ export const LAZY_GLOBALS: Readonly<Record<string, readonly [specifier: string, 
   DOMException: ["esg:dom-exception", "DOMException"],
   Event: ["esg:event-target", "Event"],
   EventTarget: ["esg:event-target", "EventTarget"],
+  exports: ["esg:program", "exports"],
   fetch: ["esg:fetch", "fetch"],
   Headers: ["esg:fetch", "Headers"],
+  module: ["esg:program", "module"],
   performance: ["node:perf_hooks", "performance"],
   process: ["esg:process", "process"],
   Request: ["esg:fetch", "Request"],

@@ -5,7 +5,12 @@ export interface RunReport {
   /** Every step, in program order. */
   steps: StepReport[];
   warnings: string[];
+  /** The status that the program last gave to `process.exit` or `process.exitCode`. */
+  exitCode?: number;
 }
+
+/** Starts the `reason` of a step that did not run because an earlier one called `process.exit(0)`. Its status is "ok". */
+export const ENDED_IN = "the program ended in ";
 
 export type StepStatus = "ok" | "failed" | "blocked";
 
@@ -22,6 +27,8 @@ export interface StepReport {
   value?: string;
   writes: { name: string; preview: string }[];
   error?: StepError;
+  /** The status that the step gave to `process.exit` or `process.exitCode`. */
+  exitCode?: number;
   /** The tool calls and requests of a step that ran, in order. */
   calls?: StepCall[];
   /** The time spent on the step in this call. */

@@ -29,6 +29,7 @@ export function describeWorld(tools: ReadonlyMap<string, CheckedTool>, allow: Gr
     `Paths that node:fs may read: ${list(allow.read)}`,
     `Paths that node:fs may write: ${list(allow.write)}`,
     `Hosts that fetch may reach: ${list(allow.net)}`,
+    ...(allow.env?.length ? [`Variables in process.env: ${list(allow.env)}`] : []),
   ].join("\n");
 }
 

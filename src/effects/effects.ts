@@ -3,6 +3,7 @@ import type { Approver, LedgerCall, Settlement, StepCall } from "../core/ledger.
 import type { Step } from "../core/step.ts";
 import type { Store } from "../store/store.ts";
 import { describeMatchingTools, describeWorld } from "./describe.ts";
+import { ProcessFacts, type ProgramSetting } from "./facts.ts";
 import { checkNetEffects, type NetEffects } from "./fetch/effects.ts";
 import { WorkspaceFiles } from "./files/files.ts";
 import { blobsOfFileChanges } from "./files/pass.ts";
@@ -25,7 +26,7 @@ export type { Grants } from "./grants.ts";
 export type { Secret, Secrets } from "./secrets/secrets.ts";
 export type { Tool, ToolContext, Tools } from "./tools/definition.ts";
 
-export interface EffectsOptions {
+export interface EffectsOptions extends ProgramSetting {
   root: string;
   tools?: Tools;
   allow?: Grants;
@@ -64,12 +65,13 @@ export class Effects {
     const tools = checkTools(options.tools);
     const effectOf = checkNetEffects(options.netEffects);
     const secrets = new SecretVault(options.secrets);
+    const facts = new ProcessFacts(access, options, secrets.placeholders());
     const buffer = new WriteBuffer(store);
     const ledger = await Ledger.open(buffer);
     await migrateJournals(ledger, options.program);
     const files = new WorkspaceFiles(buffer, access);
     return new Effects(
-      { ledger, access, tools, effectOf, secrets, modules, files, callLimit, checkMs },
+      { ledger, access, tools, effectOf, secrets, modules, facts, files, callLimit, checkMs },
       options,
       undefined,
     );
@@ -170,6 +172,11 @@ export class Effects {
     await ledger.load();
     for (const name of names) ledger.invalidate(name);
     await ledger.buffer.commit();
+  }
+
+  /** What a step would be told of its process now. */
+  answerFact(name: string): string {
+    return this.#world.facts.answer(name);
   }
 
   /** Prompt text: the tools, with their types, and the grants. */

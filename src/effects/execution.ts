@@ -4,6 +4,7 @@ import { hashOf } from "../core/hash.ts";
 import type { Step } from "../core/step.ts";
 import type { Batch } from "../store/store.ts";
 import { identityOfNamed, type NamedFiles, type StepFiles } from "./files/pass.ts";
+import { allowForFolder } from "./folder-in-calls.ts";
 import type { IssuedCall } from "./ledger/judge.ts";
 import { describeFailureHold } from "./ledger/messages.ts";
 import { formerReadings } from "./ledger/migration.ts";
@@ -195,8 +196,9 @@ export class StepRecorder implements LiveEffects {
         answer,
       };
     }
+    const located = await allowForFolder(world, call, prepared);
     const named = prepared.tool === undefined ? undefined : await this.#files.findNamed(prepared.args, prepared.tool);
-    return { call: withFiles(prepared, named && JSON.stringify(identityOfNamed(named))), named };
+    return { call: withFiles(located, named && JSON.stringify(identityOfNamed(named))), named };
   }
 
   async #answerNow(call: Call): Promise<{ basis: Basis; answer: string } | { held: string }> {
@@ -215,6 +217,12 @@ export class StepRecorder implements LiveEffects {
           basis: { type: "module", payload: call.payload, fingerprint },
           answer: await world.modules.answer(call),
         };
+      }
+      case "fact":
+        return { basis: { type: "fact", name: call.payload }, answer: world.facts.answer(call.payload) };
+      case "exit": {
+        const [, code, ends] = /^\{"code":(\d{1,3}),"ends":(true|false)\}$/.exec(call.payload) ?? [];
+        return code ? { basis: { type: "exit", code: Number(code), ends: ends === "true" }, answer: "" } : NO_SUCH_KIND;
       }
       case "tool-names":
         return { basis: { type: "tool-names" }, answer: toolNamesAnswer(world) };

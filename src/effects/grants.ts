@@ -8,6 +8,8 @@ export interface Grants {
   write?: readonly string[];
   /** `example.com`, `example.com:8080`, `*.example.com`, `https://example.com`, or `*` for every host. */
   net?: readonly string[];
+  /** The names of environment variables. */
+  env?: readonly string[];
 }
 
 export interface HostGrant {
@@ -19,6 +21,7 @@ export interface HostGrant {
 /** Answers questions about real paths (every link resolved) and URLs. */
 export class AccessPolicy {
   readonly root: string;
+  readonly variables: readonly string[];
   readonly #read: string[];
   readonly #write: string[];
   readonly #hidden: string[];
@@ -34,6 +37,7 @@ export class AccessPolicy {
       .map(real)
       .flatMap((path) => ["", "-wal", "-shm", "-journal", "-locks"].map((end) => path + end));
     this.#hosts = checkList("net", allow.net).map(parseHostGrant);
+    this.variables = checkList("env", allow.env).map(checkVariable);
   }
 
   canRead(realPath: string): boolean {
@@ -85,8 +89,18 @@ function realPathOf(path: string): string {
 
 function checkList(name: string, list: readonly string[] = []): readonly string[] {
   if (Array.isArray(list) && list.every((item) => typeof item === "string" && item !== "")) return list;
-  const example = name === "net" ? "api.example.com" : "data";
+  const example = name === "net" ? "api.example.com" : name === "env" ? "REGION" : "data";
   throw new EsgError("bad-grant", `allow.${name} must be a list of non-empty strings, such as ["${example}"].`);
+}
+
+function checkVariable(grant: string): string {
+  if (/^[^\s=,*\0]+$/.test(grant.trim())) return grant.trim();
+  // What follows "=" may be a secret.
+  const shown = JSON.stringify(grant.replace(/=.*/s, "=…"));
+  throw new EsgError(
+    "bad-grant",
+    `${shown} is not the name of an environment variable. Grant each by its whole name, and set its value in the environment.`,
+  );
 }
 
 function parseHostGrant(grant: string): HostGrant {

@@ -1,4 +1,5 @@
 import { hashOf } from "../core/hash.ts";
+import { describeFact } from "./facts.ts";
 import type { FileCheck, FilePass } from "./files/pass.ts";
 import { findCallChange, findHoldChange, passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
 import { agrees, hasReadings, isMomentary, readingsOf } from "./readings/streams.ts";
@@ -73,6 +74,8 @@ async function findOtherChange(
     }
     case "tool-names":
       return hashOf(toolNamesAnswer(world)) === answer ? undefined : "the tools changed";
+    case "fact":
+      return hashOf(world.facts.answer(basis.name)) === answer ? undefined : `${describeFact(basis.name)} changed`;
     case "refused": {
       const payload = await world.ledger.buffer.blob(basis.payload);
       const again = payload && (await prepare(world, { kind, payload: payload.toString() }));
@@ -81,6 +84,7 @@ async function findOtherChange(
     }
     case "limit":
       return basis.limit === world.callLimit ? undefined : "the limit on calls changed";
+    case "exit":
     case "always":
       return undefined;
     case "never":

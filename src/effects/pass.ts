@@ -12,6 +12,7 @@ import { readingsOf } from "./readings/streams.ts";
 import { ReadingsTrail } from "./readings/trail.ts";
 import type { RunState } from "./run.ts";
 import type { AncestorFinder, LiveEffects, Pass, StartReason, Tape } from "./types.ts";
+import { WithheldVariables } from "./withheld-variables.ts";
 import type { EffectsContext } from "./world.ts";
 
 const MAX_WARNINGS = 20;
@@ -30,6 +31,7 @@ export class EffectsPass implements Pass {
   readonly #acted: Step[] = [];
   /** By step key: the reads that no action is known to depend on. */
   readonly #looseReads = new Map<string, CallRecord[]>();
+  readonly #withheld: WithheldVariables;
   #hasNewReads = false;
   #lastRan: Tape | undefined;
   /** The reused actions that a clean run would have made in another world. */
@@ -42,6 +44,7 @@ export class EffectsPass implements Pass {
     this.progress = new LedgerProgress(world.ledger.index);
     this.trail = new ReadingsTrail(world.ledger.history, run.search);
     this.files = new FilePass(world.files, { trial: !!trial, runId, steps }, previous?.files);
+    this.#withheld = new WithheldVariables(world);
     this.#onStart = onStart;
     onStart(this);
   }
@@ -98,6 +101,7 @@ export class EffectsPass implements Pass {
       this.failedStep ??= step.id;
       this.#unfinished.set(step.key, tape?.calls.some(({ basis }) => basis.type === "held") ? "held" : "failed");
     }
+    this.#withheld.note(step, tape);
     this.#lastRan = ran ? tape : undefined;
     if (tape?.step === undefined) return;
     if (outcome === "ok") {
@@ -155,6 +159,7 @@ export class EffectsPass implements Pass {
     const { ledger } = this.world;
     const warnings = [...run.warnings, ...(await this.files.finish())];
     if (!run.settings.trial) {
+      warnings.push(...(await this.#withheld.describe(run.settings.program)));
       await ledger.load();
       const walked = { ledger, run, progress, acted: this.#acted, unfinished: this.#unfinished };
       markOvertaken(walked);

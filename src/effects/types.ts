@@ -1,5 +1,6 @@
 /** How the engine meets the outside world. The engine decides what runs; effects decide what each call is answered. */
 import type { Call, Clocks, RandomUse, Readings } from "../core/calls.ts";
+import type { ExitRequest } from "../core/facts.ts";
 import type { Approver, CallSummary, Hold, StepCall } from "../core/ledger.ts";
 import type { Step } from "../core/step.ts";
 import type { Batch } from "../store/store.ts";
@@ -49,6 +50,9 @@ export type Basis =
   | { type: "file"; request: FileRequest; result: string }
   | { type: "module"; payload: string; fingerprint: string }
   | { type: "tool-names" }
+  /** The fact about the process, such as an environment variable, is still the same. */
+  | { type: "fact"; name: string }
+  | ({ type: "exit" } & ExitRequest)
   /** The call is still refused before it reaches the ledger. `payload` is the hash of a blob. */
   | { type: "refused"; payload: string }
   | { type: "limit"; limit: number }

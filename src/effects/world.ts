@@ -1,5 +1,6 @@
 import type { Call } from "../core/calls.ts";
 import { type CallRecord, isAction } from "./call-record.ts";
+import type { ProcessFacts } from "./facts.ts";
 import type { RequestEffectFinder } from "./fetch/effects.ts";
 import { prepareFetch } from "./fetch/request.ts";
 import type { WorkspaceFiles } from "./files/files.ts";
@@ -21,6 +22,7 @@ export interface EffectsContext {
   readonly effectOf: RequestEffectFinder;
   readonly secrets: SecretVault;
   readonly modules: ModuleSource;
+  readonly facts: ProcessFacts;
   readonly files: WorkspaceFiles;
   /** How many tool calls and requests one step may make. */
   readonly callLimit: number;

@@ -11,6 +11,8 @@ const OPTIONS: Record<keyof WorkspaceOptions, string> = {
   store: "string",
   name: "string",
   root: "string",
+  file: "string",
+  args: "object",
   tools: "object",
   allow: "object",
   netEffects: "object",
@@ -61,6 +63,9 @@ export function checkOptions(options: WorkspaceOptions): Limits {
     throw new EsgError("bad-option", 'The options must be an object, such as { store: "esg.db" }.');
   checkKeys(options, OPTIONS, "option");
   checkTypes(options, OPTIONS);
+  const { args = [] } = options;
+  if (!Array.isArray(args) || args.some((each) => typeof each !== "string"))
+    throw new EsgError("bad-option", 'The option "args" must be a list of strings, such as ["--top", "3"].');
   checkKeys(options.limits ?? {}, LIMITS, "limit");
   const limits = Object.entries(LIMITS).map(([key, [usual, least, most]]) => {
     const value = options.limits?.[key as keyof Limits] ?? usual;

@@ -1,8 +1,9 @@
 /** Makes a step's report from its record. Stack frames are stored by function, and get their step and line here. */
 
 import type { StepCall } from "../core/ledger.ts";
-import type { StepError, StepReport } from "../core/report.ts";
+import { ENDED_IN, type StepError, type StepReport } from "../core/report.ts";
 import type { Step } from "../core/step.ts";
+import { exitOf } from "../esg/exit.ts";
 import type { StepRecord } from "../esg/record.ts";
 import type { TimelineEntry } from "../esg/timeline.ts";
 import { stripTypes } from "../executor/compiler/strip-types.ts";
@@ -30,8 +31,11 @@ export function reportOf(
   depth: number,
   activity: StepActivity | undefined,
 ): StepReport {
-  const { step, status, record, blockedBy } = entries[depth] as TimelineEntry;
-  const reason = status === "blocked" ? `blocked by ${blockedBy}` : (activity?.reason ?? "reused");
+  const entry = entries[depth] as TimelineEntry;
+  const { step, status, record, blockedBy, endedBy } = entry;
+  const unrun = endedBy === undefined ? "reused" : `${ENDED_IN}${endedBy}`;
+  const reason = status === "blocked" ? `blocked by ${blockedBy}` : (activity?.reason ?? unrun);
+  const exit = exitOf(entry);
   const report: StepReport = {
     id: step.id,
     status,
@@ -42,6 +46,7 @@ export function reportOf(
     durationMs: activity?.durationMs ?? 0,
     savedMs: activity || status !== "ok" ? 0 : (record?.ownMs ?? record?.durationMs ?? 0),
     ...(activity && { calls: activity.calls }),
+    ...(exit && { exitCode: exit.code }),
   };
   if (!record) return report;
   const locate = (id: string, offset: number): Position | undefined =>

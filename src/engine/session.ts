@@ -100,6 +100,8 @@ export class Session {
         hidden,
         toolCalls,
         modules,
+        file: options.file,
+        args: options.args,
         timeoutMs: limits.timeoutMs,
       };
       const effects =
@@ -190,7 +192,15 @@ export class Session {
           walk.report([]).steps.filter((_, at) => isNew(program.steps[at] as Step)),
         )
       : walk.lastReport();
-    if (report.status === "ok" || keepFailed)
+    const exited = this.#engine.runner.timeline.exited?.step;
+    // Kept, it would stop all the code that is sent after it.
+    if (exited && isNew(exited) && !keepFailed && report.status === "ok")
+      warnings.push("The code called process.exit, so it is not kept in the program, and its variables are gone.");
+    else if (exited && !isNew(exited)) {
+      const reason = `blocked by ${exited.id}, which ends the program with process.exit`;
+      Object.assign(report, { status: "blocked", reason });
+    }
+    if ((report.status === "ok" && !exited) || keepFailed)
       await this.revisions.commit(program, { type: "set", id }, new Batch().put(collection, name, newKey()));
     await this.#tidy();
     return warnings.length > 0 ? { ...report, warnings } : report;

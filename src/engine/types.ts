@@ -22,6 +22,10 @@ export interface WorkspaceOptions {
   name?: string;
   /** Where paths and packages are resolved from. The default is the current folder. */
   root?: string;
+  /** The program's path, as steps see it in `import.meta.url` and `process.argv[1]`. The default is "program.js" in the root. */
+  file?: string;
+  /** What steps see in `process.argv.slice(2)`. */
+  args?: readonly string[];
   tools?: Tools;
   allow?: Grants;
   /** The effect of requests other than GET and HEAD, by host or URL prefix: `{ "api.example.com": "pure" }`. */

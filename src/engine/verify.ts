@@ -2,6 +2,7 @@
 
 import { EsgError } from "../core/errors.ts";
 import { isHold } from "../core/ledger.ts";
+import { ENDED_IN } from "../core/report.ts";
 import { blobsOfChange } from "../core/state.ts";
 import type { Forecast } from "../esg/forecast.ts";
 import type { StepRecord } from "../esg/record.ts";
@@ -22,6 +23,7 @@ export async function verify(
     const why = stale.get(entry);
     if (why) return { verdict: "stale", detail: why.reason };
     if (entry.status === "blocked") return { verdict: "skipped", detail: `blocked by ${entry.blockedBy}` };
+    if (entry.endedBy) return { verdict: "skipped", detail: ENDED_IN + entry.endedBy };
     const stored = entry.record as StepRecord;
     if (entry.prelude && entry.status !== "ok") return { verdict: "same" };
     if (isHold(stored.error?.code)) return { verdict: "skipped", detail: "it waits at a held call" };

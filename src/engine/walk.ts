@@ -12,6 +12,7 @@ import { FilesOutdated } from "../effects/files/pass.ts";
 import type { Pass, PassOptions, StartReason, StepEnd } from "../effects/types.ts";
 import { findAncestors, inputsOf } from "../esg/ancestors.ts";
 import { entryOf, findBlock } from "../esg/blocking.ts";
+import { entryAfterExit } from "../esg/exit.ts";
 import { isInvisible, preludesOf, wantedBy } from "../esg/preludes.ts";
 import type { StepRecord } from "../esg/record.ts";
 import type { Results } from "../esg/results.ts";
@@ -132,7 +133,9 @@ export class Walk {
     for (let depth = 0; depth < entries.length; depth++)
       if (!entries[depth]?.prelude) steps.push(this.#reportAt(depth));
     while (steps.length < this.#plan.steps.length) steps.push(this.#reportCutShort(steps.length));
-    return { ok: steps.every(({ status }) => status === "ok"), steps, warnings };
+    const exitCode = steps.findLast((step) => step.exitCode !== undefined)?.exitCode;
+    const ok = steps.every(({ status }) => status === "ok");
+    return { ok, steps, warnings, ...(exitCode !== undefined && { exitCode }) };
   }
 
   lastReport(): StepReport {
@@ -147,6 +150,7 @@ export class Walk {
       const step = steps[this.#index] as Step;
       const isSimple =
         this.#timeline.blocked.size === 0 &&
+        !this.#timeline.exited &&
         step.id !== this.#replay &&
         !this.#unfinished.has(step) &&
         wantedBy(step).length === 0;
@@ -183,7 +187,9 @@ export class Walk {
 
   async #visit(step: Step): Promise<TimelineEntry> {
     const timeline = this.#timeline;
-    const blocked = timeline.blocked.size > 0 ? await findBlock(step, timeline) : undefined;
+    const unreached = timeline.exited && entryAfterExit(step, timeline.exited);
+    if (unreached?.status === "ok") return unreached;
+    const blocked = unreached ?? (timeline.blocked.size > 0 ? await findBlock(step, timeline) : undefined);
     if (blocked) {
       if (this.pass.goesBackFrom(step)) throw new GoingBack();
       this.pass.skip(step);

@@ -1,6 +1,7 @@
 /** Walks the program as a run would, but executes nothing. A step that would run is taken to do what it last did. */
 import type { Step } from "../core/step.ts";
 import { entryOf, findBlock } from "./blocking.ts";
+import { entryAfterExit } from "./exit.ts";
 import { isInvisible, preludesOf } from "./preludes.ts";
 import type { StepRecord } from "./record.ts";
 import { judge, type StalenessContext, type StaleReason } from "./staleness.ts";
@@ -32,6 +33,10 @@ export async function forecast(steps: readonly Step[], place: StalenessContext):
     timeline.push(entry);
   };
   for (const step of steps) {
+    if (timeline.exited) {
+      timeline.push(entryAfterExit(step, timeline.exited));
+      continue;
+    }
     const blocked = timeline.blocked.size > 0 ? await findBlock(step, timeline) : undefined;
     if (blocked) {
       pass.skip(step);

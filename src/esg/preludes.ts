@@ -58,4 +58,5 @@ export function isInvisible({ status, stdout, names, changes, tape }: StepRecord
   );
 }
 
-export const isLoading = (kind: string): boolean => kind.startsWith("module-") || kind === "tool-names";
+export const isLoading = (kind: string): boolean =>
+  kind.startsWith("module-") || kind === "tool-names" || kind === "fact";

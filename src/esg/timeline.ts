@@ -15,6 +15,7 @@ import {
   type Version,
 } from "../core/state.ts";
 import type { Step } from "../core/step.ts";
+import { exitOf } from "./exit.ts";
 import type { Read, StepRecord } from "./record.ts";
 
 export interface TimelineEntry {
@@ -29,6 +30,8 @@ export interface TimelineEntry {
   readonly blocks?: Iterable<string>;
   /** The failed step that is the root of the block. */
   readonly blockedBy?: string;
+  /** The earlier step that called `process.exit(0)`, so that this one did not run. */
+  readonly endedBy?: string;
 }
 
 interface Bound {
@@ -49,6 +52,7 @@ export class Timeline {
   /** Triples of a map, a key and the value that it had. */
   readonly #undo: unknown[] = [];
   readonly #marks: number[] = [];
+  #exitedAt = Infinity;
 
   get entries(): readonly TimelineEntry[] {
     return this.#entries;
@@ -59,8 +63,14 @@ export class Timeline {
     return this.#blocked;
   }
 
+  /** The step that ended the program with `process.exit`. */
+  get exited(): TimelineEntry | undefined {
+    return this.#exitedAt < this.#entries.length ? this.#entries[this.#exitedAt] : undefined;
+  }
+
   push(entry: TimelineEntry): void {
     const madeAt = this.#entries.push(entry) - 1;
+    if (exitOf(entry)?.ends) this.#exitedAt = Math.min(this.#exitedAt, madeAt);
     this.#marks.push(this.#undo.length);
     if (entry.prelude) this.#set(this.#preludes, entry.prelude.key, entry.status);
     for (const name of entry.blocks ?? []) this.#set(this.#blocked, name, entry);
@@ -83,6 +93,7 @@ export class Timeline {
       assign(undo[at] as Map<string, unknown>, undo[at + 1] as string, undo[at + 2]);
     undo.length = mark;
     this.#marks.splice(length);
+    if (this.#exitedAt >= length) this.#exitedAt = Infinity;
     return this.#entries.splice(length);
   }
 

@@ -4,6 +4,7 @@ import { isBuiltIn } from "../analyzer/built-ins.ts";
 import { EsgError } from "../core/errors.ts";
 import { isHold } from "../core/ledger.ts";
 import type { StepError, StepReport } from "../core/report.ts";
+import { ENDED_IN } from "../core/report.ts";
 import { addressOf, BUILTINS, DELETED, flagsOf, isHidden, type Version, WRITABLE } from "../core/state.ts";
 import type { Origin, Status, StepState, StepTrace, Variable } from "../core/trace.ts";
 import type { Forecast } from "./forecast.ts";
@@ -145,11 +146,12 @@ export class Trace {
     const causes = new Map<string, string>();
     for (const trace of this.#steps) {
       const { id } = trace;
-      const { status, blockedBy, record } = this.#forecast.entries[this.#depthOf(id)] as TimelineEntry;
+      const { status, blockedBy, endedBy, record } = this.#forecast.entries[this.#depthOf(id)] as TimelineEntry;
       const [reason, cause] = [reasons.get(id), causes.get(id)];
       let verdict: [StepState, string] | undefined;
       if (reason && (!cause || reason === "new" || reason === "edited")) verdict = ["stale", reason];
       else if (status === "blocked") verdict = ["blocked", `blocked by ${blockedBy}`];
+      else if (endedBy) verdict = ["fresh", ENDED_IN + endedBy];
       else if (status === "failed" && !reason) verdict = ["failed", describeFailure(record?.error)];
       else if (cause) verdict = ["maybe", `if ${cause} gives another result`];
       if (verdict) [trace.state, trace.reason] = verdict;

@@ -39,6 +39,7 @@ export const LIBRARY: ReadonlyMap<string, string> = new Map([
   ["esg:event-target", "event-target"],
   ["esg:fetch", "fetch"],
   ["esg:process", "process"],
+  ["esg:program", "program"],
   ["esg:structured-clone", "structured-clone"],
   ["esg:tools", "tools"],
   ["esg:unavailable", "unavailable"],

@@ -45,7 +45,7 @@ export function describeHold(
     case "twin":
       return `${call} is a call that ${cause?.stepId} already makes.${result}`;
     case "alike":
-      return `${call} differs only in times, random ids or credentials from ${earlier}.${result}`;
+      return `${call} differs only in times, random ids, credentials or the program's folder from ${earlier}.${result}`;
     case "token":
       return `${call} holds a random value that has already gone out in ${earlier}.`;
     case "retry":

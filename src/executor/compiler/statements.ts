@@ -102,7 +102,7 @@ export function visitParts(walker: Walker, node: AnyNode): void {
         const isPattern = param?.type === "ObjectPattern";
         if (isPattern) out.insert(node.handler.start, "catch($esg_e){$esg.caught($esg_e);try{throw $esg_e}");
         visitPattern(walker, param ?? null, "names");
-        const caught = param?.type === "Identifier" ? `$esg.caught(${param.name});` : "";
+        const caught = param?.type === "Identifier" ? `$esg.caught(${param.name});` : isPattern ? "" : "$esg.caught();";
         out.insert(body.start + 1, `${caught}${declareCells(walker, node.handler, body)}`);
         visitParts(walker, body);
         if (isPattern) out.insert(body.end, "}");

@@ -4,6 +4,8 @@ export interface HostApi {
   call(kind: string, payload: string): { answer: Promise<string>; cancel(): void };
   /** A call that is answered at once, and checked against the outside before its step is reused. */
   callSync(kind: string, payload: string): string;
+  /** Sets the program's exit status. With `ends`, it throws, and nothing more that the step does is seen. */
+  exit(code: number, ends: boolean): void;
   /** A pure function of its text, computed by the sandbox process (`process/services.ts`). Not recorded. */
   compute(service: string, payload: string): string;
   /** The next `count` bytes of the step's recorded, cryptographically strong random stream, in hex. */

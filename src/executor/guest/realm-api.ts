@@ -94,6 +94,7 @@ export interface KernelApi {
     idOf(handle: object): number;
   };
   fail(error: unknown): void;
+  exit(code: number, ends: boolean): void;
   call(kind: string, payload: string, resolve: (answer: string) => void): number;
   cancel(id: number): void;
   callSync(kind: string, payload: string): string;

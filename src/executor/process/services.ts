@@ -7,7 +7,7 @@
 import { AssertionError } from "node:assert";
 import { createHash, createHmac, getHashes } from "node:crypto";
 import { isIP } from "node:net";
-import { posix } from "node:path";
+import { posix, win32 } from "node:path";
 import querystring from "node:querystring";
 import { domainToASCII, domainToUnicode, fileURLToPath, pathToFileURL } from "node:url";
 import { stripVTControlCharacters } from "node:util";
@@ -71,17 +71,15 @@ const SERVICES = {
   matchesGlob: (path: string, pattern: string): boolean => posix.matchesGlob(path, pattern),
   normalize: (path: string): string => posix.normalize(path),
   parsePath: (path: string): object => posix.parse(path),
-  /** The working folder is "." here, so that a result names no machine's folder, and node:fs still finds it. */
-  resolve(...paths: string[]): string {
-    const rooted = posix.resolve("/", ...paths);
-    return paths.some((path) => posix.isAbsolute(path)) ? rooted : posix.join(...paths).replace(/(?<=.)\/$/, "");
-  },
-  relative(from: string, to: string): string {
-    // Deep enough that no ".." in either path is lost at the top.
-    const base = [from, to].every((path) => !posix.isAbsolute(path))
-      ? "/_".repeat(`${from}/${to}`.split("/").length)
-      : "/";
-    return posix.relative(posix.resolve(base, from), posix.resolve(base, to));
+  /** The first path is absolute. */
+  resolve: (...paths: string[]): string => posix.resolve("/", ...paths),
+  relative: (from: string, to: string): string => posix.relative(posix.resolve("/", from), posix.resolve("/", to)),
+  windowsPath(name: string, args: unknown[], cwd: string): unknown {
+    const rooted = (...paths: unknown[]): string => win32.resolve("/", cwd, ...(paths as string[]));
+    if (name === "resolve") return rooted(...args);
+    if (!Object.hasOwn(win32, name)) throw new TypeError("There is no such function");
+    const given = name === "relative" || name === "toNamespacedPath" ? args.map((path) => rooted(path)) : args;
+    return Reflect.apply(win32[name as "join"], undefined, given);
   },
 
   parseQuery: (text: string, separator: string | null, equals: string | null, maxKeys: number | null): object =>

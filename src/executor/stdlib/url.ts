@@ -1,6 +1,7 @@
 /** URL and URLSearchParams keep their parts here, and leave all parsing and escaping to Node. */
 import type { Pairs, ParsedUrl } from "../process/services.ts";
 import { URL_PARTS } from "../url-parts.ts";
+import { fact } from "./facts.ts";
 import { host, type InspectOptions, inspectAs, native } from "./native.ts";
 
 // Each is set once, by the class whose private fields it reaches.
@@ -217,7 +218,7 @@ export function fileURLToPath(url: string | URL): string {
 }
 
 export function pathToFileURL(path: string): URL {
-  return new URL(native("pathToFileURL", path));
+  return new URL(native("pathToFileURL", path.startsWith("/") ? path : `${fact("cwd")}/${path}`));
 }
 
 export function domainToASCII(domain: string): string {

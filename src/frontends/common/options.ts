@@ -13,6 +13,9 @@ export interface CommonOptions {
   allowRead?: string[];
   allowWrite?: string[];
   allowNet?: string[];
+  allowEnv?: string[];
+  /** What followed "--" in `esg run`. */
+  args?: string[];
   /** Each is "HOST=EFFECT". */
   netEffect?: string[];
   tools?: string;
@@ -78,6 +81,7 @@ function commonOptions(): [Flag, Option][] {
     ["allowRead", grant("--allow-read <path>", "a folder or file to read")],
     ["allowWrite", grant("--allow-write <path>", "a folder or file to write")],
     ["allowNet", grant("--allow-net <host>", "a host to fetch from")],
+    ["allowEnv", grant("--allow-env <name>", "an environment variable to read")],
     [
       "netEffect",
       new Option(

@@ -1,6 +1,6 @@
 /** A run, as people read it. Everything that these functions return is safe for a terminal. */
 import { isHold, type StepCall } from "../../core/ledger.ts";
-import type { RunReport, StepError, StepReport } from "../../core/report.ts";
+import { ENDED_IN, type RunReport, type StepError, type StepReport } from "../../core/report.ts";
 import type { Program } from "../../program/program.ts";
 import { type CallLine, type CallWording, formatCallCounts, nextSteps, stepCallLines } from "../../render/calls.ts";
 import { codeFrame } from "../../render/code-frame.ts";
@@ -20,7 +20,7 @@ export interface ReportContext {
   wording?: CallWording;
 }
 
-type Outcome = "ran" | "reused" | "failed" | "waiting" | "blocked";
+type Outcome = "ran" | "reused" | "failed" | "waiting" | "blocked" | "skipped";
 
 const LOOKS: Record<Outcome, [mark: string, style: Style]> = {
   ran: ["✓", "green"],
@@ -28,6 +28,7 @@ const LOOKS: Record<Outcome, [mark: string, style: Style]> = {
   failed: ["✗", "red"],
   waiting: ["?", "yellow"],
   blocked: ["-", "yellow"],
+  skipped: ["-", "dim"],
 };
 
 const CALL_STYLES: Record<CallLine["kind"], Style> = {
@@ -38,7 +39,8 @@ const CALL_STYLES: Record<CallLine["kind"], Style> = {
   next: "none",
 };
 
-function outcomeOf({ status, ran, error }: StepReport): Outcome {
+function outcomeOf({ status, ran, error, reason }: StepReport): Outcome {
+  if (reason.startsWith(ENDED_IN)) return "skipped";
   if (status === "failed" && isHold(error?.code)) return "waiting";
   return status !== "ok" ? status : ran ? "ran" : "reused";
 }
@@ -52,8 +54,9 @@ export function findUnknownAction(step: StepReport): StepCall | undefined {
   return last?.state === "unknown" && (last.effect === "action" || last.effect === "once") ? last : undefined;
 }
 
-/** 0 if all is well, 3 if nothing is broken but a step waits for a decision, and otherwise 1. */
-export function exitStatusOf({ ok, steps }: Pick<RunReport, "ok" | "steps">): 0 | 1 | 3 {
+/** The program's own status if it gave one, 0 if all is well, 3 if nothing is broken but a step waits for a decision, and otherwise 1. */
+export function exitStatusOf({ ok, steps, exitCode }: Pick<RunReport, "ok" | "steps" | "exitCode">): number {
+  if (exitCode && steps.every(({ error }) => !error || error.code === "exit")) return exitCode;
   if (ok) return 0;
   const outcomes = new Set(steps.map(outcomeOf));
   return outcomes.has("waiting") && !outcomes.has("failed") ? 3 : 1;

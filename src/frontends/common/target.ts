@@ -52,8 +52,15 @@ export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {
     store,
     name,
     root,
+    file: path,
+    args: settings.args,
     tools,
-    allow: { read: fromRoot(settings.allowRead), write: fromRoot(settings.allowWrite), net: settings.allowNet ?? [] },
+    allow: {
+      read: fromRoot(settings.allowRead),
+      write: fromRoot(settings.allowWrite),
+      net: settings.allowNet ?? [],
+      env: settings.allowEnv,
+    },
     netEffects: settings.netEffect && Object.fromEntries(settings.netEffect.map(parseNetEffect)),
     limits: defined({ timeoutMs: settings.timeout, memoryMb: settings.memory }),
   };
@@ -76,7 +83,7 @@ function defined<T extends object>(record: T): Partial<T> {
 }
 
 function settingsOf(flags: CommonOptions): RememberedOptions {
-  const { name, timeout, memory, allowNet, netEffect, split } = flags;
+  const { name, timeout, memory, allowNet, allowEnv, args, netEffect, split } = flags;
   return defined({
     store: absoluteStore(flags.store),
     name,
@@ -85,6 +92,8 @@ function settingsOf(flags: CommonOptions): RememberedOptions {
     allowRead: flags.allowRead?.map((path) => resolve(path)),
     allowWrite: flags.allowWrite?.map((path) => resolve(path)),
     allowNet,
+    allowEnv,
+    args,
     netEffect,
     tools: flags.tools && resolve(flags.tools),
     split,
@@ -94,7 +103,7 @@ function settingsOf(flags: CommonOptions): RememberedOptions {
 /** Grants add up. Anything else is replaced. */
 function merge(remembered: RememberedOptions, given: RememberedOptions): RememberedOptions {
   const merged = { ...remembered, ...given };
-  for (const grant of ["allowRead", "allowWrite", "allowNet"] as const) {
+  for (const grant of ["allowRead", "allowWrite", "allowNet", "allowEnv"] as const) {
     if (merged[grant]) merged[grant] = [...new Set([...(remembered[grant] ?? []), ...(given[grant] ?? [])])];
   }
   // For one host, the effect that comes later wins.

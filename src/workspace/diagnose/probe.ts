@@ -113,7 +113,7 @@ function borrow(timeline: Timeline, entries: readonly TimelineEntry[]): () => vo
 }
 
 /** Calls are matched by what they ask, not by position, as a probe asks more about modules and tools than its step did. */
-async function answerFrom(tape: Tape | undefined, { store, modules, options }: Session): Promise<LiveEffects> {
+async function answerFrom(tape: Tape | undefined, { store, modules, options, effects }: Session): Promise<LiveEffects> {
   const recorded = Map.groupBy(tape?.calls ?? [], ({ kind, asked }) => `${kind} ${asked}`);
   const findRecorded = async ({ kind, payload }: Call): Promise<{ answer: string; latency: number } | undefined> => {
     const next = recorded.get(`${kind} ${hashOf(payload)}`)?.shift();
@@ -126,6 +126,7 @@ async function answerFrom(tape: Tape | undefined, { store, modules, options }: S
       const found = await findRecorded(call);
       if (found) return found.answer;
       if (call.kind === "tool-names") return jsonAnswer(Object.keys(options.tools ?? {}).sort());
+      if (call.kind === "fact") return effects.answerFact(call.payload);
       return isLoading(call.kind) ? modules.answer(call) : NOT_RECORDED;
     },
     start: (calls) =>

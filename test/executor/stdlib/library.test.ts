@@ -31,9 +31,8 @@ describe.each(Object.entries(CASES))("%s is as in Node", (_name, expressions) =>
 });
 
 test.each([
-  ["console.log(process.env, process.cwd())", "{} .\n"],
+  ["console.log(process.env)", "{}\n"],
   ['process.stdout.write("a"); process.stderr.write(Buffer.from("é"))', "aé"],
-  ['console.log(require("path").resolve("a", "../b/"), require("path").resolve())', "b .\n"],
   [
     'console.log(require("esg:host").compute("constructor", "[]"))',
     '{"error":{"name":"TypeError","message":"There is no such service"}}\n',

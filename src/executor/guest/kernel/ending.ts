@@ -85,6 +85,7 @@ async function succeed(layers: NameLayer[], value: string | undefined): Promise<
 export async function conclude(): Promise<() => Promise<KernelTurn>> {
   let value: string | undefined;
   let layers: NameLayer[] = [];
+  if (current.exitCode === 0) Object.assign(current, { failure: undefined, result: undefined });
   if (!current.halt && !current.failure) {
     if (current.mode === "preview") value = preview(current.result);
     else if (current.result !== undefined && current.mode !== "clone")

@@ -33,12 +33,16 @@ export class GuestExecution {
   readonly written = new Set<NameLayer>();
   /** Module ids by request. Each step asks anew, as it must record each answer that it relies on. */
   readonly resolved = new Map<string, string>();
+  /** What the step has been told of its process, which does not change while it runs. */
+  readonly facts = new Map<string, string>();
   readonly #names: Map<string, NameInfo>;
   settled = false;
   result: unknown;
   failure: { error: unknown } | undefined;
   thrown: { value: unknown; offset: number } | undefined;
   halt: Halt | undefined;
+  /** The status given to `process.exit`. Until the step has unwound, that counts as a failure. */
+  exitCode: number | undefined;
 
   constructor(request: StartRequest) {
     this.mode = request.mode;

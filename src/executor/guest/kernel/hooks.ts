@@ -31,7 +31,11 @@ export const hooks: KernelApi = {
     return codeTable.evaluate(unit);
   },
   formatStack,
-  scrub: scrubError,
+  scrub(error) {
+    // Every `catch` block begins with this, and none may run after `process.exit`.
+    if (current.exitCode !== undefined) throw current.failure?.error;
+    scrubError(error);
+  },
   thrown(value, offset) {
     current.thrown = { value, offset };
   },
@@ -62,6 +66,13 @@ export const hooks: KernelApi = {
   },
   fail(error) {
     current.failure ??= { error };
+  },
+  exit(code, ends) {
+    callSync("exit", JSON.stringify({ code, ends }));
+    if (!ends) return;
+    current.exitCode = code;
+    current.failure = { error: stepError("Error", `The program ended with process.exit(${code})`, "exit") };
+    throw current.failure.error;
   },
   call(kind, payload, resolve) {
     current.checkRunning();

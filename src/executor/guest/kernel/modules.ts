@@ -12,7 +12,10 @@ interface Module {
 
 export function callSync(kind: string, payload: string): string {
   current.checkRunning();
-  return ask({ type: "call", call: { kind, payload }, awaited: false }) as string;
+  const known = kind === "fact" ? current.facts.get(payload) : undefined;
+  const answer = known ?? (ask({ type: "call", call: { kind, payload }, awaited: false }) as string);
+  if (kind === "fact") current.facts.set(payload, answer);
+  return answer;
 }
 
 function unwrap<T extends object>(text: string): T {

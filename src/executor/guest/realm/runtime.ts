@@ -33,7 +33,20 @@ class LiveCell implements ClosureCell {
 export function installRuntime(kernel: KernelApi, global: object, hidden: Record<string, object>): void {
   const { names, notes } = kernel;
   const { freeze } = Object;
-  hidden.meta = freeze({ url: "file:///", dirname: "." });
+  const program = (): Record<string, string> => kernel.require("esg:program", null) as Record<string, string>;
+  hidden.meta = freeze({
+    __proto__: null,
+    main: true,
+    get dirname(): unknown {
+      return program().__dirname;
+    },
+    get filename(): unknown {
+      return program().__filename;
+    },
+    get url(): unknown {
+      return program().url;
+    },
+  });
   const noteKey = (key: unknown): void => {
     $esg_keyed |= typeof key === "string" ? NAME_KEY : ANY_KEY;
   };

@@ -2,7 +2,7 @@
 import { CONSOLE_METHODS } from "../console/methods.ts";
 import type { HostApi } from "../host-api.ts";
 import type { AnyFunction, KernelApi } from "../realm-api.ts";
-import { apply, define, native, promiseThen, realGlobal } from "./natives.ts";
+import { apply, define, defineProperty, native, promiseThen, realGlobal } from "./natives.ts";
 
 export function installServices(kernel: KernelApi, hidden: Record<string, object>): void {
   const { timers } = kernel;
@@ -74,6 +74,11 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
     },
     require: (specifier: string): unknown => kernel.require(`${specifier}`, null),
   };
+  defineProperty(globals.require, "main", {
+    get: (): unknown => (kernel.require("esg:program", null) as { module: unknown }).module,
+    enumerable: true,
+    configurable: true,
+  });
   for (const [name, value] of Object.entries(globals)) define(realGlobal, name, value);
 
   const host: HostApi = {
@@ -86,6 +91,7 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
       return { answer, cancel: (): void => kernel.cancel(id) };
     },
     callSync: (kind, payload) => kernel.callSync(`${kind}`, `${payload}`),
+    exit: (code, ends) => kernel.exit(code & 255, ends === true),
     compute: (service, payload) => kernel.compute(`${service}`, `${payload}`),
     stopwatch: () => kernel.stopwatch(),
     randomHex: (count) => kernel.randomHex("crypto", +count),

@@ -10,6 +10,7 @@ export function register(program: Command): void {
     "allowRead",
     "allowWrite",
     "allowNet",
+    "allowEnv",
     "netEffect",
     "tools",
   ] as const;

@@ -56,11 +56,12 @@ async function install({ name, displayName, prefix, json, ...flags }: InstallOpt
   const { Workspace } = await import("../../../workspace/workspace.ts");
   await (await Workspace.open({ ...options, store: undefined })).close();
 
-  const { allowRead, allowWrite, allowNet, netEffect, tools, timeout, memory } = settings;
+  const { allowRead, allowWrite, allowNet, allowEnv, netEffect, tools, timeout, memory } = settings;
   const given = {
     "allow-read": allowRead,
     "allow-write": allowWrite,
     "allow-net": allowNet,
+    "allow-env": allowEnv,
     "net-effect": netEffect,
     tools,
     timeout,

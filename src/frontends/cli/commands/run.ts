@@ -22,14 +22,26 @@ Examples:
   esg run report.ts --allow-read data --allow-write out --watch
   esg run daily.js --tools tools.mjs --run-id 2026-03-02
   esg run export.js --raw > out.tsv
+  esg run top.js --allow-env REGION -- --top 3
   esg run --split script.js`;
+
+/** Commander drops the "--", so its place is found in the command line. */
+function splitOperands(operands: string[]): { file?: string; args?: string[] } {
+  const at = process.argv.indexOf("--");
+  const args = at < 0 ? undefined : process.argv.slice(at + 1);
+  const [file, extra] = operands.slice(0, Math.max(0, operands.length - (args?.length ?? 0)));
+  if (extra === undefined) return { file, args };
+  throw new EsgError("bad-usage", `Name one program. Its own arguments go after "--": esg run ${file} -- ${extra}`);
+}
 
 export function register(program: Command): void {
   addCommonOptions(
     program
       .command("run")
       .description("bring a program up to date, running only what has changed")
+      .usage("[options] [file] [-- args...]")
       .argument("[file]", "the program")
+      .argument("[args...]", 'after "--": the program\'s own arguments, for process.argv')
       .option("-w, --watch", "run again when the program, or a file that it reads, changes")
       .option("--again", "make the calls that are held because they look like repeats")
       .option("--refresh", "ask every read again, and rerun what follows from the answers that changed")
@@ -44,11 +56,12 @@ export function register(program: Command): void {
       .option("-q, --quiet", QUIET),
   )
     .addHelpText("after", RUN_EXAMPLES)
-    .action(async (file: string | undefined, given: RunCommandOptions) => {
+    .action(async (first: string | undefined, rest: string[], given: RunCommandOptions) => {
+      const { file, args } = splitOperands(first === undefined ? [] : [first, ...rest]);
       if (file !== undefined && given.file !== undefined && file !== given.file) {
         throw new EsgError("bad-usage", `Two programs are named, ${file} and ${given.file}. Give one.`);
       }
-      const flags = { ...given, file: file ?? given.file };
+      const flags = { ...given, file: file ?? given.file, args };
       if (flags.watch) return (await import("../watch.ts")).watch(flags);
       const { openToRun, runAndExplain } = await import("../running.ts");
       await using opened = await openToRun(flags);
