@@ -76,6 +76,25 @@ test("no folders import each other in a cycle", () => {
   expect(findCycles(imports)).toEqual([]);
 });
 
+/** The only files outside the engine that may hold a `Session`. They hand each feature the part that it asks for. */
+const SESSION_HOLDERS = ["workspace/internals.ts", "workspace/workspace.ts"];
+
+test("only the workspace holds a session", () => {
+  const holders = imports.filter(({ from, to }) => to === "engine/session.ts" && !from.startsWith("engine/"));
+  expect(holders.map(({ from }) => from).sort()).toEqual(SESSION_HOLDERS);
+});
+
+test("the agent, the cluster and the front ends reach the engine through a workspace", () => {
+  const engineParts = /^(engine\/(interfaces|walk|runner|probe|fork)|effects\/effects|esg\/results)\.ts$/;
+  const wrong = imports.filter(({ from, to }) => /^(agent|cluster|frontends)\//.test(from) && engineParts.test(to));
+  expect(wrong).toEqual([]);
+});
+
+test("no module outside the sandbox exports a variable that can be reassigned", () => {
+  const paths = Object.keys(sources).filter((path) => !path.startsWith("executor/"));
+  expect(paths.filter((path) => /^export (let|var) /m.test(sources[path]))).toEqual([]);
+});
+
 test.each([
   'import { a } from "../engine/b.ts"',
   'import type { A } from "../engine/b.ts"',

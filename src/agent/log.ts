@@ -4,7 +4,7 @@
  */
 import { EsgError } from "../core/errors.ts";
 import { Batch } from "../store/store.ts";
-import { type Workspace, withSession } from "../workspace/workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { AgentSummary, CheckpointSummary, TranscriptEvent } from "./types.ts";
 
 const HEADERS = "agents";
@@ -53,7 +53,7 @@ export function appendToLog(workspace: Workspace, header: LogHeader, entries: re
     const position = String(header.length - entries.length + index).padStart(9, "0");
     batch.put(LOGS, prefixOf(id) + position, JSON.stringify(entry));
   });
-  return withSession(workspace, ({ store }) => store.commit(batch));
+  return workspace.internal.writeDocuments(batch);
 }
 
 /** Stores a conversation's log under another id as well. */
@@ -64,18 +64,18 @@ export async function copyLog(workspace: Workspace, from: string, id: string): P
 }
 
 export async function readLog(workspace: Workspace, id: string): Promise<LogEntry[]> {
-  const documents = await withSession(workspace, ({ store }) => store.list(LOGS, prefixOf(id)));
+  const documents = await workspace.internal.listDocuments(LOGS, prefixOf(id));
   return [...documents.values()].map((text) => JSON.parse(text));
 }
 
 /** Oldest first. */
 export async function readHeaders(workspace: Workspace): Promise<LogHeader[]> {
-  const documents = await withSession(workspace, ({ store }) => store.list(HEADERS));
+  const documents = await workspace.internal.listDocuments(HEADERS);
   return [...documents.values()].map((text): LogHeader => JSON.parse(text)).sort((a, b) => a.time - b.time);
 }
 
 export async function readHeader(workspace: Workspace, id: string): Promise<LogHeader | undefined> {
-  const text = (await withSession(workspace, ({ store }) => store.read(HEADERS, [id]))).get(id);
+  const text = await workspace.internal.readDocument(HEADERS, id);
   return text === undefined ? undefined : JSON.parse(text);
 }
 

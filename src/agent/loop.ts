@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { RunEvent } from "../core/report.ts";
 import type { ModelReply, ModelRetry, ToolCall } from "../llm/model.ts";
 import { usageOf } from "../llm/usage.ts";
-import { type Workspace, withSession } from "../workspace/workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import { ask, isTooLong } from "./ask.ts";
 import type { Conversation, OpenTurn, Reply } from "./conversation.ts";
 import { type AgentSettings, checkPrompt } from "./options.ts";
@@ -226,7 +226,7 @@ export class Loop {
     const { workspace, conversation, recorder } = this.#options;
     const { openTurn } = conversation;
     if (!openTurn) return;
-    const { steps } = await withSession(workspace, (session) => session.trace());
+    const { steps } = await workspace.internal.trace();
     await recorder.note({
       type: "checkpoint",
       turn: conversation.turn,

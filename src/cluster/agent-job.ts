@@ -4,17 +4,15 @@ import { AgentHarness } from "../agent/harness.ts";
 import { readHeader, readLog } from "../agent/log.ts";
 import type { AgentEvent, AgentResult } from "../agent/types.ts";
 import { EsgError } from "../core/errors.ts";
-import type { Session } from "../engine/session.ts";
-import { workspaceOf } from "../workspace/workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { Delivery } from "./delivery.ts";
 import type { AgentRequest } from "./requests.ts";
 
 const STORE_FAULT = /^(store-|lease-lost$)/;
 
-export async function converse(session: Session, request: AgentRequest, delivery: Delivery): Promise<AgentResult> {
+export async function converse(workspace: Workspace, request: AgentRequest, delivery: Delivery): Promise<AgentResult> {
   const { type: _type, name: _name, program: _program, task, model = delivery.model, ...options } = request;
   const { nonce: id, signal } = delivery;
-  const workspace = workspaceOf(session);
   const earlier = (await readHeader(workspace, id))?.summary;
   // Going on with one that has stopped would give it a second chance, at the cost of more requests.
   if (

@@ -7,10 +7,9 @@
 import { EsgError } from "../core/errors.ts";
 import { isHold } from "../core/ledger.ts";
 import type { RunEvent, RunReport } from "../core/report.ts";
-import { Session } from "../engine/session.ts";
 import type { WorkspaceOptions } from "../engine/types.ts";
 import type { Store } from "../store/store.ts";
-import { workspaceOf } from "../workspace/workspace.ts";
+import { Workspace } from "../workspace/workspace.ts";
 import { consultLedger, findJobHold, mayGoOn } from "./holds.ts";
 import type { Receipt } from "./receipt.ts";
 import { isLedgerRequest, type JobRequest, type ReplayRequest, type RunRequest } from "./requests.ts";
@@ -31,16 +30,15 @@ export interface Delivery {
 
 export async function deliver(request: JobRequest, delivery: Delivery): Promise<JobOutcome> {
   const { receipt, signal } = delivery;
-  const session = await Session.open(delivery.workspace, delivery.store);
+  const workspace = await Workspace.openOn(delivery.store, delivery.workspace);
   try {
-    const workspace = workspaceOf(session);
     const earlier = receipt.progress.outcome;
     if (earlier?.hold) {
       if (!(await mayGoOn(workspace, earlier.hold))) return earlier;
       await receipt.note({ outcome: undefined });
     }
-    if (!receipt.progress.begun) await begin(session, request, receipt);
-    const result = await perform(session, request, delivery);
+    if (!receipt.progress.begun) await begin(workspace, request, receipt);
+    const result = await perform(workspace, request, delivery);
     const outcome = {
       cancelled: signal.aborted,
       result,
@@ -49,13 +47,14 @@ export async function deliver(request: JobRequest, delivery: Delivery): Promise<
     await receipt.note({ outcome });
     return outcome;
   } finally {
-    await session.close();
+    await workspace.close();
   }
 }
 
-async function begin(session: Session, request: JobRequest, receipt: Receipt): Promise<void> {
+async function begin(workspace: Workspace, request: JobRequest, receipt: Receipt): Promise<void> {
   if (isLedgerRequest(request)) return receipt.note({ begun: true });
-  const program = request.program === undefined ? session.program : session.program.load(request.program);
+  const program =
+    request.program === undefined ? workspace.internal.program : workspace.internal.program.load(request.program);
   if (request.type !== "agent" && request.program === undefined && program.text === "") {
     throw new EsgError(
       "no-program",
@@ -64,27 +63,27 @@ async function begin(session: Session, request: JobRequest, receipt: Receipt): P
   }
   // A job that names no such step is refused before it has changed anything.
   if ("step" in request && request.step !== undefined) program.step(request.step);
-  if (program === session.program) return receipt.note({ begun: true });
-  await receipt.note({ begun: true }, (batch) => session.revisions.commit(program, { type: "load" }, batch));
+  if (program === workspace.internal.program) return receipt.note({ begun: true });
+  await receipt.note({ begun: true }, (batch) => workspace.internal.setProgram(program, { type: "load" }, batch));
 }
 
-async function perform(session: Session, request: JobRequest, delivery: Delivery): Promise<JobResult> {
-  if (isLedgerRequest(request)) return consultLedger(workspaceOf(session), request, delivery.receipt);
+async function perform(workspace: Workspace, request: JobRequest, delivery: Delivery): Promise<JobResult> {
+  if (isLedgerRequest(request)) return consultLedger(workspace, request, delivery.receipt);
   switch (request.type) {
     case "run":
     case "replay":
-      return run(session, request, delivery);
+      return run(workspace, request, delivery);
     case "fix":
-      return (await import("./fix-job.ts")).repair(session, request, delivery);
+      return (await import("./fix-job.ts")).repair(workspace, request, delivery);
     case "agent":
-      return (await import("./agent-job.ts")).converse(session, request, delivery);
+      return (await import("./agent-job.ts")).converse(workspace, request, delivery);
   }
 }
 
-function run(session: Session, request: RunRequest | ReplayRequest, delivery: Delivery): Promise<RunReport> {
+function run(workspace: Workspace, request: RunRequest | ReplayRequest, delivery: Delivery): Promise<RunReport> {
   const { receipt, signal, nonce } = delivery;
   const isOwed = request.type === "replay" && !receipt.progress.replayed;
-  const replay = isOwed ? session.program.step(request.step).id : undefined;
+  const replay = isOwed ? workspace.internal.program.step(request.step).id : undefined;
   const onEvent = (event: RunEvent): void => {
     // If this is lost, the step only runs once more, with every call answered from the record.
     if (event.type === "step-end" && event.id === replay && !signal.aborted && !isHold(event.report.error?.code)) {
@@ -93,5 +92,5 @@ function run(session: Session, request: RunRequest | ReplayRequest, delivery: De
     delivery.onEvent(event);
   };
   const { force, again, runId, refresh } = request;
-  return session.run({ signal, onEvent, force, again, runId, refresh, replay, job: nonce });
+  return workspace.internal.run({ signal, onEvent, force, again, runId, refresh, replay, job: nonce });
 }

@@ -3,14 +3,13 @@
  * For those it is given the model's earlier replies again, in order, before anything new is asked.
  */
 
-import type { Session } from "../engine/session.ts";
 import { addUsage, NO_USAGE, totalTokens } from "../llm/usage.ts";
 import { createAsker, type PatchAnswer, type PatchModel } from "../patch/ask.ts";
 import type { PatchAttempt } from "../patch/attempt.ts";
 import { DEFAULT_BOUNDS } from "../workspace/fix/bounds.ts";
 import { diffOf } from "../workspace/fix/candidate.ts";
-import { fix } from "../workspace/fix/fix.ts";
 import type { FixEvent, FixReport } from "../workspace/fix/types.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { Delivery } from "./delivery.ts";
 import type { FixRequest } from "./requests.ts";
 
@@ -23,16 +22,17 @@ export interface FixProgress {
   settled: PatchAttempt[];
 }
 
-export async function repair(session: Session, request: FixRequest, delivery: Delivery): Promise<FixReport> {
+export async function repair(workspace: Workspace, request: FixRequest, delivery: Delivery): Promise<FixReport> {
   const { step, model = delivery.model, effort, yes, maxCostUsd = DEFAULT_BOUNDS.costUsd, maxDurationMs } = request;
   const { receipt, signal } = delivery;
-  const progress = receipt.progress.fix ?? { source: session.program.text, answers: {}, settled: [] };
+  const progress = receipt.progress.fix ?? { source: workspace.internal.program.text, answers: {}, settled: [] };
   if (!receipt.progress.fix) await receipt.note({ fix: progress });
   const earlier = [...progress.settled];
   let failure = { key: "", asked: 0, attempts: [] as PatchAttempt[] };
 
   const onEvent = (event: FixEvent): void => {
-    if (event.type === "failure") failure = { key: session.program.step(event.stepId).key, asked: 0, attempts: [] };
+    if (event.type === "failure")
+      failure = { key: workspace.internal.program.step(event.stepId).key, asked: 0, attempts: [] };
     if (event.type === "attempt") failure.attempts.push(event.attempt);
     if (event.type === "attempt" && event.attempt.outcome === "kept") {
       progress.settled.push(...failure.attempts);
@@ -66,7 +66,7 @@ export async function repair(session: Session, request: FixRequest, delivery: De
   const approve = yes ? (): boolean => true : undefined;
   const setting = { label: "program", asker };
   const options = { step, model, price: request.price, samples: request.samples, bounds, approve, signal, onEvent };
-  const { report, program, error } = await fix(session, options, setting);
+  const { report, program, error } = await workspace.internal.fix(options, setting);
   if (error) throw error;
   const attempts = [...earlier, ...report.attempts];
   const usage = attempts.map((attempt) => attempt.usage).reduce(addUsage, NO_USAGE);

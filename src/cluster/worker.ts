@@ -1,9 +1,9 @@
 /** A BullMQ worker. `take.ts` decides what becomes of each job, and `delivery.ts` does the work. */
 import type * as BullMQ from "bullmq";
 import { EsgError, messageOf } from "../core/errors.ts";
-import { Session } from "../engine/session.ts";
 import type { WorkspaceOptions } from "../engine/types.ts";
 import { checkLease, DEFAULT_LEASE_MS } from "../store/open.ts";
+import { Workspace } from "../workspace/workspace.ts";
 import { type JobData, openBackend, type QueuedJob, whenReady } from "./queue.ts";
 import type { JobRequest } from "./requests.ts";
 import { RETRY_MS, take } from "./take.ts";
@@ -63,7 +63,7 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
     onEvent: _on,
     ...setUp
   } = options;
-  await (await Session.open(setUp)).close();
+  await (await Workspace.open(setUp)).close();
 
   const backend = await openBackend(options);
   const { bullmq, queue, connection, tickets } = backend;

@@ -1,4 +1,8 @@
-/** An open workspace, as esg's own features see it. Calls must not overlap: `Workspace` and `withSession` put them in order. */
+/**
+ * The engine of one open workspace. Calls must not overlap, so `Workspace` queues them. Features see only the parts that
+ * interfaces.ts names.
+ */
+
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { NOTHING_USED } from "../core/calls.ts";
@@ -9,7 +13,7 @@ import type { Step } from "../core/step.ts";
 import type { Variable } from "../core/trace.ts";
 import { type CallDecision, Effects, type ProgramTapes } from "../effects/effects.ts";
 import { AccessPolicy } from "../effects/grants.ts";
-import type { PassOptions, TrialGate } from "../effects/types.ts";
+import type { TrialGate } from "../effects/types.ts";
 import type { Forecast } from "../esg/forecast.ts";
 import { Results } from "../esg/results.ts";
 import { Timeline } from "../esg/timeline.ts";
@@ -25,40 +29,23 @@ import { parseLocation } from "../store/location.ts";
 import { openStore } from "../store/open.ts";
 import { Batch, type Store } from "../store/store.ts";
 import { checkOptions } from "./options.ts";
+import type { Prober } from "./probe.ts";
 import { errorOf } from "./recording.ts";
 import { joinReports, reportOf, showOf } from "./reports.ts";
 import { collect, DEFAULT_RETENTION, isOvergrown, type Retention } from "./retention.ts";
 import { Revisions } from "./revisions.ts";
 import { Runner } from "./runner.ts";
-import type { Collected, ExecOptions, RunOptions, Shown, Verification, WorkspaceOptions } from "./types.ts";
+import type {
+  Collected,
+  ExecOptions,
+  Peeked,
+  PeekOptions,
+  RunOptions,
+  Verification,
+  WalkOptions,
+  WorkspaceOptions,
+} from "./types.ts";
 import { type Engine, Walk, type WalkPlan } from "./walk.ts";
-
-export interface WalkOptions extends RunOptions, Omit<PassOptions, "program"> {
-  /** A candidate to run instead of the workspace's program, as a trial. Its results are kept for reuse. */
-  program?: Program;
-  /** The step to run again for real. */
-  replay?: string;
-  /** Whether a failed step whose code and inputs are unchanged runs again. The default is true; an id means only that step. */
-  retry?: boolean | string;
-}
-
-export interface PeekOptions {
-  /** The state just after this step, or just before that one. The default is the end. */
-  at?: string;
-  before?: string;
-  /** Answers its calls, clock and random numbers as the step named by `before` last saw them. */
-  asStep?: boolean;
-  /** Hands over a structured clone of the value. */
-  clone?: boolean;
-  /** Gives the value as a one-line preview, which runs no getter. */
-  preview?: boolean;
-  /** Looks into a candidate instead of the workspace's program. */
-  program?: Program;
-  /** Makes no call at all, not even a read. */
-  offline?: boolean;
-  timeoutMs?: number;
-  signal?: AbortSignal;
-}
 
 /** Holds the key that the next `exec` will have. It changes only when one succeeds, so a retry inherits the seed of `Math.random` and the reads, even after a crash. */
 const NEXT_EXEC = ["workspace", "next-exec"] as const;
@@ -212,7 +199,7 @@ export class Session {
   }
 
   /** Evaluates any step code and rolls it back. Stale steps above it are first run as a trial. */
-  async peek(code: string, options: PeekOptions = {}): Promise<Shown & { clone?: [unknown] }> {
+  async peek(code: string, options: PeekOptions = {}): Promise<Peeked> {
     if (typeof code !== "string") throw new EsgError("invalid-source", "An expression must be a string.");
     checkStepSize("expression", code.length);
     const { before, asStep, signal, program = this.program, timeoutMs = this.#engine.conditions.timeoutMs } = options;
@@ -245,7 +232,7 @@ export class Session {
       const message = `${ending.name} is blocked by step "${entry?.blockedBy ?? entry?.step.id}", which failed. Mend that step, or look at an earlier one`;
       error = { name: "Error", message, stack: `Error: ${message}`, code: "blocked" };
     }
-    const { value, clone } = ending.status === "peeked" ? ending : ({} as Shown & { clone?: [unknown] });
+    const { value, clone } = ending.status === "peeked" ? ending : ({} as Peeked);
     const thrownAt = ending.status === "failed" ? ending.thrownAt : undefined;
     const visible = { sites: {}, ...executed?.compiled, stdout: executed?.stdout ?? "", value, error, thrownAt };
     return { ...showOf(step, visible, runner.timeline.entries), ...(clone && { clone }) };
@@ -277,6 +264,19 @@ export class Session {
     } finally {
       await runner.close();
     }
+  }
+
+  async prober(program: Program = this.program, signal?: AbortSignal): Promise<Prober> {
+    return new (await import("./probe.ts")).Prober(this, program, signal);
+  }
+
+  isModuleAvailable(specifier: string): Promise<boolean> {
+    return this.modules.isAvailable(specifier);
+  }
+
+  async describeTools(): Promise<string> {
+    await this.effects.learnResultTypes();
+    return this.effects.describe().trim();
   }
 
   calls(): Promise<LedgerCall[]> {

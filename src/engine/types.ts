@@ -3,6 +3,8 @@
 import type { Approver } from "../core/ledger.ts";
 import type { RunEvent, StepError } from "../core/report.ts";
 import type { Grants, NetEffects, Secrets, Tools } from "../effects/effects.ts";
+import type { PassOptions } from "../effects/types.ts";
+import type { Program } from "../program/program.ts";
 
 export interface Limits {
   /** For one step. */
@@ -84,4 +86,36 @@ export interface Collected {
   results: number;
   blobs: number;
   bytes: number;
+}
+
+export interface WalkOptions extends RunOptions, Omit<PassOptions, "program"> {
+  /** A candidate to run instead of the workspace's program, as a trial. Its results are kept for reuse. */
+  program?: Program;
+  /** The step to run again for real. */
+  replay?: string;
+  /** Whether a failed step whose code and inputs are unchanged runs again. The default is true; an id means only that step. */
+  retry?: boolean | string;
+}
+
+export interface PeekOptions {
+  /** The state just after this step, or just before that one. The default is the end. */
+  at?: string;
+  before?: string;
+  /** Answers its calls, clock and random numbers as the step named by `before` last saw them. */
+  asStep?: boolean;
+  /** Hands over a structured clone of the value. */
+  clone?: boolean;
+  /** Gives the value as a one-line preview, which runs no getter. */
+  preview?: boolean;
+  /** Looks into a candidate instead of the workspace's program. */
+  program?: Program;
+  /** Makes no call at all, not even a read. */
+  offline?: boolean;
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+/** The result of a peek. `clone` holds the value if one was asked for and could be made. */
+export interface Peeked extends Shown {
+  clone?: [unknown];
 }

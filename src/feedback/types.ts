@@ -1,6 +1,7 @@
 /** A diagnosis is plain JSON data. Only the fields named `sample`, and `assertion`, `error` and `issue`, can quote the program's data. */
 
 import type { StepError } from "../core/report.ts";
+import type { ProbePoint } from "../engine/probe.ts";
 import type { Trace } from "../esg/trace.ts";
 
 export type FailureKind =
@@ -87,9 +88,6 @@ export interface Suspect {
   /** A clause with the step as its subject: "made rows". */
   reason: string;
 }
-
-/** Just before a step, or just after one. With `asStep`, calls, the clock and random numbers are as that step saw them. */
-export type ProbePoint = { before: string; asStep?: boolean } | { at: string };
 
 /** Evaluates step code and rolls it back. Gives the value of its last expression, or undefined if that failed. */
 export type Probe = (source: string, where: ProbePoint) => Promise<unknown>;

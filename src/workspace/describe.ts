@@ -1,4 +1,4 @@
-import type { Session } from "../engine/session.ts";
+import type { CodeEvaluator, ToolDescriber } from "../engine/interfaces.ts";
 
 const LISTED = 100;
 
@@ -11,14 +11,13 @@ export const RULES = `You write a program as a list of steps, in JavaScript or T
 - A call that may be a repeat, or that needs approval, is held: it is not made, and its step stops. Never reword a call to get past that.
 - Installed pure-JavaScript packages can be imported. So can node:fs, node:path, node:assert, node:util and node:events.`;
 
-export async function describe(session: Session): Promise<string> {
-  await session.effects.learnResultTypes();
-  const variables = await session.variables();
+export async function describe(engine: CodeEvaluator & ToolDescriber): Promise<string> {
+  const variables = await engine.variables();
   const lines = variables.slice(-LISTED).map(({ kind, name, preview, madeBy, blockedBy }) => {
     const note = blockedBy ? `blocked by ${blockedBy}` : `from ${madeBy}`;
     return `${kind} ${name} = ${preview} // ${note}`;
   });
   if (variables.length > LISTED) lines.unshift(`// ${variables.length - LISTED} earlier variables are left out`);
   const listing = lines.length > 0 ? `Variables:\n${lines.join("\n")}` : "There are no variables yet.";
-  return [RULES, session.effects.describe().trim(), listing].join("\n\n");
+  return [RULES, await engine.describeTools(), listing].join("\n\n");
 }

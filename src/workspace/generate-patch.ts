@@ -3,9 +3,8 @@
 import { EsgError } from "../core/errors.ts";
 import type { ExecutionStateGraph } from "../esg/graph.ts";
 import type { Diagnosis } from "../feedback/types.ts";
-import { Executor, workspaceBehind } from "./executor.ts";
+import { Executor } from "./executor.ts";
 import type { FixOptions, FixReport } from "./fix/types.ts";
-import { withSession } from "./workspace.ts";
 
 export interface PatchRequest extends Omit<FixOptions, "step" | "dryRun" | "showPrompt"> {
   diagnosis: Diagnosis;
@@ -33,32 +32,30 @@ export async function generatePatch(request: PatchRequest): Promise<GeneratedPat
       "generatePatch needs { diagnosis, esg, executor }, as diagnose and the classes give.",
     );
   }
-  const { fix } = await import("./fix/fix.ts");
-  return withSession(await workspaceBehind(executor), async (session) => {
-    let program = session.program;
-    for (const [at, id] of esg.steps.entries()) {
-      if (program.indexOf(id) < 0) program = program.set(id, esg.sourceOf(id), { after: esg.steps[at - 1] ?? null });
-    }
-    const { key } = program.step(stepId);
-    const result = await fix(session, { ...options, step: stepId, dryRun: true }, { program, diagnosis });
-    if (result.error) throw result.error;
-    const { ok, diff, stuck, attempts, usage } = result.report;
-    if (!ok || !diff) {
-      const last = attempts.at(-1)?.reason;
-      const why = ok ? "It does not fail." : `${stuck[0]?.message}${last ? ` The last attempt: ${last}.` : ""}`;
-      throw new EsgError("no-patch", `There is no patch for "${stepId}". ${why}`);
-    }
-    const before = new Map(program.steps.map((step) => [step.key, step.source]));
-    const { steps } = result.program;
-    return {
-      stepId,
-      patchedSource: steps.find((step) => step.key === key)?.source ?? "",
-      changes: steps
-        .filter((step) => before.get(step.key) !== step.source)
-        .map(({ id, source }) => ({ stepId: id, source })),
-      diff,
-      attempts,
-      usage,
-    };
-  });
+  const { internal } = await executor.open();
+  let { program } = await internal.latest();
+  for (const [at, id] of esg.steps.entries()) {
+    if (program.indexOf(id) < 0) program = program.set(id, esg.sourceOf(id), { after: esg.steps[at - 1] ?? null });
+  }
+  const { key } = program.step(stepId);
+  const result = await internal.fix({ ...options, step: stepId, dryRun: true }, { program, diagnosis });
+  if (result.error) throw result.error;
+  const { ok, diff, stuck, attempts, usage } = result.report;
+  if (!ok || !diff) {
+    const last = attempts.at(-1)?.reason;
+    const why = ok ? "It does not fail." : `${stuck[0]?.message}${last ? ` The last attempt: ${last}.` : ""}`;
+    throw new EsgError("no-patch", `There is no patch for "${stepId}". ${why}`);
+  }
+  const before = new Map(program.steps.map((step) => [step.key, step.source]));
+  const { steps } = result.program;
+  return {
+    stepId,
+    patchedSource: steps.find((step) => step.key === key)?.source ?? "",
+    changes: steps
+      .filter((step) => before.get(step.key) !== step.source)
+      .map(({ id, source }) => ({ stepId: id, source })),
+    diff,
+    attempts,
+    usage,
+  };
 }

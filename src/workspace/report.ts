@@ -1,7 +1,7 @@
 import { analyze } from "../analyzer/analyze.ts";
 import { EsgError } from "../core/errors.ts";
 import { isHold, type LedgerCall, type StepCall } from "../core/ledger.ts";
-import type { Session } from "../engine/session.ts";
+import type { LedgerReader, ResultsProber, StoreAccess } from "../engine/interfaces.ts";
 import type { Trace } from "../esg/trace.ts";
 import { renderPage } from "../render/report/page.ts";
 import type { ReportCall, ReportOptions, ReportStep } from "../render/report/types.ts";
@@ -13,15 +13,18 @@ const MAX_STEPS = 10_000;
 const MAX_DIAGNOSES = 25;
 
 /** The stored results as one HTML page. It runs no stale step, makes no call and stores nothing. */
-export async function report(session: Session, { title, file }: ReportOptions = {}): Promise<string> {
-  const { program } = session;
+export async function report(
+  engine: ResultsProber & LedgerReader & StoreAccess<"list">,
+  { title, file }: ReportOptions = {},
+): Promise<string> {
+  const { program } = engine;
   if (program.steps.length > MAX_STEPS) {
     throw new EsgError("report-too-large", 'A report holds at most 10,000 steps. Use "esg status" or "esg graph".');
   }
-  const ledger = new Map((await session.calls()).map((call) => [call.id, call]));
-  const trace = await session.trace();
-  const view = await viewOf(session);
-  const attempts = await readAttempts(session);
+  const ledger = new Map((await engine.calls()).map((call) => [call.id, call]));
+  const trace = await engine.trace();
+  const view = await viewOf(engine);
+  const attempts = await readAttempts(engine);
   const staleCauses = findStaleCauses(trace);
   const steps: ReportStep[] = [];
   let diagnoses = 0;
@@ -39,7 +42,7 @@ export async function report(session: Session, { title, file }: ReportOptions = 
       reads: trace.readsOf(id),
       defines: step.state === "fresh" ? step.binds : [...analyze(step.source).declares],
       failedBefore,
-      outsideCalls: session.effects
+      outsideCalls: engine.effects
         .callsOf(trace.recordOf(id)?.tape, true)
         .map((call) => ({ ...call, decision: findDecision(call, ledger.get(call.id)) })),
       diagnosis: isDiagnosed ? await diagnoseIn(view, id) : undefined,
@@ -48,7 +51,7 @@ export async function report(session: Session, { title, file }: ReportOptions = 
     });
   }
   return renderPage({
-    title: String(title ?? session.options.name ?? "Program"),
+    title: String(title ?? engine.options.name ?? "Program"),
     file: file === undefined ? undefined : String(file),
     steps,
     edges: trace.graph.edges,

@@ -1,12 +1,11 @@
 /** A workspace that starts from a store's content and keeps its own changes in memory. Guarded by test/frontends/cli/read-only.test.ts. */
 
 import { checkOptions } from "../engine/options.ts";
-import { Session } from "../engine/session.ts";
 import type { WorkspaceOptions } from "../engine/types.ts";
 import { openStore } from "../store/open.ts";
 import { OverlayStore } from "../store/overlay.ts";
 import type { Store } from "../store/store.ts";
-import { type Workspace, workspaceOf } from "./workspace.ts";
+import { Workspace } from "./workspace.ts";
 
 /** Unlike a fork's overlay, it is the only user of its base, and closes it. */
 class ScratchStore extends OverlayStore {
@@ -27,7 +26,7 @@ export async function openScratchWorkspace(options: WorkspaceOptions): Promise<W
   checkOptions(options);
   const store = new ScratchStore(await openStore(options.store, { name: options.name, waitMs: options.waitMs }));
   try {
-    return workspaceOf(await Session.open(options, store));
+    return await Workspace.openOn(store, options);
   } catch (error) {
     await store.close();
     throw error;

@@ -2,6 +2,7 @@ import { EsgError } from "../core/errors.ts";
 import type { LedgerCall, Settlement } from "../core/ledger.ts";
 import type { RunReport, StepReport } from "../core/report.ts";
 import type { Status, Variable } from "../core/trace.ts";
+import type { ForkOptions } from "../engine/fork.ts";
 import { checkExecOptions, checkRunOptions } from "../engine/options.ts";
 import type { Revision, RevisionChange } from "../engine/revisions.ts";
 import { Session } from "../engine/session.ts";
@@ -18,18 +19,14 @@ import type { ExecutionStateGraph } from "../esg/graph.ts";
 import type { Diagnosis } from "../feedback/types.ts";
 import type { Placement, Program } from "../program/program.ts";
 import type { ReportOptions } from "../render/report/types.ts";
+import type { Store } from "../store/store.ts";
 import type { Explanation } from "./explain/explain.ts";
 import type { Slice } from "./explain/slice.ts";
 import type { FixOptions, FixReport } from "./fix/types.ts";
-import type { ForkOptions } from "./history/fork.ts";
 import type { ProgramDiff, Restored } from "./history/history.ts";
+import { WorkspaceInternals } from "./internals.ts";
 
 const NAME = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
-
-/** For esg's own surfaces: runs `task` in turn with the workspace's other calls. The task must not call the workspace. */
-export let withSession: <T>(workspace: Workspace, task: (session: Session) => T | Promise<T>) => Promise<T>;
-/** For esg's own surfaces: a workspace on a session that is already open. */
-export let workspaceOf: (session: Session) => Workspace;
 
 /** A program and its results. Calls that are made at the same time are served in order. */
 export class Workspace implements AsyncDisposable {
@@ -40,20 +37,27 @@ export class Workspace implements AsyncDisposable {
   readonly #forks = new Set<Workspace>();
   #closing: Promise<void> | undefined;
   #ended = false;
-
-  static {
-    withSession = (workspace, task) => workspace.#inTurn(task);
-    workspaceOf = (session) => new Workspace(session);
-  }
+  readonly #internal: WorkspaceInternals;
 
   static async open(options: WorkspaceOptions = {}): Promise<Workspace> {
     return new Workspace(await Session.open(options));
+  }
+
+  /** @internal Opens a workspace on a store that is already open, and closes the store with it. */
+  static async openOn(store: Store, options: WorkspaceOptions = {}): Promise<Workspace> {
+    return new Workspace(await Session.open(options, store));
   }
 
   private constructor(session: Session, parent?: Workspace) {
     this.#session = session;
     this.#parent = parent;
     this.#queue = parent ? parent.#queue : { last: Promise.resolve() };
+    this.#internal = new WorkspaceInternals(session, (task) => this.#inTurn(task));
+  }
+
+  /** @internal */
+  get internal(): WorkspaceInternals {
+    return this.#internal;
   }
 
   /** The program's text. */
@@ -144,12 +148,10 @@ export class Workspace implements AsyncDisposable {
   }
 
   /** Repairs failing steps, by rule or with a model. A patch is kept only if it passes its trial. */
-  fix(options?: FixOptions): Promise<FixReport> {
-    return this.#inTurn(async (session) => {
-      const { report, error } = await (await import("./fix/fix.ts")).fix(session, options);
-      if (error) throw error;
-      return report;
-    });
+  async fix(options?: FixOptions): Promise<FixReport> {
+    const { report, error } = await this.#internal.fix(options);
+    if (error) throw error;
+    return report;
   }
 
   /** One self-contained HTML page: the graph, and each step's code and stored results. */
@@ -233,7 +235,7 @@ export class Workspace implements AsyncDisposable {
   /** A copy that shares the stored values and the ledger. Its own results stay in memory, and it writes no file. */
   fork(options?: ForkOptions): Promise<Workspace> {
     return this.#inTurn(async (session) => {
-      const fork = new Workspace(await (await import("./history/fork.ts")).fork(session, options), this);
+      const fork = new Workspace(await (await import("../engine/fork.ts")).fork(session, options), this);
       this.#forks.add(fork);
       return fork;
     });
@@ -243,7 +245,7 @@ export class Workspace implements AsyncDisposable {
   adopt(fork: Workspace): Promise<void> {
     return this.#inTurn(async (session) => {
       if (!this.#forks.has(fork)) throw new EsgError("not-a-fork", "adopt() takes an open fork of this workspace.");
-      await (await import("./history/fork.ts")).adopt(session, fork.#session);
+      await (await import("../engine/fork.ts")).adopt(session, fork.#session);
     });
   }
 

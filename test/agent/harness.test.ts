@@ -14,7 +14,8 @@ import {
   scriptedModel,
   workspaceTools,
 } from "../../src/agent/index.ts";
-import { withSession } from "../../src/workspace/workspace.ts";
+import { MemoryStore } from "../../src/store/memory.ts";
+import { Workspace } from "../../src/workspace/workspace.ts";
 import { add, ofType, open, resultsIn, use } from "../support/agent.ts";
 import { makeProject } from "../support/project.ts";
 
@@ -318,19 +319,20 @@ describe("records", () => {
 
   test("a late turn stores no more than an early one", async () => {
     let n = 0;
-    const { workspace, harness } = await setUp(() => use("add_markdown", { text: `${++n} `.repeat(300) }), {
+    const store = new MemoryStore();
+    await using workspace = await Workspace.openOn(store);
+    const { harness } = await setUp(() => use("add_markdown", { text: `${++n} `.repeat(300) }), {
+      workspace,
       maxTurns: 60,
     });
     const written = [];
-    await withSession(workspace, ({ store }) => {
-      const commit = store.commit.bind(store);
-      store.commit = (batch) => {
-        for (const [name, documents] of batch.documents) {
-          if (name.startsWith("agent")) written[n] = (written[n] ?? 0) + [...documents.values()].join("").length;
-        }
-        return commit(batch);
-      };
-    });
+    const commit = store.commit.bind(store);
+    store.commit = (batch) => {
+      for (const [name, documents] of batch.documents) {
+        if (name.startsWith("agent")) written[n] = (written[n] ?? 0) + [...documents.values()].join("").length;
+      }
+      return commit(batch);
+    };
     await harness.run("Go.");
     expect(written[59]).toBeLessThan(written[10] * 1.05);
     expect(written[59]).toBeLessThan(6000);

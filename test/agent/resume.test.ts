@@ -1,17 +1,18 @@
 /** A crash is a store that takes no more commits. Real kills are in command.test.ts. */
+
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { AgentHarness, delegateTo, listConversations, scriptedModel, workspaceTools } from "../../src/agent/index.ts";
-import { Session } from "../../src/engine/session.ts";
+import { MemoryStore } from "../../src/store/memory.ts";
 import { OverlayStore } from "../../src/store/overlay.ts";
-import { withSession, workspaceOf } from "../../src/workspace/workspace.ts";
-import { add, open, resultsIn, use } from "../support/agent.ts";
+import { Workspace } from "../../src/workspace/workspace.ts";
+import { add, resultsIn, use } from "../support/agent.ts";
 
 const touches = (batch, text: string) => [...(batch.documents.get("agent-logs")?.values() ?? [])].join().includes(text);
 
 /** One store that outlives its processes. */
 async function makeDisk(options = {}) {
-  const disk = new OverlayStore(await withSession(await open(), ({ store }) => store));
+  const disk = new OverlayStore(new MemoryStore());
   return async (crashes = (_batch) => false) => {
     let dead = false;
     const store = new Proxy(disk, {
@@ -24,7 +25,7 @@ async function makeDisk(options = {}) {
         };
       },
     });
-    return workspaceOf(await Session.open(options, store));
+    return await Workspace.openOn(store, options);
   };
 }
 

@@ -1,9 +1,9 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { Session } from "../../src/engine/session.ts";
 import { investigate } from "../../src/feedback/investigate.ts";
 import { diagnose, ExecutionStateGraph, Executor, Workspace } from "../../src/index.ts";
 import { viewOf } from "../../src/workspace/diagnose/diagnose.ts";
-import { withSession } from "../../src/workspace/workspace.ts";
 import { textOf } from "../support/failing-programs.ts";
 
 const calls: string[] = [];
@@ -209,10 +209,11 @@ describe("a step that exhausts a limit", () => {
     ["timeout", { timeoutMs: 1500 }, "function spin() { while (true); }"],
     ["memory", { memoryMb: 32 }, "function spin() { const all = []; while (true) all.push(new Array(1e5).fill(1)) }"],
   ])("%s: the function is blamed and nothing is probed", async (kind, limits, a) => {
-    await using own = await Workspace.open({ limits });
-    await own.load(textOf({ a, b: "spin()" }));
-    const { error } = (await own.run()).steps[1];
-    const view = await withSession(own, (session) => viewOf(session));
+    const engine = await Session.open({ limits });
+    onTestFinished(() => engine.close());
+    await engine.revisions.commit(engine.program.load(textOf({ a, b: "spin()" })), { type: "load" });
+    const { error } = (await engine.run()).steps[1];
+    const view = await viewOf(engine);
     const diagnosis = await investigate({ ...view, probe: () => expect.unreachable() }, "b", error, []);
     expect([diagnosis.kind, diagnosis.suspects[0].stepId]).toEqual([kind, "a"]);
   });

@@ -1,6 +1,6 @@
 /** Diagnoses for a model, also of the code that `execute_code` has just dropped, which is in no program. */
 import type { Diagnosis } from "../../feedback/types.ts";
-import { type Workspace, withSession } from "../../workspace/workspace.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import { firstOf, oneLine } from "./abridge.ts";
 
 export const lastDropped = new WeakMap<Workspace, { id: string; code: string }>();
@@ -8,17 +8,7 @@ export const lastDropped = new WeakMap<Workspace, { id: string; code: string }>(
 export async function diagnoseForModel(workspace: Workspace, id?: string, signal?: AbortSignal): Promise<string> {
   const dropped = lastDropped.get(workspace);
   if (dropped && (id === undefined || id === dropped.id)) {
-    const diagnosis = await withSession(workspace, async (session) => {
-      if (session.program.indexOf(dropped.id) >= 0) return undefined;
-      // Its result is stored under the key that the next `exec` will inherit.
-      const key = await session.nextExecKey();
-      const program = session.program.set(dropped.id, dropped.code, { key });
-      await session.catchUp({ program, signal });
-      signal?.throwIfAborted();
-      const state = (await session.trace(program)).steps.at(-1)?.state;
-      if (state !== "failed") return undefined;
-      return (await import("../../workspace/diagnose/diagnose.ts")).diagnoseStep(session, dropped.id, program);
-    });
+    const diagnosis = await workspace.internal.diagnoseDropped(dropped.id, dropped.code, signal);
     if (diagnosis) return `${describe(diagnosis)}\n${dropped.id} is the code that execute_code did not add.`;
   }
   try {

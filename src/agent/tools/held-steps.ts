@@ -1,7 +1,7 @@
 /** The steps of a program that stopped at a held call when they last ran. */
 import { isHold } from "../../core/ledger.ts";
 import { isWaiting } from "../../render/calls.ts";
-import { type Workspace, withSession } from "../../workspace/workspace.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import { firstOf } from "./abridge.ts";
 import { needsPerson } from "./holds.ts";
 
@@ -9,7 +9,7 @@ export async function findHeldSteps(
   workspace: Workspace,
   isWanted: (code: string | undefined) => boolean = isHold,
 ): Promise<string[]> {
-  const { steps } = await withSession(workspace, (session) => session.trace());
+  const { steps } = await workspace.internal.trace();
   return steps.filter(({ report }) => isWanted(report?.error?.code)).map(({ id }) => id);
 }
 

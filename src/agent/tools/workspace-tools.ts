@@ -9,7 +9,7 @@ import { EsgError } from "../../core/errors.ts";
 import type { RunEvent, StepReport } from "../../core/report.ts";
 import type { RunOptions } from "../../engine/types.ts";
 import type { Program } from "../../program/program.ts";
-import { type Workspace, withSession } from "../../workspace/workspace.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import { abridge, firstOf, oneLine } from "./abridge.ts";
 import { diagnoseForModel, lastDropped } from "./diagnose.ts";
 import { describeHeldSteps, findHeldSteps } from "./held-steps.ts";
@@ -169,13 +169,11 @@ const inspect = defineTool({
       return { text: parts.filter(Boolean).join("\n"), isError: error !== undefined };
     }
     if (!step) return describeVariables(await workspace.show(undefined, { signal }));
-    return withSession(workspace, async (session) => {
-      const { source } = session.program.step(step);
-      const trace = (await session.trace()).steps.find(({ id }) => id === step);
-      const result = trace?.report ? details(trace.report, source, 4000) : [];
-      if (trace?.report?.error) result.unshift(headline(trace.report.error));
-      return [`// %% ${step}`, abridge(source, 8000), "", `${trace?.state}: ${trace?.reason}`, ...result].join("\n");
-    });
+    const { source } = (await programOf(workspace)).step(step);
+    const trace = (await workspace.internal.trace()).steps.find(({ id }) => id === step);
+    const result = trace?.report ? details(trace.report, source, 4000) : [];
+    if (trace?.report?.error) result.unshift(headline(trace.report.error));
+    return [`// %% ${step}`, abridge(source, 8000), "", `${trace?.state}: ${trace?.reason}`, ...result].join("\n");
   },
 });
 
@@ -256,7 +254,7 @@ export function createTools(workspace: Workspace, tools: readonly AgentTool[] = 
 }
 
 export async function describeStatus(workspace: Workspace): Promise<string> {
-  const { steps } = await withSession(workspace, (session) => session.trace());
+  const { steps } = await workspace.internal.trace();
   if (steps.length === 0) return "The program has no steps.";
   const troubled = steps
     .filter(({ state }) => state !== "fresh")
@@ -280,8 +278,8 @@ async function runAfter(done: string, context: CallContext, focus?: string): Pro
   return describeRun(done, await workspace.run(optionsOf(context)), await sourcesOf(workspace), focus);
 }
 
-function programOf(workspace: Workspace): Promise<Program> {
-  return withSession(workspace, (session) => session.program);
+async function programOf(workspace: Workspace): Promise<Program> {
+  return (await workspace.internal.latest()).program;
 }
 
 async function sourcesOf(workspace: Workspace): Promise<(id: string) => string | undefined> {

@@ -7,8 +7,6 @@ import { isNotebookPath, programToNotebook } from "../../program/notebook/ipynb.
 import { Program } from "../../program/program.ts";
 import { locateProgramFile, type ProgramFile, readProgramFile } from "../../program/program-file.ts";
 import { count, printableLine } from "../../render/text.ts";
-import { displayOf } from "../../workspace/inspect/display.ts";
-import { withSession } from "../../workspace/workspace.ts";
 import { openWorkspace } from "../common/open.ts";
 import type { CommonOptions } from "../common/options.ts";
 import { note, print, printJson } from "../common/output.ts";
@@ -58,13 +56,11 @@ async function findBase(file: ProgramFile, to: string): Promise<string | undefin
 async function runInto(base: string | undefined, from: string, flags: ConvertOptions): Promise<string> {
   await using opened = await openWorkspace({ ...flags, file: from });
   const report = await showRun(opened, flags, (options) => opened.workspace.run(options));
-  return await withSession(opened.workspace, async (session) => {
-    const displays = new Map<string, MimeBundle>();
-    for (const step of report.steps) {
-      const { data, warning } = await displayOf(session, step);
-      if (data) displays.set(step.id, data);
-      if (warning) note(printableLine(`${step.id}: ${warning}`));
-    }
-    return programToNotebook(session.program, { base, report, displays });
-  });
+  const displays = new Map<string, MimeBundle>();
+  for (const step of report.steps) {
+    const { data, warning } = await opened.workspace.internal.display(step);
+    if (data) displays.set(step.id, data);
+    if (warning) note(printableLine(`${step.id}: ${warning}`));
+  }
+  return programToNotebook(opened.workspace.internal.program, { base, report, displays });
 }

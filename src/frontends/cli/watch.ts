@@ -3,7 +3,6 @@ import { relative } from "node:path";
 import { EsgError } from "../../core/errors.ts";
 import { paintError } from "../../render/paint.ts";
 import { count, printableLine } from "../../render/text.ts";
-import { withSession } from "../../workspace/workspace.ts";
 import { printError } from "../common/execute.ts";
 import { interruptSignal } from "../common/interrupt.ts";
 import { type Opened, openTarget } from "../common/open.ts";
@@ -70,7 +69,7 @@ export async function watch(flags: RunCommandOptions): Promise<void> {
 
 /** What the last run depended on. A path keeps its stamp from before the run, so that a change during it is seen. */
 async function widen(before: FileStamps, { workspace }: Opened, program: string): Promise<FileStamps> {
-  const now = stampsOf([program, ...(await withSession(workspace, ({ effects }) => effects.watchedPaths()))]);
+  const now = stampsOf([program, ...(await workspace.internal.watchedPaths())]);
   return new Map([...now].map(([path, stamp]) => [path, before.get(path) ?? stamp]));
 }
 

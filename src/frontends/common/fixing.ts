@@ -8,9 +8,7 @@ import { writeProgramFile } from "../../program/program-file.ts";
 import type { CallWording } from "../../render/calls.ts";
 import { paint, type Style } from "../../render/paint.ts";
 import { count, formatDuration, indent, printable, printableLine } from "../../render/text.ts";
-import { fix } from "../../workspace/fix/fix.ts";
 import type { FixEvent, FixOptions, FixReport } from "../../workspace/fix/types.ts";
-import { withSession } from "../../workspace/workspace.ts";
 import { readAnswer } from "./asking.ts";
 import { interruptSignal } from "./interrupt.ts";
 import { openExisting } from "./open.ts";
@@ -56,9 +54,9 @@ export async function runFix(step: string | undefined, flags: FixCommandOptions)
   const save = async (text: string): Promise<void> => {
     if (opened.file) opened.file = await writeProgramFile(opened.file, text);
   };
-  const { report, program, error } = await withSession(opened.workspace, (session) =>
-    fix(session, options, { label: opened.label, save }),
-  ).finally(() => progress.stop());
+  const { report, program, error } = await opened.workspace.internal
+    .fix(options, { label: opened.label, save })
+    .finally(() => progress.stop());
 
   process.exitCode = report.ok || report.prompt ? 0 : onlyWaits(report) ? 3 : 1;
   if (flags.json) printJson(report);

@@ -4,9 +4,9 @@ import { EsgError } from "../../core/errors.ts";
 import type { Program } from "../../program/program.ts";
 import { type ProgramFile, readProgramFile, writeProgramFile } from "../../program/program-file.ts";
 import { printableLine } from "../../render/text.ts";
-import { type FileWorkspace, storedProgramOf } from "../../workspace/history/renaming.ts";
+import type { FileWorkspace } from "../../workspace/history/renaming.ts";
 import { openScratchWorkspace } from "../../workspace/scratch.ts";
-import { Workspace, withSession } from "../../workspace/workspace.ts";
+import { Workspace } from "../../workspace/workspace.ts";
 import type { CommonOptions } from "./options.ts";
 import { note } from "./output.ts";
 import { type CommandTarget, fileWorkspaceOf, resolveTarget, type TargetOptions } from "./target.ts";
@@ -42,8 +42,8 @@ export class Opened<File extends ProgramFile | undefined = ProgramFile | undefin
     return commandWording(this.target);
   }
 
-  program(): Promise<Program> {
-    return withSession(this.workspace, (session) => session.program);
+  async program(): Promise<Program> {
+    return (await this.workspace.internal.latest()).program;
   }
 
   /** Writes the workspace's program to the file, if there is one. Throws "file-changed" if it was edited meanwhile. */
@@ -137,7 +137,7 @@ function load(
     // Loading a file that was only guessed would replace another program.
     const isOther = target.guessed && ![file?.text, ""].includes(workspace.source());
     if (!file || isOther) return new Opened(workspace, target, undefined);
-    const latestRevision = (): Promise<number> => withSession(workspace, ({ revisions }) => revisions.current);
+    const latestRevision = async (): Promise<number> => (await workspace.internal.latest()).revision;
     const stored = await latestRevision();
     await workspace.load(file.text, { split: target.settings.split });
     const opened = new Opened(workspace, target, file);
@@ -154,7 +154,8 @@ async function findFormerName(
 ): Promise<FileWorkspace | undefined> {
   const { settings, guessed } = target;
   if (!file || guessed || settings.name !== undefined || file.text === workspace.source()) return undefined;
-  const stored = await withSession(workspace, ({ revisions }) => storedProgramOf(revisions));
+  const [latest] = await workspace.log({ limit: 1 });
+  const stored = { program: workspace.internal.program, time: latest?.time ?? 0 };
   const { steps } = stored.program.load(file.text, { split: settings.split });
   return (await import("./renamed.ts")).findFormer(fileWorkspaceOf(target), { steps, stored });
 }

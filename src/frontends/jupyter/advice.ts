@@ -18,10 +18,10 @@ export async function explainFailure(result: StepReport, execution: CellExecutio
 async function explainBlock(
   own: string,
   blocker: string,
-  { session, cells, signal }: CellExecution,
+  { workspace, cells, signal }: CellExecution,
 ): Promise<string[]> {
   const label = cells.label(blocker);
-  const trace = await session.trace();
+  const trace = await workspace.internal.trace();
   const report = trace.steps.find(({ id }) => id === blocker)?.report;
   const fate = cells.haltOf(blocker) ?? (report && isHeld(report) ? "is waiting" : "failed");
   const lines = [`Not run: this cell needs ${label}, which ${fate}.`];
@@ -29,7 +29,11 @@ async function explainBlock(
   const words = new Set(cells.quote(own)?.source.match(/[\p{ID_Continue}$]+/gu));
   const blocked = trace.variables().filter((it) => it.blockedBy === blocker && words.has(it.name));
   for (const { name } of blocked.slice(0, MAX_NAMED)) {
-    const { value = "undefined", error } = await session.peek(name, { before: blocker, preview: true, signal });
+    const { value = "undefined", error } = await workspace.internal.peek(name, {
+      before: blocker,
+      preview: true,
+      signal,
+    });
     if (!error) lines.push(`Before that cell, ${name} was ${value}`);
   }
   const without =
@@ -39,9 +43,9 @@ async function explainBlock(
 
 /** A new cell that is in no save or batch is taken to be last. That is said where another place would give other values. */
 export async function noteGuessedPlace(own: string, execution: CellExecution): Promise<void> {
-  const { session, notes } = execution;
-  const trace = await session.trace();
-  const above = trace.steps.slice(0, session.program.indexOf(own));
+  const { workspace, notes } = execution;
+  const trace = await workspace.internal.trace();
+  const above = trace.steps.slice(0, workspace.internal.program.indexOf(own));
   const { binds = [], mutates = [] } = trace.steps[above.length] ?? {};
   const changes = new Set([...binds, ...mutates]);
   const uses = new Set([...changes, ...trace.readsOf(own).map(({ name }) => name)]);

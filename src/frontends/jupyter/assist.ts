@@ -1,8 +1,8 @@
 /** Answers to what an editor asks while someone types. Jupyter counts positions in code points. */
 
-import type { Session } from "../../engine/session.ts";
-import { complete, findLastReadable } from "../../workspace/inspect/complete.ts";
+import { findLastReadable } from "../../workspace/inspect/complete.ts";
 import { findPath } from "../../workspace/inspect/path.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 
 const TIMEOUT_MS = 5_000;
 const MAX_TEXT_CHARS = 10_000;
@@ -11,13 +11,13 @@ const toUnits = (code: string, points: unknown): number =>
   typeof points === "number" ? [...code].slice(0, Math.max(0, points)).join("").length : code.length;
 const toPoints = (code: string, units: number): number => [...code.slice(0, units)].length;
 
-export async function completeAt(session: Session, code: string, cursor: unknown): Promise<object> {
-  const { start, end, matches } = await complete(session, code, toUnits(code, cursor));
+export async function completeAt(workspace: Workspace, code: string, cursor: unknown): Promise<object> {
+  const { start, end, matches } = await workspace.internal.complete(code, toUnits(code, cursor));
   return { matches, cursor_start: toPoints(code, start), cursor_end: toPoints(code, end), metadata: {} };
 }
 
 /** Describes the name or property at the cursor, or the function whose call has just been opened. */
-export async function inspectAt(session: Session, code: string, cursor: unknown): Promise<object> {
+export async function inspectAt(workspace: Workspace, code: string, cursor: unknown): Promise<object> {
   const nothing = { found: false, data: {}, metadata: {} };
   const at = toUnits(code, cursor);
   const restOfWord = /^[\p{ID_Continue}$]*/u.exec(code.slice(at))?.[0] ?? "";
@@ -27,10 +27,10 @@ export async function inspectAt(session: Session, code: string, cursor: unknown)
 
   const expression = root + keys.map((key) => `[${JSON.stringify(key)}]`).join("");
   const source = `((value) => typeof value === "function" ? (console.log(String(value)), value) : value)(${expression})`;
-  const trace = await session.trace();
+  const trace = await workspace.internal.trace();
   const variable = trace.variables().find(({ name }) => name === root);
   const place = variable?.blockedBy === undefined ? undefined : findLastReadable(trace, root);
-  const { value, stdout, error } = await session.peek(source, { at: place, timeoutMs: TIMEOUT_MS });
+  const { value, stdout, error } = await workspace.internal.peek(source, { at: place, timeoutMs: TIMEOUT_MS });
   if (error || (value === undefined && (!variable || keys.length > 0))) return nothing;
 
   const lines = [(stdout.trimEnd() || value || "undefined").slice(0, MAX_TEXT_CHARS)];

@@ -26,11 +26,11 @@ export function describeCalls({ id, calls = [] }: Pick<StepReport, "id" | "calls
 }
 
 /** For the cell that was run. A stored result made no call now, but rests on recorded ones. */
-export async function noteOwnCalls(result: StepReport, { session, notes, isStored }: CellExecution): Promise<void> {
+export async function noteOwnCalls(result: StepReport, { workspace, notes, isStored }: CellExecution): Promise<void> {
   const { id, ran, status } = result;
   let { calls = [] } = result;
   if (!ran && status === "ok") {
-    const own = (await session.calls()).filter((call) => call.stepId === id && call.inProgram);
+    const own = (await workspace.calls()).filter((call) => call.stepId === id && call.inProgram);
     calls = own.flatMap(({ state, hold, ...call }): StepCall[] =>
       state === "held" ? [] : [{ ...call, how: "recorded", state: state === "done" ? undefined : state }],
     );

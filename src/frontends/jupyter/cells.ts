@@ -1,6 +1,5 @@
 /** Which cell is which step. It is immutable, so that an edit that is refused changes nothing. */
 import { EsgError } from "../../core/errors.ts";
-import type { Session } from "../../engine/session.ts";
 import { readCell } from "../../program/notebook/cell.ts";
 import { cellIdsOf } from "../../program/notebook/ipynb.ts";
 import type { QuotedCell } from "../../program/notebook/outputs.ts";
@@ -8,6 +7,7 @@ import type { Program } from "../../program/program.ts";
 import { toSource } from "../../program/text.ts";
 import { printableLine } from "../../render/text.ts";
 import { Batch } from "../../store/store.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import { isRandomId } from "./saved.ts";
 
 export interface KnownCell {
@@ -45,10 +45,10 @@ export class Cells {
   readonly followed: string | undefined;
 
   /** A command such as `esg run` may have loaded the file into the workspace since the kernel last had it. */
-  static async load({ program, store }: Session): Promise<Cells> {
-    const [collection, name] = DOCUMENT;
+  static async load(workspace: Workspace): Promise<Cells> {
+    const { program } = workspace.internal;
     const stored: { followed?: string; cells: [key: string, cell: KnownCell][] } = JSON.parse(
-      (await store.read(collection, [name])).get(name) ?? '{ "cells": [] }',
+      (await workspace.internal.readDocument(...DOCUMENT)) ?? '{ "cells": [] }',
     );
     const byKey = new Map(stored.cells);
     const cellIds = cellIdsOf(program);
@@ -68,10 +68,10 @@ export class Cells {
   }
 
   /** Makes this the workspace's program. */
-  async save(session: Session): Promise<void> {
+  async save(workspace: Workspace): Promise<void> {
     const cells = [...this.known.values()].map((cell) => [this.program.step(cell.stepId).key, cell]);
     const batch = new Batch().put(...DOCUMENT, JSON.stringify({ followed: this.followed, cells }));
-    await session.revisions.commit(this.program, { type: "replace", note: "cell" }, batch);
+    await workspace.internal.setProgram(this.program, { type: "replace", note: "cell" }, batch);
   }
 
   /** From top to bottom. */

@@ -10,7 +10,6 @@ import type { LedgerCall, Settlement } from "../../core/ledger.ts";
 import { formatLedger } from "../../render/calls.ts";
 import { printableLine } from "../../render/text.ts";
 import { Batch } from "../../store/store.ts";
-import { workspaceOf } from "../../workspace/workspace.ts";
 import { isHeld, WORDING } from "./calls.ts";
 import type { CellExecution } from "./execution.ts";
 
@@ -51,8 +50,8 @@ const COMMANDS: Record<string, CellCommand> = {
     usage: "%calls [all]",
     takes: /^(all)?$/,
     isHarmless: true,
-    run: async ([all], { session }) =>
-      formatLedger(await session.calls(), { wording: WORDING, limit: all ? Infinity : undefined }),
+    run: async ([all], { workspace }) =>
+      formatLedger(await workspace.calls(), { wording: WORDING, limit: all ? Infinity : undefined }),
   },
   approve: {
     usage: "%approve ID…",
@@ -61,7 +60,7 @@ const COMMANDS: Record<string, CellCommand> = {
     async run([ids = ""], execution) {
       const lines: string[] = [];
       for (const id of ids.split(/\s+/)) {
-        lines.push(confirm("Approved", await workspaceOf(execution.session).approve(id), execution));
+        lines.push(confirm("Approved", await execution.workspace.approve(id), execution));
       }
       return lines.join("\n");
     },
@@ -70,7 +69,7 @@ const COMMANDS: Record<string, CellCommand> = {
     usage: "%deny ID [REASON]",
     takes: /^(\S+)(?:\s+(.+))?$/,
     run: async ([id = "", reason], execution) =>
-      confirm("Denied", await workspaceOf(execution.session).deny(id, reason), execution),
+      confirm("Denied", await execution.workspace.deny(id, reason), execution),
   },
   settle: {
     usage: "%settle ID done [JSON], or %settle ID not-done",
@@ -78,7 +77,7 @@ const COMMANDS: Record<string, CellCommand> = {
     canRepeat: ([, done]) => !done,
     async run([id = "", done, json], execution) {
       const settlement: Settlement = done ? { done: true, result: parseResult(json) } : { done: false };
-      const call = await workspaceOf(execution.session).settle(id, settlement);
+      const call = await execution.workspace.settle(id, settlement);
       return confirm(done ? "Settled as done" : "Settled as not done", call, execution);
     },
   },
@@ -91,8 +90,8 @@ const COMMANDS: Record<string, CellCommand> = {
   replay: {
     usage: "%replay STEP",
     takes: /^(.+)$/,
-    canRepeat: async ([id], { session }) =>
-      (await session.calls()).some((call) => call.stepId === id && call.effect === "action"),
+    canRepeat: async ([id], { workspace }) =>
+      (await workspace.calls()).some((call) => call.stepId === id && call.effect === "action"),
     run: ([id = ""], { cells }) => ({ replay: cells.program.step(id).id }),
   },
   refresh: { usage: "%refresh", takes: /^$/, isHarmless: true, run: () => ({ refresh: true }) },
@@ -108,7 +107,7 @@ export async function runCommand(
   execution: CellExecution,
   previous: string | undefined,
 ): Promise<CommandPlan | string> {
-  const { request, session } = execution;
+  const { request, workspace } = execution;
   const text = request.code.trim();
   const [, name = "", rest = ""] = /^%(\w+)[ \t]*(.*)$/s.exec(text) ?? [];
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
@@ -124,11 +123,11 @@ export async function runCommand(
 
   // VS Code's Run All cannot be told from cells that are run by hand, but it never sends one cell twice.
   const key = hashOf(text);
-  if ((await session.store.read(USED, [key])).size > 0 && previous?.trim() !== text) {
+  if ((await workspace.internal.readDocument(USED, key)) !== undefined && previous?.trim() !== text) {
     return "Skipped: this command has been used before, and may repeat a call. If you mean that, run it once more now.";
   }
   const answer = await command.run(args, execution);
-  await session.store.commit(new Batch().put(USED, key, ""));
+  await workspace.internal.writeDocuments(new Batch().put(USED, key, ""));
   return answer;
 }
 
@@ -145,8 +144,8 @@ function parseResult(json: string | undefined): unknown {
   }
 }
 
-async function listSteps({ session, cells }: CellExecution): Promise<string> {
-  const { steps } = await session.trace();
+async function listSteps({ workspace, cells }: CellExecution): Promise<string> {
+  const { steps } = await workspace.internal.trace();
   const lines = steps.map(({ id, state, report }, at) => {
     const shown = state === "failed" && report && isHeld(report) ? "waiting" : state;
     return `${String(at + 1).padStart(3)}  ${shown.padEnd(7)}  ${cells.label(id)}`;

@@ -1,4 +1,4 @@
-import type { Session } from "../../engine/session.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import type { Cells } from "./cells.ts";
 import type { CellOutput } from "./output.ts";
 import type { CellRequest } from "./requests.ts";
@@ -10,11 +10,11 @@ export interface CellExecution {
   readonly count: number;
   readonly output: CellOutput;
   readonly signal: AbortSignal;
-  readonly session: Session;
+  readonly workspace: Workspace;
   /** Whether the workspace outlives the kernel. */
   readonly isStored: boolean;
   readonly saved: SavedNotebook | undefined;
-  /** Those of the session's program. */
+  /** Those of the workspace's program. */
   cells: Cells;
   /** What esg has to say under the cell. They are sent as one output. */
   readonly notes: string[];
@@ -22,6 +22,6 @@ export interface CellExecution {
 
 /** Stores the cells, and makes them the execution's. */
 export async function adopt(cells: Cells, execution: CellExecution): Promise<void> {
-  await cells.save(execution.session);
+  await cells.save(execution.workspace);
   execution.cells = cells;
 }

@@ -194,8 +194,8 @@ export class JupyterKernel {
 
   /** For code that a front end runs for itself, which must not become a step. */
   async #evaluate(code: string, signal: AbortSignal): Promise<{ status: string } & (CellError | { data: object })> {
-    const session = await this.#storage.current();
-    const { value = "undefined", error } = code.trim() === "" ? {} : await session.peek(code, { signal });
+    const workspace = await this.#storage.current();
+    const { value = "undefined", error } = code.trim() === "" ? {} : await workspace.internal.peek(code, { signal });
     if (error) return { status: "error", ename: error.name, evalue: error.message, traceback: [error.stack] };
     const result = { status: "ok", data: { "text/plain": value }, metadata: {} };
     return result;

@@ -1,12 +1,11 @@
 /** Shows a cell its own result, and tells it what became of the other cells. */
 import { randomUUID } from "node:crypto";
 import type { RunEvent, StepReport } from "../../core/report.ts";
-import type { Session } from "../../engine/session.ts";
 import type { Trace } from "../../esg/trace.ts";
 import type { MimeBundle } from "../../program/notebook/format.ts";
 import { clip } from "../../render/report/html.ts";
 import { indent } from "../../render/text.ts";
-import { displayOf } from "../../workspace/inspect/display.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import { describeCalls, describeWait, isHeld } from "./calls.ts";
 import type { Cells } from "./cells.ts";
 import type { CellExecution } from "./execution.ts";
@@ -22,9 +21,9 @@ export class CellResults {
   readonly #displays = new Map<string, { id: string; client: string }>();
 
   /** The results that were stored before the kernel started are no news. */
-  async noteStored(session: Session): Promise<void> {
-    const trace = await session.trace();
-    for (const [at, { key }] of session.program.steps.entries()) {
+  async noteStored(workspace: Workspace): Promise<void> {
+    const trace = await workspace.internal.trace();
+    for (const [at, { key }] of workspace.internal.program.steps.entries()) {
       const report = trace.steps[at]?.report;
       if (report && !this.#outcomes.has(key)) this.#outcomes.set(key, fingerprintOf(report, trace, at));
     }
@@ -85,7 +84,7 @@ export class CellResults {
 
   /** An undone edit runs nothing, yet brings back older results. */
   async #findChanged(steps: StepReport[], execution: CellExecution): Promise<StepReport[]> {
-    const trace = await execution.session.trace();
+    const trace = await execution.workspace.internal.trace();
     return steps.filter((step, at) => {
       const key = keyOf(step.id, execution);
       const outcome = fingerprintOf(step, trace, at);
@@ -102,13 +101,14 @@ function fingerprintOf(step: StepReport, trace: Trace, at: number): string {
 }
 
 /** A step that was dropped has none. */
-function keyOf(stepId: string, { session: { program } }: CellExecution): string {
+function keyOf(stepId: string, { workspace }: CellExecution): string {
+  const { program } = workspace.internal;
   return program.steps[program.indexOf(stepId)]?.key ?? "";
 }
 
-async function formsOf(result: StepReport, { session, cells, output, signal }: CellExecution): Promise<MimeBundle> {
+async function formsOf(result: StepReport, { workspace, cells, output, signal }: CellExecution): Promise<MimeBundle> {
   if (result.status !== "ok") return { "text/plain": `(${describeOutcome(result, cells)})` };
-  const { data, warning } = signal.aborted ? {} : await displayOf(session, result, signal);
+  const { data, warning } = signal.aborted ? {} : await workspace.internal.display(result, signal);
   if (warning) output.warn(warning);
   return { "text/plain": result.value ?? "undefined", ...data };
 }

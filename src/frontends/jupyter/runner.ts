@@ -2,9 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { EsgError } from "../../core/errors.ts";
 import type { StepReport } from "../../core/report.ts";
-import type { Session } from "../../engine/session.ts";
 import { isCommand } from "../../program/notebook/cell.ts";
 import type { CellError } from "../../program/notebook/outputs.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import { explainFailure, nameCells, noteCellsAbove, noteGuessedPlace } from "./advice.ts";
 import { arrange, isStepCode } from "./arrange.ts";
 import { explainHold, isHeld, noteOwnCalls } from "./calls.ts";
@@ -24,7 +24,7 @@ export class CellRunner {
   readonly #storage: NotebookStorage;
   readonly #deleted: Set<string>;
   readonly #results = new CellResults();
-  #last: { session: Session; cells: Cells } | undefined;
+  #last: { workspace: Workspace; cells: Cells } | undefined;
   #previous: CellRequest | undefined;
   #lastHeld: CellRequest | undefined;
 
@@ -36,14 +36,14 @@ export class CellRunner {
 
   async run(given: Pick<CellExecution, "request" | "count" | "output" | "signal">): Promise<CellError | undefined> {
     const { request, output } = given;
-    const { session, saved, isLost, isStored } = await this.#storage.openFor(request.batch);
+    const { workspace, saved, isLost, isStored } = await this.#storage.openFor(request.batch);
     if (isLost) output.warn(LOST);
     const isFirst = this.#last === undefined;
-    if (this.#last?.session !== session) {
-      this.#last = { session, cells: await Cells.load(session) };
-      await this.#results.noteStored(session);
+    if (this.#last?.workspace !== workspace) {
+      this.#last = { workspace, cells: await Cells.load(workspace) };
+      await this.#results.noteStored(workspace);
     }
-    const execution: CellExecution = { ...given, session, saved, isStored, cells: this.#last.cells, notes: [] };
+    const execution: CellExecution = { ...given, workspace, saved, isStored, cells: this.#last.cells, notes: [] };
     try {
       // Without ids the stored cells cannot be told from those that are now sent again.
       if (isFirst && request.cellId === undefined)
@@ -52,7 +52,7 @@ export class CellRunner {
       if (failure || !given.signal.aborted) return failure;
       return output.fail({ ename: "Interrupted", evalue: "", traceback: ["Interrupted."] });
     } finally {
-      this.#last = { session, cells: execution.cells };
+      this.#last = { workspace, cells: execution.cells };
       this.#previous = request;
       if (execution.notes.length > 0) output.note(execution.notes.join("\n"));
     }
@@ -69,15 +69,15 @@ export class CellRunner {
 
   /** A cell without an id is new each time, as in a console. It can never be edited, so it is dropped if it fails. */
   async #append(code: string, execution: CellExecution, again?: boolean): Promise<CellError | undefined> {
-    const { session, count, output, signal, cells: before } = execution;
+    const { workspace, count, output, signal, cells: before } = execution;
     const cellId = randomUUID();
     const added = before.with(cellId, code, count);
     const { id, source } = added.program.step(added.known.get(cellId)?.stepId ?? "");
     const stream = streamOf(id, output);
-    const result = await session.exec(source, { id, signal, again, onEvent: stream.onEvent });
+    const result = await workspace.exec(source, { id, signal, again, onEvent: stream.onEvent });
     stream.finish(result);
     for (const warning of result.warnings ?? []) output.warn(warning);
-    execution.cells = new Cells(session.program, added.known, before.followed);
+    execution.cells = new Cells(workspace.internal.program, added.known, before.followed);
     try {
       return await this.#show(result, [], execution);
     } finally {

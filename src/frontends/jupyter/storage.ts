@@ -5,9 +5,9 @@
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { EsgError } from "../../core/errors.ts";
-import { Session } from "../../engine/session.ts";
 import type { WorkspaceOptions } from "../../engine/types.ts";
 import { isNotebookPath } from "../../program/notebook/format.ts";
+import { Workspace } from "../../workspace/workspace.ts";
 import { claimWorkspace, findRenamed, register, type WorkspaceAddress } from "./registry.ts";
 import { type CellRequest, pathOfAddress } from "./requests.ts";
 import { findMoved, isSameNotebook, type NotebookIdentity, readSaved, type SavedNotebook } from "./saved.ts";
@@ -16,7 +16,7 @@ import { findMoved, isSameNotebook, type NotebookIdentity, readSaved, type Saved
 export type OptionsResolver = (path?: string) => Promise<WorkspaceOptions>;
 
 export interface OpenNotebook {
-  session: Session;
+  workspace: Workspace;
   /** Absent if the file cannot be found or read. */
   saved?: SavedNotebook;
   /** The file has been seen, and is now nowhere near. */
@@ -36,7 +36,7 @@ export class NotebookStorage {
   #isLost = false;
   /** Kept, so that a notebook whose file has gone stays on the workspace that it had. */
   #resolved: { path: string; options: WorkspaceOptions } | undefined;
-  #open: { session: Session; path?: string; address?: WorkspaceAddress; registered?: string } | undefined;
+  #open: { workspace: Workspace; path?: string; address?: WorkspaceAddress; registered?: string } | undefined;
 
   /** `sessionName` is Jupyter Server's JPY_SESSION_NAME. */
   constructor(resolveOptions: OptionsResolver, sessionName: string | undefined) {
@@ -49,9 +49,9 @@ export class NotebookStorage {
   }
 
   /** For looking at values. Until a cell has run it is an empty one in memory, which locks nothing. */
-  async current(): Promise<Session> {
-    this.#open ??= { session: await Session.open(await this.#resolveOptions()) };
-    return this.#open.session;
+  async current(): Promise<Workspace> {
+    this.#open ??= { workspace: await Workspace.open(await this.#resolveOptions()) };
+    return this.#open.workspace;
   }
 
   /** The workspace in which these cells are to run. */
@@ -60,14 +60,14 @@ export class NotebookStorage {
     const addressed = pathOfAddress(cellIds[0]);
     if (addressed !== undefined) this.#notebook = { cellIds: [], ...this.#notebook, path: addressed };
     if (!this.#notebook)
-      return { session: await this.current(), isLost: false, isStored: this.#open?.address !== undefined };
+      return { workspace: await this.current(), isLost: false, isStored: this.#open?.address !== undefined };
 
     const known = { ...this.#notebook, cellIds: [...this.#notebook.cellIds, ...cellIds] };
     const saved = this.#locate(known, findRenamed);
     // A kernel that is started from another kernel's cell inherits that one's JPY_SESSION_NAME.
     if (!saved && cellIds.length === 0)
-      return { session: await this.current(), isLost: false, isStored: this.#open?.address !== undefined };
-    return { session: await this.#attach(cellIds), saved, isLost: this.#isLost, isStored: true };
+      return { workspace: await this.current(), isLost: false, isStored: this.#open?.address !== undefined };
+    return { workspace: await this.#attach(cellIds), saved, isLost: this.#isLost, isStored: true };
   }
 
   /** Moves the workspace if the file has been moved, which frees the old name for a new notebook such as Untitled. */
@@ -83,7 +83,7 @@ export class NotebookStorage {
   async close(): Promise<void> {
     const open = this.#open;
     this.#open = undefined;
-    await open?.session.close();
+    await open?.workspace.close();
   }
 
   #locate(known: NotebookIdentity, search: typeof findMoved): SavedNotebook | undefined {
@@ -100,7 +100,7 @@ export class NotebookStorage {
   }
 
   /** `cellIds` may be in no saved file yet, and identify the notebook all the same. */
-  async #attach(cellIds: readonly string[]): Promise<Session> {
+  async #attach(cellIds: readonly string[]): Promise<Workspace> {
     const last = this.#notebook as NotebookIdentity;
     const notebook = { path: last.path, fileId: last.fileId, cellIds: [...new Set([...last.cellIds, ...cellIds])] };
     this.#notebook = notebook;
@@ -112,19 +112,19 @@ export class NotebookStorage {
     const registered = JSON.stringify(notebook);
     if (open.address && open.registered !== registered) register(open.address, notebook);
     open.registered = registered;
-    return open.session;
+    return open.workspace;
   }
 
   async #openStored(
     notebook: NotebookIdentity,
-  ): Promise<{ session: Session; path: string; address: WorkspaceAddress }> {
+  ): Promise<{ workspace: Workspace; path: string; address: WorkspaceAddress }> {
     try {
       const { path } = notebook;
       if (this.#resolved?.path !== path) this.#resolved = { path, options: await this.#resolveOptions(path) };
       const { options } = this.#resolved;
       const address = { store: options.store as string, name: options.name as string };
       await claimWorkspace(address, notebook);
-      return { session: await Session.open(options), path, address };
+      return { workspace: await Workspace.open(options), path, address };
     } catch (error) {
       if (!(error instanceof EsgError)) throw error;
       const advice = "Move the notebook to a folder that you can write to, or start Jupyter with ESG_STORE set.";

@@ -5,7 +5,7 @@
  * they were last run, and the page may no longer show that code. Guarded by test/frontends/jupyter/calls.test.ts.
  */
 import type { RunEvent, RunReport, StepReport } from "../../core/report.ts";
-import type { WalkOptions } from "../../engine/session.ts";
+import type { WalkOptions } from "../../engine/types.ts";
 import { adopt, type CellExecution } from "./execution.ts";
 import { streamOf } from "./results.ts";
 
@@ -46,7 +46,7 @@ async function walk(
   onOwnEvent: (event: RunEvent) => void,
   execution: CellExecution,
 ): Promise<RunReport> {
-  const { session, request, signal } = execution;
+  const { workspace, request, signal } = execution;
   const pause = new AbortController();
   const onEvent = (event: RunEvent): void => {
     onOwnEvent(event);
@@ -61,11 +61,13 @@ async function walk(
     mayAct: ({ id }) => id === target,
     isSent: ({ id }) => isSent && id === own,
   };
-  const report = await session.run({ ...options, signal: AbortSignal.any([signal, pause.signal]) });
+  const report = await workspace.internal.run({ ...options, signal: AbortSignal.any([signal, pause.signal]) });
   if (!pause.signal.aborted) return report;
-  const steps = report.steps.slice(0, session.program.indexOf(own as string) + 1);
+  const steps = report.steps.slice(0, workspace.internal.program.indexOf(own as string) + 1);
   // A walk that had to start over was paused short of this cell.
-  return steps.at(-1)?.status === "ok" || signal.aborted ? { ...report, steps } : session.run({ ...options, signal });
+  return steps.at(-1)?.status === "ok" || signal.aborted
+    ? { ...report, steps }
+    : workspace.internal.run({ ...options, signal });
 }
 
 /**
@@ -85,13 +87,13 @@ async function liftDefiner(
   { steps }: RunReport,
   execution: CellExecution,
 ): Promise<boolean> {
-  const { session, cells, notes } = execution;
+  const { workspace, cells, notes } = execution;
   const name = error?.name === "ReferenceError" ? /^(\S+) is not defined/.exec(error.message)?.[1] : undefined;
   const position = cells.program.indexOf(id);
   const below = new Set(steps.slice(position + 1).map((step) => step.id));
   const definer = steps.find((step) => below.has(step.id) && step.writes.some((write) => write.name === name));
   if (!definer) return false;
-  const { graph } = await session.trace();
+  const { graph } = await workspace.internal.trace();
   const movers = [...graph.getAncestors(definer.id).filter((ancestor) => below.has(ancestor)), definer.id];
   const label = cells.label(definer.id);
   if (movers.some((mover) => cells.ofStep(mover)?.isPlaced)) {

@@ -1,7 +1,7 @@
 /** Each workspace's program and graph, as MCP resources. Reading one runs no step. */
 import { type McpServer, ResourceNotFoundError, ResourceTemplate } from "@modelcontextprotocol/server";
 import { EsgError } from "../../core/errors.ts";
-import { type Workspace, withSession } from "../../workspace/workspace.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import type { Workspaces } from "./workspaces.ts";
 
 /** "modern" is the protocol from 2026-07-28 on, where the library keeps the subscriptions. */
@@ -22,7 +22,7 @@ const RESOURCES = [
     mimeType: "application/json",
     description: "The steps with their state, and the names through which they depend on each other",
     async read(workspace: Workspace): Promise<string> {
-      const { status, graph } = await withSession(workspace, (session) => session.trace());
+      const { status, graph } = await workspace.internal.trace();
       return JSON.stringify({ steps: status.steps, edges: graph.edges });
     },
   },

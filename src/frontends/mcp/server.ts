@@ -5,7 +5,6 @@ import manifest from "../../../package.json" with { type: "json" };
 import { firstOf } from "../../agent/tools/abridge.ts";
 import { describeVariables } from "../../agent/tools/replies.ts";
 import { describeStatus, workspaceTools } from "../../agent/tools/workspace-tools.ts";
-import { withSession } from "../../workspace/workspace.ts";
 import { offerResources, type ProtocolGeneration } from "./resources.ts";
 import { MAX_ROUNDS, reply, ToolCalls } from "./tool-calls.ts";
 import type { Workspaces } from "./workspaces.ts";
@@ -52,10 +51,8 @@ export function createServer(workspaces: Workspaces, instructions: string, era: 
     ({ name }) =>
       workspaces.open(name, async (workspace) => {
         server.sendResourceListChanged();
-        const [world, variables] = await withSession(workspace, async (session) => {
-          await session.effects.learnResultTypes();
-          return [session.effects.describe().trim(), describeVariables((await session.trace()).variables())];
-        });
+        const world = await workspace.internal.describeTools();
+        const variables = describeVariables((await workspace.internal.trace()).variables());
         const status = await describeStatus(workspace);
         return reply([`The current workspace is ${JSON.stringify(name)}.`, status, variables, world].join("\n\n"));
       }),

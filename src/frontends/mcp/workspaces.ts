@@ -10,14 +10,13 @@ import { join } from "node:path";
 import { closest } from "fastest-levenshtein";
 import { needsPerson } from "../../agent/tools/holds.ts";
 import { EsgError } from "../../core/errors.ts";
-import { Session } from "../../engine/session.ts";
 import type { WorkspaceOptions } from "../../engine/types.ts";
 import { formatHeldCalls, isWaiting } from "../../render/calls.ts";
 import { remoteWording } from "../../render/commands.ts";
 import { parseLocation, redact } from "../../store/location.ts";
 import { MemoryStore } from "../../store/memory.ts";
 import { copyWorkspace, openStore } from "../../store/open.ts";
-import { type Workspace, workspaceOf } from "../../workspace/workspace.ts";
+import { Workspace } from "../../workspace/workspace.ts";
 import type { Reach } from "./reach.ts";
 
 /** Each holds a sandbox process. Past this, those that have been idle longest are closed until their next use. */
@@ -62,9 +61,8 @@ export class Workspaces {
 
   /** The tools and grants, as prompt text. Throws if they are bad. It takes no workspace's lock. */
   async describeWorld(): Promise<string> {
-    const session = await Session.open(this.#options, new MemoryStore());
-    await using _ = workspaceOf(session);
-    return session.effects.describe().trim();
+    await using workspace = await Workspace.openOn(new MemoryStore(), this.#options);
+    return await workspace.internal.describeTools();
   }
 
   async names(): Promise<string[]> {
@@ -131,7 +129,7 @@ export class Workspaces {
           store: entry.file ?? this.#options.store,
           name: this.#reach.storedName(name),
         };
-        entry.workspace ??= workspaceOf(await Session.open(options, entry.memory));
+        entry.workspace ??= await (entry.memory ? Workspace.openOn(entry.memory, options) : Workspace.open(options));
         const { workspace } = entry;
         return await task(workspace, name).finally(
           () => entry.handover && this.#leaveToPerson(entry, workspace, options.name),

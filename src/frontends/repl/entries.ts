@@ -5,9 +5,8 @@ import { findMarkers } from "../../program/markers.ts";
 import { Program } from "../../program/program.ts";
 import { hasCode } from "../../program/text.ts";
 import { isWaiting } from "../../render/calls.ts";
-import { type Completion, complete } from "../../workspace/inspect/complete.ts";
+import type { Completion } from "../../workspace/inspect/complete.ts";
 import { checkEntry } from "../../workspace/inspect/entry.ts";
-import { withSession } from "../../workspace/workspace.ts";
 import { Arguments } from "./arguments.ts";
 import { COMMANDS } from "./commands.ts";
 import type { Repl } from "./repl.ts";
@@ -73,9 +72,7 @@ export async function completeEntry(repl: Repl, entry: string, cursor: number): 
     );
   const [, name = "", typed = ""] = /^\.([a-z]+) +(?:(?:before|after) +)?(\S*)$/.exec(before) ?? [];
   const inCode = (): Promise<Completion> =>
-    withSession(repl.workspace, (session) => complete(session, entry, cursor, { at: repl.at })).catch(() =>
-      among("", []),
-    );
+    repl.workspace.internal.complete(entry, cursor, { at: repl.at }).catch(() => among("", []));
   if (!COMMANDS.has(name)) return inCode();
   const usage = COMMANDS.get(name)?.usage ?? "";
   if (/^(\[all\|)?ID/.test(usage)) {

@@ -3,7 +3,6 @@
 import { EsgError, messageOf } from "../../core/errors.ts";
 import { paint } from "../../render/paint.ts";
 import { printableLine } from "../../render/text.ts";
-import { withSession } from "../../workspace/workspace.ts";
 import { printError } from "../common/execute.ts";
 import { openWorkspace } from "../common/open.ts";
 import type { CommonOptions } from "../common/options.ts";
@@ -49,7 +48,7 @@ export async function runRepl(flags: ReplFlags): Promise<void> {
     input.close();
   }
   if (input.interactive && opened.file && opened.file.text !== opened.workspace.source()) {
-    const revision = await withSession(opened.workspace, ({ revisions }) => revisions.current);
+    const { revision } = await opened.workspace.internal.latest();
     note(
       printableLine(
         `The changes are not in ${opened.label}. "esg checkout ${revision} --file ${opened.label}" puts them there.`,

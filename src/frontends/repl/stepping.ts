@@ -3,8 +3,7 @@
 import { EsgError } from "../../core/errors.ts";
 import { paint } from "../../render/paint.ts";
 import { indent, printable, printableLine } from "../../render/text.ts";
-import { diffStep, type ValueChange } from "../../workspace/inspect/step-diff.ts";
-import { withSession } from "../../workspace/workspace.ts";
+import type { ValueChange } from "../../workspace/inspect/step-diff.ts";
 import { fit, head } from "../common/inspect-views.ts";
 import { formatCalls, formatError, isWaitingStep } from "../common/run-report.ts";
 import type { Arguments } from "./arguments.ts";
@@ -33,7 +32,7 @@ async function goTo(repl: Repl, id: string | undefined): Promise<void> {
   const wasStepping = repl.at !== undefined;
   repl.at = id;
   if (id === undefined) return repl.say("At the end of the program. Entries become steps.", { at: null });
-  const { steps } = await withSession(repl.workspace, (session) => session.trace());
+  const { steps } = await repl.workspace.internal.trace();
   const index = steps.findIndex((step) => step.id === id);
   const { source = "", state, reason = "", report } = steps[index] ?? {};
   const status = state === "fresh" ? "" : paint("yellow", `  ${printableLine(reason)}`);
@@ -52,7 +51,7 @@ export async function diff(repl: Repl, args: Arguments): Promise<void> {
   const id = args.step() ?? repl.at ?? repl.workspace.steps().at(-1)?.id;
   args.end();
   if (id === undefined) throw new EsgError("no-steps", "There are no steps yet.");
-  const found = await withSession(repl.workspace, (session) => diffStep(session, id, repl.signal));
+  const found = await repl.workspace.internal.diffStep(id, repl.signal);
   const lines = found.changes.flatMap((change) => [
     formatChange(change),
     ...(change.alike ? [paint("dim", `  … and ${change.alike} more like it`)] : []),

@@ -4,10 +4,9 @@ import { headline } from "../../agent/tools/replies.ts";
 import type { AgentTool, JsonSchema, ToolReply } from "../../agent/tools/tool.ts";
 import { analyze } from "../../analyzer/analyze.ts";
 import { EsgError, messageOf } from "../../core/errors.ts";
-import { Session } from "../../engine/session.ts";
 import type { WorkspaceOptions } from "../../engine/types.ts";
 import { MemoryStore } from "../../store/memory.ts";
-import { workspaceOf } from "../../workspace/workspace.ts";
+import { Workspace } from "../../workspace/workspace.ts";
 
 export interface Script {
   name: string;
@@ -52,7 +51,7 @@ async function runScript(
   signal: AbortSignal | undefined,
 ): Promise<ToolReply> {
   // The options still name the session's store, which keeps its file hidden from the script.
-  await using workspace = workspaceOf(await Session.open(options, new MemoryStore()));
+  await using workspace = await Workspace.openOn(new MemoryStore(), options);
   const call = `var ${RESULT} = await ${name}(JSON.parse(${JSON.stringify(JSON.stringify(input))}));
 if (typeof ${RESULT} !== "string") ${RESULT} = JSON.stringify(${RESULT}) ?? "";`;
   let output = "";

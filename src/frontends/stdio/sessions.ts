@@ -4,9 +4,9 @@ import { copyLog, readHeader } from "../../agent/log.ts";
 import { checkConversationId } from "../../agent/options.ts";
 import { EsgError } from "../../core/errors.ts";
 import type { WorkspaceOptions } from "../../engine/types.ts";
-import { copyWorkspace, openStore, redact } from "../../store/open.ts";
+import { openStore, redact } from "../../store/open.ts";
 import { Batch, type Store } from "../../store/store.ts";
-import { Workspace, withSession } from "../../workspace/workspace.ts";
+import { Workspace } from "../../workspace/workspace.ts";
 
 /** A workspace of its own, as a session's is locked while it runs. No session's id can hold a space. */
 const INDEX = "esg-stdio sessions";
@@ -64,7 +64,7 @@ async function fork(from: string, id: string, options: WorkspaceOptions): Promis
       const problem = `The session and its fork would both make the approved call ${approved.description}.`;
       throw new EsgError("approved-call", `${problem} Resume the session first.`);
     }
-    await withSession(source, ({ store }) => withStore(options, id, (target) => copyWorkspace(store, target)));
+    await withStore(options, id, (target) => source.internal.copyTo(target));
   }
   await using copy = await Workspace.open({ ...options, name: id });
   await copyLog(copy, from, id);

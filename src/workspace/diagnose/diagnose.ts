@@ -1,23 +1,26 @@
 import { EsgError } from "../../core/errors.ts";
 import { isHold } from "../../core/ledger.ts";
 import type { StepTrace } from "../../core/trace.ts";
-import type { Session } from "../../engine/session.ts";
+import type { CodeEvaluator, ResultsProber } from "../../engine/interfaces.ts";
 import { investigate } from "../../feedback/investigate.ts";
 import type { Diagnosis, Probe, ProgramView } from "../../feedback/types.ts";
 import type { Program } from "../../program/program.ts";
-import { Prober } from "./probe.ts";
 
 /**
  * Diagnoses a step, or the first that fails, or else the first that is held. Stale steps up to it are first run as a
  * trial, on recorded answers alone.
  */
-export async function diagnose(session: Session, stepId?: string, signal?: AbortSignal): Promise<Diagnosis> {
-  const { program } = session;
+export async function diagnose(
+  engine: ResultsProber & CodeEvaluator,
+  stepId?: string,
+  signal?: AbortSignal,
+): Promise<Diagnosis> {
+  const { program } = engine;
   const end = stepId === undefined ? undefined : program.indexOf(program.step(stepId).id) + 1;
-  let view = await viewOf(session, program, signal);
+  let view = await viewOf(engine, program, signal);
   if (view.steps.slice(0, end).some(({ state }) => state === "stale")) {
-    await session.catchUp({ at: stepId, signal, offline: true });
-    view = await viewOf(session, program, signal);
+    await engine.catchUp({ at: stepId, signal, offline: true });
+    view = await viewOf(engine, program, signal);
   }
   checkNotAborted(signal);
   const unrun = findUnrun(view);
@@ -45,18 +48,38 @@ function findUnrun({ steps, graph }: ProgramView): Map<string, string> {
 }
 
 /** Diagnoses a step whose stored result is a failure; for a blocked step, the failure that blocks it. `program` is a candidate that has been run. */
-export async function diagnoseStep(session: Session, stepId: string, program = session.program): Promise<Diagnosis> {
-  return diagnoseIn(await viewOf(session, program), program.step(stepId).id);
+export async function diagnoseStep(
+  engine: ResultsProber,
+  stepId: string,
+  program = engine.program,
+): Promise<Diagnosis> {
+  return diagnoseIn(await viewOf(engine, program), program.step(stepId).id);
+}
+
+/** Diagnoses code that `exec` has dropped. Returns undefined if it no longer fails, or if a step has taken its id. */
+export async function diagnoseDropped(
+  engine: ResultsProber & CodeEvaluator & { nextExecKey(): Promise<string | undefined> },
+  id: string,
+  code: string,
+  signal?: AbortSignal,
+): Promise<Diagnosis | undefined> {
+  if (engine.program.indexOf(id) >= 0) return undefined;
+  // Its result is stored under the key that the next `exec` will inherit.
+  const program = engine.program.set(id, code, { key: await engine.nextExecKey() });
+  await engine.catchUp({ program, signal });
+  signal?.throwIfAborted();
+  const state = (await engine.trace(program)).steps.at(-1)?.state;
+  return state === "failed" ? diagnoseStep(engine, id, program) : undefined;
 }
 
 /** The view that `proposeRulePatches` takes. */
 export async function viewOf(
-  session: Session,
-  program: Program = session.program,
+  engine: ResultsProber,
+  program: Program = engine.program,
   signal?: AbortSignal,
 ): Promise<ProgramView> {
-  const trace = await session.trace(program);
-  const prober = new Prober(session, program, signal);
+  const trace = await engine.trace(program);
+  const prober = await engine.prober(program, signal);
   const probe: Probe = async (source, where) => {
     checkNotAborted(signal);
     return prober.clone(source, where);
@@ -67,7 +90,7 @@ export async function viewOf(
     readsOf: (id) => trace.readsOf(id),
     variables: (at) => trace.variables(at),
     probe,
-    isAvailable: (specifier) => session.modules.isAvailable(specifier),
+    isAvailable: (specifier) => engine.isModuleAvailable(specifier),
   };
 }
 

@@ -2,9 +2,8 @@
 import { closest, distance } from "fastest-levenshtein";
 import { EsgError } from "../../core/errors.ts";
 import type { Origin, StepState, StepTrace, Variable } from "../../core/trace.ts";
-import type { Session } from "../../engine/session.ts";
+import type { ResultsProber } from "../../engine/interfaces.ts";
 import type { Trace } from "../../esg/trace.ts";
-import { Prober } from "../diagnose/probe.ts";
 
 export interface StepExplanation {
   id: string;
@@ -30,8 +29,8 @@ export interface Explanation {
 /** Each preview costs a walk down the program, so only the latest entries have one. */
 const MAX_PREVIEWS = 50;
 
-export async function why(session: Session, target: string): Promise<Explanation> {
-  const trace = await session.trace();
+export async function why(engine: ResultsProber, target: string): Promise<Explanation> {
+  const trace = await engine.trace();
   const steps = new Map(trace.steps.map((step) => [step.id, step]));
   const step = steps.get(target);
   const variables = trace.variables();
@@ -39,7 +38,7 @@ export async function why(session: Session, target: string): Promise<Explanation
   if (!step && !variable) throw unknownTarget(target, trace, [...steps.keys(), ...variables.map(({ name }) => name)]);
   return {
     ...(step && { step: explainStep(trace, step, steps) }),
-    ...(variable && { variable: await explainName(session, trace, variable) }),
+    ...(variable && { variable: await explainName(engine, trace, variable) }),
   };
 }
 
@@ -73,19 +72,19 @@ function explainStep(trace: Trace, step: StepTrace, steps: ReadonlyMap<string, S
   return { id, state, reason, causes, reads: trace.readsOf(id).filter(({ madeBy }) => madeBy !== undefined) };
 }
 
-async function explainName(session: Session, trace: Trace, variable: Variable): Promise<NameExplanation> {
+async function explainName(engine: ResultsProber, trace: Trace, variable: Variable): Promise<NameExplanation> {
   const { name, madeBy, changedBy } = variable;
   const changers = new Set(changedBy);
   const writers = trace.steps.filter(
     ({ id, binds, mutates }) => id === madeBy || changers.has(id) || binds.includes(name) || mutates.includes(name),
   );
   const firstStale = trace.steps.findIndex(({ state }) => state === "stale");
-  const prober = new Prober(session);
+  const prober = await engine.prober();
   /** A change through another name stores no preview of this one, so the stored value is looked at. */
   const previewAt = async (id: string): Promise<string | undefined> => {
     const [known, isCurrent] = trace.describeVariables(id).find(([each]) => each.name === name) ?? [];
     if (!known || isCurrent) return known?.preview;
-    const wouldRun = firstStale >= 0 && firstStale <= session.program.indexOf(id);
+    const wouldRun = firstStale >= 0 && firstStale <= engine.program.indexOf(id);
     return wouldRun ? undefined : prober.preview(name, { at: id });
   };
   const history: NameExplanation["history"] = [];

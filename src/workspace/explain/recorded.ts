@@ -8,7 +8,10 @@ import { RandomStreams } from "../../executor/process/random.ts";
 import type { Store } from "../../store/store.ts";
 
 /** The argument for the script's `$replay`, or undefined if the step was told nothing. The secret seed stays out of it. */
-export async function recordedAnswers(tape: Tape | undefined, store: Store): Promise<string | undefined> {
+export async function recordedAnswers(
+  tape: Tape | undefined,
+  store: Pick<Store, "readBlobs">,
+): Promise<string | undefined> {
   const calls = tape?.calls.filter(({ kind }) => kind === "tool" || kind === "fetch") ?? [];
   const blobs = await store.readBlobs(calls.map(({ answer }) => answer));
   const answers = calls.map(({ kind, answer, latency }) => {

@@ -5,7 +5,7 @@ import { EsgError } from "../../core/errors.ts";
 import { ACCESSOR, flagsOf } from "../../core/state.ts";
 import type { FileRequest } from "../../effects/files/request.ts";
 import { contains } from "../../effects/grants.ts";
-import type { Session } from "../../engine/session.ts";
+import type { CodeEvaluator, StoreAccess } from "../../engine/interfaces.ts";
 import type { StepRecord } from "../../esg/record.ts";
 import type { Trace } from "../../esg/trace.ts";
 import { unknownTarget } from "./explain.ts";
@@ -24,9 +24,13 @@ export interface Slice {
 
 const CHANGES_FILES = /^(write|unlink|rmdir|mkdir|rm|rename|copy)$/;
 
-export async function slice(session: Session, name: string, { signal }: { signal?: AbortSignal } = {}): Promise<Slice> {
-  await session.catchUp({ signal });
-  const trace = await session.trace();
+export async function slice(
+  engine: CodeEvaluator & StoreAccess<"readBlobs">,
+  name: string,
+  { signal }: { signal?: AbortSignal } = {},
+): Promise<Slice> {
+  await engine.catchUp({ signal });
+  const trace = await engine.trace();
   const variables = trace.variables();
   const variable = variables.find((each) => each.name === name);
   if (!variable)
@@ -42,7 +46,7 @@ export async function slice(session: Session, name: string, { signal }: { signal
       `${name} is blocked by step "${variable.blockedBy}", which failed. Mend that step first.`,
     );
   }
-  const needed = findNeeded(trace, name, session.options.root ?? ".");
+  const needed = findNeeded(trace, name, engine.options.root ?? ".");
   const chosen = trace.steps.filter(({ id }) => needed.has(id));
   const unsure = chosen.find(({ state }) => state !== "fresh");
   if (unsure)
@@ -60,7 +64,7 @@ export async function slice(session: Session, name: string, { signal }: { signal
     const live = record.names.flatMap(([key, binding]) =>
       binding && flagsOf(binding) === ACCESSOR && !key.startsWith(".") ? key : [],
     );
-    steps.push({ id, source, binds, reads, live, recorded: await recordedAnswers(record.tape, session.store) });
+    steps.push({ id, source, binds, reads, live, recorded: await recordedAnswers(record.tape, engine.store) });
     const written = new Set(fileRequests(record).flatMap(changedPaths));
     if (written.size > 0) warnings.push(`Step ${id} changes ${[...written].join(", ")}, and so does the script.`);
     if (record.tape?.draws?.length && mentionsCrypto) {

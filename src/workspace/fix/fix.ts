@@ -8,7 +8,6 @@
 import { EsgError, messageOf } from "../../core/errors.ts";
 import { isHold } from "../../core/ledger.ts";
 import type { RunReport, StepReport } from "../../core/report.ts";
-import type { Session } from "../../engine/session.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
 import { checkPrice } from "../../llm/prices.ts";
 import { checkEffort } from "../../llm/settings.ts";
@@ -18,7 +17,7 @@ import type { Program } from "../../program/program.ts";
 import { diagnoseStep } from "../diagnose/diagnose.ts";
 import { resolveBounds } from "./bounds.ts";
 import { diffOf } from "./candidate.ts";
-import { Repair, type RepairContext } from "./repair.ts";
+import { Repair, type RepairContext, type RepairEngine } from "./repair.ts";
 import type { TrialOutcome } from "./trial.ts";
 import type { FixOptions, FixReport, Stuck, StuckCode } from "./types.ts";
 
@@ -57,21 +56,25 @@ export interface FixResult {
   error?: unknown;
 }
 
-export async function fix(session: Session, options: FixOptions = {}, setting: FixSetting = {}): Promise<FixResult> {
-  const context = createContext(session, options, setting);
-  const original = setting.program ?? session.program;
+export async function fix(
+  engine: RepairEngine,
+  options: FixOptions = {},
+  setting: FixSetting = {},
+): Promise<FixResult> {
+  const context = createContext(engine, options, setting);
+  const original = setting.program ?? engine.program;
   const wanted = options.step === undefined ? undefined : original.step(options.step).key;
   const { signal, onEvent } = options;
   // A failure is tried again first: one that has passed by itself would make any patch look right.
   const first = context.keep ? {} : { program: original, trial: {}, retry: false };
-  let current: TrialOutcome = { program: original, report: await session.run({ ...first, signal, onEvent }) };
+  let current: TrialOutcome = { program: original, report: await engine.run({ ...first, signal, onEvent }) };
   context.signal = AbortSignal.any([AbortSignal.timeout(context.bounds.timeMs), ...(signal ? [signal] : [])]);
 
   const stuck = new Map<string, Stuck>();
   let prompt: FixReport["prompt"];
   let error: unknown;
   for (;;) {
-    const step = await findNextFailure(session, current, wanted, stuck);
+    const step = await findNextFailure(engine, current, wanted, stuck);
     if (!step) break;
     const { key } = current.program.step(step.id);
     try {
@@ -80,7 +83,7 @@ export async function fix(session: Session, options: FixOptions = {}, setting: F
         throw new EsgError("approval", 'It has an outside write still to make. Run "esg run" first.');
       }
       if (isHold(step.error?.code)) throw new EsgError("held", `It waits, and needs no patch: ${step.error.message}`);
-      const diagnosis = await diagnoseStep(session, step.id, current.program);
+      const diagnosis = await diagnoseStep(engine, step.id, current.program);
       const told = setting.diagnosis;
       if (told?.stepId === step.id && !diagnosis.issue.includes(told.issue)) diagnosis.issue += ` ${told.issue}`;
       onEvent?.({ type: "failure", stepId: step.id, issue: diagnosis.issue });
@@ -91,7 +94,7 @@ export async function fix(session: Session, options: FixOptions = {}, setting: F
       }
       const proven = await repair.run();
       // The trial's results are reused. This run puts their files on disk.
-      const report = context.keep ? await session.run({ retry: false, signal, onEvent }) : proven.report;
+      const report = context.keep ? await engine.run({ retry: false, signal, onEvent }) : proven.report;
       current = { program: proven.program, report: withWork(withWork(report, proven), current, proven.program) };
       signal?.throwIfAborted();
       if (proven.report.steps.some(({ status }, at) => status === "ok" && report.steps[at]?.status !== "ok")) {
@@ -126,7 +129,7 @@ export async function fix(session: Session, options: FixOptions = {}, setting: F
   };
 }
 
-function createContext(session: Session, options: FixOptions, setting: FixSetting): RepairContext {
+function createContext(engine: RepairEngine, options: FixOptions, setting: FixSetting): RepairContext {
   const { label = "program", save } = setting;
   const { model, effort } = options;
   checkEffort(effort);
@@ -142,10 +145,10 @@ function createContext(session: Session, options: FixOptions, setting: FixSettin
   const keep = async (program: Program, description: string): Promise<void> => {
     // The file is the source of truth: after a crash between these two, the next run loads the patch from it.
     await save?.(program.text);
-    await session.revisions.commit(program, { type: "replace", note: `fix: ${description}` });
+    await engine.revisions.commit(program, { type: "replace", note: `fix: ${description}` });
   };
   return {
-    session,
+    engine,
     options,
     bounds: resolveBounds(options.bounds),
     signal: options.signal ?? new AbortController().signal,
@@ -165,7 +168,7 @@ function resultOf({ program, report }: TrialOutcome, key: string): StepReport | 
 
 /** The first failure that has not been given up. With `wanted`, the one that keeps that step from being ok. */
 async function findNextFailure(
-  session: Session,
+  engine: RepairEngine,
   outcome: TrialOutcome,
   wanted: string | undefined,
   stuck: ReadonlyMap<string, Stuck>,
@@ -178,7 +181,7 @@ async function findNextFailure(
   if (wanted === undefined || open.length === 0) return open[0];
   const step = resultOf(outcome, wanted);
   if (!step || step.status === "ok") return undefined;
-  const id = step.status === "blocked" ? (await diagnoseStep(session, step.id, program)).stepId : step.id;
+  const id = step.status === "blocked" ? (await diagnoseStep(engine, step.id, program)).stepId : step.id;
   const at = program.indexOf(id);
   if (waitsForFailure(report.steps[at])) return open.find((failed) => program.indexOf(failed.id) < at);
   return open.find((failed) => failed.id === id);

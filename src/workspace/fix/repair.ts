@@ -2,7 +2,7 @@
 import { analyze } from "../../analyzer/analyze.ts";
 import { EsgError, messageOf } from "../../core/errors.ts";
 import { hashOf } from "../../core/hash.ts";
-import type { Session } from "../../engine/session.ts";
+import type { ProgramRunner, ResultsProber, StoreAccess, ToolDescriber } from "../../engine/interfaces.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
 import { findSpentBound } from "../../llm/budget.ts";
 import { NO_USAGE } from "../../llm/usage.ts";
@@ -22,9 +22,11 @@ import type { FixBounds, FixOptions } from "./types.ts";
 /** How many faults in one step the rules may mend together. */
 const MAX_CHAINED_RULES = 5;
 
+export type RepairEngine = ProgramRunner & ResultsProber & ToolDescriber & StoreAccess<"read" | "list" | "commit">;
+
 /** What the repairs of one `fix` share. */
 export interface RepairContext {
-  session: Session;
+  engine: RepairEngine;
   options: FixOptions;
   bounds: FixBounds;
   /** Aborts at the time bound, or with the caller's signal. */
@@ -65,13 +67,13 @@ export class Repair {
   }
 
   async run(): Promise<TrialOutcome> {
-    const { session, options, signal } = this.#context;
-    const view = await viewOf(session, this.#base.program, signal);
+    const { engine, options, signal } = this.#context;
+    const view = await viewOf(engine, this.#base.program, signal);
     for (const patch of await proposeRulePatches(this.#diagnosis, view)) {
       const { proven } = await this.#attempt("rule", (attempt) => this.#tryRule(attempt, patch));
       if (proven) return proven;
     }
-    const isUngranted = Object.values(session.options.allow ?? {}).every((grants) => !grants?.length);
+    const isUngranted = Object.values(engine.options.allow ?? {}).every((grants) => !grants?.length);
     if (isUngranted && this.#diagnosis.error.code === "not-granted") {
       // A model could pass this trial only by making the data up.
       throw new EsgError("grant", "It needs a grant, not a patch: give --allow-read, --allow-write or --allow-net.");
@@ -81,16 +83,16 @@ export class Repair {
   }
 
   async prompt(): Promise<Prompt> {
-    const { session, options, bounds } = this.#context;
+    const { engine, options, bounds } = this.#context;
     const { program } = this.#base;
     const { stepId } = this.#diagnosis;
-    const earlier = await readAttemptsAt(session, this.#key, this.#failure);
-    await session.effects.learnResultTypes();
+    const earlier = await readAttemptsAt(engine, this.#key, this.#failure);
+    const world = await engine.describeTools();
     return buildPrompt({
       diagnosis: this.#diagnosis,
       sources: this.#sources,
       needed: findNeeded(program, program.indexOf(stepId), analyze(program.step(stepId).source).writes),
-      world: session.effects.describe().trim(),
+      world,
       rejections: earlier.filter(({ outcome }) => outcome === "rejected").slice(-5),
       samples: options.samples ?? true,
       maxTokens: bounds.promptTokens,
@@ -147,7 +149,7 @@ export class Repair {
 
   /** A step with two slips still fails once the first is mended, so the rules get another turn on the candidate. */
   async #tryRule(attempt: PatchAttempt, first: Patch): Promise<Verdict> {
-    const { session } = this.#context;
+    const { engine } = this.#context;
     let from = this.#base.program;
     let patch = first;
     let { error } = this.#diagnosis;
@@ -159,17 +161,14 @@ export class Repair {
       if (!verdict.program || !failed?.error || isStill || chained === MAX_CHAINED_RULES) return verdict;
       from = verdict.program;
       error = failed.error;
-      const [next] = await proposeRulePatches(
-        await diagnoseStep(session, failed.id, from),
-        await viewOf(session, from),
-      );
+      const [next] = await proposeRulePatches(await diagnoseStep(engine, failed.id, from), await viewOf(engine, from));
       if (!next) return verdict;
       patch = next;
     }
   }
 
   async #try(attempt: PatchAttempt, from: Program, patch: Patch): Promise<Verdict & { program?: Program }> {
-    const { session, options, signal, label } = this.#context;
+    const { engine, options, signal, label } = this.#context;
     let program: Program;
     try {
       program = applyPatch(from, patch);
@@ -184,13 +183,13 @@ export class Repair {
     if (reason) return { objection: { reason } };
 
     options.onEvent?.({ type: "trial", stepId: attempt.stepId });
-    const trial = await tryCandidate(session, this.#base, this.#key, program, { approve: options.approve, signal });
+    const trial = await tryCandidate(engine, this.#base, this.#key, program, { approve: options.approve, signal });
     return trial.objection ? { objection: trial.objection, program } : { proven: trial };
   }
 
   /** Runs `task`, keeps what it proves, and accounts for it however it ends. */
   async #attempt(by: PatchAttempt["by"], task: (attempt: PatchAttempt) => Promise<Verdict>): Promise<Verdict> {
-    const { session, options, attempts, keep, signal } = this.#context;
+    const { engine, options, attempts, keep, signal } = this.#context;
     const { stepId } = this.#diagnosis;
     const started = performance.now();
     const attempt: PatchAttempt = {
@@ -230,7 +229,7 @@ export class Repair {
     } finally {
       attempt.durationMs = performance.now() - started;
       attempts.push(attempt);
-      await storeAttempt(session, this.#key, { attempt, failure: this.#failure });
+      await storeAttempt(engine, this.#key, { attempt, failure: this.#failure });
       options.onEvent?.({ type: "attempt", attempt });
     }
   }

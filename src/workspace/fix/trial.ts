@@ -7,7 +7,7 @@
 import { analyze } from "../../analyzer/analyze.ts";
 import { isHold, yieldsToAgain } from "../../core/ledger.ts";
 import type { RunReport, StepReport } from "../../core/report.ts";
-import type { Session } from "../../engine/session.ts";
+import type { ProgramRunner } from "../../engine/interfaces.ts";
 import type { Program } from "../../program/program.ts";
 import { findNeeded } from "./candidate.ts";
 import type { FixOptions } from "./types.ts";
@@ -36,7 +36,7 @@ export interface Trial extends TrialOutcome {
 
 /** `key` is the step that failed in `base`. */
 export async function tryCandidate(
-  session: Session,
+  engine: Pick<ProgramRunner, "run">,
   base: TrialOutcome,
   key: string,
   program: Program,
@@ -56,7 +56,7 @@ export async function tryCandidate(
       made.push(call.description);
       return true;
     };
-    const report = await session.run({ program, trial: { approve: ask }, retry: false, signal }).finally(() => {
+    const report = await engine.run({ program, trial: { approve: ask }, retry: false, signal }).finally(() => {
       isOver = true;
     });
     signal.throwIfAborted();

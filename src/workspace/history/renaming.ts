@@ -122,7 +122,7 @@ export function readStoredProgram(workspace: FileWorkspace, waitMs?: number): Pr
   return withStore(workspace, async (store) => storedProgramOf(await Revisions.open(store)), waitMs);
 }
 
-export async function storedProgramOf(revisions: Revisions): Promise<StoredProgram> {
+async function storedProgramOf(revisions: Revisions): Promise<StoredProgram> {
   const [latest] = await revisions.list(1);
   return { program: revisions.program, time: latest?.time ?? 0 };
 }

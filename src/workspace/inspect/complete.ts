@@ -6,7 +6,7 @@
 
 import { LAZY_GLOBALS } from "../../core/globals.ts";
 import { checkTools } from "../../effects/tools/definition.ts";
-import type { Session } from "../../engine/session.ts";
+import type { CodeEvaluator } from "../../engine/interfaces.ts";
 import type { Trace } from "../../esg/trace.ts";
 import { findPath } from "./path.ts";
 
@@ -26,7 +26,7 @@ const WORDS = `async await break case catch class const continue default delete 
 
 /** `at` completes in the state just after that step. */
 export async function complete(
-  session: Session,
+  engine: CodeEvaluator,
   code: string,
   cursor: number = code.length,
   { at }: { at?: string } = {},
@@ -35,7 +35,7 @@ export async function complete(
   if (!typed) return { start: cursor, end: cursor, matches: [] };
   const { path, prefix, quote } = typed;
   const names =
-    path.length === 0 ? await listNames(session, prefix, at) : await listProperties(session, path, prefix, at);
+    path.length === 0 ? await listNames(engine, prefix, at) : await listProperties(engine, path, prefix, at);
   const fitting = [...new Set(names)].filter((name) => name.startsWith(prefix));
   const matches = quote
     ? fitting.filter((name) => !/[\\\p{Cc}]/u.test(name) && !name.includes(quote)).map((name) => `${name}${quote}]`)
@@ -44,46 +44,46 @@ export async function complete(
 }
 
 /** The program's own names come first, and alone where nothing is typed yet. */
-async function listNames(session: Session, prefix: string, at: string | undefined): Promise<string[]> {
-  const own = (await session.trace()).variables(at).map(({ name }) => name);
+async function listNames(engine: CodeEvaluator, prefix: string, at: string | undefined): Promise<string[]> {
+  const own = (await engine.trace()).variables(at).map(({ name }) => name);
   if (prefix === "") return own.sort();
   const { default: globals } = await import("globals");
   return [...own.sort(), ...[...Object.keys({ ...globals.builtin, ...LAZY_GLOBALS }), ...WORDS.split(/\s+/)].sort()];
 }
 
 async function listProperties(
-  session: Session,
+  engine: CodeEvaluator,
   path: string[],
   prefix: string,
   at: string | undefined,
 ): Promise<string[]> {
   const [root = "", ...keys] = path;
-  const trace = await session.trace();
+  const trace = await engine.trace();
   const variable = trace.variables(at).find(({ name }) => name === root);
-  if (!variable && root === "tools") return listTools(session, keys);
+  if (!variable && root === "tools") return listTools(engine, keys);
   if (!variable && root === "globalThis") {
-    if (keys.length > 0) return listProperties(session, keys, prefix, at);
+    if (keys.length > 0) return listProperties(engine, keys, prefix, at);
     const properties = trace.variables(at).filter(({ kind }) => kind === "var");
     return properties.map(({ name }) => name).sort();
   }
   const place = variable?.blockedBy === undefined ? at : findLastReadable(trace, root, at);
   // A peek would first run the steps that are out of date.
-  const above = trace.steps.slice(0, place === undefined ? undefined : session.program.indexOf(place) + 1);
+  const above = trace.steps.slice(0, place === undefined ? undefined : engine.program.indexOf(place) + 1);
   if (above.some(({ state }) => state === "stale" || state === "maybe")) return [];
 
   // A property of the global object may be a getter, like any other.
   const start =
     variable && variable.kind !== "var" ? root : `Reflect.getOwnPropertyDescriptor(globalThis, "${root}")?.value`;
   const source = `(${PROBE})(${start}, ${JSON.stringify(keys)}, ${JSON.stringify(prefix)}, require("esg:host").isProxy)`;
-  const { clone } = await session.peek(source, { at: place, clone: true, timeoutMs: TIMEOUT_MS });
+  const { clone } = await engine.peek(source, { at: place, clone: true, timeoutMs: TIMEOUT_MS });
   const names = clone?.[0];
   return Array.isArray(names) ? names.filter((name) => typeof name === "string") : [];
 }
 
 /** The tools and namespaces directly inside a namespace. */
-function listTools(session: Session, namespace: string[]): string[] {
+function listTools(engine: CodeEvaluator, namespace: string[]): string[] {
   const start = namespace.map((key) => `${key}.`).join("");
-  const inside = [...checkTools(session.options.tools).keys()].filter((name) => name.startsWith(start));
+  const inside = [...checkTools(engine.options.tools).keys()].filter((name) => name.startsWith(start));
   return inside.map((name) => name.slice(start.length).split(".")[0] as string).sort();
 }
 

@@ -4,7 +4,7 @@
  */
 import type { Expression, Super } from "acorn";
 import type { StepReport } from "../../core/report.ts";
-import type { Session } from "../../engine/session.ts";
+import type { CodeEvaluator } from "../../engine/interfaces.ts";
 import { findResult, parseStep } from "../../executor/compiler/parse.ts";
 import type { MimeBundle } from "../../program/notebook/format.ts";
 import { html } from "../../render/report/html.ts";
@@ -44,22 +44,26 @@ const PROBE = `async ([value]) => {
   return { table: { columns, rows: cells, total: value.length, totalColumns: all.length } };
 }`;
 
-export async function displayOf(session: Session, { id, value }: StepReport, signal?: AbortSignal): Promise<Display> {
+export async function displayOf(
+  engine: CodeEvaluator,
+  { id, value }: StepReport,
+  signal?: AbortSignal,
+): Promise<Display> {
   if (value === undefined || !/^[^'"`].*[\]}]$/s.test(value)) return {};
-  const { source, program } = parseStep(session.program.step(id).source);
+  const { source, program } = parseStep(engine.program.step(id).source);
   const result = findResult(program);
   if (!result) return {};
   const { statement: last, expression } = result;
   const isName = isPath(expression);
   // Any other expression needs its step to be run again, which is done only where there is likely something to show.
-  if (!isName && !LOOKS_LIKE_ROWS.test(value) && !session.program.text.includes("Jupyter.display")) return {};
+  if (!isName && !LOOKS_LIKE_ROWS.test(value) && !engine.program.text.includes("Jupyter.display")) return {};
 
   // A promise that a step returns is awaited.
   const awaited = last.type === "ReturnStatement" ? "await " : "";
   const call = `await (${PROBE})([${awaited}(${source.slice(expression.start, expression.end)})])`;
   const { clone, error } = await (isName
-    ? session.peek(call, { at: id, clone: true, signal })
-    : session.peek(`${source.slice(0, last.start)};${call}`, { before: id, asStep: true, clone: true, signal }));
+    ? engine.peek(call, { at: id, clone: true, signal })
+    : engine.peek(`${source.slice(0, last.start)};${call}`, { before: id, asStep: true, clone: true, signal }));
   if (error) return { warning: `The value is shown as text, as its display failed: ${error.name}: ${error.message}` };
   const { bundle, table } = (clone?.[0] ?? {}) as { bundle?: MimeBundle; table?: Table };
   if (bundle) return makeInert(bundle);

@@ -1,6 +1,7 @@
 /** A flat copy of variables for comparing. Unlike a structured clone, it takes functions and runs no getter. */
 import { EsgError } from "../../core/errors.ts";
-import type { PeekOptions, Session } from "../../engine/session.ts";
+import type { CodeEvaluator } from "../../engine/interfaces.ts";
+import type { PeekOptions } from "../../engine/types.ts";
 
 /** A primitive as it is written, or the index of a node. */
 export type SnapshotSlot = string | number;
@@ -16,7 +17,7 @@ export interface ValueSnapshot {
 const MAX_SLOTS = 2_000_000;
 
 export async function takeSnapshot(
-  session: Session,
+  engine: CodeEvaluator,
   variables: readonly { name: string; kind?: string }[],
   options: PeekOptions,
 ): Promise<ValueSnapshot> {
@@ -25,7 +26,7 @@ export async function takeSnapshot(
     kind === "var" ? `Reflect.getOwnPropertyDescriptor(globalThis, ${JSON.stringify(name)})?.value` : name,
   );
   const source = `(${PROBE})([${values}], globalThis, require("esg:host").isProxy)`;
-  const { clone, error } = await session.peek(source, { ...options, clone: true });
+  const { clone, error } = await engine.peek(source, { ...options, clone: true });
   if (typeof clone?.[0] === "string") return JSON.parse(clone[0]);
   throw new EsgError(error?.code ?? "unavailable", `The values could not be read: ${error?.message}`);
 }

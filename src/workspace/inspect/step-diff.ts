@@ -1,7 +1,7 @@
 /** What a step changed, down to paths such as `rows[3].price`. No getter or proxy trap runs for it. */
 import { diffArrays } from "diff";
 import { EsgError } from "../../core/errors.ts";
-import type { Session } from "../../engine/session.ts";
+import type { CodeEvaluator } from "../../engine/interfaces.ts";
 import { type SnapshotSlot, takeSnapshot, type ValueSnapshot } from "./snapshot.ts";
 
 /** Without `before` the path was added, and without `after` removed. Without either, the change is out of sight. */
@@ -27,11 +27,11 @@ const MAX_ALIKE = 5;
 const MAX_ALIGNED_EDITS = 1_000;
 const PREVIEW_ENTRIES = 5;
 
-export async function diffStep(session: Session, given: string, signal?: AbortSignal): Promise<StepDiff> {
-  const { id } = session.program.step(given);
-  await session.catchUp({ at: id, signal });
-  const trace = await session.trace();
-  const index = session.program.indexOf(id);
+export async function diffStep(engine: CodeEvaluator, given: string, signal?: AbortSignal): Promise<StepDiff> {
+  const { id } = engine.program.step(given);
+  await engine.catchUp({ at: id, signal });
+  const trace = await engine.trace();
+  const index = engine.program.indexOf(id);
   const step = trace.steps[index];
   if (step?.state !== "fresh")
     throw new EsgError("no-result", `${id} changed nothing: it has not succeeded (${step?.reason}).`);
@@ -41,12 +41,12 @@ export async function diffStep(session: Session, given: string, signal?: AbortSi
   const names = [...new Set([...step.binds, ...step.mutates])];
   const kept = names.filter((name) => earlier.has(name) && later.has(name) && !earlier.get(name)?.blockedBy);
   const before = await takeSnapshot(
-    session,
+    engine,
     kept.map((name) => earlier.get(name) ?? { name }),
     { before: id, signal },
   );
   const after = await takeSnapshot(
-    session,
+    engine,
     kept.map((name) => later.get(name) ?? { name }),
     { at: id, signal },
   );

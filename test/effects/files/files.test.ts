@@ -3,7 +3,6 @@ import fs from "node:fs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { openStore } from "../../../src/store/open.ts";
 import { Batch } from "../../../src/store/store.ts";
-import { withSession } from "../../../src/workspace/workspace.ts";
 import { folder, project, ranIn, snapshot, stepOf } from "./support.ts";
 
 const log = (end) => `append("log", read("day") + "${end}")`;
@@ -404,10 +403,7 @@ test("an import sees what the program has written at that point", async () => {
 test("what was read, listed or found missing is watched, even by a step that failed", async () => {
   const p = await project({ "d/a": "", b: "" });
   await p.run({ a: 'fs.readdirSync("d")', b: 'write("out", "")', c: 'read("gone")' });
-  expect(await withSession(p.workspace, ({ effects }) => effects.watchedPaths())).toEqual([
-    p.path("d"),
-    p.path("gone"),
-  ]);
+  expect(await p.workspace.internal.watchedPaths()).toEqual([p.path("d"), p.path("gone")]);
 });
 
 test("a fork sees its own writes and changes no file, until it is adopted", async () => {

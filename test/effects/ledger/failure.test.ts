@@ -1,10 +1,9 @@
 /** Calls that fail, are lost or are cut short, and stores that fail around them. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { Session } from "../../../src/engine/session.ts";
 import { MemoryStore } from "../../../src/store/memory.ts";
 import { Batch } from "../../../src/store/store.ts";
-import { workspaceOf } from "../../../src/workspace/workspace.ts";
+import { Workspace } from "../../../src/workspace/workspace.ts";
 import { bank, codesIn, countingTools, open, ranIn, stepOf } from "../../support/effects.ts";
 
 const lost = () => Object.assign(new Error("lost"), { code: "ECONNRESET" });
@@ -207,9 +206,9 @@ describe("on a store that fails", () => {
       if (batch.durable) events.push("durable");
     };
     const start = async () => {
-      const workspace = workspaceOf(
-        await Session.open({ tools: { pay: { effect: "once", run: () => events.push("paid") } } }, store),
-      );
+      const workspace = await Workspace.openOn(store, {
+        tools: { pay: { effect: "once", run: () => events.push("paid") } },
+      });
       onTestFinished(() => workspace.close());
       await workspace.load(PROGRAM);
       return workspace;

@@ -1,23 +1,21 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { Workspace } from "../../../src/index.ts";
+import { Session } from "../../../src/engine/session.ts";
 import { proposeRulePatches } from "../../../src/patch/rules/index.ts";
-import { viewOf } from "../../../src/workspace/diagnose/diagnose.ts";
-import { withSession } from "../../../src/workspace/workspace.ts";
+import { diagnose, viewOf } from "../../../src/workspace/diagnose/diagnose.ts";
 import { textOf } from "../../support/failing-programs.ts";
 
-let workspace: Workspace;
+let engine: Session;
 beforeAll(async () => {
   const tools = { user: { effect: "pure", run: (id) => ({ name: `user${id}` }) } };
-  workspace = await Workspace.open({ root: join(import.meta.dirname, "../../.."), tools });
+  engine = await Session.open({ root: join(import.meta.dirname, "../../.."), tools });
 });
-afterAll(() => workspace.close());
+afterAll(() => engine.close());
 
 async function propose(steps: Record<string, string>) {
-  await workspace.load(textOf(steps));
-  await workspace.run();
-  const diagnosis = await workspace.diagnose();
-  return withSession(workspace, async (session) => proposeRulePatches(diagnosis, await viewOf(session)));
+  await engine.revisions.commit(engine.program.load(textOf(steps)), { type: "load" });
+  await engine.run();
+  return proposeRulePatches(await diagnose(engine), await viewOf(engine));
 }
 
 const GET = "const get = async (n) => ({ n })";
@@ -51,8 +49,8 @@ test.each([
 ])("mends %s", async (_, steps, mended) => {
   const [patch] = await propose(steps);
   expect(Object.fromEntries(patch?.edits.map((edit) => [edit.stepId, edit.source.trimEnd()]) ?? [])).toEqual(mended);
-  for (const [id, source] of Object.entries(mended)) await workspace.set(id, source);
-  expect((await workspace.run()).ok).toBe(true);
+  for (const [id, source] of Object.entries(mended)) await engine.revisions.commit(engine.program.set(id, source), { type: "set", id });
+  expect((await engine.run()).ok).toBe(true);
 });
 
 // biome-ignore format: one case a row

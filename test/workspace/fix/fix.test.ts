@@ -1,7 +1,8 @@
 import { diagnose, ExecutionStateGraph, Executor, generatePatch } from "esg";
 import { expect, test } from "vitest";
+import { MemoryStore } from "../../../src/store/memory.ts";
 import { readAttempts } from "../../../src/workspace/fix/attempts.ts";
-import { Workspace, withSession } from "../../../src/workspace/workspace.ts";
+import { Workspace } from "../../../src/workspace/workspace.ts";
 import { programOf, ranIn } from "../../support/cli.ts";
 import { fenced, MENDED, outcomes, SHOP, setUp, useNoModel, useServer } from "../../support/fix.ts";
 
@@ -112,12 +113,13 @@ test("bad options are refused", async () => {
 });
 
 test("a step's last 20 attempts are stored, and follow it through a rename", async () => {
-  await using workspace = await Workspace.open();
+  const store = new MemoryStore();
+  await using workspace = await Workspace.openOn(store);
   await workspace.load(programOf(SHOP));
   const replies = [...Array(21).fill("Hmm"), fenced(MENDED)];
   await workspace.fix({ model: () => replies.shift(), bounds: { attempts: 22 } });
   await workspace.load(workspace.source().replace("%% total", "%% sum"));
-  const stored = await withSession(workspace, readAttempts);
+  const stored = await readAttempts({ store, program: workspace.internal.program });
   expect([...stored.keys()]).toEqual(["sum"]);
   expect(stored.get("sum").map(({ outcome }) => outcome)).toEqual([...Array(19).fill("rejected"), "kept"]);
 });

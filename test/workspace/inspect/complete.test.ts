@@ -1,7 +1,5 @@
 import { afterAll, expect, test } from "vitest";
-import { complete } from "../../../src/workspace/inspect/complete.ts";
-import { diffStep } from "../../../src/workspace/inspect/step-diff.ts";
-import { Workspace, withSession } from "../../../src/workspace/workspace.ts";
+import { Workspace } from "../../../src/workspace/workspace.ts";
 
 let calls = 0;
 const workspace = await Workspace.open({
@@ -19,7 +17,7 @@ await workspace.exec(`const trap = () => { tools.spy(); return { ran: 1 } }
   var cart = new Cart(), many = new Array(1e5).fill(0); rows[0].priced = true; 0`);
 
 const matches = async (code: string, at?: string) =>
-  (await withSession(workspace, (session) => complete(session, code, code.length, { at }))).matches;
+  (await workspace.internal.complete(code, code.length, { at })).matches;
 
 test.each([
   ["1 + ro", ["rows"]],
@@ -58,7 +56,7 @@ test("a name that a failed step blocks is completed as it was before that step",
   await fork.set("later", "const user = { age: 3 }");
   await fork.set("blocked", "user.age = rows.length");
   await fork.run();
-  const inFork = async (code) => (await withSession(fork, (session) => complete(session, code))).matches;
+  const inFork = async (code) => (await fork.internal.complete(code)).matches;
   expect([await inFork("rows[0].pri"), await inFork("rows.ext"), await inFork("user.")]).toEqual([
     ["price", "priced"],
     [],
@@ -69,7 +67,7 @@ test("a name that a failed step blocks is completed as it was before that step",
 test("completion runs no stale step", async () => {
   await using fork = await workspace.fork();
   await fork.set("new", "await tools.spy()");
-  expect((await withSession(fork, (session) => complete(session, "rows."))).matches).toEqual([]);
+  expect((await fork.internal.complete("rows.")).matches).toEqual([]);
   expect(calls).toBe(0);
 });
 
@@ -117,6 +115,6 @@ test.each([
     const next = ((k) => () => ++k)(0), loop = { get spy() { return tools.spy() } }; loop.self = loop; var n = 0, long = Array(100).fill(0)`,
   );
   await workspace.set("change", source);
-  expect((await withSession(workspace, (session) => diffStep(session, "change"))).changes).toEqual(changes);
+  expect((await workspace.internal.diffStep("change")).changes).toEqual(changes);
   expect(calls).toBe(0);
 });

@@ -1,6 +1,5 @@
 import { afterAll, expect, test } from "vitest";
-import { displayOf } from "../../../src/workspace/inspect/display.ts";
-import { Workspace, withSession } from "../../../src/workspace/workspace.ts";
+import { Workspace } from "../../../src/workspace/workspace.ts";
 
 const workspace = await Workspace.open();
 afterAll(() => workspace.close());
@@ -8,7 +7,7 @@ afterAll(() => workspace.close());
 async function display(code) {
   const report = await workspace.exec(code);
   expect(report.error).toBeUndefined();
-  return withSession(workspace, (session) => displayOf(session, report));
+  return workspace.internal.display(report);
 }
 const offering = (bundle) => display(`({ [Symbol.for("Jupyter.display")]: async () => (${bundle}) })`);
 

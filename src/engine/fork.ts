@@ -4,12 +4,12 @@
  *
  * Members take turns, which `Workspace` sees to. Guarded by test/workspace/history/fork.test.ts.
  */
-import { EsgError } from "../../core/errors.ts";
-import { succeeding } from "../../engine/history-edits.ts";
-import { HISTORY_COLLECTIONS } from "../../engine/revisions.ts";
-import { Session } from "../../engine/session.ts";
-import { OverlayStore } from "../../store/overlay.ts";
-import { Batch, type Store } from "../../store/store.ts";
+import { EsgError } from "../core/errors.ts";
+import { OverlayStore } from "../store/overlay.ts";
+import { Batch, type Store } from "../store/store.ts";
+import { succeeding } from "./history-edits.ts";
+import { HISTORY_COLLECTIONS } from "./revisions.ts";
+import { Session } from "./session.ts";
 
 export interface ForkOptions {
   /** Asked before each `write`, `action` or `once` call that the ledger cannot answer. Without it, they are all made. */

@@ -5,27 +5,29 @@
  * answers from outside are those on a step's tape. Guarded by test/frontends/cli/read-only.test.ts.
  */
 
-import type { Call } from "../../core/calls.ts";
-import { hashOf } from "../../core/hash.ts";
-import type { Step } from "../../core/step.ts";
-import { replayTape } from "../../effects/replay.ts";
-import type { LiveEffects, Tape } from "../../effects/types.ts";
-import { errorAnswer, jsonAnswer } from "../../effects/wire.ts";
-import { showOf } from "../../engine/reports.ts";
-import { Interrupted, UnusableResult } from "../../engine/runner.ts";
-import type { Session } from "../../engine/session.ts";
-import type { Forecast } from "../../esg/forecast.ts";
-import { isLoading } from "../../esg/preludes.ts";
-import { codeOfRecord, type StepRecord } from "../../esg/record.ts";
-import { codeOf } from "../../esg/results.ts";
-import { Timeline, type TimelineEntry } from "../../esg/timeline.ts";
-import type { Executed } from "../../executor/host/execution.ts";
-import type { ProbePoint } from "../../feedback/types.ts";
-import type { Program } from "../../program/program.ts";
-import { toSource } from "../../program/text.ts";
+import type { Call } from "../core/calls.ts";
+import { hashOf } from "../core/hash.ts";
+import type { Step } from "../core/step.ts";
+import { replayTape } from "../effects/replay.ts";
+import type { LiveEffects, Tape } from "../effects/types.ts";
+import { errorAnswer, jsonAnswer } from "../effects/wire.ts";
+import type { Forecast } from "../esg/forecast.ts";
+import { isLoading } from "../esg/preludes.ts";
+import { codeOfRecord, type StepRecord } from "../esg/record.ts";
+import { codeOf } from "../esg/results.ts";
+import { Timeline, type TimelineEntry } from "../esg/timeline.ts";
+import type { Executed } from "../executor/host/execution.ts";
+import type { Program } from "../program/program.ts";
+import { toSource } from "../program/text.ts";
+import { showOf } from "./reports.ts";
+import { Interrupted, UnusableResult } from "./runner.ts";
+import type { Session } from "./session.ts";
 
 const TIMEOUT_MS = 10_000;
 const NOT_RECORDED = errorAnswer({ name: "Error", message: "A probe makes no call that its step did not make" });
+
+/** Just before a step, or just after one. With `asStep`, calls, the clock and random numbers are as that step saw them. */
+export type ProbePoint = { before: string; asStep?: boolean } | { at: string };
 
 export class Prober {
   readonly #session: Session;
@@ -33,7 +35,7 @@ export class Prober {
   readonly #signal: AbortSignal | undefined;
   #entries: readonly TimelineEntry[] | undefined;
 
-  constructor(session: Session, program: Program = session.program, signal?: AbortSignal) {
+  constructor(session: Session, program: Program, signal?: AbortSignal) {
     this.#session = session;
     this.#program = program;
     this.#signal = signal;
