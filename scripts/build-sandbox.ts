@@ -1,20 +1,38 @@
-/** Builds the sandbox process as one CommonJS file. Loading it as ES modules would add a quarter to its start. */
+/** Builds the sandbox process, and the thread that compiles modules for it. ES modules would add a quarter to each start. */
 import { join } from "node:path";
-import { build, type Metafile } from "esbuild";
+import { type BuildOptions, build, type Metafile } from "esbuild";
+
+/** The process may not read package.json, so "#dist/NAME" is resolved here. */
+const META = `const importMeta = { url: __filename, resolve: (name) => require("node:url").pathToFileURL(__dirname + name.slice("#dist".length)) };`;
 
 export async function buildSandbox(root: string, dist: string): Promise<Metafile> {
-  const meta = `{ url: __filename, resolve: (name) => require("node:url").pathToFileURL(require.resolve(name)) }`;
-  const { metafile } = await build({
+  const common = {
     absWorkingDir: root,
-    entryPoints: ["src/executor/process/main.ts"],
-    outfile: join(dist, "sandbox.cjs"),
     bundle: true,
     platform: "node",
     target: "node24",
     format: "cjs",
-    external: ["isolated-vm"],
-    banner: { js: `"use strict";\nconst importMeta = ${meta};` },
+    banner: { js: `"use strict";\n${META}` },
     define: { "import.meta": "importMeta" },
+  } satisfies BuildOptions;
+  await build({
+    ...common,
+    entryPoints: {
+      "sandbox-start": "src/executor/process/start.ts",
+      "compile-thread": "src/executor/host/compile-thread.ts",
+    },
+    outdir: dist,
+    outExtension: { ".js": ".cjs" },
+  });
+  // One function, which process/start.ts compiles and calls. Such a script cannot use `import()`.
+  const { metafile } = await build({
+    ...common,
+    entryPoints: ["src/executor/process/main.ts"],
+    outfile: join(dist, "sandbox.cjs"),
+    external: ["isolated-vm"],
+    supported: { "dynamic-import": false },
+    banner: { js: `(function (module, require, __filename, __dirname) {${common.banner.js}` },
+    footer: { js: "})" },
     metafile: true,
   });
   return metafile;

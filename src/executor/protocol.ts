@@ -55,6 +55,18 @@ export type SandboxRequest =
   /** The deadline has passed while the step was waiting. */
   | { type: "stop" };
 
+/** A module's text, or stored functions that came from it. */
+export type ModuleJob = { module: ModuleOrigin } & ({ body: string } | { codes: FunctionCode[] });
+export type ModuleUnits = CompiledUnit[] | { error: string };
+
+/** The sandbox process's one argument, as JSON. See host/installation.ts and host/start-cache.ts. */
+export interface SandboxLaunch {
+  dist: string;
+  addon: string;
+  packages: Record<string, string>;
+  hasCache: boolean;
+}
+
 /** Asked of the host while the step stands still. */
 export interface HostQuestions {
   name: [{ name: string }, NameInfo];
@@ -64,6 +76,7 @@ export interface HostQuestions {
   /** `clocks` holds the readings so far if there are new ones. An awaited call is answered by its id. */
   call: [{ call: Call; awaited: boolean; clocks?: Partial<Clocks> }, string | number];
   cancel: [{ id: number }, undefined];
+  units: [{ job: ModuleJob }, ModuleUnits];
 }
 
 /** With `isBytes`, each character of `text` stands for one byte. */
@@ -149,14 +162,15 @@ export interface Compiled {
 }
 
 export type FromSandbox =
-  | { type: "ready" }
+  /** `cache` replaces a start cache that was missing or out of date. */
+  | { type: "ready"; cache?: Uint8Array }
   | { type: "out-of-memory" }
   | { type: "question"; question: Question<keyof HostQuestions>; random: RandomUse }
   /** `stdout` is all the output so far, once more has been written than is shown live. */
   | { type: "output"; text: string; stdout?: string }
   /** More of the output as it was written. After "too-long" no more comes. */
   | { type: "raw-output"; pieces: OutputPiece[] | "too-long" }
-  /** Time that went on compiling modules or stored functions, and is not the step's. */
+  /** Time that went on compiling stored functions, and is not the step's. */
   | { type: "compiled"; ms: number }
   | { type: "overdue" }
   | { type: "turn"; turn: GuestTurn; compiled?: Compiled; random: RandomUse; crowded: boolean };

@@ -172,6 +172,8 @@ export class Execution {
         return scene.properties();
       case "cancel":
         return this.#queue.delete(question.id) ? undefined : this.#schedule.cancel(question.id);
+      case "units":
+        return this.#offTheClock(this.#process.modules.compile(question.job), true);
       case "segment": {
         const versions = scene.closure([question.id]);
         this.#extend(allowanceFor(versions, this.#heap));

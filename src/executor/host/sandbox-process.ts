@@ -1,57 +1,66 @@
 /** The host's end of the sandbox process. */
-import { type ChildProcess, fork } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
+import { closeSync } from "node:fs";
 import type { Socket } from "node:net";
+import { constants } from "node:os";
 import { join } from "node:path";
-import { EsgError } from "../../core/errors.ts";
-import { distPath } from "../../platform/dist.ts";
-import { cacheFolder } from "../../platform/user-folders.ts";
-import type { FromSandbox, ToSandbox } from "../protocol.ts";
+import type { FromSandbox, SandboxLaunch, ToSandbox } from "../protocol.ts";
+import { spawnConfined } from "./confined-process.ts";
+import { findInstallation } from "./installation.ts";
+import { ModuleCompiler } from "./module-compiler.ts";
+import { openStartCache, saveStartCache } from "./start-cache.ts";
 
 export type SandboxEvent = FromSandbox | { type: "died"; detail: string };
+type StartOutcome = { type: "ready" | "killed" } | { type: "failed"; detail: string };
 
 const DETAIL_CHARS = 2_000;
 const OUT_OF_MEMORY =
   /out of memory|heap limit|allocation failed|invalid (?:table|array) (?:size|length)|invalid size/i;
 
 export class SandboxProcess {
-  readonly ready: Promise<void>;
+  readonly ready: Promise<StartOutcome>;
+  readonly modules = new ModuleCompiler();
   /** Hears everything after "ready". */
   listener: (event: SandboxEvent) => void = () => {};
   alive = true;
   readonly #child: ChildProcess;
   readonly #closed: Promise<void>;
 
-  constructor(env: Readonly<Record<string, string>>) {
-    // In a group of its own, so that Ctrl-C is the host's to handle. It ends by itself when the channel closes.
-    this.#child = fork(distPath("sandbox.cjs"), [join(cacheFolder(), "units")], {
-      execArgv: ["--no-node-snapshot", "--no-warnings"],
-      env: { ...env, NODE_COMPILE_CACHE: join(cacheFolder(), "compiled") },
-      serialization: "advanced",
-      stdio: ["ignore", "ignore", "pipe", "ipc"],
-      detached: true,
-    });
+  /** It ends by itself when the channel closes. Start it through confinement.ts, which knows whether `bubblewrap` works. */
+  constructor(env: Readonly<Record<string, string>>, bubblewrap: string | undefined) {
+    const { readable, ...installed } = findInstallation();
+    const file = openStartCache(installed.dist);
+    const launch: SandboxLaunch = { ...installed, hasCache: file !== undefined };
+    const args = [join(installed.dist, "sandbox-start.cjs"), JSON.stringify(launch)];
+    try {
+      this.#child = spawnConfined({ args, readable, env, bubblewrap, file });
+    } finally {
+      if (file !== undefined) closeSync(file);
+    }
     let detail = "";
     this.#child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       detail = (detail + text).slice(0, DETAIL_CHARS);
     });
-    const started = Promise.withResolvers<void>();
+    const started = Promise.withResolvers<StartOutcome>();
     const closed = Promise.withResolvers<void>();
     this.ready = started.promise;
-    this.ready.catch(() => {});
     this.#closed = closed.promise;
-    const end = (cause: unknown): void => {
+    const end = (cause: string): void => {
+      const wasKilled = !this.alive || /^SIG(?:KILL|TERM|INT|HUP)$/.test(cause);
       this.alive = false;
+      this.modules.close();
       const text = detail.trim() || `it ended with ${cause}`;
-      started.reject(
-        new EsgError(detail ? "sandbox-failed" : "sandbox-killed", `The sandbox process could not start: ${text}`),
-      );
+      started.resolve(wasKilled ? { type: "killed" } : { type: "failed", detail: text });
       this.listener(OUT_OF_MEMORY.test(detail) ? { type: "out-of-memory" } : { type: "died", detail: text });
       closed.resolve();
     };
-    this.#child.on("message", (message: FromSandbox) =>
-      message.type === "ready" ? started.resolve() : this.listener(message),
-    );
-    this.#child.on("close", (code, signal) => end(signal ?? `status ${code}`));
+    // Only the first message is sure to come from a process that has run no step.
+    this.#child.once("message", (first: FromSandbox) => {
+      if (first.type === "ready" && first.cache) saveStartCache(installed.dist, first.cache);
+      this.#child.on("message", (message: FromSandbox) => this.listener(message));
+      started.resolve({ type: "ready" });
+    });
+    this.#child.on("close", (code, signal) => end(signal ?? describeStatus(code)));
     this.#child.on("error", (error) => this.#child.pid === undefined && end(error.message));
   }
 
@@ -73,4 +82,9 @@ export class SandboxProcess {
     this.#child.kill("SIGKILL");
     return this.#closed;
   }
+}
+
+/** bubblewrap, like a shell, reports its child's death by a signal as 128 and the signal's number. */
+function describeStatus(code: number | null): string {
+  return Object.entries(constants.signals).find(([, number]) => number + 128 === code)?.[0] ?? `status ${code}`;
 }

@@ -3,9 +3,10 @@ import { NOTHING_USED } from "../../core/calls.ts";
 import { addressOf, BUILTINS } from "../../core/state.ts";
 import type { Store } from "../../store/store.ts";
 import type { StartRequest } from "../protocol.ts";
+import { startSandboxProcess } from "./confinement.ts";
 import { allowanceFor, type Executed, Execution, type ExecutionRequest } from "./execution.ts";
 import { LiveHeap } from "./live-heap.ts";
-import { SandboxProcess } from "./sandbox-process.ts";
+import type { SandboxProcess } from "./sandbox-process.ts";
 
 export interface SandboxOptions {
   env: Readonly<Record<string, string>>;
@@ -21,6 +22,7 @@ export class Sandbox {
   readonly heap: LiveHeap;
   readonly #options: SandboxOptions;
   #process: SandboxProcess | undefined;
+  #starting: Promise<SandboxProcess> | undefined;
   /** How many steps the isolate has compiled. It never unloads one. */
   age = 0;
 
@@ -31,17 +33,13 @@ export class Sandbox {
 
   /** Waits until a step can start at once. */
   async start(): Promise<SandboxProcess> {
-    if (!this.#process?.alive) {
+    if (!this.#starting || !this.#process?.alive) {
       this.heap.clear();
-      this.#process = new SandboxProcess(this.#options.env);
+      this.#starting = startSandboxProcess(this.#options.env, (attempt) => {
+        this.#process = attempt;
+      });
     }
-    const process = this.#process;
-    process.setBusy(true);
-    try {
-      await process.ready;
-    } catch (error) {
-      if ((error as { code?: string }).code !== "sandbox-killed") throw error;
-    }
+    const process = await this.#starting;
     process.setBusy(false);
     return process;
   }

@@ -8,7 +8,11 @@ import type { Question } from "../protocol.ts";
 type Entry =
   "boot" | "start" | "wake" | "proceed" | "settle" | "endQuietly" | "takeTurn" | "takeValue" | "end" | "salvage";
 
+/** V8's compiled form of the two scripts that start an isolate. */
+export type GuestCode = Record<"realm" | "kernel", Uint8Array>;
+
 export interface GuestOptions {
+  code?: GuestCode;
   memoryMb: number;
   answer(question: Question): unknown;
   onRejection(reason: unknown): void;
@@ -21,8 +25,10 @@ const CROWDED = 0.5;
 const MEMBER = { reference: true, accessors: true } as const;
 
 const read = (name: string): string => readFileSync(distPath(`guest-${name}.js`), "utf8");
-const REALM = read("realm");
-const KERNEL = `${read("kernel")};function $esg_console(){${read("console")};return esgConsole}`;
+const SCRIPTS = {
+  realm: read("realm"),
+  kernel: `${read("kernel")};function $esg_console(){${read("console")};return esgConsole}`,
+};
 
 export class Guest {
   readonly #isolate: ivm.Isolate;
@@ -31,7 +37,7 @@ export class Guest {
   readonly #entries = new Map<Entry, ivm.Reference>();
   readonly #limit: number;
 
-  constructor({ memoryMb, answer, onRejection, onCatastrophe }: GuestOptions) {
+  constructor({ code, memoryMb, answer, onRejection, onCatastrophe }: GuestOptions) {
     this.#limit = memoryMb * 2 ** 20;
     this.#isolate = new ivm.Isolate({
       memoryLimit: memoryMb,
@@ -39,8 +45,8 @@ export class Guest {
       onCatastrophicError: onCatastrophe,
     });
     const realm = this.#isolate.createContextSync();
-    const install = realm.evalSync(REALM, { reference: true, filename: "esg-realm" }).getSync("install", MEMBER);
-    this.#kernel = this.#isolate.createContextSync().evalSync(KERNEL, { reference: true, filename: "esg-kernel" });
+    const install = this.#evaluate("realm", realm, code).getSync("install", MEMBER);
+    this.#kernel = this.#evaluate("kernel", this.#isolate.createContextSync(), code);
     this.#proceed = realm.evalClosureSync("return $0", [this.#entry("proceed").derefInto()], {
       result: { reference: true },
     });
@@ -86,6 +92,24 @@ export class Guest {
 
   dispose(): void {
     if (!this.disposed) this.#isolate.dispose();
+  }
+
+  /** Compiling a script again finds the first in V8's own cache, with all the functions that have run since. */
+  compiledCode(): GuestCode {
+    const produce = (name: keyof GuestCode): Uint8Array => {
+      const { cachedData } = this.#compile(name, { produceCachedData: true }) as ivm.CachedDataResult;
+      return new Uint8Array(cachedData?.copy() ?? new ArrayBuffer());
+    };
+    return { realm: produce("realm"), kernel: produce("kernel") };
+  }
+
+  #compile(name: keyof GuestCode, options: ivm.CachedDataOptions): ivm.Script {
+    return this.#isolate.compileScriptSync(SCRIPTS[name], { ...options, filename: `esg-${name}` });
+  }
+
+  #evaluate(name: keyof GuestCode, context: ivm.Context, code: GuestCode | undefined): ivm.Reference {
+    const cachedData = code && new ivm.ExternalCopy(new Uint8Array(code[name]).buffer);
+    return this.#compile(name, { cachedData }).runSync(context, { reference: true, release: true });
   }
 
   #entry(name: Entry): ivm.Reference {

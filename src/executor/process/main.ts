@@ -1,14 +1,21 @@
 /** The sandbox process. Running out of memory can abort it, so it holds nothing that the host cannot make again. */
-import { flushCompileCache } from "node:module";
 import { messageOf } from "../../core/errors.ts";
 import type { CompiledUnit } from "../code.ts";
 import { Compiler } from "../compiler/compiler.ts";
 import type { KernelTurn } from "../guest/kernel/ending.ts";
 import type { ProcessFailure } from "../guest/kernel/main.ts";
-import type { Compiled, FromSandbox, GuestTurn, Question, SandboxRequest, ToSandbox } from "../protocol.ts";
+import type {
+  Compiled,
+  FromSandbox,
+  GuestTurn,
+  ModuleUnits,
+  Question,
+  SandboxRequest,
+  ToSandbox,
+} from "../protocol.ts";
 import { siteToken } from "../sites.ts";
-import { Guest } from "./guest.ts";
-import { compileModule, compileRestored } from "./module-units.ts";
+import { Guest, type GuestCode } from "./guest.ts";
+import { compileModule, compileRestored, type UnitSources } from "./module-units.ts";
 import { RandomStreams } from "./random.ts";
 import { StepOutput } from "./step-output.ts";
 
@@ -19,6 +26,7 @@ interface Prepared {
 }
 
 let guest: Guest | undefined;
+let guestCode: GuestCode | undefined;
 let compiler = new Compiler();
 let prepared: Prepared | undefined;
 let next: string | undefined;
@@ -38,21 +46,27 @@ async function attempt(compile: () => CompiledUnit | Promise<CompiledUnit>): Pro
   }
 }
 
-async function offTheClock<T>(work: () => Promise<T>): Promise<T> {
+function offTheClock<T>(work: () => T): T {
   const began = performance.now();
-  const result = await work();
+  const result = work();
   send({ type: "compiled", ms: performance.now() - began });
   return result;
 }
 
+const unitSources = (): UnitSources => ({
+  compiler,
+  askHost: (job) => answer({ type: "units", job }) as Promise<ModuleUnits>,
+  offTheClock,
+});
+
 function answer(question: Question): unknown {
   switch (question.type) {
     case "compile-module":
-      return offTheClock(() => attempt(() => compileModule(compiler, question.body, question.module)));
+      return attempt(() => compileModule(unitSources(), question.body, question.module));
     case "compile-expression":
       return attempt(() => compiler.expression(question.source));
     case "compile-restored":
-      return offTheClock(() => compileRestored(compiler, question.codes));
+      return compileRestored(unitSources(), question.codes);
     case "locate":
       return question.frames.map(([script, position]) => compiler.locate(script, position));
     case "compute":
@@ -107,7 +121,13 @@ async function advance(request: SandboxRequest): Promise<KernelTurn> {
     compiler = new Compiler();
     prepared = undefined;
     const onCatastrophe = (): void => send({ type: "out-of-memory" });
-    guest = new Guest({ memoryMb: request.memoryMb, answer, onRejection: noteRejection, onCatastrophe });
+    guest = new Guest({
+      memoryMb: request.memoryMb,
+      answer,
+      onRejection: noteRejection,
+      onCatastrophe,
+      code: guestCode,
+    });
   }
   const isolate = guest as Guest;
   if (request.type === "stop") return isolate.call("salvage", []);
@@ -166,6 +186,18 @@ process.on("message", async (message: ToSandbox) => {
 });
 // An ordinary exit would wait for a step that is still running.
 process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
-send({ type: "ready" });
-// The process is always killed, so the cache would not be written at exit.
-flushCompileCache();
+
+export function useGuestCode(code: GuestCode): void {
+  guestCode = code;
+}
+
+/** Runs what every first step needs, so that V8 has compiled it when start.ts makes the cache. */
+export function warmUp(): GuestCode {
+  new Compiler().step(
+    "const { a = 1 } = {}, b = [a].map((c) => c + 1); function d(e) { for (const f of e) if (f) return f.g } let h = await d(b); h += 1",
+  );
+  const sample = new Guest({ memoryMb: 128, answer, onRejection: noteRejection, onCatastrophe: () => {} });
+  const code = sample.compiledCode();
+  sample.dispose();
+  return code;
+}

@@ -1,34 +1,33 @@
-/** Compiles the code of modules, and keeps it on disk: a package has hundreds of functions, and they seldom change. */
-import { readFileSync } from "node:fs";
-import { cachedIn } from "../../platform/cache.ts";
-import { distPath } from "../../platform/dist.ts";
+/** Gets the code of modules from the host, which compiles it and keeps it. This process may write nothing. */
 import type { CompiledUnit, FunctionCode, ModuleOrigin } from "../code.ts";
 import type { Compiler } from "../compiler/compiler.ts";
+import type { ModuleJob, ModuleUnits } from "../protocol.ts";
 
-const FOLDER = process.argv[2] as string;
-const FINGERPRINT = readFileSync(distPath("fingerprint"), "utf8");
+export interface UnitSources {
+  compiler: Compiler;
+  askHost(job: ModuleJob): Promise<ModuleUnits>;
+  /** Keeps the time of work that is done here off the step's clock. */
+  offTheClock<T>(work: () => T): T;
+}
 
-async function keep(
-  compiler: Compiler,
-  module: ModuleOrigin,
-  input: unknown,
-  compile: () => CompiledUnit[],
-): Promise<CompiledUnit[]> {
-  const units = await cachedIn(FOLDER, JSON.stringify([FINGERPRINT, module, input]), Array.isArray, compile);
-  for (const unit of units) compiler.attribute(unit, module);
+async function fetchUnits({ compiler, askHost }: UnitSources, job: ModuleJob): Promise<CompiledUnit[]> {
+  const units = await askHost(job);
+  if ("error" in units) throw new Error(units.error);
+  for (const unit of units) compiler.attribute(unit, job.module);
   return units;
 }
 
-export async function compileModule(compiler: Compiler, body: string, module: ModuleOrigin): Promise<CompiledUnit> {
-  return (await keep(compiler, module, body, () => [compiler.module(body, module)]))[0] as CompiledUnit;
+export async function compileModule(sources: UnitSources, body: string, module: ModuleOrigin): Promise<CompiledUnit> {
+  return (await fetchUnits(sources, { module, body }))[0] as CompiledUnit;
 }
 
-export async function compileRestored(compiler: Compiler, codes: readonly FunctionCode[]): Promise<CompiledUnit[]> {
+export async function compileRestored(sources: UnitSources, codes: readonly FunctionCode[]): Promise<CompiledUnit[]> {
   const units = new Map<FunctionCode, CompiledUnit>();
   for (const group of Map.groupBy(codes, ({ module }) => module?.id).values()) {
-    const compile = (): CompiledUnit[] => group.map((code) => compiler.restored(code));
     const module = group[0]?.module;
-    const compiled = module ? await keep(compiler, module, group, compile) : compile();
+    const compiled = module
+      ? await fetchUnits(sources, { module, codes: group })
+      : sources.offTheClock(() => group.map((code) => sources.compiler.restored(code)));
     for (const [at, code] of group.entries()) units.set(code, compiled[at] as CompiledUnit);
   }
   return codes.map((code) => units.get(code) as CompiledUnit);

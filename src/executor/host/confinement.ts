@@ -1,0 +1,60 @@
+/** Chooses the sandbox's walls. The first start tries bubblewrap, and what it shows holds for the rest of the host's life. */
+import type { Confinement } from "../../core/confinement.ts";
+import { EsgError } from "../../core/errors.ts";
+import { findBubblewrap } from "./bubblewrap.ts";
+import { SandboxProcess } from "./sandbox-process.ts";
+
+type Finding =
+  { state: "untried" | "works"; bubblewrap: string } | { state: "unavailable"; bubblewrap?: undefined; reason: string };
+
+let finding: Finding | undefined;
+
+function lookForBubblewrap(): Finding {
+  if (process.platform !== "linux")
+    return { state: "unavailable", reason: "Only Linux has namespaces. Run esg there, with bubblewrap installed." };
+  const bubblewrap = findBubblewrap();
+  if (bubblewrap) return { state: "untried", bubblewrap };
+  const reason =
+    'bubblewrap (bwrap) is not on the PATH. Install the package "bubblewrap", as with "sudo apt-get install bubblewrap".';
+  return { state: "unavailable", reason };
+}
+
+/**
+ * Resolves once the process is ready, or has been killed. `onSpawn` is given each attempt, so that it can be killed meanwhile.
+ * Invariant: once bubblewrap has worked, no process starts without it. A later failure is an error.
+ */
+export async function startSandboxProcess(
+  env: Readonly<Record<string, string>>,
+  onSpawn?: (process: SandboxProcess) => void,
+): Promise<SandboxProcess> {
+  finding ??= lookForBubblewrap();
+  const { bubblewrap } = finding;
+  const started = new SandboxProcess(env, bubblewrap);
+  onSpawn?.(started);
+  const outcome = await started.ready;
+  if (outcome.type === "ready" && bubblewrap) finding = { state: "works", bubblewrap };
+  if (outcome.type !== "failed") return started;
+  if (!bubblewrap || finding.state === "works")
+    throw new EsgError("sandbox-failed", `The sandbox process could not start: ${outcome.detail}`);
+  const reason =
+    `${bubblewrap} could not start the sandbox (${outcome.detail.split("\n")[0]}). Allow user namespaces: ` +
+    "see the sysctl user.max_user_namespaces, AppArmor's profile for bwrap, or the container's seccomp profile.";
+  finding = { state: "unavailable", reason };
+  return startSandboxProcess(env, onSpawn);
+}
+
+/** If bubblewrap is there but has not been tried, this starts a sandbox and ends it. */
+export async function findConfinement(): Promise<Confinement> {
+  finding ??= lookForBubblewrap();
+  while (finding.state === "untried") await (await startSandboxProcess({})).kill();
+  return finding.state === "unavailable" ? { level: "permissions", reason: finding.reason } : { level: "namespaces" };
+}
+
+export async function checkNamespaces(): Promise<void> {
+  const { level, reason } = await findConfinement();
+  if (level === "namespaces") return;
+  throw new EsgError(
+    "weak-confinement",
+    `The sandbox cannot be confined by namespaces, which --require-confinement (requireConfinement) asks for. ${reason}`,
+  );
+}
