@@ -1,6 +1,6 @@
 /**
- * Decides which step is which after an edit. A step's key holds its journal, so a step that loses its key
- * may repeat a payment, and two steps that shared one would skip a payment.
+ * Decides which step is which after an edit. The ledger notes which step made a call by the step's key, and its
+ * results, clock readings and random seed are stored under that key too.
  *
  * Invariant: no key belongs to two steps, live or retired. Guarded by test/program/round-trip.test.ts.
  */

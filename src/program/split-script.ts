@@ -91,7 +91,7 @@ export class SplitScript implements ProgramLayout {
     if ("syntaxError" in found) {
       const span = { id: WHOLE_ID, start: prefaceOf(text).length, end: text.length };
       checkStepSize(WHOLE_ID, text.length);
-      // A key of its own: every statement retires with its journal, and has it back once the script parses.
+      // A key of its own: every statement is retired with its key, and gets it back once the script parses.
       const step = { id: WHOLE_ID, source: sourceAt(text, false, span), key: newKey() };
       return new SplitScript(text, [step], { strict: false, spans: [span], whole: true });
     }
@@ -241,7 +241,7 @@ export class SplitScript implements ProgramLayout {
       const added = [...matches.keys()].filter((at) => !matches[at]);
       if (matches.length - added.length !== others.size) continue;
       if (step) {
-        // Several statements become several steps. The one most like the old step carries on its id and journal.
+        // Several statements become several steps. The one most like the old step keeps its id and key.
         const like = { ...step, source: this.steps[replaced ?? -1]?.source ?? step.source };
         const pieces = added.map((at) => drafts[at] as StepDraft);
         const heir = added[matchSteps(pieces, [like], []).indexOf(like)];

@@ -1,6 +1,6 @@
 /** What `require("esg:host")` gives to the modules of the sandbox's standard library. It grants nothing: the host checks every call. */
 export interface HostApi {
-  /** A journaled call that the step awaits. The step does not end before it is answered or cancelled. It never rejects. */
+  /** A recorded call that the step awaits. The step does not end before it is answered or cancelled. It never rejects. */
   call(kind: string, payload: string): { answer: Promise<string>; cancel(): void };
   /** A call that is answered at once, and checked against the outside before its step is reused. */
   callSync(kind: string, payload: string): string;

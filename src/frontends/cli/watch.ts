@@ -21,7 +21,7 @@ export async function watch(flags: RunCommandOptions): Promise<void> {
     throw new EsgError("no-program", 'There is no file to watch. Name one: "esg run FILE --watch".');
   }
   const signal = interruptSignal();
-  // Closed, a store in memory would lose its results and its journal.
+  // Closed, a store in memory would lose its results and its ledger.
   const staysOpen = target.options.store === ":memory:";
   let opened: Opened | undefined = first;
   let stamps = stampsOf([file.path]);

@@ -82,7 +82,7 @@ export function install(kernel: KernelApi): Realm {
   const arrayOf: AnyFunction = Array.of;
   const { eval: evaluate } = native;
 
-  // WebAssembly's memory is outside the limit, and the others would wake or read the clock behind the journal's back.
+  // WebAssembly's memory is outside the limit, and the others would wake or read the clock without it being recorded.
   deleteProperty(realGlobal, "WebAssembly");
   deleteProperty(Atomics, "waitAsync");
   deleteProperty((realGlobal.Temporal as object | undefined) ?? {}, "Now");
