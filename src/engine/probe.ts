@@ -15,6 +15,7 @@ import type { Forecast } from "../esg/forecast.ts";
 import { isLoading } from "../esg/preludes.ts";
 import { codeOfRecord, type StepRecord } from "../esg/record.ts";
 import { codeOf } from "../esg/results.ts";
+import { appliesTo } from "../esg/staleness.ts";
 import { Timeline, type TimelineEntry } from "../esg/timeline.ts";
 import type { Executed } from "../executor/host/execution.ts";
 import type { Program } from "../program/program.ts";
@@ -88,11 +89,8 @@ export class Prober {
  */
 function keepCoherent({ entries }: Forecast): readonly TimelineEntry[] {
   const timeline = new Timeline();
-  const fits = ({ id, reads, tokens, footprint, changes }: StepRecord, step: Step): boolean =>
-    codeOfRecord(id) === codeOf(step) &&
-    reads.every((read, at) => timeline.token(read) === tokens[at]) &&
-    footprint.every(([segment, hash]) => timeline.version(segment)?.change.hash === hash) &&
-    changes.every(({ born, segment }) => !born || !timeline.version(segment));
+  const fits = (record: StepRecord, step: Step): boolean =>
+    codeOfRecord(record.id) === codeOf(step) && appliesTo(record, timeline);
   for (const entry of entries) {
     const isCoherent = !entry.record || fits(entry.record, entry.prelude ?? entry.step);
     timeline.push(isCoherent ? entry : { ...entry, record: undefined });

@@ -3,38 +3,29 @@
  * interfaces.ts names.
  */
 
-import { randomUUID } from "node:crypto";
-import { resolve } from "node:path";
-import { NOTHING_USED } from "../core/calls.ts";
 import { EsgError } from "../core/errors.ts";
 import type { LedgerCall } from "../core/ledger.ts";
 import type { RunReport, StepReport } from "../core/report.ts";
 import type { Step } from "../core/step.ts";
 import type { Variable } from "../core/trace.ts";
-import { type CallDecision, Effects, type ProgramTapes } from "../effects/effects.ts";
-import { AccessPolicy } from "../effects/grants.ts";
-import type { TrialGate } from "../effects/types.ts";
+import type { CallDecision, Effects, ProgramTapes } from "../effects/effects.ts";
 import type { Forecast } from "../esg/forecast.ts";
-import { Results } from "../esg/results.ts";
+import type { Results } from "../esg/results.ts";
 import { Timeline } from "../esg/timeline.ts";
 import type { Trace } from "../esg/trace.ts";
-import { readEnvironment } from "../executor/host/environment.ts";
-import { Modules } from "../modules/modules.ts";
+import type { Modules } from "../modules/modules.ts";
 import { inSpan } from "../platform/spans.ts";
 import { newKey } from "../program/identity.ts";
 import { checkStepSize } from "../program/limits.ts";
 import type { Program } from "../program/program.ts";
-import { toSource } from "../program/text.ts";
-import { parseLocation } from "../store/location.ts";
-import { openStore } from "../store/open.ts";
 import { Batch, type Store } from "../store/store.ts";
-import { checkOptions } from "./options.ts";
+import { type ForkOrigin, type OpenedEngine, openEngine } from "./open.ts";
+import { peekAfter } from "./peek.ts";
 import type { Prober } from "./probe.ts";
-import { errorOf } from "./recording.ts";
-import { joinReports, reportOf, showOf } from "./reports.ts";
+import { joinReports, reportOf } from "./reports.ts";
 import { collect, DEFAULT_RETENTION, isOvergrown, type Retention } from "./retention.ts";
-import { Revisions } from "./revisions.ts";
-import { Runner } from "./runner.ts";
+import type { Revisions } from "./revisions.ts";
+import type { Runner } from "./runner.ts";
 import type {
   Collected,
   ExecOptions,
@@ -60,58 +51,11 @@ export class Session {
   readonly #newRunner: () => Runner;
 
   /** `store` is used, and closed, in place of the one that the options name. A fork gives its parent's effects. */
-  static async open(
-    given: WorkspaceOptions,
-    store?: Store,
-    forked?: { from: Effects; gate: TrialGate },
-  ): Promise<Session> {
-    const { toolCalls, ...limits } = checkOptions(given);
-    const options = { ...given, root: resolve(given.root ?? ".") };
-    const { root, tools, allow, netEffects, approve, name, waitMs } = options;
-    const location = parseLocation(options.store);
-    const hidden = location.kind === "sqlite" ? [resolve(location.path)] : [];
-    const access = new AccessPolicy(root, allow ?? {}, hidden);
-    const modules = new Modules({ root, canRead: (path) => access.canRead(path) });
-    const { variables, fingerprint } = readEnvironment();
-    const conditions = { ...limits, environment: fingerprint };
-    const opened = store ?? (await openStore(options.store, { name, waitMs }));
-    try {
-      const revisions = await Revisions.open(opened);
-      const world = {
-        root,
-        tools,
-        allow,
-        netEffects,
-        secrets: options.secrets,
-        approve,
-        hidden,
-        toolCalls,
-        modules,
-        file: options.file,
-        args: options.args,
-        timeoutMs: limits.timeoutMs,
-      };
-      const effects =
-        forked?.from.fork(modules, forked.gate) ??
-        (await Effects.open(opened, { ...world, program: revisions.program.steps }));
-      // A store that is handed in may be a scratch copy, for which nothing on disk may change.
-      if (!store) await effects.recover();
-      const newRunner = (): Runner => new Runner(opened, conditions, variables);
-      const engine = { store: opened, effects, results: await Results.open(opened), runner: newRunner(), conditions };
-      return new Session(options, engine, modules, revisions, newRunner);
-    } catch (error) {
-      await opened.close();
-      throw error;
-    }
+  static async open(given: WorkspaceOptions, store?: Store, forked?: ForkOrigin): Promise<Session> {
+    return new Session(await openEngine(given, store, forked));
   }
 
-  private constructor(
-    options: WorkspaceOptions,
-    engine: Engine,
-    modules: Modules,
-    revisions: Revisions,
-    newRunner: () => Runner,
-  ) {
+  private constructor({ options, engine, modules, revisions, newRunner }: OpenedEngine) {
     this.options = options;
     this.modules = modules;
     this.revisions = revisions;
@@ -202,40 +146,7 @@ export class Session {
   async peek(code: string, options: PeekOptions = {}): Promise<Peeked> {
     if (typeof code !== "string") throw new EsgError("invalid-source", "An expression must be a string.");
     checkStepSize("expression", code.length);
-    const { before, asStep, signal, program = this.program, timeoutMs = this.#engine.conditions.timeoutMs } = options;
-    const { runner, conditions } = this.#engine;
-    const identity =
-      asStep && before !== undefined ? program.step(before) : { id: "expression", key: `@peek:${randomUUID()}` };
-    const step = { ...identity, source: toSource(code) };
-    const mode = options.clone ? "clone" : options.preview ? "preview" : "peek";
-    const walk = this.#trialTo(options);
-    const executed = await walk.go(async () => {
-      const previous = asStep ? this.results.head(step)?.tape : undefined;
-      const startEffects = (): ReturnType<typeof walk.pass.start> =>
-        walk.pass.start(step, previous ? "upgrade" : "look", previous);
-      const { executed, effects } = await runner.execute({
-        source: step.source,
-        mode,
-        signal,
-        timeoutMs,
-        startEffects,
-      });
-      await effects.end({ outcome: "abandoned", used: NOTHING_USED }, new Batch());
-      return executed;
-    });
-    await walk.pass.finish();
-
-    const ending = executed?.ending ?? { status: "interrupted" };
-    let error = errorOf(ending, { ...conditions, timeoutMs });
-    if (ending.status === "blocked") {
-      const entry = runner.timeline.blocked.get(ending.name);
-      const message = `${ending.name} is blocked by step "${entry?.blockedBy ?? entry?.step.id}", which failed. Mend that step, or look at an earlier one`;
-      error = { name: "Error", message, stack: `Error: ${message}`, code: "blocked" };
-    }
-    const { value, clone } = ending.status === "peeked" ? ending : ({} as Peeked);
-    const thrownAt = ending.status === "failed" ? ending.thrownAt : undefined;
-    const visible = { sites: {}, ...executed?.compiled, stdout: executed?.stdout ?? "", value, error, thrownAt };
-    return { ...showOf(step, visible, runner.timeline.entries), ...(clone && { clone }) };
+    return peekAfter(this.#trialTo(options), this.#engine, options.program ?? this.program, code, options);
   }
 
   /** Like the trace's, but with stale steps run first and every preview current. */

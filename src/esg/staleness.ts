@@ -69,12 +69,18 @@ export function hasSameInputs({ reads, tokens, footprint }: StepRecord, timeline
   );
 }
 
+/** Whether the record's inputs are as it saw them, and the ids of the segments that it creates are still free. */
+export function appliesTo(record: StepRecord, timeline: Timeline): boolean {
+  return (
+    hasSameInputs(record, timeline) && record.changes.every(({ born, segment }) => !born || !timeline.version(segment))
+  );
+}
+
 function fits(record: StepRecord, timeline: Timeline, conditions: Conditions): boolean {
-  const { changes, after } = record;
+  const { after } = record;
   return (
     fitsConditions(record, conditions) &&
-    hasSameInputs(record, timeline) &&
-    changes.every(({ born, segment }) => !born || !timeline.version(segment)) &&
+    appliesTo(record, timeline) &&
     (after === undefined || after === pastOf(timeline, conditions))
   );
 }

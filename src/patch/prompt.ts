@@ -48,7 +48,7 @@ const LISTED = 20;
 const USES_WORLD = /\b(?:tools|fetch|fs)\b/;
 
 /** Three bytes a token errs on the large side for code and English. Each model has its own tokenizer, so none is run. */
-export const estimateTokens = (text: string): number => Math.ceil(Buffer.byteLength(text) / 3);
+const estimateTokens = (text: string): number => Math.ceil(Buffer.byteLength(text) / 3);
 
 const clip = (text: string, chars = MAX_LINE_CHARS): string =>
   text.length > chars ? `${text.slice(0, chars).toWellFormed()}…` : text;

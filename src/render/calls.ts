@@ -80,7 +80,7 @@ export function formatStepCalls(step: { id: string; calls?: readonly StepCall[] 
 }
 
 /** The calls that wait, each with its id and reason, and then what the reader can do. */
-export function heldCallLines(calls: readonly WaitingCall[], wording: CallWording): CallLine[] {
+function heldCallLines(calls: readonly WaitingCall[], wording: CallWording): CallLine[] {
   const shown = calls.slice(0, MAX_HELD);
   const lines: CallLine[] = [];
   for (const group of Map.groupBy(shown, ({ hold, state }) => `${hold?.code} ${state === "unknown"}`).values()) {

@@ -10,7 +10,12 @@ export function printable(text: string): string {
 /** The same on one line, cut to `width` characters. */
 export function printableLine(text: string, width = Infinity): string {
   const line = printable(text).replace(/\s+/g, (space) => (/[\n\t]/.test(space) ? " " : space));
-  return line.length > width ? `${line.slice(0, Math.max(0, width - 1)).toWellFormed()}…` : line;
+  return clip(line, width);
+}
+
+/** Cuts the text to `width` characters, the last of which is then an ellipsis. */
+export function clip(text: string, width: number): string {
+  return text.length > width ? `${text.slice(0, Math.max(0, width - 1)).toWellFormed()}…` : text;
 }
 
 export function indent(text: string, prefix = "  "): string {

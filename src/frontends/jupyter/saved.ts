@@ -54,7 +54,7 @@ export function isSameFile(a: NotebookIdentity, b: NotebookIdentity): boolean {
 }
 
 /** Ids that people choose, such as "setup", recur in unrelated notebooks, so they count only within one folder. */
-export function sharesCells(a: NotebookIdentity, b: NotebookIdentity): boolean {
+function sharesCells(a: NotebookIdentity, b: NotebookIdentity): boolean {
   const [ours, theirs] = [new Set(a.cellIds), new Set(b.cellIds)];
   const shared = [...ours.intersection(theirs)];
   if (shared.some(isRandomId)) return true;

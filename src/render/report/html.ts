@@ -18,10 +18,6 @@ export function html(parts: TemplateStringsArray, ...values: HtmlContent[]): Mar
   return new Markup(parts.reduce((text, part, at) => text + toText(values[at - 1]) + part));
 }
 
-export function clip(text: string, width: number): string {
-  return text.length > width ? `${text.slice(0, width - 1).toWellFormed()}…` : text;
-}
-
 /** Keeps the start and the end, where a result usually is, and says how much is missing. Lines stay whole if they can. */
 export function clipMiddle(text: string, width: number): string {
   if (text.length <= width) return text;

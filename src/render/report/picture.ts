@@ -1,7 +1,9 @@
 /** The graph as SVG. Text is monospaced, so that its size is known without a browser. */
+
 import type { Point } from "@dagrejs/dagre";
 import type { GraphEdge } from "../../esg/graph.ts";
-import { clip, html, type Markup } from "./html.ts";
+import { clip } from "../text.ts";
+import { html, type Markup } from "./html.ts";
 import { type GraphLayout, layOut, MAX_DRAWN_STEPS, type Size } from "./layout.ts";
 import { PATCHED_SIGN, type ReportData, type ReportStep, STATES } from "./types.ts";
 
