@@ -7,7 +7,7 @@
 import { EsgError } from "../core/errors.ts";
 import { OverlayStore } from "../store/overlay.ts";
 import { Batch, type Store } from "../store/store.ts";
-import { succeeding } from "./history-edits.ts";
+import { asSuccessorOf } from "./history-edits.ts";
 import { HISTORY_COLLECTIONS } from "./revisions.ts";
 import { Session } from "./session.ts";
 
@@ -85,7 +85,7 @@ export async function adopt(parent: Session, session: Session): Promise<void> {
   }
   for (const [hash, bytes] of store.changes.blobs) batch.blobs.set(hash, bytes);
   await parent.revisions.commit(
-    succeeding(parent.program, program),
+    asSuccessorOf(parent.program, program),
     { type: "replace", note: "adopted a fork" },
     batch,
   );

@@ -70,7 +70,7 @@ export function findStepChanges(old: Program, program: Program): StepChange[] {
 }
 
 /** `program` as the successor of `current`, whose steps it remembers in case they come back. */
-export function succeeding(current: Program, program: Program): Program {
+export function asSuccessorOf(current: Program, program: Program): Program {
   const json = program.toJSON();
   const seen = new Set(json.keys);
   const isNew = ({ key }: { key: string }): boolean => !seen.has(key) && Boolean(seen.add(key));

@@ -26,7 +26,7 @@ export async function* readRawOutput(entries: readonly TimelineEntry[], store: S
   for (const [depth, { step, prelude, record, status }] of entries.entries()) {
     if (prelude) continue;
     for (const { stream, bytes } of record ? await piecesOf(record, step.id, store) : [])
-      yield { stream, bytes: placeFrames(bytes, (text) => renderAt(text, entries, depth)) };
+      yield { stream, bytes: resolveFrames(bytes, (text) => renderAt(text, entries, depth)) };
     if (status !== "ok") return;
   }
 }
@@ -54,9 +54,9 @@ async function piecesOf({ raw, stdout }: StepRecord, id: string, store: Store): 
 }
 
 /** Latin-1 maps each byte to one character, so bytes that are not text pass through unchanged. */
-function placeFrames(given: Uint8Array, render: (token: string) => string): Uint8Array {
+function resolveFrames(given: Uint8Array, render: (token: string) => string): Uint8Array {
   const bytes = Buffer.from(given.buffer, given.byteOffset, given.length);
   if (!bytes.includes("<esg:")) return bytes;
-  const place = (token: string): string => Buffer.from(render(token)).toString("latin1");
-  return Buffer.from(bytes.toString("latin1").replace(SITE_TOKEN, place), "latin1");
+  const resolve = (token: string): string => Buffer.from(render(token)).toString("latin1");
+  return Buffer.from(bytes.toString("latin1").replace(SITE_TOKEN, resolve), "latin1");
 }

@@ -7,7 +7,7 @@ import type { Step } from "../core/step.ts";
 import type { Tape } from "../effects/types.ts";
 import type { Read, StepRecord } from "../esg/record.ts";
 import { codeOf } from "../esg/results.ts";
-import { type Conditions, pastOf, type StaleReason } from "../esg/staleness.ts";
+import { type Conditions, historyHashOf, type StaleReason } from "../esg/staleness.ts";
 import { stemOf, type Timeline } from "../esg/timeline.ts";
 import type { Executed } from "../executor/host/execution.ts";
 import type { Chunk, Ending, SegmentRef } from "../executor/protocol.ts";
@@ -42,7 +42,7 @@ export function recordOf(recording: RecordInput): StepRecord {
   const tokens = reads.map((read) => timeline.token(read));
   const footprint = executed.footprint.map((id) => [id, timeline.version(id)?.change.hash ?? ""] as const);
   const wasStopped = !["ok", "failed", "blocked"].includes(ending.status);
-  const after = wasStopped ? pastOf(timeline, conditions) : undefined;
+  const after = wasStopped ? historyHashOf(timeline, conditions) : undefined;
   const heard = tape && [
     tape.seed,
     tape.clock,
@@ -93,7 +93,7 @@ function deltaOf(
   }
   const contents = deltas.map(({ chunk }) => (chunk ? keep(chunk, batch) : { size: 0 }));
   const digests = deltas.map(({ chunk }, at) => (chunk ? hashOf(JSON.stringify(contents[at])) : inputs));
-  const born = allot(
+  const born = assignSegmentIds(
     ending.born.map(({ name }, at) => `${name}#${digests[at]?.slice(0, 8)}`),
     recording,
   );
@@ -124,7 +124,7 @@ function keep({ parts, bytes }: Chunk<SegmentRef>, batch: Batch): Content {
 }
 
 /** Gives each new segment an id that is free, and that disturbs as few stored results as it can. */
-function allot(stems: readonly string[], { timeline, previous, isTaken }: RecordInput): string[] {
+function assignSegmentIds(stems: readonly string[], { timeline, previous, isTaken }: RecordInput): string[] {
   const given = new Set<string>();
   const isFree = (id: string): boolean => !timeline.version(id) && !given.has(id);
   const former = Map.groupBy(previous?.changes.filter(({ born }) => born) ?? [], ({ segment }) => stemOf(segment));

@@ -54,7 +54,7 @@ export function reportOf(
   report.stdout = render(record.stdout, locate);
   if (record.value !== undefined) report.value = render(record.value, locate);
   report.writes = record.writes.map(({ name, preview }) => ({ name, preview: render(preview, locate) }));
-  if (record.error) report.error = placeError(record, step, locate);
+  if (record.error) report.error = locateError(record, step, locate);
   return report;
 }
 
@@ -89,7 +89,7 @@ export function showOf(
   return {
     stdout: render(visible.stdout, locate),
     ...(visible.value !== undefined && { value: render(visible.value, locate) }),
-    ...(visible.error && { error: placeError(visible, step, locate) }),
+    ...(visible.error && { error: locateError(visible, step, locate) }),
   };
 }
 
@@ -107,7 +107,7 @@ function render(text: string, locate: (id: string, offset: number) => Position |
   });
 }
 
-function placeError(
+function locateError(
   visible: Visible,
   step: Step,
   locate: (id: string, offset: number) => Position | undefined,

@@ -26,7 +26,7 @@ function findInUse(results: Results, steps: readonly Step[]): Set<string | undef
 const spareCount = ({ count }: Retention, steps: readonly Step[]): number => count && Math.max(count, steps.length);
 
 /** Whether twice as much is kept as should be. Waiting for that makes collecting rare. */
-export function isOvergrown(results: Results, steps: readonly Step[]): boolean {
+export function needsCollecting(results: Results, steps: readonly Step[]): boolean {
   const limit = steps.length + 2 * spareCount(DEFAULT_RETENTION, steps);
   if (results.summaries.size > limit || results.heads.size > 2 * limit) return true;
   if (results.size < 2 * DEFAULT_RETENTION.bytes) return false;

@@ -23,7 +23,7 @@ import { type ForkOrigin, type OpenedEngine, openEngine } from "./open.ts";
 import { peekAfter } from "./peek.ts";
 import type { Prober } from "./probe.ts";
 import { joinReports, reportOf } from "./reports.ts";
-import { collect, DEFAULT_RETENTION, isOvergrown, type Retention } from "./retention.ts";
+import { collect, DEFAULT_RETENTION, needsCollecting, type Retention } from "./retention.ts";
 import type { Revisions } from "./revisions.ts";
 import type { Runner } from "./runner.ts";
 import type {
@@ -261,7 +261,8 @@ export class Session {
   }
 
   async #tidy(): Promise<void> {
-    if (!this.shared && isOvergrown(this.#engine.results, this.program.steps)) await this.#collect(DEFAULT_RETENTION);
+    if (!this.shared && needsCollecting(this.#engine.results, this.program.steps))
+      await this.#collect(DEFAULT_RETENTION);
   }
 
   async #collect(retention: Retention): Promise<Collected> {

@@ -13,12 +13,12 @@ export interface Forecast {
   readonly stale: ReadonlyMap<TimelineEntry, StaleReason>;
 }
 
-export async function forecast(steps: readonly Step[], place: StalenessContext): Promise<Forecast> {
-  const { timeline, results, pass } = place;
+export async function forecast(steps: readonly Step[], context: StalenessContext): Promise<Forecast> {
+  const { timeline, results, pass } = context;
   const stale = new Map<TimelineEntry, StaleReason>();
   const foresee = async (step: Step, prelude?: Step): Promise<void> => {
     const own = prelude ?? step;
-    const verdict = await judge(own, place);
+    const verdict = await judge(own, context);
     const last = results.head(own);
     const record: StepRecord | undefined = "record" in verdict ? verdict.record : last;
     if (record?.tape) await pass.reuse(own, record.tape, record.status === "ok" ? "ok" : "failed");

@@ -32,7 +32,7 @@ export interface StalenessContext {
   readonly conditions: Conditions;
 }
 
-export const pastOf = (timeline: Timeline, { timeoutMs, memoryMb }: Conditions): string =>
+export const historyHashOf = (timeline: Timeline, { timeoutMs, memoryMb }: Conditions): string =>
   hashOf(`${timeline.digest()} ${timeoutMs} ${memoryMb}`);
 
 /** The step's last result, if it can be seen at once to hold. This is the common case, and needs no waiting. */
@@ -41,9 +41,9 @@ export function findUnchanged(step: Step, { results, timeline, conditions }: Sta
   return head?.id.startsWith(codeOf(step)) && fits(head, timeline, conditions) ? head : undefined;
 }
 
-export async function judge(step: Step, place: StalenessContext): Promise<StalenessVerdict> {
-  const { results, timeline, pass, conditions } = place;
-  const unchanged = findUnchanged(step, place);
+export async function judge(step: Step, context: StalenessContext): Promise<StalenessVerdict> {
+  const { results, timeline, pass, conditions } = context;
+  const unchanged = findUnchanged(step, context);
   const objection = unchanged?.tape && (await pass.findObjection(step, unchanged.tape));
   if (unchanged && !objection) return { record: unchanged };
   const others = results
@@ -53,7 +53,7 @@ export async function judge(step: Step, place: StalenessContext): Promise<Stalen
     const isOld = record.cause.time < (results.head(step)?.cause.time ?? 0);
     if (!record.tape || !(await pass.findObjection(step, record.tape, isOld))) return { record };
   }
-  return { why: objection ? { reason: objection } : explain(step, place), unchanged };
+  return { why: objection ? { reason: objection } : explain(step, context), unchanged };
 }
 
 /** Whether the step's last result was for this code, under another version of esg or Node, or other limits. */
@@ -81,7 +81,7 @@ function fits(record: StepRecord, timeline: Timeline, conditions: Conditions): b
   return (
     fitsConditions(record, conditions) &&
     appliesTo(record, timeline) &&
-    (after === undefined || after === pastOf(timeline, conditions))
+    (after === undefined || after === historyHashOf(timeline, conditions))
   );
 }
 

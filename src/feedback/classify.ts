@@ -16,14 +16,14 @@ const KIND_BY_CODE = new Map<string | undefined, FailureKind>([
   ["ERR_ASSERTION", "assertion"],
 ]);
 
-export function kindOf(error: StepError, place: SourcePosition | undefined): FailureKind {
+export function kindOf(error: StepError, position: SourcePosition | undefined): FailureKind {
   const { name, message, code } = error;
   if (isHold(code)) return "held";
   const known = KIND_BY_CODE.get(code);
   if (known) return known;
   if (name.startsWith("AssertionError") || message.startsWith("Assertion failed")) return "assertion";
   if (name === "SyntaxError" && /^The module .* has no export/.test(message)) return "missing-module";
-  const isOfData = /JSON|BigInt/.test(message) || /\b(?:RegExp|eval|Function|SyntaxError)\(/.test(place?.code ?? "");
+  const isOfData = /JSON|BigInt/.test(message) || /\b(?:RegExp|eval|Function|SyntaxError)\(/.test(position?.code ?? "");
   if (name === "SyntaxError" && !isOfData) return "syntax";
   if (unknownNameOf(error) !== undefined) return "unknown-name";
   if (name !== "TypeError") return "other";
@@ -49,7 +49,7 @@ const MAX_FRAMES = 20;
 /** A line of a stack: the step, perhaps after a function's name and "(", then the line and the column. */
 export const framePattern = (): RegExp => /^ {4}at (.+):(\d+):(\d+)\)?$/gm;
 
-export function placeAt(stepId: string, source: string, line: number, column: number): SourcePosition {
+export function positionAt(stepId: string, source: string, line: number, column: number): SourcePosition {
   return { stepId, line, column, code: oneLine(source.split(LINE_BREAK)[line - 1] ?? "", 200) };
 }
 
@@ -62,12 +62,12 @@ export function framesOf(
   const frames: SourcePosition[] = [];
   for (const [, site = "", line, column] of error.stack.matchAll(framePattern())) {
     const id = [site, site.slice(site.indexOf(" (") + 2)].find((each) => sourceOf(each) !== undefined);
-    if (id !== undefined) frames.push(placeAt(id, sourceOf(id) ?? "", Number(line), Number(column)));
+    if (id !== undefined) frames.push(positionAt(id, sourceOf(id) ?? "", Number(line), Number(column)));
     if (frames.length === MAX_FRAMES) break;
   }
   // A stack has no frame for the step if it did not parse, or if the error crossed an `await`.
   if (error.line !== undefined && !frames.some((frame) => frame.stepId === stepId))
-    frames.push(placeAt(stepId, sourceOf(stepId) ?? "", error.line, error.column ?? 1));
+    frames.push(positionAt(stepId, sourceOf(stepId) ?? "", error.line, error.column ?? 1));
   return frames;
 }
 

@@ -2,7 +2,7 @@
 import traverse, { type NodePath } from "@babel/traverse";
 import type { Node } from "@babel/types";
 import { parseStep } from "../analyzer/parse.ts";
-import { LINE_BREAK, placeAt } from "./classify.ts";
+import { LINE_BREAK, positionAt } from "./classify.ts";
 import type { SourcePosition } from "./types.ts";
 
 /** Larger steps are pasted data. They are treated as if they had no code. */
@@ -72,9 +72,9 @@ export class StepCode {
     return this.source.slice(startOf(path), endOf(path));
   }
 
-  placeOf(path: NodePath): SourcePosition {
+  positionOf(path: NodePath): SourcePosition {
     const { line = 1, column = 0 } = path.node.loc?.start ?? {};
-    return placeAt(this.id, this.source, line, column + 1);
+    return positionAt(this.id, this.source, line, column + 1);
   }
 
   /** The innermost node at a place. */

@@ -42,7 +42,7 @@ export function diagnose(result: { stepId: string; error?: StepError }, graph: E
   );
 }
 
-function explain({ kind, error, frames: [place] }: StepFailure, used: Output[], names: string[]): Findings {
+function explain({ kind, error, frames: [position] }: StepFailure, used: Output[], names: string[]): Findings {
   if (kind === "held" || kind === "denied") return {};
   const { observe } = createObserver();
   const seen = used.map((output): Output & Observation => ({ ...output, ...observe(output.value) }));
@@ -60,7 +60,7 @@ function explain({ kind, error, frames: [place] }: StepFailure, used: Output[], 
   }
 
   const accessed = accessedKeyOf(error);
-  const key = accessed && new RegExp(`\\.([\\w$]+)\\.${RegExp.escape(accessed)}\\b`).exec(place?.code ?? "")?.[1];
+  const key = accessed && new RegExp(`\\.([\\w$]+)\\.${RegExp.escape(accessed)}\\b`).exec(position?.code ?? "")?.[1];
   const holder = seen.find(({ fields }) => fields.length > 0);
   if (key && holder && !seen.some(({ fields }) => fields.some(([field]) => field === key))) {
     const available = byNearness(

@@ -33,9 +33,9 @@ export function findLaterBinders(evidence: Evidence, stepId: string, name: strin
     .map(({ id }) => id);
 }
 
-export function explainUnknownName(evidence: Evidence, { stepId, error, frames: [place] }: StepFailure): Findings {
+export function explainUnknownName(evidence: Evidence, { stepId, error, frames: [position] }: StepFailure): Findings {
   const name = unknownNameOf(error) ?? "";
-  const code = evidence.code(place?.stepId ?? stepId);
+  const code = evidence.code(position?.stepId ?? stepId);
   const inScope = namesInScope(evidence, stepId, code.references(name)[0]).filter((other) => other !== name);
   const available = byNearness(
     name,
@@ -96,10 +96,10 @@ export interface ConstAssignment {
 export function findConstAssignment(
   evidence: Evidence,
   stepId: string,
-  place: SourcePosition | undefined,
+  position: SourcePosition | undefined,
 ): ConstAssignment | undefined {
-  const code = evidence.code(place?.stepId ?? stepId);
-  const around = place && code.at(place)?.getStatementParent();
+  const code = evidence.code(position?.stepId ?? stepId);
+  const around = position && code.at(position)?.getStatementParent();
   const variables = evidence.variablesBefore(stepId);
   for (const path of code.paths) {
     const name = nameOf(path);
@@ -118,8 +118,8 @@ export function findConstAssignment(
   return undefined;
 }
 
-export function explainConstAssignment(evidence: Evidence, { stepId, frames: [place] }: StepFailure): Findings {
-  const found = findConstAssignment(evidence, stepId, place);
+export function explainConstAssignment(evidence: Evidence, { stepId, frames: [position] }: StepFailure): Findings {
+  const found = findConstAssignment(evidence, stepId, position);
   if (!found) return {};
   const { name, target, declaration } = found;
   const declarer = [{ stepId: declaration.code.id, reason: `declares ${name} with const` }];
@@ -162,7 +162,7 @@ export function explainRunaway(evidence: Evidence, { stepId }: StepFailure): Fin
     .map(
       ({ code, name, loop }): Suspect => ({
         stepId: code.id,
-        reason: `${name ? `defines ${name}, which ` : ""}may never get past its line ${code.placeOf(loop).line}`,
+        reason: `${name ? `defines ${name}, which ` : ""}may never get past its line ${code.positionOf(loop).line}`,
       }),
     );
   return { leads, others: lineageOf(evidence, [...inputs.values()]).map((link) => suspectOf(link)) };

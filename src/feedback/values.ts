@@ -6,9 +6,9 @@ import type { BoundInput, Evidence, MissingProperty } from "./evidence.ts";
 import { type Findings, listOf, type StepFailure, type SuspectCandidate } from "./findings.ts";
 import { lineageOf, suspectOf } from "./lineage.ts";
 import type { Observation, ValueFlaw } from "./observer.ts";
-import { blameArguments, blameLookup, blameResult } from "./odds.ts";
+import { blameArguments, blameLookup, blameResult } from "./ranking.ts";
 import type { ObservedValue } from "./recorder.ts";
-import { type FailureScene, findPromise, isNullish, type ObservedExpression, revisit, textOf } from "./scene.ts";
+import { findPromise, isNullish, type ObservedExpression, type Reproduction, reproduce, textOf } from "./reproduce.ts";
 import { byNearness, isSwap } from "./spelling.ts";
 import type { InvolvedValue, Missing } from "./types.ts";
 
@@ -16,16 +16,16 @@ const MAX_INPUTS_SHOWN = 4;
 
 export async function explainValues(evidence: Evidence, failure: StepFailure): Promise<Findings> {
   const { stepId, kind, error } = failure;
-  const scene = await revisit(evidence, failure);
-  const { culprit, sides, source, miss } = scene;
+  const reproduction = await reproduce(evidence, failure);
+  const { culprit, sides, source, miss } = reproduction;
   const findings: Findings = {
-    values: await listValues(evidence, scene),
+    values: await listValues(evidence, reproduction),
     others: lineageOf(evidence, source.inputs).map((link) => suspectOf(link)),
   };
   if (sides?.actual && sides.expected !== undefined && error.actual === undefined)
     findings.assertion = { actual: sides.actual.value.sample, expected: sides.expected };
 
-  const promise = findPromise(scene);
+  const promise = findPromise(reproduction);
   if (promise) {
     const leads = await blameFlaw(
       evidence,
@@ -54,17 +54,21 @@ export async function explainValues(evidence: Evidence, failure: StepFailure): P
     };
   }
   const summary = culprit && summarizeCulprit(culprit, error.message);
-  const leads = await findLeads(evidence, failure, scene);
+  const leads = await findLeads(evidence, failure, reproduction);
   return { ...findings, kind: leads[0]?.lacksAwait ? "missing-await" : kind, summary, leads };
 }
 
 /** What was seen to be wrong comes first. Only then do the odds decide. */
-async function findLeads(evidence: Evidence, failure: StepFailure, scene: FailureScene): Promise<SuspectCandidate[]> {
-  const { culprit, source, sightings, sites } = scene;
+async function findLeads(
+  evidence: Evidence,
+  failure: StepFailure,
+  reproduction: Reproduction,
+): Promise<SuspectCandidate[]> {
+  const { culprit, source, observations, sites } = reproduction;
   const field = culprit && isMember(culprit.path) ? keyOf(culprit.path) : undefined;
   const flaws: ValueFlaw[] = ["undefined", "NaN", "empty"];
-  if (sightings.some(({ value }) => value.type === "null")) flaws.push("null");
-  if (sightings.some(({ value }) => value.flaws.some(({ flaw }) => flaw === "promise"))) flaws.push("promise");
+  if (observations.some(({ value }) => value.type === "null")) flaws.push("null");
+  if (observations.some(({ value }) => value.flaws.some(({ flaw }) => flaw === "promise"))) flaws.push("promise");
   const flawed = await blameFlaw(evidence, source, flaws, field);
   if (flawed.length > 0) return flawed;
 
@@ -74,13 +78,13 @@ async function findLeads(evidence: Evidence, failure: StepFailure, scene: Failur
       ? [{ stepId: failure.stepId, reason: `passes ${value.type} as ${textOf(culprit)}` }]
       : [];
     if (!isNullish(culprit)) return [...(await blameType(evidence, source, value.type, field)), ...caller];
-    return caller.length > 0 ? caller : blameLookup(evidence, scene, culprit);
+    return caller.length > 0 ? caller : blameLookup(evidence, reproduction, culprit);
   }
   // `if (…) throw` is an assertion by other means.
   const isCheck = sites[0]?.expressions.some(({ parent }) => parent.type === "ThrowStatement");
   return failure.kind === "assertion" || isCheck
-    ? blameResult(evidence, scene)
-    : blameArguments(evidence, failure, scene);
+    ? blameResult(evidence, reproduction)
+    : blameArguments(evidence, failure, reproduction);
 }
 
 async function describeMiss(evidence: Evidence, stepId: string, miss: MissingProperty): Promise<Missing> {
@@ -99,7 +103,7 @@ async function describeMiss(evidence: Evidence, stepId: string, miss: MissingPro
       ...nearKeysOf(miss),
     ]),
     owner: isMember(path) ? textOf({ code, path: child(path, "object") }) : owner.path,
-    readAt: code.placeOf(path),
+    readAt: code.positionOf(path),
     partial: hits > 0 || (hasKey(whole) && !hasKey(owner)),
   };
 }
@@ -129,7 +133,7 @@ function summarizeCulprit(culprit: ObservedExpression, message: string): string 
 /** The values at the place of the error, then the top-level names that they came from. */
 async function listValues(
   evidence: Evidence,
-  { culprit, miss, sides, sightings, source }: FailureScene,
+  { culprit, miss, sides, observations, source }: Reproduction,
 ): Promise<InvolvedValue[]> {
   const values = new Map<string, InvolvedValue>();
   const add = (expression: string, { shape, sample, path }: ObservedValue, origin?: BoundInput): void => {
@@ -141,7 +145,7 @@ async function listValues(
   const focus = culprit ?? sides?.actual;
   if (focus) add(textOf(focus), focus.value);
   if (miss && isMember(miss.path)) add(textOf({ code: miss.code, path: child(miss.path, "object") }), miss.owner);
-  const locals = sightings.filter(
+  const locals = observations.filter(
     ({ path, value }) =>
       value.type !== "function" &&
       (path.listKey === "arguments"

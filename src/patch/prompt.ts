@@ -30,7 +30,7 @@ export interface PromptInput {
   /** The names that later steps need from the failed one. */
   needed: readonly string[];
   /** Tool signatures and grants. */
-  world: string;
+  toolsText: string;
   /** Oldest first. */
   rejections: readonly Rejection[];
   samples: boolean;
@@ -45,7 +45,7 @@ const MAX_LINE_CHARS = 500;
 const MAX_DIFF_CHARS = 1500;
 const EXCERPT_CHARS = 400;
 const LISTED = 20;
-const USES_WORLD = /\b(?:tools|fetch|fs)\b/;
+const USES_TOOLS = /\b(?:tools|fetch|fs)\b/;
 
 /** Three bytes a token errs on the large side for code and English. Each model has its own tokenizer, so none is run. */
 const estimateTokens = (text: string): number => Math.ceil(Buffer.byteLength(text) / 3);
@@ -92,7 +92,8 @@ export function buildPrompt(input: PromptInput): Prompt {
   const values = diagnosis.values.map((value) => describeValue(value, samples)).filter(fits);
   show(suspects);
   const relevant = [...new Set([...suspects, ...diagnosis.slice.toReversed()])];
-  const world = relevant.some((id) => USES_WORLD.test(sources.get(id) ?? "")) && fits(input.world) ? input.world : "";
+  const toolsText =
+    relevant.some((id) => USES_TOOLS.test(sources.get(id) ?? "")) && fits(input.toolsText) ? input.toolsText : "";
   told.push(...attempts.slice(1).filter(fits));
   show(relevant);
 
@@ -108,7 +109,7 @@ export function buildPrompt(input: PromptInput): Prompt {
     failure,
     values.length > 0 && `Values:\n${values.join("\n")}`,
     `The steps that it depends on${unseen > 0 ? `, less ${unseen} for lack of room` : ""}:\n${fence("js", code.trimEnd())}`,
-    world,
+    toolsText,
     told.length > 0 && `Earlier attempts, none of them applied:\n${told.reverse().join("\n")}`,
   ];
   const content = sections.filter(Boolean).join("\n\n");

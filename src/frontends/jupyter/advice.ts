@@ -42,7 +42,7 @@ async function explainBlock(
 }
 
 /** A new cell that is in no save or batch is taken to be last. That is said where another place would give other values. */
-export async function noteGuessedPlace(own: string, execution: CellExecution): Promise<void> {
+export async function noteGuessedPosition(own: string, execution: CellExecution): Promise<void> {
   const { workspace, notes } = execution;
   const trace = await workspace.internal.trace();
   const above = trace.steps.slice(0, workspace.internal.program.indexOf(own));

@@ -29,8 +29,8 @@ export async function inspectAt(workspace: Workspace, code: string, cursor: unkn
   const source = `((value) => typeof value === "function" ? (console.log(String(value)), value) : value)(${expression})`;
   const trace = await workspace.internal.trace();
   const variable = trace.variables().find(({ name }) => name === root);
-  const place = variable?.blockedBy === undefined ? undefined : findLastReadable(trace, root);
-  const { value, stdout, error } = await workspace.internal.peek(source, { at: place, timeoutMs: TIMEOUT_MS });
+  const stepId = variable?.blockedBy === undefined ? undefined : findLastReadable(trace, root);
+  const { value, stdout, error } = await workspace.internal.peek(source, { at: stepId, timeoutMs: TIMEOUT_MS });
   if (error || (value === undefined && (!variable || keys.length > 0))) return nothing;
 
   const lines = [(stdout.trimEnd() || value || "undefined").slice(0, MAX_TEXT_CHARS)];

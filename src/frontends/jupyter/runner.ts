@@ -5,7 +5,7 @@ import type { StepReport } from "../../core/report.ts";
 import { isCommand } from "../../program/notebook/cell.ts";
 import type { CellError } from "../../program/notebook/outputs.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import { explainFailure, nameCells, noteCellsAbove, noteGuessedPlace } from "./advice.ts";
+import { explainFailure, nameCells, noteCellsAbove, noteGuessedPosition } from "./advice.ts";
 import { arrange, isStepCode } from "./arrange.ts";
 import { explainHold, isHeld, noteOwnCalls } from "./calls.ts";
 import { Cells } from "./cells.ts";
@@ -122,7 +122,7 @@ export class CellRunner {
     const failure = shown && (await this.#show(shown, report.steps.slice(0, position), execution));
     const cell = execution.cells.known.get(request.cellId ?? "");
     if (cell?.isNew && result?.status === "ok") {
-      if (saved && request.isFromNotebook && !cell.isPlaced) await noteGuessedPlace(cell.stepId, execution);
+      if (saved && request.isFromNotebook && !cell.isPlaced) await noteGuessedPosition(cell.stepId, execution);
       await adopt(
         execution.cells.changing((it) => (it === cell ? { isNew: undefined } : undefined)),
         execution,

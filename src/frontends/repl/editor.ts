@@ -5,9 +5,9 @@ import { printableLine } from "../../render/text.ts";
 import type { Completion } from "../../workspace/inspect/complete.ts";
 import { indentAfter } from "../../workspace/inspect/entry.ts";
 import { print, write } from "../common/output.ts";
-import { InputBuffer } from "./draft.ts";
 import { History } from "./history.ts";
 import type { ReplInput } from "./input.ts";
+import { InputBuffer } from "./input-buffer.ts";
 import { Keyboard, type KeyPress } from "./keyboard.ts";
 import { formatColumns, type ReplPrompt, Screen } from "./screen.ts";
 
@@ -16,9 +16,9 @@ export interface Language {
   complete(entry: string, cursor: number): Promise<Completion>;
 }
 
-type Place = "left" | "right" | "wordLeft" | "wordRight" | "lineStart" | "lineEnd";
+type CursorTarget = "left" | "right" | "wordLeft" | "wordRight" | "lineStart" | "lineEnd";
 
-const MOVES: Readonly<Record<string, Place>> = {
+const MOVES: Readonly<Record<string, CursorTarget>> = {
   left: "left",
   "ctrl-b": "left",
   right: "right",
@@ -34,7 +34,7 @@ const MOVES: Readonly<Record<string, Place>> = {
   "alt-right": "wordRight",
   "alt-f": "wordRight",
 };
-const CUTS: Readonly<Record<string, Place>> = {
+const CUTS: Readonly<Record<string, CursorTarget>> = {
   "ctrl-u": "lineStart",
   "ctrl-k": "lineEnd",
   "ctrl-w": "wordLeft",

@@ -11,7 +11,7 @@ import { createModel } from "../../llm/create.ts";
 import { DEFAULT_MODEL } from "../../llm/settings.ts";
 import { Workspace } from "../../workspace/workspace.ts";
 import { NO_TEAM, type Team } from "./definition.ts";
-import type { TurnOutlook } from "./frames.ts";
+import type { TurnSetup } from "./frames.ts";
 import type { ClientHook } from "./hooks.ts";
 import { Permissions } from "./permissions.ts";
 import type { ClientRequests } from "./requests.ts";
@@ -89,7 +89,7 @@ export class StdioConversation {
   }
 
   /** What the next turn would have. */
-  get outlook(): TurnOutlook {
+  get turnSetup(): TurnSetup {
     const tools = this.#agentOptions().tools?.map(({ name }) => name) ?? [];
     return { model: this.#model, effort: this.#settings.effort, tools, permissionMode: this.#permissions.mode };
   }

@@ -59,7 +59,7 @@ export interface ResultFrame {
 }
 
 /** How a turn is set up. */
-export interface TurnOutlook {
+export interface TurnSetup {
   model: string;
   tools: string[];
   permissionMode: string;
@@ -68,7 +68,7 @@ export interface TurnOutlook {
 
 /** The server adds `session_id` and `uuid` to each. */
 export type TurnFrame =
-  | ({ type: "system"; subtype: "init"; cwd: string } & TurnOutlook)
+  | ({ type: "system"; subtype: "init"; cwd: string } & TurnSetup)
   | {
       type: "assistant";
       message: {

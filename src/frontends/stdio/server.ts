@@ -91,7 +91,7 @@ export class StdioServer {
           ? { reason: "error", message: prompt.problem }
           : conversation.ask(prompt.text, { signal, onEvent }),
       {
-        outlook: conversation.outlook,
+        turnSetup: conversation.turnSetup,
         account: () => conversation.takeAccount(),
         partialMessages,
         note,

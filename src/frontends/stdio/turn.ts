@@ -9,7 +9,7 @@ import manifest from "../../../package.json" with { type: "json" };
 import type { AgentEvent, AgentResult, ReplyUsage, StopReason } from "../../agent/types.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/report.ts";
-import type { ContentBlock, ResultFrame, TurnFrame, TurnOutlook } from "./frames.ts";
+import type { ContentBlock, ResultFrame, TurnFrame, TurnSetup } from "./frames.ts";
 import { countTokens, type SessionTotals } from "./usage.ts";
 
 export type TurnOutcome = Pick<AgentResult, "reason" | "message"> & Partial<AgentResult>;
@@ -18,7 +18,7 @@ export interface TurnOptions {
   send(frame: TurnFrame): void;
   note(text: string): void;
   partialMessages: boolean;
-  outlook: TurnOutlook;
+  turnSetup: TurnSetup;
   /** Asked once the turn is over. */
   account(): TurnTotals;
 }
@@ -44,13 +44,13 @@ const SUBTYPES: Partial<Record<StopReason, ResultFrame["subtype"]>> = {
 
 export async function playTurn(
   run: (onEvent: (event: AgentEvent) => void) => Promise<TurnOutcome>,
-  { send, note, partialMessages, outlook, account }: TurnOptions,
+  { send, note, partialMessages, turnSetup, account }: TurnOptions,
 ): Promise<void> {
   const began = performance.now();
   let opened = false;
   const usages: ReplyUsage[] = [];
-  const open = (actual?: Partial<TurnOutlook>): void => {
-    if (!opened) send({ type: "system", subtype: "init", cwd: process.cwd(), ...outlook, ...actual, ...FIXED });
+  const open = (actual?: Partial<TurnSetup>): void => {
+    if (!opened) send({ type: "system", subtype: "init", cwd: process.cwd(), ...turnSetup, ...actual, ...FIXED });
     opened = true;
   };
   let outcome: TurnOutcome;

@@ -61,7 +61,7 @@ ${section(`Value${old}`, block(report?.value))}
 ${section(`Writes${old}`, table(written))}
 ${section(`Reads${old}`, table(readsOf(step, incoming, link)))}
 ${section("Used by", table(outgoing.map((edge) => [link(edge.to), namesOf(edge)])))}
-${isCurrent && error?.stack.includes("\n    at ") && html`<details><summary>Stack</summary>${block(placeFrames(error.stack, surroundings))}</details>`}
+${isCurrent && error?.stack.includes("\n    at ") && html`<details><summary>Stack</summary>${block(resolveFrames(error.stack, surroundings))}</details>`}
 </article>\n`;
 }
 
@@ -72,8 +72,8 @@ function lineOfError({ report, reason }: ReportStep): number | undefined {
 
 function describeError(step: ReportStep, error: StepError, { link, locate }: DetailsContext): Markup {
   const line = lineOfError(step);
-  const place = line !== undefined && `${locate(step.id, line)}${error.column ? `:${error.column}` : ""}`;
-  const box = html`<div class="error${step.failedBefore && " outdated"}"><b>${error.name}</b>: ${error.message}${describeCause(error.cause)}</div>${place && html`<p class="place quiet">at <code>${place}</code></p>`}`;
+  const location = line !== undefined && `${locate(step.id, line)}${error.column ? `:${error.column}` : ""}`;
+  const box = html`<div class="error${step.failedBefore && " outdated"}"><b>${error.name}</b>: ${error.message}${describeCause(error.cause)}</div>${location && html`<p class="location quiet">at <code>${location}</code></p>`}`;
   if (!step.failedBefore) return box;
   const { id, reason } = step.failedBefore;
   const subject = id === step.id ? "this step" : link(id);
@@ -88,11 +88,11 @@ function describeCause(cause: ErrorCause | undefined): HtmlContent {
   return cause && [`\nCaused by ${cause.name ? `${cause.name}: ` : ""}${cause.message}`, describeCause(cause.cause)];
 }
 
-function placeFrames(stack: string, { locate }: DetailsContext): string {
+function resolveFrames(stack: string, { locate }: DetailsContext): string {
   return stack.replace(framePattern(), (frame, site: string, line: string) => {
     for (const id of [site, site.slice(site.indexOf(" (") + 2)]) {
-      const place = locate(id, Number(line));
-      if (place !== undefined) return frame.replace(`${id}:${line}:`, () => `${place}:`);
+      const location = locate(id, Number(line));
+      if (location !== undefined) return frame.replace(`${id}:${line}:`, () => `${location}:`);
     }
     return frame;
   });

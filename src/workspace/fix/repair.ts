@@ -87,12 +87,12 @@ export class Repair {
     const { program } = this.#base;
     const { stepId } = this.#diagnosis;
     const earlier = await readAttemptsAt(engine, this.#key, this.#failure);
-    const world = await engine.describeTools();
+    const toolsText = await engine.describeTools();
     return buildPrompt({
       diagnosis: this.#diagnosis,
       sources: this.#sources,
       needed: findNeeded(program, program.indexOf(stepId), analyze(program.step(stepId).source).writes),
-      world,
+      toolsText,
       rejections: earlier.filter(({ outcome }) => outcome === "rejected").slice(-5),
       samples: options.samples ?? true,
       maxTokens: bounds.promptTokens,

@@ -1,7 +1,7 @@
 /** Looks at and goes back to earlier revisions. Going back adds a revision, so nothing is ever lost by it. */
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { EsgError } from "../../core/errors.ts";
-import { findStepChanges, type StepChange, succeeding } from "../../engine/history-edits.ts";
+import { asSuccessorOf, findStepChanges, type StepChange } from "../../engine/history-edits.ts";
 import type { Revision, Revisions } from "../../engine/revisions.ts";
 
 export interface ProgramDiff {
@@ -49,7 +49,7 @@ export function checkout(revisions: Revisions, revision: number): Promise<Restor
 async function restore(revisions: Revisions, restored: number, isUndo: boolean): Promise<Restored> {
   const { program: old, current: previous } = revisions;
   const { program, undoesTo } = await revisions.at(restored);
-  await revisions.commit(succeeding(old, program), {
+  await revisions.commit(asSuccessorOf(old, program), {
     type: "replace",
     note: isUndo ? `undo, back to revision ${restored}` : `checked out revision ${restored}`,
     undoesTo: isUndo ? undoesTo : undefined,

@@ -66,16 +66,16 @@ async function listProperties(
     const properties = trace.variables(at).filter(({ kind }) => kind === "var");
     return properties.map(({ name }) => name).sort();
   }
-  const place = variable?.blockedBy === undefined ? at : findLastReadable(trace, root, at);
+  const stepId = variable?.blockedBy === undefined ? at : findLastReadable(trace, root, at);
   // A peek would first run the steps that are out of date.
-  const above = trace.steps.slice(0, place === undefined ? undefined : engine.program.indexOf(place) + 1);
+  const above = trace.steps.slice(0, stepId === undefined ? undefined : engine.program.indexOf(stepId) + 1);
   if (above.some(({ state }) => state === "stale" || state === "maybe")) return [];
 
   // A property of the global object may be a getter, like any other.
   const start =
     variable && variable.kind !== "var" ? root : `Reflect.getOwnPropertyDescriptor(globalThis, "${root}")?.value`;
   const source = `(${PROBE})(${start}, ${JSON.stringify(keys)}, ${JSON.stringify(prefix)}, require("esg:host").isProxy)`;
-  const { clone } = await engine.peek(source, { at: place, clone: true, timeoutMs: TIMEOUT_MS });
+  const { clone } = await engine.peek(source, { at: stepId, clone: true, timeoutMs: TIMEOUT_MS });
   const names = clone?.[0];
   return Array.isArray(names) ? names.filter((name) => typeof name === "string") : [];
 }
@@ -93,8 +93,10 @@ export function findLastReadable(trace: Trace, name: string, upTo?: string): str
   const isReadableAfter = (id: string): boolean =>
     trace.variables(id).some((variable) => variable.name === name && variable.blockedBy === undefined);
   // Only a step that did not succeed blocks a name, so only the places just above those are tried.
-  const places = trace.steps.slice(0, end).filter((_, at) => (trace.steps[at + 1]?.report?.status ?? "ok") !== "ok");
-  return places.findLast(({ id }) => isReadableAfter(id))?.id;
+  const candidates = trace.steps
+    .slice(0, end)
+    .filter((_, at) => (trace.steps[at + 1]?.report?.status ?? "ok") !== "ok");
+  return candidates.findLast(({ id }) => isReadableAfter(id))?.id;
 }
 
 /** Runs in the sandbox. Lists own properties, then those of each prototype, and stops at a proxy. */

@@ -14,7 +14,7 @@ import {
   suspectOf,
   type ValueSource,
 } from "./lineage.ts";
-import type { FailureScene, ObservedExpression } from "./scene.ts";
+import type { ObservedExpression, Reproduction } from "./reproduce.ts";
 import type { Suspect } from "./types.ts";
 
 /** Likeliest first. */
@@ -31,20 +31,20 @@ const LOOKUP = /^(?:find|findLast|get|at|pop|shift)$/;
 
 type Ranked = Suspect & { rank: number };
 
-function rank(evidence: Evidence, source: ValueSource, { sites, sides, sightings }: FailureScene): Ranked[] {
+function rank(evidence: Evidence, source: ValueSource, { sites, sides, observations }: Reproduction): Ranked[] {
   // A function that refuses a value, such as a validator or a home-made `assertEqual`, is only the messenger.
   const [site] = sites;
   const thrown = site?.expressions.find(
     (path) => path.parent.type === "ThrowStatement" || /^(?:console\.)?assert\b/.test(site.code.text(path)),
   );
   const isTextForNumber =
-    /^-?\d/.test(sides?.expected ?? "") && sightings.some(({ value }) => /^"-?[\d.]+"$/.test(value.sample));
+    /^-?\d/.test(sides?.expected ?? "") && observations.some(({ value }) => /^"-?[\d.]+"$/.test(value.sample));
   return lineageOf(evidence, source.inputs)
     .map((link): Ranked => {
       const { stepId, name, role } = link;
-      const as = (place: keyof typeof RANK, detail?: string): Ranked => ({
+      const as = (category: keyof typeof RANK, detail?: string): Ranked => ({
         ...suspectOf(link, detail),
-        rank: RANK[place],
+        rank: RANK[category],
       });
       const code = evidence.code(stepId);
       const { inputs, through } = sourceOfLink(evidence, link);
@@ -72,8 +72,8 @@ function withOwn(ranked: readonly Ranked[], own: Suspect, from: number): Suspect
 }
 
 /** The value is not the expected one. */
-export function blameResult(evidence: Evidence, scene: FailureScene): Suspect[] {
-  const { source } = scene;
+export function blameResult(evidence: Evidence, reproduction: Reproduction): Suspect[] {
+  const { source } = reproduction;
   const { stepId } = source;
   const code = evidence.code(stepId);
   // A step that checks its own product, as opposed to one that only checks.
@@ -86,14 +86,14 @@ export function blameResult(evidence: Evidence, scene: FailureScene): Suspect[] 
           .some((step) => analyze(step.source).inputs.has(name))),
   );
   const own = { stepId, reason: product ? `computes ${product}` : "makes the check" };
-  return withOwn(rank(evidence, source, scene), own, product ? RANK.computed : RANK.checker);
+  return withOwn(rank(evidence, source, reproduction), own, product ? RANK.computed : RANK.checker);
 }
 
 /** Something was looked for and not found. */
-export function blameLookup(evidence: Evidence, scene: FailureScene, culprit: ObservedExpression): Suspect[] {
-  const { source } = scene;
+export function blameLookup(evidence: Evidence, reproduction: Reproduction, culprit: ObservedExpression): Suspect[] {
+  const { source } = reproduction;
   const { code } = culprit;
-  const ranked = rank(evidence, source, scene);
+  const ranked = rank(evidence, source, reproduction);
   const own = { stepId: code.id, reason: "looks for something that is not there" };
   const declaration = culprit.path.scope.getBinding(nameOf(culprit.path) ?? "")?.path;
   const path =
@@ -115,7 +115,7 @@ export function blameLookup(evidence: Evidence, scene: FailureScene, culprit: Ob
     new Set(sourceOf(evidence, source.stepId, [{ code, expressions }]).inputs.map(({ name }) => name));
   const container = child(isMember(path) ? path : child(path, "callee"), "object");
   const isIndex =
-    isMember(path) && scene.sightings.some((each) => each.path === container && each.value.type === "Array");
+    isMember(path) && reproduction.observations.some((each) => each.path === container && each.value.type === "Array");
   const isFromData = !isIndex && !namesBehind(keys).isSubsetOf(namesBehind([container]));
   return withOwn(ranked, own, wasThere || isFromData ? RANK.checked : RANK.helper);
 }
@@ -124,9 +124,9 @@ export function blameLookup(evidence: Evidence, scene: FailureScene, culprit: Ob
 export function blameArguments(
   evidence: Evidence,
   { stepId, kind, error }: StepFailure,
-  scene: FailureScene,
+  reproduction: Reproduction,
 ): Suspect[] {
-  const [site] = scene.sites;
+  const [site] = reproduction.sites;
   if (!site) return [];
   const { code, expressions } = site;
   const taker = kind === "tool-error" ? /^tools\./ : /^(?:JSON\.parse|URL|RegExp|BigInt|decodeURI(?:Component)?|atob)$/;
@@ -140,7 +140,7 @@ export function blameArguments(
     .flatMap((call) => children(call, "arguments"));
   if (
     kind !== "tool-error" &&
-    !scene.sightings.some(({ path, value }) => given.includes(path) && value.type === "string")
+    !reproduction.observations.some(({ path, value }) => given.includes(path) && value.type === "string")
   )
     return [];
   const field = /^Bad arguments for [^:]+: ([\w$]+)/.exec(error.message)?.[1];
@@ -149,7 +149,7 @@ export function blameArguments(
   );
   const source = sourceOf(evidence, stepId, [{ code, expressions: refused }]);
   return withOwn(
-    rank(evidence, source, scene),
+    rank(evidence, source, reproduction),
     { stepId: code.id, reason: "makes the call" },
     field ? RANK.given : RANK.checker,
   );

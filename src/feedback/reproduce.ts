@@ -14,9 +14,9 @@ const MAX_SITES = 4;
 export type ObservedExpression = ExpressionSite & { value: ObservedValue };
 
 /** The failure, seen again. */
-export interface FailureScene {
+export interface Reproduction {
   sites: StatementSite[];
-  sightings: ObservedExpression[];
+  observations: ObservedExpression[];
   /** The value that could not be used. */
   culprit: ObservedExpression | undefined;
   /** The two sides of a failed comparison. */
@@ -29,7 +29,10 @@ export const textOf = ({ code, path }: ExpressionSite): string => oneLine(code.t
 export const isNullish = ({ value }: ObservedExpression): boolean =>
   value.type === "undefined" || value.type === "null";
 
-export async function revisit(evidence: Evidence, { stepId, error, kind, frames }: StepFailure): Promise<FailureScene> {
+export async function reproduce(
+  evidence: Evidence,
+  { stepId, error, kind, frames }: StepFailure,
+): Promise<Reproduction> {
   const sites = frames
     .filter((_, at) => at < MAX_SITES - 1 || at === frames.length - 1)
     .map((frame): StatementSite => {
@@ -40,14 +43,14 @@ export async function revisit(evidence: Evidence, { stepId, error, kind, frames 
     .filter(({ expressions }) => expressions.length > 0);
   const replay = await evidence.replay(stepId, sites);
   const seen = replay?.threw ? [...replay.values] : [];
-  const sightings = sites.flatMap(({ code, expressions }) =>
+  const observations = sites.flatMap(({ code, expressions }) =>
     seen
       .filter(([path]) => expressions.some((root) => contains(root, path)))
       .map(([path, value]) => ({ code, path, value })),
   );
-  const sides = kind === "assertion" ? findSides(sites, sightings) : undefined;
+  const sides = kind === "assertion" ? findSides(sites, observations) : undefined;
   const key = accessedKeyOf(error);
-  const culprit = kind === "assertion" ? undefined : findCulprit(sightings, error.message, key);
+  const culprit = kind === "assertion" ? undefined : findCulprit(observations, error.message, key);
 
   const focus = culprit ?? sides?.actual;
   const callers = sites.filter(({ expressions }) => !expressions.some((root) => focus && contains(root, focus.path)));
@@ -63,7 +66,7 @@ export async function revisit(evidence: Evidence, { stepId, error, kind, frames 
     misses.find(({ path }) => path === culprit?.path) ??
     findUncallable(misses, error.message) ??
     findTellingMiss(misses, source);
-  return { sites, sightings, culprit, sides, source, miss };
+  return { sites, observations, culprit, sides, source, miss };
 }
 
 function findUncallable(misses: readonly MissingProperty[], message: string): MissingProperty | undefined {
@@ -71,30 +74,33 @@ function findUncallable(misses: readonly MissingProperty[], message: string): Mi
 }
 
 function findCulprit(
-  sightings: readonly ObservedExpression[],
+  observations: readonly ObservedExpression[],
   message: string,
   key: string | undefined,
 ): ObservedExpression | undefined {
   if (key !== undefined) {
-    const owners = sightings.filter(
+    const owners = observations.filter(
       (each) => isNullish(each) && each.path.key === "object" && each.path.parent.type === "MemberExpression",
     );
     return owners.find(({ path }) => keyOf(path.parentPath as NodePath) === key) ?? owners[0];
   }
   const named = /^(.+) is not (?:iterable|a function|a constructor)|^Cannot destructure .* of '(.+)' as/.exec(message);
-  if (!named) return /undefined or null|undefined is not/.test(message) ? sightings.find(isNullish) : undefined;
+  if (!named) return /undefined or null|undefined is not/.test(message) ? observations.find(isNullish) : undefined;
   const wanted = named[1] ?? named[2];
-  const receivers = sightings.filter(({ path }) => path.key === "object" && path.parentPath?.key === "callee");
+  const receivers = observations.filter(({ path }) => path.key === "object" && path.parentPath?.key === "callee");
   return (
-    sightings.find((each) => each.code.text(each.path) === wanted) ??
+    observations.find((each) => each.code.text(each.path) === wanted) ??
     receivers.findLast(({ path }) => wanted?.endsWith(`.${keyOf(path.parentPath as NodePath)}`)) ??
-    sightings.findLast(
+    observations.findLast(
       ({ path }) => path.key === "right" || path.key === "init" || path.parent.type === "SpreadElement",
     )
   );
 }
 
-function findSides(sites: readonly StatementSite[], sightings: readonly ObservedExpression[]): FailureScene["sides"] {
+function findSides(
+  sites: readonly StatementSite[],
+  observations: readonly ObservedExpression[],
+): Reproduction["sides"] {
   for (const { code, expressions } of sites) {
     const call = code.paths.find(
       (path) =>
@@ -107,21 +113,21 @@ function findSides(sites: readonly StatementSite[], sightings: readonly Observed
     if (!/equal$/i.test(code.text(child(call, "callee"))) || /not/i.test(keyOf(child(call, "callee")) ?? "")) {
       while (left.isLogicalExpression({ operator: "&&" })) {
         const [first, second]: [NodePath, NodePath] = [child(left, "left"), child(left, "right")];
-        left = sightings.some(({ path }) => contains(second, path)) ? second : first;
+        left = observations.some(({ path }) => contains(second, path)) ? second : first;
       }
       if (!(left.node.type === "BinaryExpression" && /^===?$/.test(left.node.operator))) return undefined;
       [left, right] = [child(left, "left"), child(left, "right")];
     }
     if (right && left.isLiteral()) [left, right] = [right, left];
     const at = (wanted: NodePath | undefined): ObservedExpression | undefined =>
-      sightings.find(({ path }) => path === wanted);
+      observations.find(({ path }) => path === wanted);
     return { actual: at(left), expected: at(right)?.value.sample ?? (right && oneLine(code.text(right), 120)) };
   }
   return undefined;
 }
 
 /** A promise that is used as if it were its result. */
-export function findPromise({ miss, culprit, sides, sightings }: FailureScene): ObservedExpression | undefined {
+export function findPromise({ miss, culprit, sides, observations }: Reproduction): ObservedExpression | undefined {
   if (miss?.owner.type === "Promise") {
     const holder = isMember(miss.path)
       ? child(miss.path, "object")
@@ -135,6 +141,6 @@ export function findPromise({ miss, culprit, sides, sightings }: FailureScene): 
       : /^(?:BinaryExpression|TemplateLiteral|SpreadElement)$/.test(path.parent.type));
   return (
     [culprit, sides?.actual].find((each) => each?.value.flaws.some(({ flaw }) => flaw === "promise")) ??
-    sightings.find(isMisused)
+    observations.find(isMisused)
   );
 }
