@@ -94,6 +94,7 @@ export interface LocalQuestions {
   locate: [{ frames: [script: string, position: number][] }, (string | undefined)[]];
   compute: [{ service: string; payload: string }, { answer: string } | { error: string }];
   random: [{ stream: "math" | "crypto"; count: number }, string];
+  wasm: [{ bytes: number }, undefined];
   output: [OutputWrite, undefined];
   /** The step's own code has ended, so the time limit no longer applies. */
   ended: [object, undefined];

@@ -7,6 +7,7 @@ import { distPath } from "../platform/dist.ts";
 export const LIBRARY: ReadonlyMap<string, string> = new Map([
   ["node:assert", "assert"],
   ["node:assert/strict", "assert-strict"],
+  ["node:async_hooks", "async-hooks"],
   ["node:buffer", "buffer"],
   ["node:console", "console"],
   ["node:crypto", "crypto"],
@@ -48,9 +49,19 @@ export const LIBRARY: ReadonlyMap<string, string> = new Map([
 
 /** These have only part of Node's module. The build adds the other exports, which fail when they are used. */
 export const PARTIAL: ReadonlySet<string> = new Set(
-  ["crypto", "fs", "fs/promises", "net", "os", "perf_hooks", "punycode", "tty", "util", "worker_threads"].map(
-    (name) => `node:${name}`,
-  ),
+  [
+    "async_hooks",
+    "crypto",
+    "fs",
+    "fs/promises",
+    "net",
+    "os",
+    "perf_hooks",
+    "punycode",
+    "tty",
+    "util",
+    "worker_threads",
+  ].map((name) => `node:${name}`),
 );
 
 /** A built-in of Node's that the library lacks is there all the same, with exports that fail when they are used. */

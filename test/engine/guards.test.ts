@@ -11,12 +11,13 @@ test("step code reaches no host object or environment variable", async ({ onTest
     const caught = async (make) => { try { await make() } catch (error) { return error } };
     const handed = [console.log, setTimeout, setTimeout(() => {}), require, globalThis, tools.give, await tools.give(), process,
       await caught(() => tools.fail()), await caught(() => require("missing")), await caught(() => console.table(1, 2)), await caught(() => new Function("(")),
+      WebAssembly.Memory, new WebAssembly.Memory({ initial: 1 }).buffer, await caught(() => WebAssembly.compile(new Uint8Array(1))),
       Object.getOwnPropertyDescriptor(globalThis, "Math"), Reflect.ownKeys(globalThis), ...Object.getOwnPropertyNames(eval("$esg")).map((key) => eval("$esg")[key]).filter((v) => typeof v === "function")];
     const rootOf = (value) => Object.getPrototypeOf(value) ? rootOf(Object.getPrototypeOf(value)) : value;
     const foreign = handed.flatMap((value, at) => rootOf(value) === Object.prototype || rootOf(value) === value ? [] : at);
-    JSON.stringify([foreign, process.env.ESG_TEST_SECRET, Object.keys(process.env).filter((key) => /PATH|HOME|CACHE/.test(key)), typeof process.binding, typeof WebAssembly, Function("return this")() === globalThis])`);
+    JSON.stringify([foreign, process.env.ESG_TEST_SECRET, Object.keys(process.env).filter((key) => /PATH|HOME|CACHE/.test(key)), typeof process.binding, Function("return this")() === globalThis])`);
   expect(error).toBeUndefined();
-  expect(value).toBe(`'[[],null,[],"undefined","undefined",true]'`);
+  expect(value).toBe(`'[[],null,[],"undefined",true]'`);
 });
 
 test("an error from a stack overflow inside esg's own code gives no way to compile code there", async () => {

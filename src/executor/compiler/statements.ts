@@ -1,5 +1,6 @@
 /** Walks statements: places guards, and declares the variables that hold cells. */
 import type { AnyNode, ForInStatement, ForOfStatement, ForStatement, Node, VariableDeclaration } from "acorn";
+import { visitAsyncIterable } from "./awaits.ts";
 import { visitClass } from "./classes.ts";
 import { visitFunction } from "./functions.ts";
 import { guardText, Region } from "./guards.ts";
@@ -184,7 +185,8 @@ function visitForEach(walker: Walker, node: ForInStatement | ForOfStatement): vo
     left.type === "VariableDeclaration" && left.kind === "var" && walker.options.isStep && walker.frames.length === 0;
   if (isTopLevel) walker.out.replace(left.start, left.start + 3, "");
   const bound = visitPattern(walker, target, "names");
-  walker.visit(right);
+  if (node.type === "ForOfStatement" && node.await) visitAsyncIterable(walker, right);
+  else walker.visit(right);
   for (const name of bound) walker.place.region.cover(name);
   const cells = declareCells(walker, node, body);
   if (cells) walker.out.insert(body.start, `{${cells}`);

@@ -2,6 +2,7 @@
 import type { AnyNode, Node } from "acorn";
 import { KEYS } from "eslint-visitor-keys";
 import type { FunctionCode, ModuleOrigin, UnitCode } from "../code.ts";
+import { visitSuspension } from "./awaits.ts";
 import type { Bindings, Local } from "./bindings.ts";
 import { visitClass, visitPrivateName } from "./classes.ts";
 import { Emitter } from "./emitter.ts";
@@ -178,6 +179,10 @@ export class Walker {
       case "TaggedTemplateExpression":
         this.#tagged++;
         visitTagged(this, node);
+        break;
+      case "AwaitExpression":
+      case "YieldExpression":
+        visitSuspension(this, node);
         break;
       case "LogicalExpression":
         this.visit(node.left);

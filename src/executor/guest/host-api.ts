@@ -17,6 +17,16 @@ export interface HostApi {
   /** `util.inspect` and `util.format`. */
   inspect(value: unknown, options?: object): string;
   format(...values: unknown[]): string;
+  asyncContext: AsyncContextApi;
   /** Runs no trap. */
   isProxy(value: unknown): boolean;
+}
+
+/** One value that follows the code through awaits, callbacks and timers, once it has been enabled. */
+export interface AsyncContextApi {
+  enable(): void;
+  get(): unknown;
+  run(context: unknown, work: (...args: unknown[]) => unknown, self: unknown, args: unknown[]): unknown;
+  /** Sets it for the rest of the present job, and at a step's top level for later steps too. */
+  enter(context: unknown): void;
 }

@@ -93,6 +93,8 @@ export interface KernelApi {
     refresh(handle: object): void;
     idOf(handle: object): number;
   };
+  /** `bytes` is the size of a memory that has been made or grown, or 0. Past the limit, the step is stopped. */
+  useWebAssembly(bytes: number): void;
   fail(error: unknown): void;
   exit(code: number, ends: boolean): void;
   call(kind: string, payload: string, resolve: (answer: string) => void): number;

@@ -18,6 +18,7 @@ import { Guest, type GuestCode } from "./guest.ts";
 import { compileModule, compileRestored, type UnitSources } from "./module-units.ts";
 import { RandomStreams } from "./random.ts";
 import { StepOutput } from "./step-output.ts";
+import { WasmWatch } from "./wasm-watch.ts";
 
 interface Prepared {
   source: string;
@@ -33,6 +34,7 @@ let next: string | undefined;
 let random = new RandomStreams("", []);
 let rejection: ProcessFailure | undefined;
 let isRunning = false;
+let wasm: WasmWatch | undefined;
 let takeAnswer: (answer: unknown) => void;
 
 const send = (message: FromSandbox): void => void process.send?.(message);
@@ -75,7 +77,10 @@ function answer(question: Question): unknown {
       return random.hex(question.stream, question.count);
     case "output":
       return output.write(question);
+    case "wasm":
+      return wasm?.note(question.bytes);
     case "ended":
+      wasm?.pause();
       isRunning = false;
       return undefined;
     default:
@@ -121,6 +126,7 @@ async function advance(request: SandboxRequest): Promise<KernelTurn> {
     compiler = new Compiler();
     prepared = undefined;
     const onCatastrophe = (): void => send({ type: "out-of-memory" });
+    wasm = new WasmWatch(request.memoryMb, onCatastrophe);
     guest = new Guest({
       memoryMb: request.memoryMb,
       answer,
@@ -136,6 +142,7 @@ async function advance(request: SandboxRequest): Promise<KernelTurn> {
     else {
       rejection = undefined;
       isRunning = true;
+      wasm?.resume();
       random = new RandomStreams(request.start.readings.seed, request.start.readings.draws);
       output = new StepOutput(request.start.outputChars, send);
       next = request.next;
@@ -175,6 +182,7 @@ process.on("message", async (message: ToSandbox) => {
   const turn = withOutput(await advance(message.request));
   const isLast = turn.type === "ended";
   isRunning &&= !isLast;
+  if (isLast) wasm?.pause();
   send({
     type: "turn",
     turn,

@@ -7,6 +7,23 @@ export const BUILTIN_CASES: Record<string, string[]> = {
     '[require("timers").setTimeout === setTimeout, await require("timers").promises.setTimeout(1, "late")]',
     '{ const p = require("punycode"); return [p.toASCII("mañana.com"), p.toUnicode("xn--maana-pta.com"), p.ucs2.decode("a😀"), why(() => p.decode("é-"))] }',
   ],
+  AsyncLocalStorage: [
+    `{ const als = new (require("async_hooks").AsyncLocalStorage)(), seen = [], note = (at) => void seen.push(at + ":" + als.getStore())
+      const work = async (ms) => {
+        await 0; note("value"); await new Promise((done) => setTimeout(() => done(note("timer")), ms)); note("promise")
+        try { await Promise.reject(1) } catch { note("catch") } finally { note("finally") }
+        await { then(done) { note("thenable"); done() } }; await Promise.resolve().then(() => note("then")).finally(() => note("last"))
+        queueMicrotask(() => note("microtask")); for await (const _ of (async function* () { yield note("yield"); yield* (async function* () { yield 1 })(); note("delegated") })()) note("loop")
+      }
+      await Promise.all([als.run("a", work, 30), als.run("b", work, 1), work(15)]); note("end"); return seen.join(" ") }`,
+    `{ const als = new (require("async_hooks").AsyncLocalStorage)(), seen = [], gate = Promise.withResolvers()
+      const work = async () => { await gate.promise; seen.push(als.getStore()); await null; seen.push(als.getStore()) }
+      const all = [als.run(1, work), work(), als.run(2, work)]; als.run(3, gate.resolve); await Promise.all(all); return seen }`,
+    `{ const { AsyncLocalStorage: A, AsyncResource: R } = require("async_hooks"), a = new A(), b = new A({ defaultValue: 9 }), both = () => [a.getStore(), b.getStore()]
+      const [bound, snapshot, resource] = a.run(1, () => b.run(2, () => [R.bind(both), A.snapshot(), new R("x")]))
+      return [both(), bound(), snapshot(both), resource.runInAsyncScope(both), a.run(1, () => a.exit(both)), why(() => a.run(1, () => null.x))[0], both()] }`,
+    "await Promise.all([5, { a: Promise.resolve([]) }, null].map(async (it) => { try { for await (const _ of it.a ?? it); } catch (e) { return e.name } }))",
+  ],
   console: [
     '{ const lines = [], c = new (require("console").Console)({ stdout: { write: (text) => lines.push(text) }, ignoreErrors: false }); c.group("g"); c.log("%d\\nb", 1); c.groupEnd(); c.count(); c.error({ a: 1 }); return lines }',
   ],

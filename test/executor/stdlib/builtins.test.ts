@@ -2,6 +2,7 @@ import { builtinModules, createRequire } from "node:module";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Workspace } from "../../../src/index.ts";
 import { LIBRARY, PARTIAL } from "../../../src/modules/library.ts";
+import { project, ranIn, stepOf } from "../../effects/files/support.ts";
 import { BUILTIN_CASES } from "./builtin-cases.ts";
 import { PRELUDE, printing } from "./cases.ts";
 import { printedByNode } from "./node.ts";
@@ -53,4 +54,19 @@ test("os describes one made-up machine", async () => {
   const { stdout } = await workspace.exec(`{ const os = require("os")
     console.log(os.hostname(), os.homedir(), os.tmpdir(), os.userInfo().username, os.cpus().length, os.networkInterfaces()) }`);
   expect(stdout).toBe("localhost /home/user /tmp user 1 {}\n");
+});
+
+test("a storage's context holds in later steps, across calls and after a restart", async () => {
+  const { run, restart } = await project({}, { tools: { echo: { effect: "pure", run: (value) => value } } });
+  const steps = {
+    make: `const als = new (require("async_hooks").AsyncLocalStorage)()
+      const ask = async () => [await tools.echo(1), als.getStore()], bound = als.run("bound", () => als.constructor.bind(ask))`,
+    enter: 'await 0; als.enterWith("top"); setTimeout(() => als.enterWith("timer"))',
+    use: 'console.log(...await Promise.all([ask(), als.run("own", ask), bound()]))',
+  };
+  const expected = "[ 1, 'top' ] [ 1, 'own' ] [ 1, 'bound' ]\n";
+  expect(stepOf(await run(steps), "use").stdout).toBe(expected);
+  await restart();
+  const report = await run({ ...steps, use: `${steps.use};` });
+  expect([stepOf(report, "use").stdout, ranIn(report)]).toEqual([expected, ["use"]]);
 });

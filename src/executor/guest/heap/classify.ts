@@ -47,6 +47,11 @@ class Lineages {
       if (Object.getPrototypeOf(maker) === typed) set(maker.prototype, { kind: "typed" });
       if (name.endsWith("Error")) set(maker.prototype, { kind: "error" });
     }
+    const wasm = Reflect.get(native, "WebAssembly") as Record<string, unknown>;
+    for (const name of Object.getOwnPropertyNames(wasm)) {
+      const prototype = typeof wasm[name] === "function" && prototypeOf(wasm[name]);
+      if (prototype) set(prototype, name.endsWith("Error") ? { kind: "error" } : { opaque: `a WebAssembly.${name}` });
+    }
     const kinds = {
       Map: "map",
       Set: "set",

@@ -133,7 +133,7 @@ const closure: ObjectKind<AnyFunction> = {
   read(fn) {
     const slot =
       codeTable.find(fn) ??
-      fail("a function that esg did not compile, such as a promise's resolver or one made by eval");
+      fail("a function that esg did not compile, such as a promise's resolver or one made by eval or WebAssembly");
     const { code } = slot;
     const { hooks, home } = facts.get(fn) ?? {};
     if (code.opaque) fail(code.opaque);

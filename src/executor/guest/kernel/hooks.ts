@@ -64,6 +64,7 @@ export const hooks: KernelApi = {
     idOf: (handle) => current.timers.idOf(handle),
     refresh: (handle) => current.timers.refresh(handle),
   },
+  useWebAssembly: (bytes) => ask({ type: "wasm", bytes }),
   fail(error) {
     current.failure ??= { error };
   },

@@ -1,6 +1,7 @@
 /** Prepares the realm in which steps run. The script that holds this first declares `$esg` and `$esg_keyed`. */
 import { ANY_KEY } from "../../code.ts";
 import type { AnyFunction, KernelApi, Realm } from "../realm-api.ts";
+import { beginAsyncContext } from "./async-context.ts";
 import { installClock, installRandom } from "./chance.ts";
 import { intlMethods, watchIntl } from "./intl.ts";
 import { guardLastMatch } from "./last-match.ts";
@@ -21,6 +22,7 @@ import {
 import { watchCollections, watchFunctions, watchHiddenState, watchKeys, watchReflection } from "./reflection.ts";
 import { installRuntime, StoredCell } from "./runtime.ts";
 import { installServices } from "./services.ts";
+import { installWebAssembly } from "./web-assembly.ts";
 
 declare const $esg: object;
 /** A property of the global object. */
@@ -82,8 +84,7 @@ export function install(kernel: KernelApi): Realm {
   const arrayOf: AnyFunction = Array.of;
   const { eval: evaluate } = native;
 
-  // WebAssembly's memory is outside the limit, and the others would wake or read the clock without it being recorded.
-  deleteProperty(realGlobal, "WebAssembly");
+  // These would wake or read the clock without it being recorded.
   deleteProperty(Atomics, "waitAsync");
   deleteProperty((realGlobal.Temporal as object | undefined) ?? {}, "Now");
 
@@ -91,6 +92,7 @@ export function install(kernel: KernelApi): Realm {
   installClock(kernel);
   const reseed = installRandom(kernel);
   installServices(kernel, hidden);
+  installWebAssembly(kernel);
   const global = new native.Proxy({}, kernel.globalTraps);
   installRuntime(kernel, global, hidden);
   const requireFrom = (module: string, specifier: string): unknown => kernel.require(`${specifier}`, module);
@@ -157,6 +159,7 @@ export function install(kernel: KernelApi): Realm {
     },
     beginStep(): void {
       reseed();
+      beginAsyncContext();
       if (hasProbed) renewProbeFlag();
       hasProbed = false;
       $esg_keyed = 0;

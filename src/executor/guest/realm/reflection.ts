@@ -1,5 +1,6 @@
 /** Wraps the built-ins that make state which properties do not show, so that the kernel hears of it. */
 import type { AnyFunction, KernelApi } from "../realm-api.ts";
+import { carried, storedContext } from "./async-context.ts";
 import {
   apply,
   construct,
@@ -162,12 +163,13 @@ export function watchFunctions(kernel: KernelApi): void {
   // `catch`, `allSettled` and `any` all come through `then`.
   wrap(Promise.prototype, "then", (original, self, args) => {
     const handler = args.length > 1 ? args[1] : undefined;
+    if (storedContext.isOn && args.length > 0) args[0] = carried(args[0]);
     if (typeof handler !== "function") return apply(original, self, args);
     const scrubbed = (error: unknown): unknown => {
       kernel.scrub(error);
       return handler(error);
     };
-    return apply(original, self, [args[0], scrubbed]);
+    return apply(original, self, [args[0], carried(scrubbed)]);
   });
   wrap(Function.prototype, "toString", (original, self) => kernel.sourceOf(self, apply(original, self, [])));
   define(Error, "prepareStackTrace", (error: object, sites: NodeJS.CallSite[]): string =>

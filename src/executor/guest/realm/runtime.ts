@@ -1,6 +1,7 @@
 /** `$esg`: what compiled code calls. The hot paths are here, in the step's realm, where V8 can inline them. */
 import { ANY_KEY, NAME_KEY } from "../../code.ts";
 import type { AnyFunction, ClassHooks, ClosureCell, KernelApi } from "../realm-api.ts";
+import { awaited, iterated } from "./async-context.ts";
 import { defineProperty, getPrototypeOf, native, realGlobal } from "./natives.ts";
 
 declare const $esg: object;
@@ -74,6 +75,8 @@ export function installRuntime(kernel: KernelApi, global: object, hidden: Record
       if (typeof key !== "number") noteKey(key);
       return key;
     },
+    awaited,
+    iterated,
     second: (_: unknown, value: unknown): unknown => value,
     const: binder((name, value) => names.declare(name, "const", value)),
     let: binder((name, value) => names.declare(name, "let", value)),

@@ -2,6 +2,7 @@
 import { CONSOLE_METHODS } from "../console/methods.ts";
 import type { HostApi } from "../host-api.ts";
 import type { AnyFunction, KernelApi } from "../realm-api.ts";
+import { asyncContextApi, carried, storedContext } from "./async-context.ts";
 import { apply, define, defineProperty, native, promiseThen, realGlobal } from "./natives.ts";
 
 export function installServices(kernel: KernelApi, hidden: Record<string, object>): void {
@@ -45,7 +46,12 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
   const schedule = (callback: AnyFunction, args: unknown[], delayMs: number, repeats: boolean): Timeout => {
     checkCallback(callback);
     const handle = new Timeout();
-    timers.add(handle, () => apply(callback, handle, args), delayMs, repeats);
+    timers.add(
+      handle,
+      carried(() => apply(callback, handle, args)),
+      delayMs,
+      repeats,
+    );
     return handle;
   };
   const delayOf = (delay: number): number => (+delay >= 1 && +delay < 2 ** 31 ? +delay | 0 : 1);
@@ -70,7 +76,7 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
           kernel.fail(error);
         }
       };
-      apply(promiseThen, settled, [run]);
+      apply(promiseThen, settled, [carried(run)]);
     },
     require: (specifier: string): unknown => kernel.require(`${specifier}`, null),
   };
@@ -99,7 +105,8 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
       kernel.write(`${text}`, stream === "stderr" ? stream : "stdout", isBytes === true),
     inspect: (value, options) => kernel.inspect(value, options),
     format: (...values) => kernel.format(values),
+    asyncContext: asyncContextApi,
     isProxy: (value) => kernel.isProxy(value),
   };
-  Object.assign(hidden, { host, timeout: Timeout.prototype });
+  Object.assign(hidden, { host, storedContext, timeout: Timeout.prototype });
 }
