@@ -8,12 +8,12 @@ type Name = string | symbol;
 type Subscriber = (message: unknown, name: Name) => void;
 type Callable = (this: unknown, ...args: unknown[]) => unknown;
 type Traced = { result?: unknown; error?: unknown };
-interface Store {
+interface BoundStorage {
   run(value: unknown, work: () => unknown): unknown;
 }
 
 const subscribers = new Map<Name, Subscriber[]>();
-const stores = new Map<Name, Map<Store, (message: unknown) => unknown>>();
+const stores = new Map<Name, Map<BoundStorage, (message: unknown) => unknown>>();
 
 export function subscribe(name: Name, subscriber: Subscriber): void {
   if (typeof subscriber !== "function") throw invalidType("subscription", "of type function", subscriber);
@@ -33,7 +33,7 @@ export function hasSubscribers(name: Name): boolean {
   return subscribers.has(name) || Boolean(stores.get(name)?.size);
 }
 
-export class Channel {
+class NamedChannel {
   readonly name: Name;
 
   constructor(name: Name) {
@@ -60,10 +60,10 @@ export class Channel {
       }
     }
   }
-  bindStore(store: Store, transform = (message: unknown): unknown => message): void {
+  bindStore(store: BoundStorage, transform = (message: unknown): unknown => message): void {
     stores.set(this.name, new Map(stores.get(this.name)).set(store, transform));
   }
-  unbindStore(store: Store): boolean {
+  unbindStore(store: BoundStorage): boolean {
     return stores.get(this.name)?.delete(store) ?? false;
   }
   runStores(message: unknown, work: Callable, self?: unknown, ...args: unknown[]): unknown {
@@ -79,22 +79,22 @@ export class Channel {
   }
 }
 
-export function channel(name: Name): Channel {
+export function channel(name: Name): NamedChannel {
   if (typeof name !== "string" && typeof name !== "symbol") throw invalidType("channel", "a string or symbol", name);
-  return new Channel(name);
+  return new NamedChannel(name);
 }
 
 const EVENTS = ["start", "end", "asyncStart", "asyncEnd", "error"] as const;
 type ByEvent<T> = Record<(typeof EVENTS)[number], T>;
 
 class TracingChannel {
-  declare readonly start: Channel;
-  declare readonly end: Channel;
-  declare readonly asyncStart: Channel;
-  declare readonly asyncEnd: Channel;
-  declare readonly error: Channel;
+  declare readonly start: NamedChannel;
+  declare readonly end: NamedChannel;
+  declare readonly asyncStart: NamedChannel;
+  declare readonly asyncEnd: NamedChannel;
+  declare readonly error: NamedChannel;
 
-  constructor(source: string | ByEvent<Channel>) {
+  constructor(source: string | ByEvent<NamedChannel>) {
     for (const event of EVENTS)
       Object.assign(this, {
         [event]: typeof source === "string" ? channel(`tracing:${source}:${event}`) : source[event],
@@ -169,6 +169,10 @@ class TracingChannel {
   }
 }
 
-export function tracingChannel(source: string | ByEvent<Channel>): TracingChannel {
+export function tracingChannel(source: string | ByEvent<NamedChannel>): TracingChannel {
   return new TracingChannel(source);
 }
+
+Object.defineProperty(NamedChannel, "name", { value: "Channel" });
+
+export { NamedChannel as Channel };
