@@ -19,6 +19,11 @@ const PROGRAMS = {
 
 const peakOf = (pid: string | number): number =>
   Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+/** Under bubblewrap, the sandbox's Node is not the host's own child. */
+function lastDescendantOf(pid: string | number): string | number {
+  const child = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim();
+  return child ? lastDescendantOf(child) : pid;
+}
 const steps = PROGRAMS[shape]();
 if (system === "node") {
   const [time, answer] = await timed(() => runInThisContext(steps.join(";\n")));
@@ -28,7 +33,7 @@ if (system === "node") {
   await using workspace = await Workspace.open({ store: join(scratch(), "store.db") });
   await workspace.exec("0");
   const [time, report] = await timed(() => workspace.load(programOf(steps)).then(() => workspace.run()));
-  const sandbox = readFileSync(`/proc/${process.pid}/task/${process.pid}/children`, "utf8").trim();
+  const sandbox = lastDescendantOf(process.pid);
   console.log(
     JSON.stringify({ time, answer: report.steps.at(-1)?.value, megabytes: peakOf(process.pid) + peakOf(sandbox) }),
   );

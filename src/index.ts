@@ -1,4 +1,5 @@
 export { getReads, getWrites, inferEdges } from "./analyzer/index.ts";
+export type { Confinement, ConfinementLevel } from "./core/confinement.ts";
 export { EsgError } from "./core/errors.ts";
 export type {
   ApprovalRequest,
@@ -25,6 +26,7 @@ export type {
   ShowOptions,
   Verification,
   WorkspaceOptions,
+  WorkspaceStatus,
 } from "./engine/types.ts";
 export { ExecutionStateGraph, type GraphEdge } from "./esg/graph.ts";
 export { diagnose } from "./feedback/diagnose.ts";

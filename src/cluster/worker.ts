@@ -11,7 +11,7 @@ import type { QueueOptions } from "./types.ts";
 
 export interface WorkerOptions
   extends QueueOptions,
-    Pick<WorkspaceOptions, "root" | "tools" | "allow" | "netEffects" | "secrets" | "limits"> {
+    Pick<WorkspaceOptions, "root" | "tools" | "allow" | "netEffects" | "secrets" | "limits" | "requireConfinement"> {
   /** How many jobs at once, each with a sandbox process of its own. The default is 1. */
   concurrency?: number;
   /** How long this worker may be silent before its jobs and workspaces go to another. */

@@ -35,6 +35,8 @@ export interface ForkOrigin {
 /** If `store` is given, it is used instead of the one that the options name. */
 export async function openEngine(given: WorkspaceOptions, store?: Store, forked?: ForkOrigin): Promise<OpenedEngine> {
   const { toolCalls, ...limits } = checkOptions(given);
+  if (given.requireConfinement === "namespaces")
+    await (await import("../executor/host/confinement.ts")).checkNamespaces();
   const options = { ...given, root: resolve(given.root ?? ".") };
   const { root, tools, allow, netEffects, approve, name, waitMs } = options;
   const location = parseLocation(options.store);

@@ -1,3 +1,4 @@
+import { CONFINEMENT_LEVELS } from "../core/confinement.ts";
 import { EsgError } from "../core/errors.ts";
 import type { ExecOptions, Limits, RunOptions, WorkspaceOptions } from "./types.ts";
 
@@ -19,6 +20,7 @@ const OPTIONS: Record<keyof WorkspaceOptions, string> = {
   secrets: "object",
   approve: "function",
   limits: "object",
+  requireConfinement: "string",
   waitMs: "number",
 };
 
@@ -66,6 +68,8 @@ export function checkOptions(options: WorkspaceOptions): Limits {
   const { args = [] } = options;
   if (!Array.isArray(args) || args.some((each) => typeof each !== "string"))
     throw new EsgError("bad-option", 'The option "args" must be a list of strings, such as ["--top", "3"].');
+  if (!CONFINEMENT_LEVELS.includes(options.requireConfinement ?? "permissions"))
+    throw new EsgError("bad-option", `The option "requireConfinement" must be "${CONFINEMENT_LEVELS.join('" or "')}".`);
   checkKeys(options.limits ?? {}, LIMITS, "limit");
   const limits = Object.entries(LIMITS).map(([key, [usual, least, most]]) => {
     const value = options.limits?.[key as keyof Limits] ?? usual;

@@ -1,7 +1,9 @@
 /** The options and results of `Workspace`. */
 
+import type { Confinement, ConfinementLevel } from "../core/confinement.ts";
 import type { Approver } from "../core/ledger.ts";
 import type { RunEvent, StepError } from "../core/report.ts";
+import type { Status } from "../core/trace.ts";
 import type { Grants, NetEffects, Secrets, Tools } from "../effects/effects.ts";
 import type { PassOptions } from "../effects/types.ts";
 import type { Program } from "../program/program.ts";
@@ -37,8 +39,15 @@ export interface WorkspaceOptions {
   /** Asked about each call that would be held. The step's time limit stands still meanwhile. It must not call the workspace. */
   approve?: Approver;
   limits?: Partial<Limits>;
+  /** The weakest confinement of the sandbox process to accept. With "namespaces", `open` fails where they cannot be had. */
+  requireConfinement?: ConfinementLevel;
   /** How long to wait for another process to close the workspace. */
   waitMs?: number;
+}
+
+export interface WorkspaceStatus extends Status {
+  /** The walls around the sandbox process, on this machine. */
+  confinement: Confinement;
 }
 
 export interface RunOptions {

@@ -1,7 +1,7 @@
 import { EsgError } from "../core/errors.ts";
 import type { LedgerCall, Settlement } from "../core/ledger.ts";
 import type { RunReport, StepReport } from "../core/report.ts";
-import type { Status, Variable } from "../core/trace.ts";
+import type { Variable } from "../core/trace.ts";
 import type { ForkOptions } from "../engine/fork.ts";
 import { checkExecOptions, checkRunOptions } from "../engine/options.ts";
 import type { Revision, RevisionChange } from "../engine/revisions.ts";
@@ -14,6 +14,7 @@ import type {
   ShowOptions,
   Verification,
   WorkspaceOptions,
+  WorkspaceStatus,
 } from "../engine/types.ts";
 import type { ExecutionStateGraph } from "../esg/graph.ts";
 import type { Diagnosis } from "../feedback/types.ts";
@@ -129,8 +130,11 @@ export class Workspace implements AsyncDisposable {
   }
 
   /** What a run would execute, and why. Nothing is run. */
-  status(): Promise<Status> {
-    return this.#inTurn(async (session) => (await session.trace()).status);
+  status(): Promise<WorkspaceStatus> {
+    return this.#inTurn(async (session) => ({
+      ...(await session.trace()).status,
+      confinement: await (await import("../executor/host/confinement.ts")).findConfinement(),
+    }));
   }
 
   graph(): Promise<ExecutionStateGraph> {

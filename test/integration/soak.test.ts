@@ -4,7 +4,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
 import { Workspace } from "../../src/index.ts";
-import { childrenOf, open } from "../support/workspace.ts";
+import { childrenOf, descendantsOf, open } from "../support/workspace.ts";
 
 setFlagsFromString("--expose-gc");
 const collectGarbage = runInNewContext("gc");
@@ -32,8 +32,8 @@ test("10,000 exec and remove calls leave memory and the store steady", { timeout
     await workspace.remove(id);
     if (at % 500 !== 0) continue;
     collectGarbage();
-    const [sandbox, ...others] = childrenOf();
-    expect(others).toEqual([]);
+    expect(childrenOf()).toHaveLength(1);
+    const sandbox = descendantsOf().at(-1);
     const resident = Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${sandbox}/status`, "utf8"))[1]) * 1024;
     samples.push({
       host: process.memoryUsage().heapUsed,

@@ -19,6 +19,10 @@ export function childrenOf(parent = process.pid) {
   }
 }
 
+/** Under bubblewrap a sandbox is three processes, of which Node is the last. */
+export const descendantsOf = (parent = process.pid) =>
+  childrenOf(parent).flatMap((pid) => [pid, ...descendantsOf(pid)]);
+
 export function isAlive(pid) {
   try {
     return !/\) [ZX] /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));

@@ -1,5 +1,6 @@
 /** The options that commands share. */
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { CONFINEMENT_LEVELS, type ConfinementLevel } from "../../core/confinement.ts";
 import { EFFECTS, type Effect } from "../../core/ledger.ts";
 
 /** What `addCommonOptions` gives an action. Hand it to `openProgram`, `openWorkspace` or `resolveTarget`. */
@@ -10,6 +11,7 @@ export interface CommonOptions {
   name?: string;
   timeout?: number;
   memory?: number;
+  requireConfinement?: ConfinementLevel;
   allowRead?: string[];
   allowWrite?: string[];
   allowNet?: string[];
@@ -75,6 +77,12 @@ function commonOptions(): [Flag, Option][] {
     [
       "memory",
       new Option("--memory <mb>", "memory limit for the sandbox (default: 2048)").argParser(wholeNumber(32, 2 ** 20)),
+    ],
+    [
+      "requireConfinement",
+      new Option("--require-confinement <level>", "refuse to run in a sandbox that is less confined").choices(
+        CONFINEMENT_LEVELS,
+      ),
     ],
     ["split", new Option("--split", "treat each top-level statement as a step")],
     ["force", new Option("--force", 'let a "once" call, such as a payment, be made again')],

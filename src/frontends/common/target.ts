@@ -63,6 +63,7 @@ export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {
     },
     netEffects: settings.netEffect && Object.fromEntries(settings.netEffect.map(parseNetEffect)),
     limits: defined({ timeoutMs: settings.timeout, memoryMb: settings.memory }),
+    requireConfinement: settings.requireConfinement,
   };
   const guessed = flags.file === undefined && !record?.workspaces.includes(workspaceKey(store, name));
   return { path, options, settings, guessed };
@@ -89,6 +90,7 @@ function settingsOf(flags: CommonOptions): RememberedOptions {
     name,
     timeout,
     memory,
+    requireConfinement: flags.requireConfinement,
     allowRead: flags.allowRead?.map((path) => resolve(path)),
     allowWrite: flags.allowWrite?.map((path) => resolve(path)),
     allowNet,

@@ -1,4 +1,5 @@
 /** The answers of `status`, `show` and `verify`, as people read them. */
+import type { Confinement } from "../../core/confinement.ts";
 import type { Status, StepState, Variable } from "../../core/trace.ts";
 import type { Shown, Verification } from "../../engine/types.ts";
 import { paint, paintError, type Style } from "../../render/paint.ts";
@@ -52,6 +53,12 @@ export function formatStatus({ upToDate, steps, opaque }: Status, waiting: Reado
     lines.push(printableLine(`  ${name} (${what}): ${makers.join(", ")}, ${formatDuration(rebuildMs)}`));
   }
   return lines.join("\n");
+}
+
+export function formatConfinement({ level, reason }: Confinement): string {
+  const walls =
+    level === "namespaces" ? "Linux namespaces and Node's permission model" : "Node's permission model only";
+  return paint("dim", printableLine(`Confinement: ${level} (${walls}). ${reason ?? ""}`.trimEnd()));
 }
 
 export function formatVariables(variables: readonly Variable[]): string {

@@ -17,7 +17,9 @@ test("status and graph say what an edit made stale, and run nothing", async () =
   const { esg, json, write } = await afterRun();
   write({ "steps.js": programOf({ ...steps, tax: "for (const row of rows) row.amount *= 3" }) });
   const { stdout } = await esg("status");
-  expect(stdout).toMatch(/^load +fresh\ntax +stale +edited\ntotal +maybe .*\n1 step will run, and 1 more may\.\n$/);
+  expect(stdout).toMatch(
+    /^load +fresh\ntax +stale +edited\ntotal +maybe .*\n1 step will run, and 1 more may\.\n\nConfinement: .*\n$/,
+  );
   expect((await esg("graph")).stdout).toContain("tax (stale)\n  ← load: rows");
   expect(ranIn(await json("run"))).toEqual(["tax", "total"]);
   expect((await esg("graph", "--format", "mermaid")).stdout).toContain('s2 -.->|"rows (mutated)"| s3');

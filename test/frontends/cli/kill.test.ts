@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { eventually, makeFolder, programOf } from "../../support/cli.ts";
-import { childrenOf, isAlive, printedIn } from "../../support/workspace.ts";
+import { childrenOf, descendantsOf, isAlive, printedIn } from "../../support/workspace.ts";
 
 const KILLS = Number(process.env.ESG_KILL_RUNS ?? 4);
 const FLAGS = ["steps.js", "--tools", "tools.mjs", "--allow-read", ".", "--allow-write", "."];
@@ -34,10 +34,11 @@ async function interrupt(command, victim?, delay?) {
   let sandboxes = childrenOf(child.pid);
   while (victim === "sandbox" && sandboxes.length === 0 && child.exitCode === null)
     sandboxes = await sleep(5).then(() => childrenOf(child.pid));
+  const family = descendantsOf(child.pid);
   const hit =
     victim === "cli" ? child.kill("SIGKILL") : sandboxes.filter(isAlive).some((pid) => process.kill(pid, "SIGKILL"));
   const { stdout, code } = await ended;
-  return { folder, stdout, code, hit, sandboxes, duration: performance.now() - began };
+  return { folder, stdout, code, hit, sandboxes: [...sandboxes, ...family], duration: performance.now() - began };
 }
 
 test.each(["cli", "sandbox"])(
@@ -94,7 +95,8 @@ test("a sandbox that is busy for ever ends with its parent", async () => {
   const { child, seen } = folder.start(["run", "steps.js"]);
   await eventually(() => expect(seen.stderr).toContain("busy is running"));
   const sandboxes = childrenOf(child.pid);
+  const family = descendantsOf(child.pid);
   child.kill("SIGKILL");
   expect(sandboxes).toHaveLength(1);
-  await eventually(() => expect(sandboxes.filter(isAlive)).toEqual([]));
+  await eventually(() => expect(family.filter(isAlive)).toEqual([]));
 });

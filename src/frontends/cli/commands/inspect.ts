@@ -29,14 +29,14 @@ export function register(program: Command): void {
   command("status", "say what would run and why, without running anything").action(async (flags: CommonOptions) => {
     await using opened = await openReadOnly(flags);
     const { status, waiting } = await (await import("../../common/waiting.ts")).statusWithWaiting(opened.workspace);
-    if (flags.json) return printJson(status);
+    const confinement = await (await import("../../../executor/host/confinement.ts")).findConfinement();
+    if (flags.json) return printJson({ ...status, confinement });
     print((await views()).formatStatus(status, waiting));
-    if (waiting.size === 0) return;
-    const undecided = await (await import("../../common/deciding.ts")).formatUndecided(
-      opened.workspace,
-      opened.wording(),
-    );
+    const undecided =
+      waiting.size > 0 &&
+      (await (await import("../../common/deciding.ts")).formatUndecided(opened.workspace, opened.wording()));
     if (undecided) print(`\n${undecided}`);
+    print(`\n${(await views()).formatConfinement(confinement)}`);
   });
 
   const format = new Option("--format <format>", "how to draw it").choices(GRAPH_FORMATS).default("text");

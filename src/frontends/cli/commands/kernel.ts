@@ -66,6 +66,7 @@ async function install({ name, displayName, prefix, json, ...flags }: InstallOpt
     tools,
     timeout,
     memory,
+    "require-confinement": settings.requireConfinement,
   };
   const grants = Object.entries(given).flatMap(([flag, values]) =>
     [values ?? []].flat().map((value) => `--${flag}=${value}`),

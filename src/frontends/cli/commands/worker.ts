@@ -42,6 +42,7 @@ export function register(program: Command): void {
         allow,
         netEffects,
         limits,
+        requireConfinement: flags.requireConfinement,
         concurrency,
         leaseMs,
         model,
