@@ -5,6 +5,8 @@ export const ENUMERABLE = 2;
 export const CONFIGURABLE = 4;
 /** The value is an object that holds `get` and `set`. */
 export const ACCESSOR = 8;
+/** The property is a step's own `var` or function, which modules do not see. */
+export const DECLARED = 16;
 export const ORDINARY = WRITABLE | ENUMERABLE | CONFIGURABLE;
 
 /**
@@ -24,15 +26,18 @@ export function addressOf(binding: Binding | undefined): { segment: string; inde
 
 /** A name has two layers: `let`, `const` and `class` under the name itself, and the global object's property under this key. */
 export const propertyKey = (name: string): string => `.${name}`;
+/** What modules see on the global object is kept under this key: the property, as it would be without any `var` or function. */
+export const sharedKey = (name: string): string => `@shared:${name}`;
+export const nameOfKey = (key: string): string => key.replace(/^(?:\.|@shared:)/, "");
 /** Modules and the console's counters are kept under names that step code cannot write. */
 export const isHidden = (name: string): boolean => name.startsWith("@");
 
 /**
  * How a step looked at a name, which is all that it then depends on:
  * the variable's `value`; its `kind`; its kind for an `assign`, where absent and ordinary are alike;
- * the global object's `property`, or that `property-kind`; or the list of all its `keys`.
+ * the global object's `property`, or that `property-kind`; the property as it is `shared` with modules; or the list of all its `keys`.
  */
-export type ReadKind = "value" | "kind" | "assign" | "property" | "property-kind" | "keys";
+export type ReadKind = "value" | "kind" | "assign" | "property" | "property-kind" | "shared" | "keys";
 
 /** The segment that holds the language's own objects. Every step reaches it. */
 export const BUILTINS = "builtins";

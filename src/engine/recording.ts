@@ -2,7 +2,7 @@
 
 import { hashOf } from "../core/hash.ts";
 import type { StepError } from "../core/report.ts";
-import { DELETED, type SegmentChange } from "../core/state.ts";
+import { DELETED, nameOfKey, type SegmentChange } from "../core/state.ts";
 import type { Step } from "../core/step.ts";
 import type { Tape } from "../effects/types.ts";
 import type { Read, StepRecord } from "../esg/record.ts";
@@ -106,7 +106,7 @@ function deltaOf(
     return { segment, hash, born: at < born.length || undefined, links, ...(contents[at] as Content), opaque };
   });
   const names = ending.names.map(({ key, binding }): StepRecord["names"][number] => {
-    if (!binding) return [key, key.startsWith(".") ? DELETED : null];
+    if (!binding) return [key, nameOfKey(key) === key ? null : DELETED];
     return [
       key,
       "json" in binding

@@ -1,3 +1,4 @@
+import { nameOfKey } from "../core/state.ts";
 import type { Read, StepRecord } from "./record.ts";
 import type { TimelineEntry } from "./timeline.ts";
 
@@ -36,7 +37,7 @@ export function findAncestors(entries: readonly TimelineEntry[], inputs: StepInp
   for (const { step, record, status } of entries.toReversed()) {
     if (!record || status !== "ok") continue;
     const isAncestor =
-      record.names.some(([key]) => readsAllNames || names.has(key.replace(/^\./, ""))) ||
+      record.names.some(([key]) => readsAllNames || names.has(nameOfKey(key))) ||
       record.changes.some(({ segment }) => segments.has(segment)) ||
       (usesFiles && !!record.tape && inputsOf(record).usesFiles);
     if (!isAncestor) continue;

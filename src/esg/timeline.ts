@@ -12,6 +12,7 @@ import {
   propertyKey,
   type ReadKind,
   type SegmentChange,
+  sharedKey,
   type Version,
 } from "../core/state.ts";
 import type { Step } from "../core/step.ts";
@@ -41,6 +42,8 @@ interface Bound {
 
 /** The part of a segment's id that comes from its name and first content. */
 export const stemOf = (segment: string): string => segment.slice(0, segment.lastIndexOf("#"));
+
+const seesValue = (view: ReadKind): boolean => view === "value" || view === "property" || view === "shared";
 
 export class Timeline {
   readonly #entries: TimelineEntry[] = [];
@@ -131,21 +134,22 @@ export class Timeline {
 
   /** The binding that a read of this kind meets. */
   bound(name: string, view: ReadKind = "value"): Bound | undefined {
+    if (view === "shared") return this.#names.get(sharedKey(name));
     const isProperty = view === "property" || view === "property-kind";
     return (isProperty ? undefined : this.#names.get(name)) ?? this.#names.get(propertyKey(name));
   }
 
   /** The segments that a read of this kind reaches. */
   reach([name, view]: Read): Version[] {
-    const segment =
-      view === "value" || view === "property" ? addressOf(this.bound(name, view)?.binding)?.segment : undefined;
+    const segment = seesValue(view) ? addressOf(this.bound(name, view)?.binding)?.segment : undefined;
     return segment === undefined ? [] : this.closure([segment]);
   }
 
-  describe(name: string): { lexical?: Binding; property?: Binding; blocked: boolean } {
+  describe(name: string): { lexical?: Binding; property?: Binding; shared?: Binding; blocked: boolean } {
     return {
       lexical: this.#names.get(name)?.binding,
       property: this.#names.get(propertyKey(name))?.binding,
+      shared: this.#names.get(sharedKey(name))?.binding,
       blocked: this.#blocked.has(name),
     };
   }
@@ -171,7 +175,7 @@ export class Timeline {
     const bound = this.bound(name, view);
     if (!bound || bound.binding === DELETED) return bound && view !== "assign" ? DELETED : "";
     const layer = bound === this.#names.get(name) ? "L" : "P";
-    if (view === "value" || view === "property") return layer + bound.binding;
+    if (seesValue(view)) return layer + bound.binding;
     const kind = layer + flagsOf(bound.binding);
     return view === "assign" && kind === `P${ORDINARY}` ? "" : kind;
   }

@@ -73,12 +73,23 @@ export const PROBE_WIDTH = 32;
 /** The global that is 0 until a step touches the name, 2 once it may be assigned, and otherwise 1. */
 export const flagOf = (name: string): string => `$esg$${name}`;
 
+/** The built-ins that modules use in their loops. Any other global costs them a call to the kernel each time. */
+export const HOT_GLOBALS: ReadonlySet<string> = new Set(
+  `Object Function Array Number parseFloat parseInt Boolean String Symbol Date Promise RegExp JSON Math Intl BigInt
+  Error RangeError ReferenceError SyntaxError TypeError Map Set WeakMap WeakSet Proxy Reflect isFinite isNaN
+  ArrayBuffer DataView Int8Array Int16Array Int32Array Uint8Array Uint8ClampedArray Uint16Array Uint32Array
+  Float16Array Float32Array Float64Array BigInt64Array BigUint64Array Buffer`.split(/\s+/),
+);
+/** The global that holds one of those as modules see it, from its first use in a step. */
+export const cacheOf = (name: string): string => `$esg_$${name}`;
+
 /** Takes the compiler's additions out of the expressions that V8 quotes in its error messages. */
 export function scrub(message: string): string {
   if (!message.includes("$esg")) return message;
   return message
     .replace(/\(\$esg\$[^ ]+ \|\| \$esg\.load\(\.\.\.\)\) , /g, "")
-    .replace(/\$esg\.self\(\.\.\.\)/g, "this")
+    .replace(/\(\$esg_\$(\w+) \?\? \$esg\.hot\(\.\.\.\)\)/g, "$1")
+    .replace(/\$esg\.(?:self|moduleSelf)\(\.\.\.\)/g, "this")
     .replace(/\$esg\.(?:globals?|names|strictNames|const|let)\./g, "")
     .replace(/\$esg_f\d+_/g, "")
     .replace(/\.\$esg(?:_get\(\.\.\.\)|\b)/g, "");

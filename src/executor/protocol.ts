@@ -25,6 +25,7 @@ export type HeapOrder =
 export interface NameInfo {
   lexical?: Binding;
   property?: Binding;
+  shared?: Binding;
   blocked?: boolean;
 }
 
@@ -89,7 +90,7 @@ export interface OutputWrite {
 /** Answered by the sandbox process itself. */
 export interface LocalQuestions {
   "compile-module": [{ body: string; module: ModuleOrigin }, CompiledUnit | { error: string }];
-  "compile-expression": [{ source: string }, CompiledUnit | { error: string }];
+  "compile-expression": [{ source: string; module?: ModuleOrigin }, CompiledUnit | { error: string }];
   "compile-restored": [{ codes: FunctionCode[] }, CompiledUnit[]];
   locate: [{ frames: [script: string, position: number][] }, (string | undefined)[]];
   compute: [{ service: string; payload: string }, { answer: string } | { error: string }];

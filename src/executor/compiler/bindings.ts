@@ -2,7 +2,8 @@
 import type { AnyNode, Identifier, Node, Program } from "acorn";
 import { analyze, type Reference, type Scope, type Variable } from "eslint-scope";
 import { KEYS } from "eslint-visitor-keys";
-import type { FunctionCode } from "../code.ts";
+import { LAZY_GLOBALS } from "../../core/globals.ts";
+import { type FunctionCode, HOT_GLOBALS } from "../code.ts";
 
 export interface Local {
   readonly name: string;
@@ -22,7 +23,7 @@ export interface Local {
 
 export type Resolution =
   | { kind: "local"; local: Local; write: boolean }
-  | { kind: "top-level" }
+  | { kind: "top-level"; write: boolean }
   /** Only the running code can tell: `with`, a direct `eval`, or a function that sloppy mode lifts out of its block. */
   | { kind: "dynamic"; local?: Local };
 
@@ -31,12 +32,16 @@ export class Bindings {
   readonly #locals = new Map<Variable, Local>();
   readonly #outer = new Map<string, Local>();
   readonly #scopes = new Map<Node, Scope[]>();
-  /** Function scopes that a direct `eval` can read, write and add variables to. */
+  /** Function scopes that a direct `eval` can read and write. */
   readonly #open = new Set<Scope>();
   readonly #lifted = new Map<Scope, Set<string>>();
+  /** The function scopes to which a direct `eval` can add variables. */
+  readonly #extensible = new Set<Scope>();
   readonly #dynamic: boolean;
+  readonly #isModule: boolean;
 
-  constructor(program: Program, strict: boolean, restored?: FunctionCode) {
+  constructor(program: Program, strict: boolean, restored?: FunctionCode, isModule = false) {
+    this.#isModule = isModule;
     const options = {
       ecmaVersion: 2026,
       optimistic: true,
@@ -53,6 +58,7 @@ export class Bindings {
       for (const reference of scope.references) {
         this.#references.set(reference.identifier as unknown as Node, reference);
         if (reference.identifier.name !== "eval") continue;
+        if (!scope.isStrict) this.#extensible.add(scope.variableScope);
         for (let open: Scope | null = scope; open?.upper; open = open.upper) this.#open.add(open);
       }
       if (scope.isStrict || scope === scope.variableScope) continue;
@@ -74,14 +80,21 @@ export class Bindings {
     const variable = reference.resolved?.scope.upper ? reference.resolved : undefined;
     const local = variable ? this.localOf(variable) : this.#outer.get(identifier.name);
     if (this.#dynamic) {
+      // A name that is left to the running code could meet a step's, so a module leaves as few as it can.
+      const { name } = identifier;
+      const isFree = this.#isModule && !local && name !== "eval";
+      const isOpen = (scope: Scope): boolean =>
+        isFree ? this.#extensible.has(scope) && !isKnownGlobal(name) : this.#open.has(scope);
       for (let scope: Scope | null = reference.from; scope?.upper; scope = scope.upper) {
-        if (this.#open.has(scope) && (scope.type === "function" || scope === variable?.scope))
+        if (isOpen(scope) && (scope.type === "function" || scope === variable?.scope))
           return { kind: "dynamic", local };
         if (scope === variable?.scope) break;
         if (scope.type === "with" || this.#lifted.get(scope)?.has(identifier.name)) return { kind: "dynamic", local };
       }
     }
-    return local ? { kind: "local", local, write: reference.isWrite() } : { kind: "top-level" };
+    return local
+      ? { kind: "local", local, write: reference.isWrite() }
+      : { kind: "top-level", write: reference.isWrite() };
   }
 
   /** Whether no local variable is in scope at the identifier. */
@@ -135,6 +148,11 @@ export class Bindings {
     return local;
   }
 }
+
+const isKnownGlobal = (name: string): boolean =>
+  HOT_GLOBALS.has(name) ||
+  Object.hasOwn(LAZY_GLOBALS, name) ||
+  /^(?:globalThis|global|window|self|document|define)$/.test(name);
 
 function isLifted(variable: Variable): boolean {
   return variable.defs.some(

@@ -120,7 +120,7 @@ export class Compiler {
     if (statement?.type !== "ExpressionStatement" || program.body.length > 1)
       throw new SyntaxError("Unbalanced brackets");
     return [
-      new Walker({ ...options, bindings: new Bindings(program, options.strict, options.restored) }),
+      new Walker({ ...options, bindings: new Bindings(program, options.strict, options.restored, !!options.module) }),
       statement.expression,
     ];
   }

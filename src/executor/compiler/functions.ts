@@ -177,7 +177,8 @@ export function findProbeObstacle(patterns: readonly (AnyNode | null)[]): string
 export function visitThis(walker: Walker, node: ThisExpression, escapes: boolean): void {
   for (const frame of walker.arrows()) frame.usesThis = true;
   // Sloppy mode would hand out the real global object, where the step must see `globalThis`.
-  if (escapes && !walker.place.strict) walker.out.replace(node.start, node.end, "$esg.self(this)");
+  if (escapes && !walker.place.strict)
+    walker.out.replace(node.start, node.end, `$esg.${walker.options.module ? "moduleSelf" : "self"}(this)`);
 }
 
 export function visitSuper(walker: Walker): void {

@@ -7,16 +7,13 @@ import type {
   UnaryExpression,
   UpdateExpression,
 } from "acorn";
-import { flagOf, isReserved } from "../code.ts";
+import { cacheOf, flagOf, HOT_GLOBALS, isReserved } from "../code.ts";
 import type { Local, Resolution } from "./bindings.ts";
 import { visitStored } from "./keys.ts";
 import type { Walker } from "./walker.ts";
 
 /** Properties of the global object that no step can change. */
 const FIXED = new Set(["undefined", "NaN", "Infinity", "eval"]);
-/** A module finds these as a step does, which is fast. It finds all others on `globalThis`, where `const URL` and `const window` do not reach. */
-const STANDARD =
-  /^(?:Object|Function|Array|Number|parseFloat|parseInt|Boolean|String|Symbol|Date|Promise|RegExp|(?:Range|Reference|Syntax|Type)?Error|JSON|Math|Intl|ArrayBuffer|(?:Big)?(?:Int|Uint|Float)\d+(?:Clamped)?Array|DataView|BigInt|(?:Weak)?(?:Map|Set)|Proxy|Reflect|isFinite|isNaN)$/;
 
 type Use = "read" | "callee" | "typeof" | "target" | "shorthand";
 /** How a pattern's top-level names are bound. */
@@ -42,8 +39,10 @@ export function visitIdentifier(walker: Walker, node: Identifier, use: Use): boo
     if (text && use === "callee" && !local?.alias) text = `${name}.$esg_get()`;
   } else if (FIXED.has(name)) {
     return false;
-  } else if (walker.options.module && !STANDARD.test(name)) {
-    text = `$esg.${use === "typeof" ? "global" : "globals"}.${name}`;
+  } else if (walker.options.module) {
+    // The real global object holds the steps' own names, so a module never looks there.
+    if (HOT_GLOBALS.has(name) && !resolution.write) text = `(${cacheOf(name)}??$esg.hot("${name}"))`;
+    else text = `$esg.${use === "typeof" ? "global" : "globals"}.${name}`;
   } else {
     walker.names.add(name);
     const { guards, region } = walker.place;
@@ -185,7 +184,9 @@ export function visitUnary(walker: Walker, node: UnaryExpression): void {
   } else if (operator === "typeof") {
     visitIdentifier(walker, argument, "typeof");
   } else if (walker.options.bindings.resolve(argument)?.kind === "top-level" && !FIXED.has(argument.name)) {
-    walker.out.replace(node.start, node.end, `$esg.remove(${JSON.stringify(argument.name)})`);
+    const { name } = argument;
+    const text = walker.options.module ? `delete $esg.global.${name}` : `$esg.remove(${JSON.stringify(name)})`;
+    walker.out.replace(node.start, node.end, text);
   } else if (walker.options.bindings.resolve(argument)?.kind === "local") {
     // No variable can be deleted, but the property of a cell could be.
     noteCapture(walker, argument, walker.options.bindings.resolve(argument) as Resolution);

@@ -54,6 +54,7 @@ export function visitStep(walker: Walker, statements: readonly AnyNode[], progra
     bindings.localOf(variable).alias = `${walker.fresh("f")}_${variable.name}`;
     hoisted.push(variable.name);
   }
+  if (lexical.size > 0) out.insert(0, `$esg.reserve(${quote([...lexical].join())});`);
   for (const name of hoisted) out.insert(0, `$esg.hoist(${quote(name)});`);
   for (const statement of statements)
     if (statement.type === "ImportDeclaration") out.insert(0, importText(statement), statement.start);

@@ -197,7 +197,7 @@ export class Walker {
         this.out.replace(node.start, node.start + 6, "$esg.import");
         this.out.insert(node.source.start, "[");
         this.visit(node.source);
-        this.out.insert(node.source.end, `,${JSON.stringify(this.options.module?.id ?? null)}]`);
+        this.out.insert(node.source.end, `,${JSON.stringify(this.options.module?.id || null)}]`);
         this.visit(node.options);
         break;
       case "MetaProperty":

@@ -42,10 +42,15 @@ export interface KernelApi {
     declare(name: string, kind: DeclarationKind, value: unknown): void;
     hoist(name: string): void;
     remove(name: string): boolean;
-    needProperty(name: string): unknown;
+    /** The step's `let`, `const` and `class` names, with commas between them. */
+    reserve(names: string): void;
+    /** A global, for a module. */
+    needShared(name: string): unknown;
+    hot(name: string): unknown;
   };
-  /** The traps of `globalThis`, and of the proxy behind the real global object. */
+  /** The traps of `globalThis` for steps and for modules, and of the proxy behind the real global object. */
   globalTraps: ProxyHandler<object>;
+  moduleTraps: ProxyHandler<object>;
   fallbackTraps: ProxyHandler<object>;
   notes: {
     /** Its properties may no longer all be ordinary. */
@@ -88,9 +93,9 @@ export interface KernelApi {
   write(text: string, stream: "stdout" | "stderr", isBytes: boolean): void;
   timers: {
     add(handle: object, run: () => void, delayMs: number, repeats: boolean): void;
-    clear(handle: unknown): void;
-    keepAlive(handle: object, keep?: boolean): boolean;
-    refresh(handle: object): void;
+    /** Takes a handle or its number, and returns the handle. */
+    clear(handle: unknown): unknown;
+    keepAlive(handle: object, keep: boolean): void;
     idOf(handle: object): number;
   };
   /** `bytes` is the size of a memory that has been made or grown, or 0. Past the limit, the step is stopped. */

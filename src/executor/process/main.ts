@@ -66,7 +66,7 @@ function answer(question: Question): unknown {
     case "compile-module":
       return attempt(() => compileModule(unitSources(), question.body, question.module));
     case "compile-expression":
-      return attempt(() => compiler.expression(question.source));
+      return attempt(() => compiler.expression(question.source, question.module));
     case "compile-restored":
       return compileRestored(unitSources(), question.codes);
     case "locate":

@@ -1,5 +1,6 @@
 /** The `buffer` package, with the base64url encoding that Node has gained since. */
 import implementation from "buffer/index.js";
+import { host } from "./native.ts";
 
 const Buffer = implementation.Buffer as unknown as typeof globalThis.Buffer;
 const { isEncoding, byteLength, prototype } = Buffer;
@@ -24,6 +25,15 @@ prototype.toString = function (this: Buffer, encoding?: string, start?: number, 
   const text = decode.call(this, known(encoding), start, end);
   return isUrlSafe(encoding) ? text.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "") : text;
 };
+const INSPECTED_BYTES = 50;
+prototype.inspect = function (this: Buffer): string {
+  const hex = this.toString("hex", 0, INSPECTED_BYTES).replace(/..(?!$)/g, "$& ");
+  const rest = this.length - INSPECTED_BYTES;
+  if (rest > 0) return `<Buffer ${hex} ... ${rest} more byte${rest > 1 ? "s" : ""}>`;
+  const extras = Object.entries(this).slice(this.length).map(([key, value]) => `${key}: ${host.inspect(value)}`);
+  return `<Buffer ${(hex ? [hex, ...extras] : extras).join(", ")}>`;
+};
+prototype[Symbol.for("nodejs.util.inspect.custom")] = prototype.inspect;
 // Node has each of these under both spellings.
 for (const name of Object.keys(prototype)) {
   if (name.includes("UInt")) prototype[name.replace("UInt", "Uint")] = prototype[name];

@@ -17,7 +17,8 @@ export function adoptBuiltins(): void {
     if (!isMember(value) || heap.numberOf(value) !== undefined) return;
     heap.register(segment, members.push(value) - 1);
     if (typeof value !== "symbol")
-      factsOf(value).kind = value === realm.globals.globalThis ? "bare-builtin" : "builtin";
+      factsOf(value).kind =
+        value === realm.globals.globalThis || value === realm.hidden.moduleGlobal ? "bare-builtin" : "builtin";
   };
   for (const value of [...Object.values(realm.globals), ...Object.values(realm.hidden)]) add(value);
   while (shadows.length < members.length) {

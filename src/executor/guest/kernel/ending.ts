@@ -1,5 +1,5 @@
 /** Turns a finished execution into what the host is told. */
-import { ACCESSOR, addressOf, isHidden, type ReadKind } from "../../../core/state.ts";
+import { ACCESSOR, addressOf, isHidden, nameOfKey, type ReadKind, sharedKey } from "../../../core/state.ts";
 import type { Ending, GuestTurn, NameWrite, Observed } from "../../protocol.ts";
 import { capture, findSpoiled } from "../heap/capture.ts";
 import { encodePrimitive, isMember } from "../heap/encode.ts";
@@ -53,16 +53,17 @@ function bindingOf({ key, flags }: NameLayer, root: unknown): NameWrite {
 }
 
 async function succeed(layers: NameLayer[], value: string | undefined): Promise<Ending> {
-  const roots = layers.map((layer): [string, unknown] => [layer.key.replace(/^\./, ""), rootOf(layer.value)]);
+  const roots = layers.map((layer): [string, unknown] => [nameOfKey(layer.key), rootOf(layer.value)]);
   // Modules come first, or a name that holds one's export would claim the module's objects.
   const ordered = roots.toSorted(([a], [b]) => Number(isHidden(b)) - Number(isHidden(a)));
   const { segments, born, changed } = await capture(ordered, [...current.footprint.values()]);
   heap.unnamed.push(...segments);
 
   const writes = new Map<string, string>();
-  for (const [index, { flags, value }] of layers.entries()) {
+  for (const [index, { key, flags, value }] of layers.entries()) {
     const name = roots[index]?.[0] as string;
-    if (flags !== ABSENT && !isHidden(name)) writes.set(name, flags & ACCESSOR ? "[Getter]" : preview(value));
+    if (flags !== ABSENT && !isHidden(name) && key !== sharedKey(name))
+      writes.set(name, flags & ACCESSOR ? "[Getter]" : preview(value));
   }
   const changedIds = new Set(changed.map(({ name }) => name));
   for (const { name, installed } of changed.length > 0 ? current.entries.values() : []) {

@@ -1,7 +1,7 @@
 /** Stacks that show only the user's frames, and thrown values as data. */
 import type { ErrorCause, StepError } from "../../../core/report.ts";
 import { scrub } from "../../code.ts";
-import { ask, isObject, listOf } from "../bridge.ts";
+import { ask, isObject, listOf, realm } from "../bridge.ts";
 import { clip, peek, preview } from "./preview.ts";
 
 const MESSAGE_CHARS = 10_000;
@@ -32,6 +32,13 @@ export function formatStack(error: object, sites: ArrayLike<NodeJS.CallSite>): s
     stack += label ? `\n    at ${site.isConstructor() ? "new " : ""}${label} (${place})` : `\n    at ${place}`;
   }
   return stack;
+}
+
+/** Whether the innermost code that is not esg's own is a module's. The stack is not read if that would run step code. */
+export function isCalledByModule(): boolean {
+  if (peek(realm.native.Error, "prepareStackTrace") !== realm.originals.formatStack) return false;
+  const frame = /\n {4}at .*/.exec(new realm.native.Error().stack ?? "")?.[0];
+  return frame !== undefined && !/<esg:|<anonymous>/.test(frame);
 }
 
 export function scrubError(error: unknown, depth = 0): void {

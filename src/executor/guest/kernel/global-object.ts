@@ -1,7 +1,17 @@
-/** The two proxies through which a step reaches names without a guard. */
+/** The proxies through which steps and modules reach names without a guard. */
 
 import { LAZY_GLOBALS } from "../../../core/globals.ts";
-import { ACCESSOR, CONFIGURABLE, DELETED, ENUMERABLE, flagsOf, ORDINARY, WRITABLE } from "../../../core/state.ts";
+import {
+  ACCESSOR,
+  CONFIGURABLE,
+  DECLARED,
+  DELETED,
+  ENUMERABLE,
+  flagsOf,
+  ORDINARY,
+  WRITABLE,
+} from "../../../core/state.ts";
+import { cacheOf } from "../../code.ts";
 import { ask, realm, stepError } from "../bridge.ts";
 import { lineages } from "../heap/classify.ts";
 import { current } from "./execution.ts";
@@ -12,8 +22,11 @@ import {
   FIXED,
   fetch,
   has,
+  isDeclared,
   type NameLayer,
+  pull,
   read,
+  share,
   store,
   storeThroughSetter,
   valueIn,
@@ -37,7 +50,7 @@ function nameOf(key: string | symbol): string | undefined {
   return registered === undefined ? undefined : `Symbol.for(${registered})`;
 }
 
-function property(key: string | symbol, withValue: boolean): NameLayer | undefined {
+function stepProperty(key: string | symbol, withValue: boolean): NameLayer | undefined {
   const name = nameOf(key);
   if (name === undefined) return undefined;
   const entry = entryOf(name);
@@ -48,19 +61,44 @@ function property(key: string | symbol, withValue: boolean): NameLayer | undefin
   return layer.flags === ABSENT ? undefined : layer;
 }
 
-function define(key: string | symbol, flags: number, value: unknown): boolean {
+function sharedProperty(key: string | symbol): NameLayer | undefined {
+  const name = nameOf(key);
+  if (name === undefined) return undefined;
+  const entry = entryOf(name);
+  const layer = entry.shared;
+  pull(entry);
+  fetch(entry, layer, true);
+  if (!layer.written) entry.views.add("shared");
+  return layer.flags === ABSENT ? undefined : layer;
+}
+
+function defineFor(isModule: boolean, key: string | symbol, flags: number, value: unknown): boolean {
   const name = nameOf(key);
   if (name === undefined)
     throw stepError("TypeError", "globalThis cannot keep this key between steps. Use a name, or Symbol.for");
+  if (FIXED.has(name)) return false;
   const entry = entryOf(name);
-  if (!FIXED.has(name)) write(entry, entry.property, flags, value);
-  return !FIXED.has(name);
+  const own = isModule && stepProperty(name, false);
+  // A module leaves a step's variable alone, while a step that assigns to its own through `globalThis` shares it.
+  if (own && isDeclared(own)) share(entry, flags, value);
+  else {
+    write(entry, entry.property, flags, value);
+    if (isDeclared(entry.property)) share(entry, ORDINARY, value);
+  }
+  return true;
 }
 
-export function needProperty(name: string): unknown {
-  const layer = property(name, true);
+export function needShared(name: string): unknown {
+  const layer = sharedProperty(name);
   if (!layer) throw stepError("ReferenceError", `${name} is not defined`);
   return valueIn(layer);
+}
+
+/** Reads one of `HOT_GLOBALS`, and leaves it where modules find it for the rest of the step. */
+export function hot(name: string): unknown {
+  const layer = sharedProperty(name);
+  if (layer && !(layer.flags & ACCESSOR)) realm.real.set(cacheOf(name), layer.value);
+  return layer && valueIn(layer);
 }
 
 function descriptorOf({ flags, value }: NameLayer): PropertyDescriptor {
@@ -70,51 +108,66 @@ function descriptorOf({ flags, value }: NameLayer): PropertyDescriptor {
   return { ...shared, get: (value as PropertyDescriptor).get, set: (value as PropertyDescriptor).set };
 }
 
+function trapsFor(isModule: boolean): ProxyHandler<object> {
+  const property: typeof stepProperty = isModule ? sharedProperty : stepProperty;
+  const define = defineFor.bind(undefined, isModule);
+  return {
+    has: (_, key) => !!property(key, false) || key in lineages.objectPrototype,
+    get(_, key, receiver) {
+      const layer = property(key, true);
+      return layer ? valueIn(layer) : Reflect.get(lineages.objectPrototype, key, receiver);
+    },
+    set(_, key, value) {
+      const entry = entryOf(nameOf(key) ?? "globalThis");
+      entry.blocked = false;
+      const flags = property(key, false)?.flags ?? ORDINARY;
+      return flags & WRITABLE ? define(key, flags, value) : storeThroughSetter(property(key, true) as NameLayer, value);
+    },
+    getOwnPropertyDescriptor(_, key) {
+      const layer = property(key, true);
+      return layer && descriptorOf(layer);
+    },
+    defineProperty(_, key, given) {
+      if (given.configurable === false)
+        throw stepError(
+          "TypeError",
+          "A property of globalThis cannot be made non-configurable. Leave configurable out",
+        );
+      const layer = property(key, true);
+      const isAccessor =
+        "get" in given || "set" in given || (!!layer && !!(layer.flags & ACCESSOR) && !("value" in given));
+      const merged = { ...(layer && descriptorOf(layer)), ...given };
+      const flags = (merged.enumerable ? ENUMERABLE : 0) | (merged.configurable ? CONFIGURABLE : 0);
+      if (!isAccessor) return define(key, flags | (merged.writable ? WRITABLE : 0), merged.value);
+      return define(key, flags | ACCESSOR, Object.assign(realm.newObject(), { get: merged.get, set: merged.set }));
+    },
+    deleteProperty(_, key) {
+      const layer = property(key, false);
+      return !layer || (!!(layer.flags & CONFIGURABLE) && define(key, ABSENT, undefined));
+    },
+    ownKeys() {
+      entryOf("globalThis").views.add("keys");
+      const flags = new Map(
+        [...Object.keys(realm.globals), ...Object.keys(LAZY_GLOBALS)].map((name) => [name, builtinFlags(name)]),
+      );
+      for (const [name, binding] of ask({ type: "keys" }))
+        flags.set(name, binding === DELETED ? ABSENT : flagsOf(binding));
+      for (const { name, property: layer, hoisted } of current.entries.values())
+        if (layer.written || hoisted) flags.set(name, hoisted ? ORDINARY : layer.flags);
+      return [...flags]
+        .filter(([name, value]) => value !== ABSENT && !name.startsWith("Symbol.for("))
+        .filter(
+          ([name, value]) =>
+            !isModule || (!(value & DECLARED) && !current.entries.get(name)?.hoisted) || !!sharedProperty(name),
+        )
+        .map(([name]) => name);
+    },
+    preventExtensions: () => false,
+    setPrototypeOf: () => false,
+  };
+}
+
 /** `globalThis`: the property layer of the namespace, without the `let`, `const` and `class` names. */
-export const globalTraps: ProxyHandler<object> = {
-  has: (_, key) => !!property(key, false) || key in lineages.objectPrototype,
-  get(_, key, receiver) {
-    const layer = property(key, true);
-    return layer ? valueIn(layer) : Reflect.get(lineages.objectPrototype, key, receiver);
-  },
-  set(_, key, value) {
-    const entry = entryOf(nameOf(key) ?? "globalThis");
-    entry.blocked = false;
-    const flags = property(key, false)?.flags ?? ORDINARY;
-    return flags & WRITABLE ? define(key, flags, value) : storeThroughSetter(property(key, true) as NameLayer, value);
-  },
-  getOwnPropertyDescriptor(_, key) {
-    const layer = property(key, true);
-    return layer && descriptorOf(layer);
-  },
-  defineProperty(_, key, given) {
-    if (given.configurable === false)
-      throw stepError("TypeError", "A property of globalThis cannot be made non-configurable. Leave configurable out");
-    const layer = property(key, true);
-    const isAccessor =
-      "get" in given || "set" in given || (!!layer && !!(layer.flags & ACCESSOR) && !("value" in given));
-    const merged = { ...(layer && descriptorOf(layer)), ...given };
-    const flags = (merged.enumerable ? ENUMERABLE : 0) | (merged.configurable ? CONFIGURABLE : 0);
-    if (!isAccessor) return define(key, flags | (merged.writable ? WRITABLE : 0), merged.value);
-    return define(key, flags | ACCESSOR, Object.assign(realm.newObject(), { get: merged.get, set: merged.set }));
-  },
-  deleteProperty(_, key) {
-    const layer = property(key, false);
-    return !layer || (!!(layer.flags & CONFIGURABLE) && define(key, ABSENT, undefined));
-  },
-  ownKeys() {
-    entryOf("globalThis").views.add("keys");
-    const flags = new Map(
-      [...Object.keys(realm.globals), ...Object.keys(LAZY_GLOBALS)].map((name) => [name, builtinFlags(name)]),
-    );
-    for (const [name, binding] of ask({ type: "keys" }))
-      flags.set(name, binding === DELETED ? ABSENT : flagsOf(binding));
-    for (const { name, property: layer, hoisted } of current.entries.values())
-      if (layer.written || hoisted) flags.set(name, hoisted ? ORDINARY : layer.flags);
-    return [...flags]
-      .filter(([name, value]) => value !== ABSENT && !name.startsWith("Symbol.for("))
-      .map(([name]) => name);
-  },
-  preventExtensions: () => false,
-  setPrototypeOf: () => false,
-};
+export const globalTraps: ProxyHandler<object> = trapsFor(false);
+/** `globalThis` in a module: the same, without any step's `var` and function names either. */
+export const moduleTraps: ProxyHandler<object> = trapsFor(true);

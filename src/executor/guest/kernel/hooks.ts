@@ -5,27 +5,34 @@ import { isBuiltin } from "../heap/builtins.ts";
 import { reveal } from "../heap/closures.ts";
 import { codeTable } from "../heap/code-table.ts";
 import type { KernelApi } from "../realm-api.ts";
-import { formatStack, scrubError } from "./errors.ts";
+import { formatStack, isCalledByModule, scrubError } from "./errors.ts";
 import { current } from "./execution.ts";
-import { fallbackTraps, globalTraps, needProperty } from "./global-object.ts";
+import { fallbackTraps, globalTraps, hot, moduleTraps, needShared } from "./global-object.ts";
 import { callSync, findExportGetter, imported, requireModule } from "./modules.ts";
-import { assign, declare, guardConstants, hoist, load, remove, store, update } from "./names.ts";
+import { assign, declare, guardConstants, hoist, load, remove, reserve, store, update } from "./names.ts";
 import { notes } from "./notes.ts";
 import { peek } from "./preview.ts";
 import { callConsole, formatValues, inspect, isProxy, write } from "./printing.ts";
 
 const RANDOM_BYTES = 1 << 24;
+/** The origin of a function that a module makes from text. With no id, it imports from the program's folder. */
+const MADE_BY_MODULE = { id: "", name: "generated code" };
 
 export const hooks: KernelApi = {
-  names: { load, assign, store, update, declare, hoist, remove, needProperty },
+  names: { load, assign, store, update, declare, hoist, remove, reserve, needShared, hot },
   globalTraps,
+  moduleTraps,
   fallbackTraps,
   notes,
   reveal,
   sourceOf: (fn, text) =>
     codeTable.find(fn, text)?.code.text ?? (isBuiltin(fn) ? `function ${peek(fn, "name")}() { [native code] }` : text),
   compileFunction(source) {
-    const unit = ask({ type: "compile-expression", source: `(${source})` });
+    const unit = ask({
+      type: "compile-expression",
+      source: `(${source})`,
+      module: isCalledByModule() ? MADE_BY_MODULE : undefined,
+    });
     if ("error" in unit) throw stepError("SyntaxError", unit.error);
     if (unit.hidesAssignments) guardConstants();
     return codeTable.evaluate(unit);
@@ -62,7 +69,6 @@ export const hooks: KernelApi = {
     clear: (handle) => current.timers.clear(handle),
     keepAlive: (handle, keep) => current.timers.keepAlive(handle, keep),
     idOf: (handle) => current.timers.idOf(handle),
-    refresh: (handle) => current.timers.refresh(handle),
   },
   useWebAssembly: (bytes) => ask({ type: "wasm", bytes }),
   fail(error) {

@@ -4,6 +4,9 @@
  * Between steps the real global object is empty. A name is put there when the step first uses it, which records how it
  * was looked at and loads its value; from then on it is a plain property, and costs nothing. At the step's end, whatever
  * differs from what was loaded is a write.
+ *
+ * Modules see none of a step's declarations. They have a layer of their own, `shared`, which follows the global object's
+ * property except where a `var` or a function is behind that.
  */
 import { LAZY_GLOBALS } from "../../../core/globals.ts";
 import {
@@ -11,15 +14,17 @@ import {
   addressOf,
   type Binding,
   CONFIGURABLE,
+  DECLARED,
   DELETED,
   ENUMERABLE,
   flagsOf,
   ORDINARY,
   propertyKey,
   type ReadKind,
+  sharedKey,
   WRITABLE,
 } from "../../../core/state.ts";
-import { flagOf, isReserved } from "../../code.ts";
+import { cacheOf, flagOf, HOT_GLOBALS, isReserved } from "../../code.ts";
 import { isObject, realm, stepError } from "../bridge.ts";
 import { codeTable } from "../heap/code-table.ts";
 import { decodePrimitive } from "../heap/encode.ts";
@@ -33,8 +38,8 @@ import { requireModule } from "./modules.ts";
 export const ABSENT = -1;
 export const FIXED = new Set(["undefined", "NaN", "Infinity", "eval"]);
 /** What `var` and `function` make: a property that cannot be deleted. */
-const DECLARED = WRITABLE | ENUMERABLE;
-const FLAGS: Record<DeclarationKind, number> = { var: DECLARED, let: WRITABLE, const: 0, live: ACCESSOR };
+const VAR = WRITABLE | ENUMERABLE | DECLARED;
+const FLAGS: Record<DeclarationKind, number> = { var: VAR, let: WRITABLE, const: 0, live: ACCESSOR };
 
 export interface NameLayer {
   readonly key: string;
@@ -50,18 +55,24 @@ export interface NameEntry {
   readonly name: string;
   readonly lexical: NameLayer;
   readonly property: NameLayer;
+  readonly shared: NameLayer;
   readonly views: Set<ReadKind>;
   blocked: boolean;
   /** The layer whose value is on the real global object. */
   installed?: NameLayer;
   /** The step declares it with `var`, and has not touched it yet. */
   hoisted?: boolean;
+  /** The step declares it with `let`, `const` or `class`, and has not got there yet. */
+  reserved?: boolean;
 }
 
 export function builtinFlags(name: string): number {
   if (FIXED.has(name)) return 0;
   return name in realm.globals || Object.hasOwn(LAZY_GLOBALS, name) ? WRITABLE | CONFIGURABLE : ABSENT;
 }
+
+/** A `var` or function of this name is kept as a `let`, so that `globalThis` still has the built-in, as in a Node module. */
+const isBuiltinName = (name: string): boolean => builtinFlags(name) > 0;
 
 function layerOf(key: string, stored: Binding | undefined, builtin: number): NameLayer {
   const flags = stored === undefined ? builtin : stored === DELETED ? ABSENT : flagsOf(stored);
@@ -71,11 +82,12 @@ function layerOf(key: string, stored: Binding | undefined, builtin: number): Nam
 export function entryOf(name: string): NameEntry {
   let entry = current.entries.get(name);
   if (!entry) {
-    const { lexical, property, blocked = false } = current.describe(name);
+    const { lexical, property, shared, blocked = false } = current.describe(name);
     entry = {
       name,
       lexical: layerOf(name, lexical, ABSENT),
       property: layerOf(propertyKey(name), property, builtinFlags(name)),
+      shared: layerOf(sharedKey(name), shared, builtinFlags(name)),
       views: new Set(),
       blocked,
     };
@@ -101,16 +113,32 @@ export function write(entry: NameEntry, layer: NameLayer, flags: number, value: 
   current.written.delete(layer);
   current.written.add(layer);
   entry.blocked = false;
+  if (layer === entry.property) follow(entry);
   install(entry);
 }
 
+/** Writes what modules see under the name. */
+export function share({ name, shared }: NameEntry, flags: number, value: unknown): void {
+  Object.assign(shared, { flags, value, known: true, written: true });
+  current.written.add(shared);
+  if (HOT_GLOBALS.has(name)) realm.real.set(cacheOf(name), undefined);
+}
+
+export const isDeclared = ({ flags }: NameLayer): boolean => flags !== ABSENT && !!(flags & DECLARED);
+
+function follow(entry: NameEntry): void {
+  if (!isDeclared(entry.property)) share(entry, entry.property.flags, entry.property.value);
+}
+
 /** Takes in what the step has assigned to the plain property. */
-function pull({ name, installed: layer }: NameEntry): void {
+export function pull(entry: NameEntry): void {
+  const { name, installed: layer } = entry;
   if (!layer || layer.flags & ACCESSOR) return;
   const value = realm.real.get(name);
   if (Object.is(value, layer.value)) return;
   Object.assign(layer, { value, written: true });
   current.written.add(layer);
+  if (layer === entry.property) follow(entry);
 }
 
 function install(entry: NameEntry): void {
@@ -125,7 +153,9 @@ function install(entry: NameEntry): void {
     realm.real.defineConstant(name, layer.value);
   else if (entry.installed)
     realm.real.define(name, { value: layer.value, writable: !!(layer.flags & WRITABLE), configurable: true });
-  if (codeTable.hasFlag(name)) realm.real.set(flagOf(name), entry.installed && layer.flags & WRITABLE ? 2 : 1);
+  // The kernel must hear at once of an assignment to a global that modules keep at hand.
+  const isFree = entry.installed && layer.flags & WRITABLE && !(layer === entry.property && HOT_GLOBALS.has(name));
+  if (codeTable.hasFlag(name)) realm.real.set(flagOf(name), isFree ? 2 : 1);
 }
 
 /** From now on, code may assign to a name without asking the kernel. Constants are then slower to read, but refuse it. */
@@ -154,6 +184,7 @@ export function fetch(entry: NameEntry, layer: NameLayer, insists: boolean): boo
     value = decodePrimitive(JSON.parse(layer.stored.slice(layer.stored.indexOf("=") + 1)));
   } else if (entry.name in realm.globals) {
     value = realm.globals[entry.name];
+    if (layer === entry.shared && value === realm.globals.globalThis) value = realm.hidden.moduleGlobal;
   } else {
     const [specifier, exported] = LAZY_GLOBALS[entry.name] as readonly [string, string];
     value = (requireModule(specifier, null) as Record<string, unknown>)[exported];
@@ -173,7 +204,24 @@ export function valueIn({ flags, value }: NameLayer): unknown {
   return get && Reflect.apply(get, realm.globals.globalThis, []);
 }
 
+/** Above its declaration, a name means what an earlier step bound it to, as in `const rows = rows.filter(…)`, or else nothing. */
+function isUninitialized({ reserved, blocked, lexical, property, views }: NameEntry): boolean {
+  if (!reserved || blocked) return false;
+  views.add("kind");
+  return lexical.stored === undefined && (property.stored ?? DELETED) === DELETED;
+}
+
+function checkInitialized(entry: NameEntry): void {
+  if (isUninitialized(entry)) throw stepError("ReferenceError", `Cannot access '${entry.name}' before initialization`);
+}
+
 function bring(entry: NameEntry, insists: boolean): NameLayer | undefined {
+  if (!insists && isUninitialized(entry)) return undefined;
+  checkInitialized(entry);
+  if (entry.hoisted && !entry.blocked && isBuiltinName(entry.name) && activeLayer(entry) === entry.property) {
+    look(entry, "kind");
+    declare(entry.name, "var", undefined);
+  }
   const layer = activeLayer(entry);
   if (!fetch(entry, layer, insists)) return undefined;
   look(entry, "value");
@@ -197,14 +245,22 @@ export function read(name: string): unknown {
 export function has(name: string): boolean {
   const entry = entryOf(name);
   if (entry.blocked) fetch(entry, entry.lexical, true);
+  checkInitialized(entry);
   return entry.hoisted || look(entry, "kind").flags !== ABSENT;
 }
 
 export function declare(name: string, kind: DeclarationKind, value: unknown): void {
   const entry = entryOf(name);
   entry.hoisted = false;
-  if (kind === "var") write(entry, entry.lexical, ABSENT, undefined);
-  write(entry, kind === "var" ? entry.property : entry.lexical, FLAGS[kind], value);
+  entry.reserved = false;
+  if (kind === "var" && !isBuiltinName(name)) {
+    write(entry, entry.lexical, ABSENT, undefined);
+    write(entry, entry.property, VAR, value);
+  } else write(entry, entry.lexical, FLAGS[kind === "var" ? "let" : kind], value);
+}
+
+export function reserve(names: string): void {
+  for (const name of names.split(",")) entryOf(name).reserved = true;
 }
 
 export function hoist(name: string): void {
@@ -218,6 +274,7 @@ export function assign(name: string, value: unknown, strict: boolean): void {
     declare(name, "var", value);
     return;
   }
+  checkInitialized(entry);
   const layer = look(entry, strict ? "kind" : "assign");
   if (layer.flags === ABSENT && strict) {
     if (entry.blocked) fetch(entry, layer, true);
@@ -235,6 +292,7 @@ export function store(name: string, value: unknown, strict: boolean): boolean {
   const installed = current.entries.get(name)?.installed;
   if (installed && installed.flags & WRITABLE) {
     realm.real.set(name, value);
+    pull(entryOf(name));
     return true;
   }
   assign(name, value, strict);
@@ -276,7 +334,10 @@ export function writeHidden(name: string, value: unknown): void {
 /** The layers that the step wrote. It may stop the step, if an untouched `var` takes over a value that cannot be loaded. */
 export function settleNames(): NameLayer[] {
   for (const entry of current.entries.values()) {
-    if (entry.hoisted && (look(entry, "kind") === entry.lexical || entry.property.flags === ABSENT)) {
+    if (
+      entry.hoisted &&
+      (look(entry, "kind") === entry.lexical || entry.property.flags === ABSENT || isBuiltinName(entry.name))
+    ) {
       entry.blocked = false;
       bring(entry, true);
     }
@@ -304,6 +365,7 @@ export function clearNames(): void {
   for (const name of caution.evalSeen ? findStrays() : []) realm.real.remove(name);
   for (const { name, installed } of current.entries.values()) {
     if (installed) realm.real.remove(name);
+    if (HOT_GLOBALS.has(name)) realm.real.set(cacheOf(name), undefined);
     if (codeTable.hasFlag(name)) realm.real.set(flagOf(name), 0);
   }
   current.entries.clear();

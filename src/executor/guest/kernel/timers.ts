@@ -15,29 +15,24 @@ export class Timers {
   readonly #numbered: object[] = [];
 
   add(handle: object, run: () => void, delayMs: number, repeats: boolean): void {
+    this.#timers.delete(handle);
     this.#timers.set(handle, { run, delay: delayMs * 1000, due: this.now + delayMs * 1000, repeats, keepsAlive: true });
   }
 
-  clear(handle: unknown): void {
-    const isId = typeof handle === "number" || typeof handle === "string";
-    this.#timers.delete(isId ? this.#numbered[Number(handle) - 1] : handle);
+  clear(given: unknown): unknown {
+    const isId = typeof given === "number" || typeof given === "string";
+    const handle = isId ? this.#numbered[Number(given) - 1] : given;
+    this.#timers.delete(handle);
+    return handle;
   }
 
   idOf(handle: object): number {
     return this.#numbered.indexOf(handle) + 1 || this.#numbered.push(handle);
   }
 
-  keepAlive(handle: object, keep?: boolean): boolean {
+  keepAlive(handle: object, keep: boolean): void {
     const timer = this.#timers.get(handle);
-    if (timer && keep !== undefined) timer.keepsAlive = keep;
-    return timer?.keepsAlive ?? true;
-  }
-
-  refresh(handle: unknown): void {
-    const timer = this.#timers.get(handle);
-    if (!timer) return;
-    this.#timers.delete(handle);
-    this.#timers.set(handle, { ...timer, due: this.now + timer.delay });
+    if (timer) timer.keepsAlive = keep;
   }
 
   /** What keeps the step from ending, if anything does. */
@@ -56,8 +51,8 @@ export class Timers {
 
   fireNext(): void {
     const [handle, timer] = this.#next() as [unknown, Timer];
-    if (timer.repeats) this.refresh(handle);
-    else this.clear(handle);
+    this.#timers.delete(handle);
+    if (timer.repeats) this.#timers.set(handle, { ...timer, due: this.now + timer.delay });
     timer.run();
   }
 

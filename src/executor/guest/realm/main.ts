@@ -1,5 +1,5 @@
 /** Prepares the realm in which steps run. The script that holds this first declares `$esg` and `$esg_keyed`. */
-import { ANY_KEY } from "../../code.ts";
+import { ANY_KEY, cacheOf, HOT_GLOBALS } from "../../code.ts";
 import type { AnyFunction, KernelApi, Realm } from "../realm-api.ts";
 import { beginAsyncContext } from "./async-context.ts";
 import { installClock, installRandom } from "./chance.ts";
@@ -113,6 +113,7 @@ export function install(kernel: KernelApi): Realm {
   defineProperty(realGlobal, "eval", { writable: false, configurable: false });
   for (const name of getOwnPropertyNames(realGlobal)) if (!FIXED.includes(name)) deleteProperty(realGlobal, name);
   defineProperty(realGlobal, "$esg_scope", { value: makeScope() });
+  for (const name of HOT_GLOBALS) define(realGlobal, cacheOf(name), undefined);
   renewProbeFlag();
   let hasProbed = false;
   setPrototypeOf(realGlobal, new native.Proxy({}, kernel.fallbackTraps));

@@ -34,6 +34,8 @@ class LiveCell implements ClosureCell {
 export function installRuntime(kernel: KernelApi, global: object, hidden: Record<string, object>): void {
   const { names, notes } = kernel;
   const { freeze } = Object;
+  const moduleGlobal = new native.Proxy({}, kernel.moduleTraps);
+  hidden.moduleGlobal = moduleGlobal;
   const program = (): Record<string, string> => kernel.require("esg:program", null) as Record<string, string>;
   hidden.meta = freeze({
     __proto__: null,
@@ -66,6 +68,8 @@ export function installRuntime(kernel: KernelApi, global: object, hidden: Record
     load: names.load,
     update: names.update,
     hoist: names.hoist,
+    reserve: names.reserve,
+    hot: names.hot,
     remove: names.remove,
     assign(value: unknown, flag: number, name: string, strict: boolean): unknown {
       if (flag !== 2) names.assign(name, value, strict);
@@ -86,12 +90,13 @@ export function installRuntime(kernel: KernelApi, global: object, hidden: Record
       defineProperty(fn, "name", { __proto__: null, value: name } as PropertyDescriptor);
       names.declare(name, "var", fn);
     },
-    global,
-    globals: new native.Proxy(global, {
+    global: moduleGlobal,
+    globals: new native.Proxy(moduleGlobal, {
       __proto__: null,
-      get: (_: object, name: string): unknown => names.needProperty(name),
+      get: (_: object, name: string): unknown => names.needShared(name),
     } as ProxyHandler<object>),
     self: (value: unknown): unknown => (value === realGlobal ? global : value),
+    moduleSelf: (value: unknown): unknown => (value === realGlobal ? moduleGlobal : value),
     eval: native.eval,
     Symbol: native.Symbol,
     Base: class {},

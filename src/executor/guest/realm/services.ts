@@ -13,45 +13,64 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
   for (const method of CONSOLE_METHODS)
     Object.assign(console, { [method]: (...args: unknown[]): void => kernel.console(method, args) });
 
+  /** It holds all that starts it again, as `refresh` may come after it has fired, and in a later step. */
   class Timeout {
+    /** Null once it has been cleared. */
+    _onTimeout: AnyFunction | null = null;
+    _timerArgs: unknown[] = [];
+    _idleTimeout = 0;
+    _repeat = false;
+    _hasRef = true;
     ref(): this {
+      this._hasRef = true;
       timers.keepAlive(this, true);
       return this;
     }
     unref(): this {
+      this._hasRef = false;
       timers.keepAlive(this, false);
       return this;
     }
     hasRef(): boolean {
-      return timers.keepAlive(this);
+      return this._hasRef;
     }
     refresh(): this {
-      timers.refresh(this);
+      start(this);
       return this;
     }
     close(): this {
-      timers.clear(this);
+      clear(this);
       return this;
     }
     [Symbol.dispose](): void {
-      timers.clear(this);
+      clear(this);
     }
     [Symbol.toPrimitive](): number {
       return timers.idOf(this);
     }
   }
+  const start = (handle: Timeout): void => {
+    const { _onTimeout: callback, _timerArgs: args } = handle;
+    if (!callback) return;
+    const run = carried(() => apply(callback, handle, args));
+    timers.add(handle, run, +handle._idleTimeout || 0, handle._repeat === true);
+    timers.keepAlive(handle, handle._hasRef === true);
+  };
+  const clear = (given: unknown): void => {
+    const handle = timers.clear(given);
+    if (handle instanceof Timeout) handle._onTimeout = null;
+  };
   const checkCallback = (callback: unknown): void => {
     if (typeof callback !== "function") throw new NativeTypeError('The "callback" argument must be of type function');
   };
   const schedule = (callback: AnyFunction, args: unknown[], delayMs: number, repeats: boolean): Timeout => {
     checkCallback(callback);
     const handle = new Timeout();
-    timers.add(
-      handle,
-      carried(() => apply(callback, handle, args)),
-      delayMs,
-      repeats,
-    );
+    handle._onTimeout = callback;
+    handle._timerArgs = args;
+    handle._idleTimeout = delayMs;
+    handle._repeat = repeats;
+    start(handle);
     return handle;
   };
   const delayOf = (delay: number): number => (+delay >= 1 && +delay < 2 ** 31 ? +delay | 0 : 1);
@@ -64,9 +83,9 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
     setInterval: (callback: AnyFunction, delay: number, ...args: unknown[]): Timeout =>
       schedule(callback, args, delayOf(delay), true),
     setImmediate: (callback: AnyFunction, ...args: unknown[]): Timeout => schedule(callback, args, 0, false),
-    clearTimeout: (handle: unknown): void => timers.clear(handle),
-    clearInterval: (handle: unknown): void => timers.clear(handle),
-    clearImmediate: (handle: unknown): void => timers.clear(handle),
+    clearTimeout: (handle: unknown): void => clear(handle),
+    clearInterval: (handle: unknown): void => clear(handle),
+    clearImmediate: (handle: unknown): void => clear(handle),
     queueMicrotask: (callback: () => void): void => {
       checkCallback(callback);
       const run = (): void => {
