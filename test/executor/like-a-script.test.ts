@@ -52,7 +52,9 @@ const CASES = {
     `${["x = 3", "x", "typeof x", "x++", "[x] = [1]", "new C()", "f()", "URL"].map(attempt).join("\n")}
     function f() { return x }; let x = 1; class C {}; const URL = 2; console.log(f(), URL)`,
   ],
-  "long buffers": ["console.log(Buffer.alloc(60), Buffer.alloc(51), Buffer.alloc(50), Buffer.alloc(0), { b: Object.assign(Buffer.from('a'), { n: 1 }) })"],
+  "long buffers": [
+    "console.log(Buffer.alloc(60), Buffer.alloc(51), Buffer.alloc(50), Buffer.alloc(0), { b: Object.assign(Buffer.from('a'), { n: 1 }) })",
+  ],
   "timers that are refreshed": [
     `${NAP}; let n = 0; const t = setTimeout((by) => { n += by }, 1, 2); await nap(); t.refresh(); await nap(); console.log(n)`,
     "t.refresh(); await nap(); console.log(n); clearTimeout(t); t.refresh(); await nap(); console.log(n, t.unref().hasRef())",
@@ -61,7 +63,11 @@ const CASES = {
 };
 
 async function openBeside(script) {
-  const root = makeProject({ "node_modules/pkg/package.json": '{ "name": "pkg", "version": "1.0.0" }', "node_modules/pkg/index.js": PACKAGE, "main.mjs": script });
+  const root = makeProject({
+    "node_modules/pkg/package.json": '{ "name": "pkg", "version": "1.0.0" }',
+    "node_modules/pkg/index.js": PACKAGE,
+    "main.mjs": script,
+  });
   const workspace = await Workspace.open({ root });
   onTestFinished(() => workspace.close());
   return { workspace, node: () => execFileSync(process.execPath, ["main.mjs"], { cwd: root, encoding: "utf8" }) };

@@ -30,7 +30,9 @@ prototype.inspect = function (this: Buffer): string {
   const hex = this.toString("hex", 0, INSPECTED_BYTES).replace(/..(?!$)/g, "$& ");
   const rest = this.length - INSPECTED_BYTES;
   if (rest > 0) return `<Buffer ${hex} ... ${rest} more byte${rest > 1 ? "s" : ""}>`;
-  const extras = Object.entries(this).slice(this.length).map(([key, value]) => `${key}: ${host.inspect(value)}`);
+  const extras = Object.entries(this)
+    .slice(this.length)
+    .map(([key, value]) => `${key}: ${host.inspect(value)}`);
   return `<Buffer ${(hex ? [hex, ...extras] : extras).join(", ")}>`;
 };
 prototype[Symbol.for("nodejs.util.inspect.custom")] = prototype.inspect;
