@@ -14,6 +14,9 @@ export interface ErrorData {
 
 export type RefusalCode = "not-granted" | "denied" | "tool-input" | "call-limit";
 
+/** Of a request or a response. */
+export const MAX_BODY_BYTES: number = 67_108_864;
+
 export interface FetchRequest {
   url: string;
   method: string;
@@ -21,6 +24,8 @@ export interface FetchRequest {
   /** In base64. */
   body?: string;
   redirect: "follow" | "manual" | "error";
+  /** From `node:http`: no headers are added, and the response is not decompressed. */
+  isVerbatim?: true;
 }
 
 export interface FetchResponse {
@@ -31,6 +36,8 @@ export interface FetchResponse {
   headers: [string, string][];
   /** In base64. */
   body: string;
+  /** The headers describe the body as it is here, so it may be compressed. */
+  isVerbatim?: true;
 }
 
 export const textAnswer = (text: string): string => `T${text}`;

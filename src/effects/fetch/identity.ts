@@ -22,25 +22,35 @@ export function lastingHeaders(headers: Headers): [string, string][] {
   );
 }
 
+const BOUNDARY = /(?<=;\s*boundary=)"?([^";]+)"?/i;
+
+/** Clients draw a new multipart boundary for each request. Gives the request itself if it has none. */
+export function withoutBoundary(request: HttpRequest): HttpRequest {
+  const type = request.headers.get("content-type") ?? "";
+  const boundary = BOUNDARY.exec(type)?.[1];
+  if (!boundary || !request.body) return request;
+  const headers = new Headers(request.headers);
+  headers.set("content-type", type.replace(BOUNDARY, ""));
+  // Only at the start of a line is it a delimiter, and not part of a field.
+  const parts = `\r\n${request.body.toString("latin1")}`.replaceAll(`\r\n--${boundary}`, "\r\n--\0");
+  return { ...request, headers, body: Buffer.from(parts, "latin1") };
+}
+
 /** The request as data, in which the order and spelling of fields no longer show. */
-export function requestData({ url, method, headers, body }: HttpRequest): unknown {
-  const boundary = /boundary="?([^";]+)/i.exec(headers.get("content-type") ?? "")?.[1];
-  const lasting = lastingHeaders(headers).map(([name, value]) => [
-    name,
-    boundary && name === "content-type" ? value.replace(boundary, "") : value,
-  ]);
+export function requestData(request: HttpRequest): unknown {
+  const plain = withoutBoundary(request);
+  const { url, method, headers, body } = plain;
   return {
     method,
     url: url.origin + url.pathname,
     query: formData(url.search.slice(1)),
-    headers: Object.fromEntries(lasting),
-    body: bodyData(body, headers.get("content-type") ?? "", boundary),
+    headers: Object.fromEntries(lastingHeaders(headers)),
+    body: plain === request ? bodyData(body, headers.get("content-type") ?? "") : { parts: body?.toString("latin1") },
   };
 }
 
-function bodyData(body: Buffer | undefined, type: string, boundary: string | undefined): unknown {
+function bodyData(body: Buffer | undefined, type: string): unknown {
   if (!body || body.length === 0) return undefined;
-  if (boundary) return { parts: body.toString("latin1").replaceAll(boundary, "") };
   if (!isUtf8(body)) return { bytes: hashOf(body) };
   const text = body.toString();
   if (/x-www-form-urlencoded/i.test(type)) return { form: formData(text) };

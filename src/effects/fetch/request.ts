@@ -7,13 +7,13 @@ import type { AccessPolicy } from "../grants.ts";
 import { likenessOf, type Mask } from "../likeness.ts";
 import type { CallOutcome, OutsideCall, RefusedCall } from "../outside-call.ts";
 import type { SecretVault } from "../secrets/secrets.ts";
-import { type IncomingReply, sendWithSecrets } from "../secrets/send.ts";
+import { type IncomingReply, type OutgoingRequest, sendWithSecrets } from "../secrets/send.ts";
 import { identifyData } from "../tools/identity.ts";
-import { errorAnswer, type FetchRequest, type FetchResponse, jsonAnswer, refusal } from "../wire.ts";
+import { errorAnswer, type FetchRequest, type FetchResponse, jsonAnswer, MAX_BODY_BYTES, refusal } from "../wire.ts";
 import type { RequestEffectFinder } from "./effects.ts";
-import { type HttpRequest, IDEMPOTENCY_HEADERS, lastingHeaders, requestData } from "./identity.ts";
+import { type HttpRequest, IDEMPOTENCY_HEADERS, lastingHeaders, requestData, withoutBoundary } from "./identity.ts";
+import { sendVerbatim, type VerbatimReply } from "./verbatim.ts";
 
-const MAX_BODY_BYTES = 64 * 2 ** 20;
 const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const CREDENTIAL_HEADERS = ["authorization", "proxy-authorization", "cookie"];
@@ -37,7 +37,8 @@ export function prepareFetch(
       headers: new Headers(request.headers),
       body,
     };
-    new Request(first.url, { method: first.method, body });
+    new Request(first.url, { method: first.method, body: request.isVerbatim ? undefined : body });
+    if (request.isVerbatim) checkHostHeader(first);
   } catch (error) {
     return { refusal: errorAnswer({ name: "TypeError", message: `fetch failed: ${messageOf(error)}` }) };
   }
@@ -49,8 +50,12 @@ export function prepareFetch(
   const effect = effectOf(method, url);
   const data = requestData(first);
   const identify = (mask?: Mask): string => hashOf(`fetch ${identifyData(data, { mask })}`);
-  const hashWith = (counted: [string, string][]): string =>
-    hashOf(JSON.stringify(["fetch", method, url.href, counted, request.body, request.redirect]));
+  const hashWith = (counted: [string, string][], body: string | undefined): string =>
+    hashOf(JSON.stringify([request.isVerbatim ? "http" : "fetch", method, url.href, counted, body, request.redirect]));
+  const exact = (): string => {
+    const plain = withoutBoundary(first);
+    return hashWith(lastingHeaders(plain.headers), plain === first ? request.body : plain.body?.toString("base64"));
+  };
   const keyHeader = IDEMPOTENCY_HEADERS.find((name) => headers.get(name));
   // The query is left out, as keys are often passed there.
   const target = `${method} ${url.origin}${url.pathname}`;
@@ -59,16 +64,16 @@ export function prepareFetch(
     effect,
     resource: url.origin,
     identity: identify(),
-    exact: changesOutside(effect) ? undefined : hashWith(lastingHeaders(headers)),
+    exact: changesOutside(effect) ? undefined : exact(),
     likeness: isAction(effect) ? likenessOf(identify) : undefined,
     idempotent: keyHeader !== undefined,
     sentKey: keyHeader && (headers.get(keyHeader) as string),
-    formerIdentity: () => hashWith([...headers]),
+    formerIdentity: () => hashWith([...headers], request.body),
     describe: () => target,
     perform: ({ signal }, sentKey) => {
       const sent = new Headers(headers);
       if (keyHeader && sentKey) sent.set(keyHeader, sentKey);
-      return follow(access, secrets, { ...first, headers: sent }, request.redirect, signal);
+      return follow(access, secrets, { ...first, headers: sent }, request, signal);
     },
   };
 }
@@ -94,6 +99,13 @@ function httpUrl(text: string, base?: URL): URL {
   return url;
 }
 
+/** A server that several sites share would pass the request on to the one that the header names, granted or not. */
+function checkHostHeader({ url, headers }: HttpRequest): void {
+  const named = headers.get("host");
+  if (named === null || named.toLowerCase().replace(/:\d+$/, "") === url.hostname) return;
+  throw new Error(`the Host header must name ${url.hostname}, where the request goes. Put ${named} in the URL`);
+}
+
 export function notGranted(url: URL, how: string): string {
   return refusal("not-granted", `Fetching ${url.origin}${how} is not allowed. Grant it with --allow-net ${url.host}`);
 }
@@ -103,25 +115,40 @@ async function follow(
   access: AccessPolicy,
   secrets: SecretVault,
   first: HttpRequest,
-  mode: FetchRequest["redirect"],
+  { redirect: mode, isVerbatim }: FetchRequest,
   signal: AbortSignal,
 ): Promise<CallOutcome> {
   const origins: string[] = [];
   const reads = first.method === "GET" || first.method === "HEAD";
   // Once the server has taken a write, nothing that goes wrong afterwards makes it safe to send again.
   let taken = false;
+  const send = isVerbatim ? (url: URL, init: OutgoingRequest) => sendVerbatim(url, init, !secrets.isEmpty) : fetch;
   try {
     for (let hop = first, count = 0; ; count++) {
       if (!origins.includes(hop.url.origin)) origins.push(hop.url.origin);
       const { url, ...init } = hop;
-      const response = await sendWithSecrets(secrets, url, { ...init, redirect: "manual", signal }, MAX_BODY_BYTES);
+      const response = await sendWithSecrets(
+        secrets,
+        url,
+        { ...init, redirect: "manual", signal },
+        MAX_BODY_BYTES,
+        send,
+      );
       const { status, statusText } = response;
       taken ||= !reads && status < 400 && status !== 307 && status !== 308;
       const location = response.headers.get("location");
       if (!REDIRECTS.includes(status) || location === null || mode === "manual") {
         const body = (await readBody(response)).toString("base64");
-        const headers = [...response.headers];
-        const answer: FetchResponse = { url: url.href, status, statusText, redirected: count > 0, headers, body };
+        const headers = (response as Partial<VerbatimReply>).rawHeaders ?? [...response.headers];
+        const answer: FetchResponse = {
+          url: url.href,
+          status,
+          statusText,
+          redirected: count > 0,
+          headers,
+          body,
+          isVerbatim,
+        };
         const state = taken || status < 400 ? "done" : isUnknownStatus(status) ? "unknown" : "failed";
         // Headers such as Date differ every time, so they do not say whether a read has a new answer.
         return { state, answer: jsonAnswer(answer), content: hashOf(`${status} ${body}`), origins };
@@ -129,7 +156,8 @@ async function follow(
       await response.body?.cancel();
       if (mode === "error") throw new Error("unexpected redirect");
       if (count === MAX_REDIRECTS) throw new Error(`more than ${MAX_REDIRECTS} redirects`);
-      hop = redirect(hop, status, httpUrl(location, url));
+      // A header is read as Latin-1, but servers write an address in UTF-8.
+      hop = redirect(hop, status, httpUrl(Buffer.from(location, "latin1").toString(), url));
       if (!access.canFetch(hop.url)) {
         const answer = notGranted(hop.url, `, to which ${url.origin} redirects,`);
         return { state: taken ? "done" : "failed", answer, origins, refusedOrigin: hop.url.origin };

@@ -18,13 +18,14 @@ export async function sendWithSecrets(
   url: URL,
   request: OutgoingRequest,
   maxBytes: number,
+  send: (url: URL, request: OutgoingRequest) => Promise<IncomingReply> = fetch,
 ): Promise<IncomingReply> {
-  if (secrets.isEmpty) return fetch(url, request);
+  if (secrets.isEmpty) return send(url, request);
   const values = secrets.valuesFor(url);
   const headers = fillHeaders(request.headers, values);
   const body = request.body && fillBody(request.body, headers.get("content-type") ?? "", values);
   if (body?.length !== request.body?.length) headers.delete("content-length");
-  const response = await fetch(fillUrl(url, values), { ...request, headers, body }).catch((error: unknown) => {
+  const response = await send(fillUrl(url, values), { ...request, headers, body }).catch((error: unknown) => {
     throw redactError(secrets, error);
   });
   const redacted = [...response.headers].map(([name, value]): [string, string] => [

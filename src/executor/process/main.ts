@@ -72,6 +72,12 @@ function answer(question: Question): unknown {
     case "locate":
       return question.frames.map(([script, position]) => compiler.locate(script, position));
     case "compute":
+      if (question.service.startsWith("streams/")) {
+        const [service, payload] = [question.service.slice("streams/".length), question.payload];
+        return import("./stream-services.ts").then(async (streams) => ({
+          answer: await streams.computeForStreams(service, payload),
+        }));
+      }
       return import("./services.ts").then(({ compute }) => ({ answer: compute(question.service, question.payload) }));
     case "random":
       return random.hex(question.stream, question.count);

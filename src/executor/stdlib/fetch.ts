@@ -1,18 +1,34 @@
-/** `fetch`, with whole bodies in place of streams, so that a response is plain data that a later step can be given. */
+/** `fetch`. A request is sent, and its response recorded, whole. */
 
-import { type FetchRequest, type FetchResponse, openAnswer } from "../../effects/wire.ts";
+import { type FetchRequest, type FetchResponse, MAX_BODY_BYTES, openAnswer } from "../../effects/wire.ts";
+import { Body, BodyContent, isStreamed, readWhole } from "./fetch-body.ts";
 import { Headers, type HeadersInit } from "./fetch-headers.ts";
-import { host } from "./native.ts";
+import { host, type InspectOptions, inspectAs } from "./native.ts";
+import { computed, toBase64 } from "./stream-native.ts";
 
 export { Headers };
 
-type BodyInit = string | ArrayBuffer | ArrayBufferView | URLSearchParams | null | undefined;
+/** A request's plain settings, as they are when none is given. */
+const DEFAULTS = {
+  destination: "",
+  referrer: "about:client",
+  referrerPolicy: "",
+  mode: "cors",
+  credentials: "same-origin",
+  cache: "default",
+  redirect: "follow" as FetchRequest["redirect"],
+  integrity: "",
+  keepalive: false,
+  isReloadNavigation: false,
+  isHistoryNavigation: false,
+};
+const NULL_BODY_STATUSES = [204, 205, 304];
 
-interface RequestInit {
+interface RequestInit extends Partial<typeof DEFAULTS> {
   method?: string;
   headers?: HeadersInit;
-  body?: BodyInit;
-  redirect?: FetchRequest["redirect"];
+  body?: unknown;
+  duplex?: string;
   signal?: AbortSignal | null;
 }
 
@@ -22,138 +38,167 @@ interface ResponseInit {
   headers?: HeadersInit;
 }
 
-/** A body that is in base64 already. */
-class Encoded {
-  readonly base64: string | undefined;
+type RequestFields = typeof DEFAULTS & { url: string; method: string; signal: AbortSignal | undefined };
+type ResponseFields = Pick<FetchResponse, "status" | "statusText" | "redirected" | "url"> & { type: string };
 
-  constructor(base64: string | undefined) {
-    this.base64 = base64;
-  }
-}
+// Set once, by the classes whose private fields they reach.
+let fieldsOf: (request: Request) => RequestFields;
+let withFields: (response: Response, fields: Partial<ResponseFields>) => Response;
 
-function encode(body: BodyInit | Encoded, headers: Headers): string | undefined {
-  if (body === undefined || body === null) return undefined;
-  if (body instanceof Encoded) return body.base64;
-  if (body instanceof ArrayBuffer) return Buffer.from(body).toString("base64");
-  if (ArrayBuffer.isView(body)) return Buffer.from(body.buffer, body.byteOffset, body.byteLength).toString("base64");
-  const isForm = typeof body === "object" && body instanceof URLSearchParams;
-  if (!headers.has("content-type")) {
-    headers.set("content-type", `${isForm ? "application/x-www-form-urlencoded" : "text/plain"};charset=UTF-8`);
-  }
-  return Buffer.from(String(body)).toString("base64");
-}
-
-class Body {
-  readonly headers: Headers;
-  readonly #base64: string | undefined;
-  #used = false;
-
-  constructor(body: BodyInit | Encoded, headers: HeadersInit | undefined) {
-    this.headers = new Headers(headers);
-    this.#base64 = encode(body, this.headers);
-  }
-
-  /** The body, for a copy or a request. */
-  static peek(body: Body): Encoded {
-    if (body.#used) throw new TypeError("Body is unusable: Body has already been read");
-    return new Encoded(body.#base64);
-  }
-
-  get bodyUsed(): boolean {
-    return this.#used;
-  }
-  get body(): never {
-    throw new TypeError("A body is not a stream in a step. Use text(), json(), bytes() or arrayBuffer().");
-  }
-  async text(): Promise<string> {
-    return this.#take()
-      .toString()
-      .replace(/^\uFEFF/, "");
-  }
-  async json(): Promise<unknown> {
-    return JSON.parse(await this.text());
-  }
-  async bytes(): Promise<Uint8Array<ArrayBuffer>> {
-    return new Uint8Array(this.#take());
-  }
-  async arrayBuffer(): Promise<ArrayBuffer> {
-    return (await this.bytes()).buffer;
-  }
-
-  #take(): Buffer {
-    const { base64 } = Body.peek(this);
-    this.#used = base64 !== undefined;
-    return Buffer.from(base64 ?? "", "base64");
+function parseUrl(input: unknown): string {
+  try {
+    return new URL(String(input)).href;
+  } catch (cause) {
+    throw new TypeError(`Failed to parse URL from ${input}`, { cause });
   }
 }
 
 export class Request extends Body {
-  readonly url: string;
-  readonly method: string;
-  readonly redirect: FetchRequest["redirect"];
-  readonly signal: AbortSignal | undefined;
+  readonly #fields: RequestFields;
 
-  constructor(input: string | URL | Request, init?: RequestInit) {
-    const from = input instanceof Request ? input : undefined;
-    super(init?.body ?? (from && Body.peek(from)), init?.headers ?? from?.headers);
-    try {
-      this.url = from?.url ?? new URL(String(input)).href;
-    } catch (cause) {
-      throw new TypeError(`Failed to parse URL from ${input}`, { cause });
-    }
-    this.method = String(init?.method ?? from?.method ?? "GET").toUpperCase();
-    this.redirect = init?.redirect ?? from?.redirect ?? "follow";
-    this.signal = init?.signal ?? from?.signal;
-    if (/^(GET|HEAD)$/.test(this.method) && Body.peek(this).base64 !== undefined) {
-      throw new TypeError("Request with GET/HEAD method cannot have body.");
+  static {
+    fieldsOf = (request): RequestFields => request.#fields;
+    for (const name of ["url", "method", ...Object.keys(DEFAULTS)] as (keyof RequestFields)[]) {
+      Object.defineProperty(Request.prototype, name, {
+        configurable: true,
+        enumerable: true,
+        get(this: Request): unknown {
+          return this.#fields[name];
+        },
+      });
     }
   }
 
+  constructor(input: string | URL | Request, init?: RequestInit | null) {
+    const from = input instanceof Request ? input : undefined;
+    const fields = from ? { ...from.#fields } : { ...DEFAULTS, url: parseUrl(input), method: "GET", signal: undefined };
+    for (const name of Object.keys(DEFAULTS) as (keyof typeof DEFAULTS)[]) {
+      if (init?.[name] !== undefined) Object.assign(fields, { [name]: init[name] });
+    }
+    const { method = fields.method, signal = fields.signal, body = null, duplex } = init ?? {};
+    fields.method = String(method).toUpperCase();
+    fields.signal = signal ?? undefined;
+    if (/^(GET|HEAD)$/.test(fields.method) && (body !== null || (from && !Body.isEmpty(from)))) {
+      throw new TypeError("Request with GET/HEAD method cannot have body.");
+    }
+    if (isStreamed(body) && !duplex) throw new TypeError("RequestInit: duplex option is required when sending a body.");
+    super(body ?? (from && Body.take(from)), init?.headers ?? from?.headers);
+    this.#fields = fields;
+  }
+
+  get signal(): AbortSignal {
+    this.#fields.signal ??= new AbortController().signal;
+    return this.#fields.signal;
+  }
+  get duplex(): string {
+    return "half";
+  }
   clone(): Request {
-    return new Request(this);
+    return new Request(this, Body.isEmpty(this) ? null : { body: Body.copy(this, "unusable") });
   }
   get [Symbol.toStringTag](): string {
     return "Request";
   }
+  [Symbol.for("nodejs.util.inspect.custom")](depth: number | null, options: InspectOptions): string {
+    const { url, method, signal = new AbortController().signal, ...settings } = this.#fields;
+    return inspectAs("Request", { method, url, headers: this.headers, ...settings, signal }, depth, options);
+  }
 }
 
 export class Response extends Body {
-  readonly status: number;
-  readonly statusText: string;
-  readonly ok: boolean;
-  readonly redirected: boolean = false;
-  readonly type: string = "default";
-  readonly url: string = "";
+  readonly #fields: ResponseFields;
 
-  constructor(body?: BodyInit | Encoded, init?: ResponseInit) {
+  static {
+    withFields = (response, fields): Response => {
+      Object.assign(response.#fields, fields);
+      return response;
+    };
+  }
+
+  constructor(body?: unknown, init?: ResponseInit | null) {
+    const status = Math.trunc(Number(init?.status ?? 200));
+    if (!(status >= 200 && status <= 599)) {
+      throw new RangeError('init["status"] must be in the range of 200 to 599, inclusive.');
+    }
     super(body, init?.headers);
-    this.status = init?.status ?? 200;
-    this.statusText = init?.statusText ?? "";
-    this.ok = this.status >= 200 && this.status < 300;
+    if (NULL_BODY_STATUSES.includes(status) && !Body.isEmpty(this)) {
+      throw new TypeError(`Response constructor: Invalid response status code ${status}`);
+    }
+    this.#fields = { status, statusText: `${init?.statusText ?? ""}`, redirected: false, type: "default", url: "" };
   }
 
   static json(data: unknown, init?: ResponseInit): Response {
+    const text = JSON.stringify(data);
+    if (text === undefined) throw new TypeError("Value is not JSON serializable");
     const headers = new Headers(init?.headers);
     if (!headers.has("content-type")) headers.set("content-type", "application/json");
-    return new Response(JSON.stringify(data), { ...init, headers });
+    return new Response(text, { status: init?.status, statusText: init?.statusText, headers });
+  }
+  static redirect(url: string | URL, status = 302): Response {
+    if (![301, 302, 303, 307, 308].includes(status)) throw new RangeError(`Invalid status code ${status}`);
+    return new Response(null, { status, headers: { location: parseUrl(url) } });
+  }
+  static error(): Response {
+    return withFields(new Response(), { status: 0, type: "error" });
   }
 
+  get status(): number {
+    return this.#fields.status;
+  }
+  get statusText(): string {
+    return this.#fields.statusText;
+  }
+  get ok(): boolean {
+    return this.#fields.status >= 200 && this.#fields.status < 300;
+  }
+  get redirected(): boolean {
+    return this.#fields.redirected;
+  }
+  get type(): string {
+    return this.#fields.type;
+  }
+  get url(): string {
+    return this.#fields.url;
+  }
   clone(): Response {
-    const { url, redirected, type } = this;
-    return Object.assign(new Response(Body.peek(this), this), { url, redirected, type });
+    const body = Body.copy(this, "Response.clone: Body has already been consumed.");
+    return withFields(new Response(body, { headers: this.headers }), this.#fields);
   }
   get [Symbol.toStringTag](): string {
     return "Response";
   }
+  [Symbol.for("nodejs.util.inspect.custom")](depth: number | null, options: InspectOptions): string {
+    const { status, statusText, headers, bodyUsed, ok, redirected, type, url } = this;
+    const fields = { status, statusText, headers, body: Body.shown(this), bodyUsed, ok, redirected, type, url };
+    return inspectAs("Response", fields, depth, options);
+  }
 }
 
-export async function fetch(input: string | URL | Request, init?: RequestInit): Promise<Response> {
-  const request = new Request(input, init);
-  const { url, method, headers, redirect, signal } = request;
+function failure(cause: unknown): TypeError {
+  return new TypeError(`fetch failed: ${(cause as Error)?.message ?? cause}`, { cause });
+}
+
+/** Needs no grant, and is not recorded: the URL holds the whole answer. */
+function readDataUrl(href: string): FetchResponse {
+  try {
+    const { type, body } = computed("readDataUrl", href);
+    const url = href.replace(/#.*/, "");
+    return { url, status: 200, statusText: "OK", redirected: false, headers: [["content-type", type]], body };
+  } catch (error) {
+    throw failure(error);
+  }
+}
+
+async function gather(stream: ReadableStream, signal: AbortSignal | undefined): Promise<string> {
+  const bytes = await readWhole(stream, MAX_BODY_BYTES, signal).catch((error) => Promise.reject(failure(error)));
   if (signal?.aborted) throw signal.reason;
-  const sent: FetchRequest = { url, method, headers: [...headers], body: Body.peek(request).base64, redirect };
-  const call = host.call("fetch", JSON.stringify(sent));
-  const answer = await new Promise<string>((resolve, reject) => {
+  if (bytes.length > MAX_BODY_BYTES) throw failure(new Error("the body is over the limit of 64 MB"));
+  return toBase64(bytes);
+}
+
+function send(request: FetchRequest, signal: AbortSignal | undefined): Promise<string> {
+  const call = host.call("fetch", JSON.stringify(request));
+  return new Promise((resolve, reject) => {
     const abort = (): void => {
       call.cancel();
       reject(signal?.reason);
@@ -164,10 +209,29 @@ export async function fetch(input: string | URL | Request, init?: RequestInit): 
       resolve(text);
     });
   });
-  const got = openAnswer(answer) as FetchResponse;
-  return Object.assign(new Response(new Encoded(got.body), got), {
-    url: got.url,
-    redirected: got.redirected,
-    type: "basic",
-  });
+}
+
+/** The record may hold the answer that `node:http` got to the same request, which is still compressed. */
+function decodedBody({ body, isVerbatim }: FetchResponse, encoding: string | null): string {
+  if (!isVerbatim || !body || !/^(?:gzip|deflate|br|zstd)$/.test(encoding ?? "")) return body;
+  const decode = encoding === "br" ? "brotliDecompressSync" : encoding === "zstd" ? "zstdDecompressSync" : "unzipSync";
+  return require("node:zlib")[decode](Buffer.from(body, "base64")).toString("base64");
+}
+
+export async function fetch(input: string | URL | Request, init?: RequestInit): Promise<Response> {
+  const request = new Request(input, init);
+  const { url, method, redirect, signal, integrity } = fieldsOf(request);
+  if (signal?.aborted) throw signal.reason;
+  const { source } = Body.take(request);
+  const body = typeof source === "object" ? await gather(source, signal) : source;
+  const got = url.startsWith("data:")
+    ? readDataUrl(url)
+    : (openAnswer(await send({ url, method, headers: [...request.headers], body, redirect }, signal)) as FetchResponse);
+  const { status, statusText, redirected } = got;
+  const headers = new Headers(got.headers);
+  const content = decodedBody(got, headers.get("content-encoding"));
+  if (integrity && !computed("hasIntegrity", content, `${integrity}`)) throw failure(new Error("integrity mismatch"));
+  const hasBody = method !== "HEAD" && !NULL_BODY_STATUSES.includes(status);
+  const response = new Response(new BodyContent(hasBody ? content : undefined), { headers });
+  return withFields(response, { status, statusText, redirected, url: got.url, type: "basic" });
 }

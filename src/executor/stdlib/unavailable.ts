@@ -26,6 +26,7 @@ function causeOf(module: string): string {
     case "vm":
       return `a step cannot make another context. Use new Function(), or ${IN_A_TOOL}`;
     case "tty":
+    case "readline":
     case "repl":
       return "a step has no terminal. Print with console.log, and take input from arguments or a file";
     case "sqlite":
