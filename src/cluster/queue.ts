@@ -1,5 +1,6 @@
 /** BullMQ, set up on the store's database. */
 import type * as BullMQ from "bullmq";
+import type { PoolConfig } from "pg";
 import { EsgError } from "../core/errors.ts";
 import { parseLocation, redact } from "../store/location.ts";
 import { connect, POOL_SETTINGS, type PostgresConnection } from "../store/postgres/connection.ts";
@@ -66,7 +67,7 @@ export async function openBackend({ store, queue: name = "default" }: QueueOptio
     if (version < bullmq.LATEST_SCHEMA_VERSION) await bullmq.runMigrations(client, SCHEMA);
   }, START_PATIENCE_MS);
 
-  const settings = { ...POOL_SETTINGS, ...splitOptions(place.url), schema: SCHEMA, max: 4 };
+  const settings = { ...POOL_SETTINGS, ...withSearchPath(place.url), schema: SCHEMA, max: 4 };
   const queue = await connection.retry(async () => {
     const queue: Backend["queue"] = new bullmq.Queue(name, { connection: settings }, bullmq.createPostgresBackend);
     // These come from idle connections. A call that meets the fault reports it.
@@ -110,13 +111,18 @@ export async function whenReady<T extends { waitUntilReady(): Promise<unknown>; 
   }
 }
 
-/** BullMQ adds its search path to `options`, which pg would replace by the URL's own. */
-function splitOptions(url: string): { connectionString: string; options?: string } {
+/**
+ * BullMQ sends its search path in the start-up parameter `options`, which PgBouncer refuses. pg prefers the URL's own
+ * `options`, even if empty, so the URL always has one, and each new connection sets the path with a statement.
+ */
+function withSearchPath(url: string): Pick<PoolConfig, "connectionString" | "verify"> {
   const [address, query] = url.split(/\?(.*)/s);
   const parameters = new URLSearchParams(query);
-  const options = parameters.get("options") ?? process.env.PGOPTIONS;
-  parameters.delete("options");
-  return { connectionString: `${address}?${parameters}`, options };
+  if (!parameters.has("options")) parameters.set("options", "");
+  return {
+    connectionString: `${address}?${parameters}`,
+    verify: (client, done) => client.query(`SET search_path = ${SCHEMA}`, (error) => done(error ?? undefined)),
+  };
 }
 
 /** BullMQ keeps its own numbering for ids that are integers. */

@@ -8,6 +8,7 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
+import { onTestFinished } from "vitest";
 
 export interface Postgres {
   /** Of the database "postgres", with the password in it. */
@@ -83,6 +84,40 @@ export async function startPostgres(): Promise<Postgres> {
       rmSync(folder, { recursive: true, force: true });
     },
   };
+}
+
+/** PgBouncer in session mode, in front of that server. Gives its port. It ends with the test. */
+export async function startPgBouncer(postgres: Postgres): Promise<number> {
+  const folder = mkdtempSync(join(tmpdir(), "esg-pgbouncer-"));
+  if (owner) chownSync(folder, owner.uid, owner.gid);
+  const port = await freePort();
+  const settings = `[databases]
+* = host=127.0.0.1 port=${postgres.port}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = ${port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = session
+default_pool_size = 50
+`;
+  writeFileSync(join(folder, "pgbouncer.ini"), settings, { mode: 0o644 });
+  writeFileSync(join(folder, "users"), `"esg" "${postgres.password}"\n`, { mode: 0o644 });
+  const pooler = spawn("pgbouncer", ["pgbouncer.ini"], { ...owner, cwd: folder, stdio: ["ignore", "ignore", "pipe"] });
+  onTestFinished(() => {
+    pooler.kill("SIGKILL");
+    rmSync(folder, { recursive: true, force: true });
+  });
+  let log = "";
+  await new Promise((resolve, reject) => {
+    pooler.on("error", reject).on("exit", () => reject(new Error(`PgBouncer did not start:\n${log}`)));
+    pooler.stderr.on("data", (chunk) => {
+      log = (log + chunk).slice(-4_000);
+      if (log.includes("process up")) resolve(undefined);
+    });
+  });
+  return port;
 }
 
 /** Runs one query on a connection of its own, and gives its rows. */
