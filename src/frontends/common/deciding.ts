@@ -2,7 +2,7 @@
 import { EsgError, messageOf } from "../../core/errors.ts";
 import type { LedgerCall, Settlement } from "../../core/ledger.ts";
 import { type CallWording, formatHeldCalls, formatLedger, isWaiting } from "../../render/calls.ts";
-import { count, printable, printableLine } from "../../render/text.ts";
+import { count, indent, printable, printableLine } from "../../render/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 
 const MAX_LISTED = 10;
@@ -21,8 +21,16 @@ export async function listCalls(
   }
   const table = formatLedger(calls, { wording, limit: all ? Infinity : undefined });
   const [only] = id !== undefined && calls.length === 1 ? calls : [];
-  return { calls, text: only ? `${printable(only.description)}\n\n${table}` : table };
+  if (only) return { calls, text: `${printable(only.description)}${formatDetails(only)}\n\n${table}` };
+  const shortened = calls.filter((call) => call.details && isWaiting(call));
+  const shown = all ? shortened : shortened.slice(0, MAX_LISTED);
+  const details = shown.map((call) => `\n\n${printableLine(`The arguments of ${call.id}:`)}${formatDetails(call)}`);
+  if (shown.length < shortened.length) details.push(`\n\nFor the arguments of the other calls: ${wording.list}`);
+  return { calls, text: table + details.join("") };
 }
+
+/** A person must be able to see all that they agree to. */
+const formatDetails = ({ details }: LedgerCall): string => (details ? `\n${indent(printable(details))}` : "");
 
 export async function approveCalls(workspace: Workspace, ids: readonly string[] | "all"): Promise<LedgerCall[]> {
   const calls = await workspace.calls();
