@@ -33,6 +33,7 @@ export { diagnose } from "./feedback/diagnose.ts";
 export type { Diagnosis } from "./feedback/types.ts";
 export type { ModelPrice } from "./llm/prices.ts";
 export type { PatchAttempt } from "./patch/attempt.ts";
+export type { DeleteOptions } from "./workspace/delete.ts";
 export type { ExecutionResult } from "./workspace/execute-step.ts";
 export { Executor } from "./workspace/executor.ts";
 export type { Explanation } from "./workspace/explain/explain.ts";

@@ -24,12 +24,17 @@ export function checkLease(leaseMs: number): void {
   throw new EsgError("bad-option", `leaseMs must be from 100 to ${MAX_LEASE_MS}, not ${leaseMs}.`);
 }
 
-/** Opens a workspace as its one writer. `location` is a SQLite path, a postgres:// URL, or nothing for memory. */
-export async function openStore(location: string | undefined, options: StoreOptions = {}): Promise<Store> {
+function withDefaults(options: StoreOptions): { name: string; waitMs: number; leaseMs: number } {
   const { name = "default", waitMs = 5_000, leaseMs = DEFAULT_LEASE_MS } = options;
   if (typeof name !== "string") throw new EsgError("bad-option", "A workspace's name must be a string.");
   if (!(waitMs >= 0)) throw new EsgError("bad-option", `waitMs must be 0 or more, not ${waitMs}.`);
   checkLease(leaseMs);
+  return { name, waitMs, leaseMs };
+}
+
+/** Opens a workspace as its one writer. `location` is a SQLite path, a postgres:// URL, or nothing for memory. */
+export async function openStore(location: string | undefined, options: StoreOptions = {}): Promise<Store> {
+  const { name, waitMs, leaseMs } = withDefaults(options);
   const place = parseLocation(location);
   switch (place.kind) {
     case "memory":
@@ -38,6 +43,20 @@ export async function openStore(location: string | undefined, options: StoreOpti
       return (await import("./sqlite/store.ts")).openSqlite(place.path, name, waitMs);
     case "postgres":
       return (await import("./postgres/store.ts")).openPostgres(place.url, name, waitMs, leaseMs);
+  }
+}
+
+/** Erases a workspace that nobody has open. False if there was none. It creates no store. */
+export async function deleteWorkspace(location: string | undefined, options: StoreOptions): Promise<boolean> {
+  const { name, waitMs, leaseMs } = withDefaults(options);
+  const place = parseLocation(location);
+  switch (place.kind) {
+    case "memory":
+      return false;
+    case "sqlite":
+      return (await import("./sqlite/delete.ts")).deleteSqlite(place.path, name, waitMs);
+    case "postgres":
+      return (await import("./postgres/delete.ts")).deletePostgres(place.url, name, waitMs, leaseMs);
   }
 }
 

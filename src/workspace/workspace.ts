@@ -21,6 +21,7 @@ import type { Diagnosis } from "../feedback/types.ts";
 import type { Placement, Program } from "../program/program.ts";
 import type { ReportOptions } from "../render/report/types.ts";
 import type { Store } from "../store/store.ts";
+import { type DeleteOptions, deleteStored } from "./delete.ts";
 import type { Explanation } from "./explain/explain.ts";
 import type { Slice } from "./explain/slice.ts";
 import type { FixOptions, FixReport } from "./fix/types.ts";
@@ -42,6 +43,11 @@ export class Workspace implements AsyncDisposable {
 
   static async open(options: WorkspaceOptions = {}): Promise<Workspace> {
     return new Workspace(await Session.open(options));
+  }
+
+  /** Erases a stored workspace that is not open, with its record of calls. False if there was none. Files stay. */
+  static delete(options: DeleteOptions): Promise<boolean> {
+    return deleteStored(options);
   }
 
   /** @internal Opens a workspace on a store that is already open, and closes the store with it. */

@@ -4,6 +4,9 @@ import { damaged } from "../errors.ts";
 
 export const { DatabaseSync } = loadQuietly();
 
+/** How long a commit waits for another workspace's commit to the same file. */
+export const BUSY_MS = 30_000;
+
 /** Early releases of Node 24 warn that the module is experimental, which a user of esg can do nothing about. */
 function loadQuietly(): typeof Sqlite {
   const { emitWarning } = process;

@@ -13,13 +13,10 @@ import {
 } from "../encoding.ts";
 import { closed } from "../errors.ts";
 import type { Batch, Store } from "../store.ts";
-import { DatabaseSync, explain, transact, whileBusy } from "./driver.ts";
+import { BUSY_MS, DatabaseSync, explain, transact, whileBusy } from "./driver.ts";
 import { checkStoreFile, createStoreFile, keepPrivate } from "./file.ts";
 import { lockWorkspace } from "./lock.ts";
 import { checkFormat, migrate } from "./schema.ts";
-
-/** How long a commit waits for another workspace's commit to the same file. */
-const BUSY_MS = 30_000;
 
 export async function openSqlite(path: string, name: string, waitMs: number): Promise<Store> {
   let opened: Database | undefined;
