@@ -8,7 +8,9 @@ type NamedTool = readonly [name: string, tool: CheckedTool];
 
 /** With the rules and the grants, a description stays under 12,000 characters. */
 const MAX_LISTING_CHARS = 8_000;
-const MAX_FOUND_CHARS = 12_000;
+/** For the names of all tools, beside the signatures of some. */
+const MAX_NAMES_CHARS = 2_000;
+const MAX_FOUND_CHARS = 10_000;
 const MAX_FOUND = 10;
 const MAX_NAMESPACES = 50;
 const MAX_DESCRIPTION_CHARS = 2_000;
@@ -21,11 +23,12 @@ const MEANINGS = {
   once: "cannot be repeated or undone",
 };
 
-export function describeWorld(tools: ReadonlyMap<string, CheckedTool>, allow: Grants): string {
+/** `code` is for a reader who cannot search: where the list is too long, it gets the tools that this code uses. */
+export function describeWorld(tools: ReadonlyMap<string, CheckedTool>, allow: Grants, code?: string): string {
   const list = (grants: readonly string[] = []): string =>
     grants.map((grant) => JSON.stringify(grant)).join(", ") || "none";
   return [
-    describeTools([...tools]),
+    describeTools([...tools], code),
     `Paths that node:fs may read: ${list(allow.read)}`,
     `Paths that node:fs may write: ${list(allow.write)}`,
     `Hosts that fetch may reach: ${list(allow.net)}`,
@@ -63,19 +66,39 @@ export function describeMatchingTools(tools: ReadonlyMap<string, CheckedTool>, q
   return [declare(signatures), ...(left > 0 ? [`${left} more match. Add words to narrow the search.`] : [])].join("\n");
 }
 
-function describeTools(tools: NamedTool[]): string {
+function describeTools(tools: NamedTool[], code?: string): string {
   if (tools.length === 0) return "There are no tools.";
   const signatures = takeSignatures(tools, MAX_LISTING_CHARS);
   const whole = `Call a tool as \`await tools.name(args)\`:\n${declare(signatures)}`;
-  return signatures.size === tools.length && whole.length <= MAX_LISTING_CHARS ? whole : summarize(tools);
+  if (signatures.size === tools.length && whole.length <= MAX_LISTING_CHARS) return whole;
+  const start = `There are ${tools.length} tools, too many to show in full.`;
+  if (code === undefined)
+    return `${start} Get their signatures with search_tools before you use them.\n${summarize(tools, MAX_LISTING_CHARS)}`;
+  const used = takeSignatures(findUsed(tools, code), MAX_LISTING_CHARS - MAX_NAMES_CHARS);
+  const shown = used.size > 0 ? [`The code uses these:\n${declare(used)}`] : [];
+  return [start, summarize(tools, MAX_NAMES_CHARS), ...shown].join("\n");
+}
+
+/** Those that the code calls by their full path, in its order, and then those that it may reach through a variable. */
+function findUsed(tools: NamedTool[], code: string): NamedTool[] {
+  const dotted = code.replace(/(?:\?\.)?\[\s*(["'`])(.+?)\1\s*\]/g, ".$2").replace(/\s*\??\.\s*/g, ".");
+  const find = (text: string): number => {
+    for (let at = dotted.indexOf(text); at >= 0; at = dotted.indexOf(text, at + 1))
+      if (!/[\w$]/.test(dotted.charAt(at - 1) + dotted.charAt(at + text.length))) return at;
+    return -1;
+  };
+  const called = tools.map((tool) => ({ tool, at: find(`tools.${tool[0]}`) }));
+  const direct = called.filter(({ at }) => at >= 0).sort((a, b) => a.at - b.at);
+  const indirect = called.filter(({ tool, at }) => at < 0 && tool[0].split(".").every((part) => find(part) >= 0));
+  return [...direct, ...indirect].map(({ tool }) => tool);
 }
 
 /** Each namespace gets an equal share of the room for the names of its tools. */
-function summarize(tools: NamedTool[]): string {
+function summarize(tools: NamedTool[], maxChars: number): string {
   const names = tools.map(([name]) => name);
   const groups = [...Map.groupBy(names, (name) => name.slice(0, name.indexOf(".") + 1))];
   const shown = groups.slice(0, MAX_NAMESPACES);
-  const room = Math.floor((MAX_LISTING_CHARS - 300) / shown.length);
+  const room = Math.floor((maxChars - 300) / shown.length);
   const lines = shown.map(([prefix, members]) => {
     const key = keyOf(prefix.slice(0, -1));
     const path = prefix === "" ? "tools" : key.startsWith('"') ? `tools[${key}]` : `tools.${key}`;
@@ -83,7 +106,6 @@ function summarize(tools: NamedTool[]): string {
     return line.length < room ? line : clip(line, room - 2).replace(/, [^,]*$/, ", …");
   });
   return [
-    `There are ${tools.length} tools, too many to show in full. Get their signatures with search_tools before you use them.`,
     "Call one as `await tools.name(args)`, or `await tools.namespace.name(args)`:",
     ...lines,
     ...(groups.length > shown.length ? [`- and ${groups.length - shown.length} more namespaces`] : []),

@@ -65,7 +65,7 @@ export class Effects {
     const tools = checkTools(options.tools);
     const effectOf = checkNetEffects(options.netEffects);
     const secrets = new SecretVault(options.secrets);
-    const facts = new ProcessFacts(access, options, secrets.placeholders());
+    const facts = new ProcessFacts(access, options, secrets);
     const buffer = new WriteBuffer(store);
     const ledger = await Ledger.open(buffer);
     await migrateJournals(ledger, options.program);
@@ -179,9 +179,10 @@ export class Effects {
     return this.#world.facts.answer(name);
   }
 
-  /** Prompt text: the tools, with their types, and the grants. */
-  describe(): string {
-    return [describeWorld(this.#world.tools, this.#options.allow ?? {}), ...this.#world.secrets.describe()].join("\n");
+  /** Prompt text: the tools, with their types, and the grants. Where they are too many, those that `code` uses. */
+  describe(code?: string): string {
+    const { tools, secrets } = this.#world;
+    return [describeWorld(tools, this.#options.allow ?? {}, code), ...secrets.describe()].join("\n");
   }
 
   /** Brings the result types that `describe` shows up to date with the ledger. */
@@ -193,7 +194,7 @@ export class Effects {
   async searchTools(query: string): Promise<string> {
     if (typeof query !== "string") throw new EsgError("bad-option", 'The query must be a text, such as "list issues".');
     await this.learnResultTypes();
-    return describeMatchingTools(this.#world.tools, query);
+    return query.trim() === "" ? this.describe() : describeMatchingTools(this.#world.tools, query);
   }
 
   /** The files and folders that the last pass depended on. Some may not exist. */

@@ -5,6 +5,7 @@
 import { resolve, sep } from "node:path";
 import { ENV_PREFIX, type Facts } from "../core/facts.ts";
 import type { AccessPolicy } from "./grants.ts";
+import type { SecretVault } from "./secrets/secrets.ts";
 
 export interface ProgramSetting {
   /** The program's file, from the root. */
@@ -29,13 +30,13 @@ export class ProcessFacts {
   readonly cwd: string;
   readonly #access: AccessPolicy;
   readonly #setting: ProgramSetting;
-  readonly #placeholders: [name: string, placeholder: string][];
+  readonly #secrets: SecretVault;
 
-  constructor(access: AccessPolicy, setting: ProgramSetting, placeholders: Record<string, string>) {
+  constructor(access: AccessPolicy, setting: ProgramSetting, secrets: SecretVault) {
     this.cwd = toPosix(access.root);
     this.#access = access;
     this.#setting = setting;
-    this.#placeholders = Object.entries(placeholders);
+    this.#secrets = secrets;
   }
 
   /** As JSON. A fact that does not exist, or that steps may not know, is null. */
@@ -51,7 +52,8 @@ export class ProcessFacts {
   /** The whole of `process.env` in a step. A secret stays a placeholder even if its variable is granted too. */
   #variables(): Map<string, string> {
     const names = this.#access.variables.filter((name) => Object.hasOwn(process.env, name));
-    return new Map([...names.map((name) => [name, process.env[name] as string] as const), ...this.#placeholders]);
+    const granted = names.map((name) => [name, this.#secrets.redact(process.env[name] as string)] as const);
+    return new Map([...granted, ...Object.entries(this.#secrets.placeholders())]);
   }
 
   #valueOf(name: string): unknown {

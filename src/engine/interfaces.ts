@@ -47,7 +47,7 @@ export interface LedgerReader {
 
 export interface ToolDescriber {
   /** The tools' signatures and the grants, as prompt text. */
-  describeTools(): Promise<string>;
+  describeTools(code?: string): Promise<string>;
 }
 
 /** Only the named methods of the workspace's store. */

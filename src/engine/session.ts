@@ -185,9 +185,9 @@ export class Session {
     return this.modules.isAvailable(specifier);
   }
 
-  async describeTools(): Promise<string> {
+  async describeTools(code?: string): Promise<string> {
     await this.effects.learnResultTypes();
-    return this.effects.describe().trim();
+    return this.effects.describe(code).trim();
   }
 
   calls(): Promise<LedgerCall[]> {

@@ -20,6 +20,11 @@ export function applyOverrides(tools: ImportedTools, overrides: ToolOverrides = 
       const hint = names.length > 0 ? `Did you mean "${closest(name, names)}"?` : "There are no tools.";
       throw new EsgError("bad-tool", `The overrides name ${JSON.stringify(name)}, which is not a tool. ${hint}`);
     }
+    if (typeof override !== "object" || override === null)
+      throw new EsgError(
+        "bad-tool",
+        `The override for ${JSON.stringify(name)} must be an object, such as { effect: "once" }.`,
+      );
     const given = Object.entries(override).filter(([, value]) => value !== undefined);
     const version = JSON.stringify([tool.version, override.version]);
     const changed = {

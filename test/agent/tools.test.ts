@@ -23,7 +23,7 @@ const other = 1
 test("the set has nine tools, each with an object's schema", async () => {
   const tools = createTools(await open());
   expect(tools.map(({ name }) => name).join(" ")).toBe(
-    "execute_code edit_step insert_step remove_step replay_step inspect status diagnose add_markdown",
+    "execute_code edit_step insert_step remove_step replay_step inspect status diagnose add_markdown search_tools",
   );
   expect(new Set(tools.map(({ parameters }) => parameters.type))).toEqual(new Set(["object"]));
   expect(tools[0].parameters.required).toEqual(["code"]);

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { SecretVault } from "../../src/effects/secrets/secrets.ts";
 import { open } from "../support/effects.ts";
 import { service } from "../support/tools-service.ts";
@@ -77,7 +77,7 @@ test("each part of a request gets the value in its own encoding, and none comes 
   });
   const session = await openWith(`\uFEFF${VALUE}\r\n`, own);
   const report = await session.workspace.exec(`
-    const key = "${KEY}";
+    const key = process.env.KEY;
     for (const body of [JSON.stringify({ key }), new URLSearchParams({ key })]) {
       const headers = { authorization: "Basic " + btoa("ada:" + key) };
       const response = await fetch("${own.url}/" + key + "?key=" + key, { method: "POST", headers, body });
@@ -122,4 +122,14 @@ test("tools' results and errors lose the value, and a header that cannot hold it
   expect(error.message).toMatch(/secret KEY has a line break/);
   expect([(await workspace.calls()).at(-1).state, own.seen]).toEqual(["failed", []]);
   expect(storedIn(session)).not.toContain("Kx9Lm2");
+});
+
+test("a granted variable that holds the value shows the placeholder", async () => {
+  vi.stubEnv("KEY", VALUE).stubEnv("SERVICE_URL", `https://ada:${encodeURIComponent(VALUE)}@a.example`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const secrets = { KEY: { value: VALUE, hosts: ["a.example"] } };
+  const { workspace } = await open({ secrets, allow: { env: ["KEY", "SERVICE_URL"] } });
+  const { stdout } = await workspace.exec("console.log(process.env.KEY, process.env.SERVICE_URL)");
+  expect(stdout).toBe(`${KEY} https://ada:${KEY}@a.example\n`);
+  expect(await workspace.describe()).toContain("process.env.KEY stands for a secret");
 });

@@ -22,6 +22,10 @@ export async function connect(args = [], { cwd = folderWith(), env = {}, mode = 
   transport.stderr.on("data", (chunk) => {
     stderr += chunk;
   });
+  return { ...(await connectBy(transport, { mode, elicit })), stderr: () => stderr };
+}
+
+export async function connectBy(transport, { mode = "legacy", elicit = undefined } = {}) {
   const client = new Client(
     { name: "test", version: "1" },
     { versionNegotiation: { mode }, capabilities: elicit && { elicitation: { form: {} } } },
@@ -42,7 +46,6 @@ export async function connect(args = [], { cwd = folderWith(), env = {}, mode = 
   return {
     client,
     call,
-    stderr: () => stderr,
     /** The text of a call that must succeed. */
     async ok(name, input = {}) {
       const reply = await call(name, input);

@@ -198,6 +198,17 @@ const diagnose = defineTool({
   run: ({ id }, { workspace, signal }) => diagnoseForModel(workspace, id || undefined, signal),
 });
 
+const searchTools = defineTool({
+  name: "search_tools",
+  description:
+    "Gives the full signatures of the tools that steps can call, by words of their names or descriptions. " +
+    "An empty query lists the tools and the grants.",
+  input: z.object({ query: z.string().describe('Such as "list issues", or the name of a tool') }),
+  readOnly: true,
+  resumable: true,
+  run: ({ query }, { workspace }) => workspace.searchTools(query),
+});
+
 const addMarkdown = defineTool({
   name: "add_markdown",
   description: "Adds prose to the program, for the people who will read it.",
@@ -221,6 +232,7 @@ export const workspaceTools: readonly AgentTool[] = Object.freeze([
   status,
   diagnose,
   addMarkdown,
+  searchTools,
 ]);
 
 /** A tool that is tied to one workspace. */

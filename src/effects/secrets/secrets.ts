@@ -23,6 +23,9 @@ export interface SecretValue {
   value: string;
 }
 
+/** The value of a secret whose variable is not set. What does not send it works, and a request that needs it is kept back. */
+export const UNSET_SECRET = "esg-secret-without-a-value";
+
 /** A shorter value would turn up in responses by chance. */
 const MIN_CHARS = 6;
 const MAX_CHARS = 8_192;

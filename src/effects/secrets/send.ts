@@ -1,6 +1,6 @@
 /** Sends one request: values go in on the way out, and come out of all that comes back. */
 import { errorDataOf, NOT_SENT, wasNeverSent } from "../errors.ts";
-import type { SecretValue, SecretVault } from "./secrets.ts";
+import { type SecretValue, type SecretVault, UNSET_SECRET } from "./secrets.ts";
 
 export interface OutgoingRequest extends RequestInit {
   headers: Headers;
@@ -41,8 +41,12 @@ export async function sendWithSecrets(
 }
 
 function fill(text: string, values: readonly SecretValue[], encode: (value: string) => string): string {
+  const unset = values.find(({ placeholder, value }) => value === UNSET_SECRET && text.includes(placeholder));
+  if (unset) throw notSent(`the secret ${unset.name} has no value. Set the variable ${unset.name}, and run this again`);
   return values.reduce((current, { placeholder, value }) => current.replaceAll(placeholder, () => encode(value)), text);
 }
+
+const notSent = (message: string): Error => Object.assign(new Error(message), { code: NOT_SENT });
 
 const asLatin1 = (value: string): string => Buffer.from(value).toString("latin1");
 
@@ -58,10 +62,8 @@ function fillHeaders(given: Headers, values: readonly SecretValue[]): Headers {
   const headers = new Headers();
   for (const [name, text] of given) {
     const unfit = values.find(({ placeholder, value }) => text.includes(placeholder) && /(?!\t)\p{Cc}/u.test(value));
-    if (unfit) {
-      const message = `the secret ${unfit.name} has a line break or control character, which a header cannot hold`;
-      throw Object.assign(new Error(message), { code: NOT_SENT });
-    }
+    if (unfit)
+      throw notSent(`the secret ${unfit.name} has a line break or control character, which a header cannot hold`);
     const filled = text.replace(/(?<=^basic +)[\w+/-]+=*$/i, (encoded) => {
       const decoded = Buffer.from(encoded, "base64").toString("latin1");
       const credentials = fill(decoded, values, asLatin1);

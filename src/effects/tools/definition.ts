@@ -101,7 +101,7 @@ function badTool(name: string, problem: string): EsgError {
 }
 
 /** A definition whose `run` is misspelt is told from a namespace by a field that cannot be a tool, such as its `effect`. */
-function isNamespace(member: unknown): member is Tools {
+export function isNamespace(member: unknown): member is Tools {
   if (!isPlainObject(member) || typeof member.run === "function") return false;
   if (Object.keys(member).length === 0) return Symbol.asyncDispose in member;
   return Object.entries(member).every(([key, value]) => {

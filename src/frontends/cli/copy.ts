@@ -10,6 +10,7 @@ import type { Store } from "../../store/store.ts";
 import type { CommonOptions } from "../common/options.ts";
 import { print, printJson } from "../common/output.ts";
 import { resolveOptions } from "../common/target.ts";
+import { unknownWorkspace } from "./unknown-workspace.ts";
 
 interface Flags extends CommonOptions {
   toStore?: string;
@@ -22,15 +23,15 @@ interface Place {
   name: string;
 }
 
-const MAX_NAMES_SHOWN = 10;
-
 export async function copy(flags: Flags): Promise<void> {
   const { toStore, toName, toFile } = flags;
   if ((toStore ?? toName ?? toFile) === undefined) {
     throw new EsgError("bad-option", "Say where the copy goes, with --to-store, --to-name or --to-file.");
   }
   const isNamed = flags.store !== undefined || flags.name !== undefined;
-  const from = placeOf(await resolveOptions(flags, { recall: isNamed ? "file" : "last", fallback: "folder" }));
+  const from = placeOf(
+    await resolveOptions(flags, { recall: isNamed ? "file" : "last", fallback: "folder", storeOnly: true }),
+  );
   await checkExists(from);
   const source = await openStore(from.store, { name: from.name });
   let created: string | undefined;
@@ -58,14 +59,7 @@ const placeOf = ({ store, name = "default" }: { store?: string; name?: string })
 /** Opening a workspace would make it. */
 async function checkExists({ store, name }: Place): Promise<void> {
   const names = await listWorkspaces(store);
-  if (names.includes(name)) return;
-  const shown = names.slice(0, MAX_NAMES_SHOWN).map((each) => JSON.stringify(each));
-  const more = names.length > shown.length ? ` and ${names.length - shown.length} more` : "";
-  const advice = names.length > 0 ? `Give --name: it has ${shown.join(", ")}${more}.` : "It has none. Check --store.";
-  throw new EsgError(
-    "unknown-workspace",
-    `There is no workspace ${JSON.stringify(name)} in ${redact(store)}. ${advice}`,
-  );
+  if (!names.includes(name)) throw unknownWorkspace(store, name, names);
 }
 
 async function copyTo(source: Store, from: Place, to: Place): ReturnType<typeof copyWorkspace> {

@@ -10,6 +10,7 @@ import { register as agent } from "./commands/agent.ts";
 import { register as calls } from "./commands/calls.ts";
 import { register as convert } from "./commands/convert.ts";
 import { register as copy } from "./commands/copy.ts";
+import { register as deletion } from "./commands/delete.ts";
 import { register as diagnose } from "./commands/diagnose.ts";
 import { register as explain } from "./commands/explain.ts";
 import { register as fix } from "./commands/fix.ts";
@@ -42,6 +43,7 @@ mcp(program);
 upkeep(program);
 track(program);
 copy(program);
+deletion(program);
 worker(program);
 submit(program);
 

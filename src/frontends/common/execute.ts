@@ -5,6 +5,7 @@ import { EsgError, messageOf } from "../../core/errors.ts";
 import { paintError } from "../../render/paint.ts";
 import { printable, printableLine } from "../../render/text.ts";
 import { redact } from "../../store/location.ts";
+import { closeResources } from "./exit.ts";
 import { flush, note, reserveStdout } from "./output.ts";
 
 const GUIDE = `
@@ -41,6 +42,7 @@ export async function execute(program: Command): Promise<never> {
     if (!(error instanceof CommanderError)) printError(error);
     process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
   }
+  await closeResources();
   await flush();
   // A tools module may have left a connection or a timer open.
   process.exit();

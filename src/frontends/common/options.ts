@@ -21,6 +21,11 @@ export interface CommonOptions {
   /** Each is "HOST=EFFECT". */
   netEffect?: string[];
   tools?: string;
+  mcpConfig?: string[];
+  /** Each is "NAME=FILE". */
+  openapi?: string[];
+  /** Each is "KEY=HOST". */
+  secret?: string[];
   /** Pass it to `run`, `replay` or `exec` yourself. */
   force?: boolean;
   split?: boolean;
@@ -63,6 +68,12 @@ export function parseNetEffect(text: string): [place: string, effect: Effect] {
   );
 }
 
+export function parseOpenApi(text: string): [name: string, path: string] {
+  const [, name, path] = /^\s*([\w$-]+)\s*=\s*(\S.*)$/s.exec(text) ?? [];
+  if (name && path) return [name, path];
+  throw new InvalidArgumentError("Write NAME=FILE, as in pets=pets.yaml. Steps then call tools.pets.");
+}
+
 const GRANTS = "What steps may reach (nothing by default; repeat a flag for more):";
 
 function commonOptions(): [Flag, Option][] {
@@ -100,6 +111,14 @@ function commonOptions(): [Flag, Option][] {
         .helpGroup(GRANTS),
     ],
     ["tools", text("--tools <module>", "a module of tools, which runs outside the sandbox").helpGroup(GRANTS)],
+    ["mcpConfig", grant("--mcp-config <file>", "an mcpServers file, whose servers are started and give tools")],
+    [
+      "openapi",
+      grant("--openapi <name=file>", "an OpenAPI document, whose operations become tools").argParser(
+        (given, earlier: string[] = []) => [...earlier, parseOpenApi(given).join("=")],
+      ),
+    ],
+    ["secret", grant("--secret <key=host>", "a variable whose value goes into requests to that host, unseen by steps")],
   ];
 }
 

@@ -7,7 +7,7 @@ import { isNotebookPath } from "../../program/notebook/format.ts";
 import { locateProgramFile } from "../../program/program-file.ts";
 import { parseLocation } from "../../store/location.ts";
 import type { FileWorkspace } from "../../workspace/history/renaming.ts";
-import { type CommonOptions, parseNetEffect } from "./options.ts";
+import { type CommonOptions, parseNetEffect, parseOpenApi } from "./options.ts";
 import { type RememberedOptions, recall, recallLastFile, workspaceKey } from "./remembered.ts";
 
 export interface CommandTarget {
@@ -32,6 +32,8 @@ export interface TargetOptions {
   fallback?: "memory" | "folder";
   /** Recalls the options of this path, which the file had before it was renamed. */
   formerPath?: string;
+  /** For a command that works on the store and opens no workspace: no tool is loaded, and no server started. */
+  storeOnly?: boolean;
 }
 
 export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {}): Promise<CommandTarget> {
@@ -43,7 +45,8 @@ export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {
     throw new EsgError("bad-usage", "A notebook's steps are its cells. Leave out --split.");
   }
   const root = path === undefined ? process.cwd() : dirname(path);
-  const tools = settings.tools ? await (await import("./tools-module.ts")).loadTools(settings.tools) : undefined;
+  const secrets = settings.secret && (await import("./secret-flags.ts")).readSecrets(settings.secret, flags.secret);
+  const tools = how.storeOnly ? undefined : await loadTools(settings);
   const chosen = settings.store ?? absoluteStore(process.env.ESG_STORE || undefined);
   const store = chosen ?? (path !== undefined || how.fallback === "folder" ? prepareStoreIn(root) : undefined);
   const name = settings.name ?? (path === undefined ? undefined : nameOf(path, store));
@@ -62,11 +65,19 @@ export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {
       env: settings.allowEnv,
     },
     netEffects: settings.netEffect && Object.fromEntries(settings.netEffect.map(parseNetEffect)),
+    secrets,
     limits: defined({ timeoutMs: settings.timeout, memoryMb: settings.memory }),
     requireConfinement: settings.requireConfinement,
   };
   const guessed = flags.file === undefined && !record?.workspaces.includes(workspaceKey(store, name));
   return { path, options, settings, guessed };
+}
+
+async function loadTools(settings: RememberedOptions): Promise<WorkspaceOptions["tools"]> {
+  const { tools, mcpConfig, openapi } = settings;
+  const module = tools ? await (await import("./tools-module.ts")).loadToolsModule(tools) : {};
+  if (!(mcpConfig || openapi || module.overrides || module.openapi)) return module.tools;
+  return (await import("./imported-tools.ts")).addImportedTools(settings, module);
 }
 
 /** Only the options for `Workspace.open`, for a command that opens workspaces by itself. */
@@ -98,6 +109,9 @@ function settingsOf(flags: CommonOptions): RememberedOptions {
     args,
     netEffect,
     tools: flags.tools && resolve(flags.tools),
+    mcpConfig: flags.mcpConfig?.map((path) => resolve(path)),
+    openapi: flags.openapi?.map(parseOpenApi).map(([name, path]) => `${name}=${resolve(path)}`),
+    secret: flags.secret,
     split,
   });
 }
@@ -105,7 +119,7 @@ function settingsOf(flags: CommonOptions): RememberedOptions {
 /** Grants add up. Anything else is replaced. */
 function merge(remembered: RememberedOptions, given: RememberedOptions): RememberedOptions {
   const merged = { ...remembered, ...given };
-  for (const grant of ["allowRead", "allowWrite", "allowNet", "allowEnv"] as const) {
+  for (const grant of ["allowRead", "allowWrite", "allowNet", "allowEnv", "secret"] as const) {
     if (merged[grant]) merged[grant] = [...new Set([...(remembered[grant] ?? []), ...(given[grant] ?? [])])];
   }
   // For one host, the effect that comes later wins.

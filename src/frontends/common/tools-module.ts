@@ -4,6 +4,16 @@ import { pathToFileURL } from "node:url";
 import { EsgError, messageOf } from "../../core/errors.ts";
 import { hashOf } from "../../core/hash.ts";
 import type { WorkspaceOptions } from "../../engine/types.ts";
+import type { ToolOverrides } from "../../tools/imported.ts";
+import type { OpenApiOptions } from "../../tools/openapi/tools.ts";
+
+export interface ToolsModule {
+  tools?: WorkspaceOptions["tools"];
+  /** For the tools of `--mcp-config` and `--openapi`, by namespace. */
+  overrides?: Record<string, ToolOverrides>;
+  /** The address and headers of each `--openapi` document, by its name. */
+  openapi?: Record<string, OpenApiOptions>;
+}
 
 interface LoadedModule {
   exported: Record<string, unknown>;
@@ -24,7 +34,7 @@ function runnerOf(tool: Record<string, unknown>): string | undefined {
 const loaded = new Map<string, LoadedModule>();
 
 /** The tools of a `--tools` module: its default export, else its export `tools`, else the exports that are tools. */
-export async function loadTools(path: string): Promise<WorkspaceOptions["tools"]> {
+export async function loadToolsModule(path: string): Promise<ToolsModule> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
     throw new EsgError("missing-file", `There is no tools module ${path}. Give --tools the path of a file.`);
   }
@@ -33,7 +43,14 @@ export async function loadTools(path: string): Promise<WorkspaceOptions["tools"]
   const named = Object.entries(exported).filter(([name, value]) => name !== "default" && isTool(value));
   const tools = [exported.default, exported.tools].find(isObject) ?? Object.fromEntries(named);
   const entries = Object.entries(tools).map(([name, tool]) => [name, withVersion(tool, version)]);
-  if (entries.length > 0) return Object.fromEntries(entries);
+  const [overrides, openapi] = ["overrides", "openapi"].map((name) => {
+    const value = exported[name];
+    if (value === undefined || isTool(value)) return undefined;
+    if (isObject(value) && Object.values(value).every(isObject)) return value;
+    throw new EsgError("bad-tools", `The export "${name}" of ${path} must hold an object for each namespace.`);
+  });
+  if (entries.length > 0 || overrides || openapi)
+    return { tools: Object.fromEntries(entries), overrides, openapi } as ToolsModule;
   throw new EsgError("bad-tools", `${path} exports no tools. Write: export default { name: (args) => result }`);
 }
 

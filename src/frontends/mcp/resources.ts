@@ -31,6 +31,8 @@ const RESOURCES = [
 const uriOf = (name: string, kind: string): string =>
   `esg://workspaces/${encodeURIComponent(name.toWellFormed())}/${kind}`;
 
+export const urisOf = (name: string): string[] => RESOURCES.map(({ kind }) => uriOf(name, kind));
+
 /** Returns the function that tells subscribers of a change to a workspace. */
 export function offerResources(
   server: McpServer,
@@ -66,7 +68,7 @@ export function offerResources(
     });
   }
   return (name) => {
-    for (const uri of RESOURCES.map(({ kind }) => uriOf(name, kind))) {
+    for (const uri of urisOf(name)) {
       // It fails only when the client has gone.
       if (era === "modern" || subscribed.has(uri)) server.server.sendResourceUpdated({ uri }).catch(() => {});
     }

@@ -1,14 +1,7 @@
 /** Runs the MCP server until its client leaves. */
 import type { Readable, Writable } from "node:stream";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
-import type { WorkspaceOptions } from "../../engine/types.ts";
-import { RULES } from "../../workspace/describe.ts";
-import { Reach } from "./reach.ts";
-import { createServer } from "./server.ts";
-import { Workspaces } from "./workspaces.ts";
-
-/** Room for the largest step, with its escapes. The transport closes the connection past it. */
-const MAX_MESSAGE_BYTES = 32 * 2 ** 20;
+import { createServer, MAX_MESSAGE_BYTES, type McpServerOptions, openSharedState } from "./server.ts";
 
 export interface ClientChannel {
   input: Readable;
@@ -18,20 +11,11 @@ export interface ClientChannel {
   log(text: string): void;
 }
 
-export interface McpServerOptions extends WorkspaceOptions {
-  /** Stored workspaces that the server may reach, beside its own. */
-  shared?: readonly string[];
-}
-
-export async function serve(
-  { shared = [], ...options }: McpServerOptions,
-  { input, output, signal, log }: ClientChannel,
-): Promise<void> {
-  const workspaces = new Workspaces(options, new Reach(options, shared, log), log);
+export async function serve(options: McpServerOptions, { input, output, signal, log }: ClientChannel): Promise<void> {
+  const shared = await openSharedState(options, log, { hasManyClients: false });
   const onerror = (error: Error): void => log(error.message.slice(0, 500));
-  const instructions = `${RULES}\n\n${await workspaces.describeWorld()}`;
   const transport = new StdioServerTransport(input, output, { maxBufferSize: MAX_MESSAGE_BYTES });
-  const handle = serveStdio(({ era }) => createServer(workspaces, instructions, era), { transport, onerror });
+  const handle = serveStdio(({ era }) => createServer(shared, era).server, { transport, onerror });
   await new Promise<void>((resolve) => {
     const { onclose } = transport;
     transport.onclose = () => {
@@ -43,6 +27,6 @@ export async function serve(
   });
   // Closing the connection cancels the calls in progress, for which the workspaces wait.
   await handle.close();
-  await workspaces.close();
+  await shared.workspaces.close();
   await new Promise((resolve) => output.end(resolve));
 }

@@ -9,7 +9,7 @@ import {
 import { type AgentTool, type CallOptions, callTool } from "../../agent/tools/tool.ts";
 import type { ApprovalRequest } from "../../core/ledger.ts";
 import { isWaiting } from "../../render/calls.ts";
-import { decide, Inquiries, offersForms } from "./elicitation.ts";
+import { decide, type Inquiries, offersForms } from "./elicitation.ts";
 import type { ProtocolGeneration } from "./resources.ts";
 import type { Workspaces } from "./workspaces.ts";
 
@@ -29,16 +29,18 @@ export class ToolCalls {
   readonly #workspaces: Workspaces;
   readonly #era: ProtocolGeneration;
   readonly #announceChange: (name: string) => void;
-  readonly #inquiries = new Inquiries();
+  readonly #inquiries: Inquiries;
 
   constructor(
     server: McpServer,
     workspaces: Workspaces,
+    inquiries: Inquiries,
     era: ProtocolGeneration,
     announceChange: (name: string) => void,
   ) {
     this.#server = server;
     this.#workspaces = workspaces;
+    this.#inquiries = inquiries;
     this.#era = era;
     this.#announceChange = announceChange;
   }

@@ -1,5 +1,5 @@
 /**
- * The workspaces of one MCP connection. All have the grants of the command line.
+ * The workspaces of one MCP server. All have the grants of the command line.
  *
  * Invariant: calls to one workspace are served in the order of their arrival, and none is closed under a call.
  * Guarded by test/frontends/mcp/workspaces.test.ts.
@@ -69,16 +69,20 @@ export class Workspaces {
     return [...new Set([...(await this.#reach.list()), ...this.#entries.keys()])].sort();
   }
 
-  /** Makes the workspace if it is new, and makes it the current one unless it cannot be opened. */
-  open<T>(name: string, task: (workspace: Workspace, name: string) => Promise<T>): Promise<T> {
+  /** Makes the workspace if it is new. One that cannot be opened does not become the current one. */
+  open<T>(
+    name: string,
+    { makesCurrent }: { makesCurrent: boolean },
+    task: (workspace: Workspace, name: string) => Promise<T>,
+  ): Promise<T> {
     return this.#afterLookup(task, async () => {
       if (!this.#entries.has(name) && this.#entries.size >= MAX_NAMES) {
-        const message = `One connection can use ${MAX_NAMES} workspaces. Reuse one, or restart the server.`;
+        const message = `One server can use ${MAX_NAMES} workspaces. Reuse one, or restart the server.`;
         throw new EsgError("too-many-workspaces", message);
       }
       if (!this.#entries.has(name)) await this.#reach.checkFree(name);
       if (!this.#entries.get(name)?.workspace) await this.#enqueue(name, async () => {});
-      this.#current = name;
+      if (makesCurrent) this.#current = name;
       return name;
     });
   }

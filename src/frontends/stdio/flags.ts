@@ -103,6 +103,9 @@ export async function readSettings(flags: StdioFlags, unknown: string[]): Promis
   if (unobeyed) throw cannotObey(unobeyed, UNOBEYED[unobeyed] as string);
   const restrictions = readRestrictions(flags);
   const tools = flags.tools?.findLast((value) => MODULE.test(value));
+  // The SDK passes the servers that it wants for the model as JSON text, under the same flag.
+  const mcpConfig = flags.mcpConfig?.filter((value) => !/^\s*\{/.test(value));
+  if (mcpConfig?.length !== flags.mcpConfig?.length) ignored.push("--mcp-config");
   const absent = restrictions.offered?.filter((name) => !workspaceTools.some((tool) => tool.name === name));
   if (absent?.length) ignored.push(`${absent.join(", ")} in --tools (esg has no such tool)`);
   if (ignored.length > 0) note(`esg-stdio: Ignored ${printableLine(ignored.join(", "))}.`);
@@ -121,7 +124,10 @@ export async function readSettings(flags: StdioFlags, unknown: string[]): Promis
   }
   const stored = flags.store ?? (process.env.ESG_STORE || process.env.DATABASE_URL || undefined);
   const store = flags.sessionPersistence ? stored : ":memory:";
-  const granted = await resolveOptions({ ...flags, store, tools }, { recall: "nothing", fallback: "folder" });
+  const granted = await resolveOptions(
+    { ...flags, store, tools, mcpConfig },
+    { recall: "nothing", fallback: "folder" },
+  );
   const workspace = restrictSteps(granted, restrictions);
   return {
     workspace,

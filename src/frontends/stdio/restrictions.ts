@@ -5,6 +5,7 @@
  */
 import { workspaceTools } from "../../agent/tools/workspace-tools.ts";
 import { EsgError } from "../../core/errors.ts";
+import { checkTools, isNamespace, type Tools } from "../../effects/tools/definition.ts";
 import type { WorkspaceOptions } from "../../engine/types.ts";
 
 const MODES = ["default", "acceptEdits", "auto", "dontAsk", "plan", "bypassPermissions"] as const;
@@ -64,7 +65,6 @@ export function isOffered(tool: string, { offered, disallowed }: Restrictions): 
 
 /** Takes the disallowed tools from the steps too. Throws for a rule that the grants or its own form would defeat. */
 export function restrictSteps(options: WorkspaceOptions, { disallowed }: Restrictions): WorkspaceOptions {
-  const stepTools = Object.entries(options.tools ?? {});
   for (const rule of disallowed) {
     const subject = rule.replace(/\(.*/s, "");
     const covered = GRANTED_BY.filter(({ tools }) => tools.some((tool) => isRuleFor(subject, tool)));
@@ -75,8 +75,22 @@ export function restrictSteps(options: WorkspaceOptions, { disallowed }: Restric
       throw cannotObey(`the rule against ${rule}`, `Disallow ${subject} whole, or judge its input in canUseTool.`);
     }
   }
-  const isLeft = (name: string): boolean =>
-    !disallowed.some((rule) => isRuleFor(rule, name) || isRuleFor(rule, `tools.${name}`));
-  const left = stepTools.filter(([name]) => isLeft(name));
-  return left.length === stepTools.length ? options : { ...options, tools: Object.fromEntries(left) };
+  if (!options.tools || disallowed.length === 0) return options;
+  // A namespace that holds itself is refused here, before it is walked.
+  checkTools(options.tools);
+  return { ...options, tools: withoutDisallowed(options.tools, disallowed, []) };
+}
+
+/** A tool in a namespace also goes by the name that Claude Code gives to the tool of an MCP server. */
+function withoutDisallowed(tools: Tools, disallowed: readonly string[], parents: readonly string[]): Tools {
+  const left = Object.entries(tools).flatMap(([key, member]): [string, Tools[string]][] => {
+    const path = [...parents, key];
+    const names = [path.join("."), `tools.${path.join(".")}`];
+    if (parents.length > 0 || isNamespace(member)) names.push(`mcp__${path.join("__")}`);
+    if (disallowed.some((rule) => names.some((name) => isRuleFor(rule, name)))) return [];
+    if (!isNamespace(member)) return [[key, member]];
+    const inner = withoutDisallowed(member, disallowed, path);
+    return Object.keys(inner).length > 0 ? [[key, inner]] : [];
+  });
+  return Object.fromEntries(left);
 }

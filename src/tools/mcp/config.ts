@@ -1,4 +1,5 @@
 /** Reads the `mcpServers` files of Claude, Cursor, VS Code and others. */
+import { resolve } from "node:path";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { z } from "zod";
 import { EsgError, messageOf } from "../../core/errors.ts";
@@ -9,6 +10,8 @@ import { type McpOptions, type McpTools, toolsFromMcp } from "./tools.ts";
 export interface McpConfigOptions extends Pick<McpOptions, "startTimeoutMs"> {
   /** The variables that the file may name. The default is `process.env`. */
   env?: Readonly<Record<string, string | undefined>>;
+  /** The folder in which servers start, and `${workspaceFolder}`. The default is the current one. */
+  cwd?: string;
 }
 
 const word = z.union([z.string(), z.number(), z.boolean()]).transform(String);
@@ -32,12 +35,12 @@ export async function toolsFromMcpConfig(
   content: string | Uint8Array,
   options: McpConfigOptions = {},
 ): Promise<Record<string, McpTools> & AsyncDisposable> {
-  checkOptionNames(options, ["env", "startTimeoutMs"]);
-  const { env = process.env, startTimeoutMs } = options;
+  checkOptionNames(options, ["env", "cwd", "startTimeoutMs"]);
+  const { env = process.env, cwd = ".", startTimeoutMs } = options;
   const servers = listServers(textOf(content)).map(([name, given]) => {
     const { data: entry, error } = ENTRY.safeParse(given);
     if (error) throw bad(`has a bad server "${name}": ${error.issues[0]?.path.join(".")} ${error.issues[0]?.message}`);
-    return { name, entry, address: addressOf(name, entry, env) };
+    return { name, entry, address: addressOf(name, entry, { workspaceFolder: resolve(cwd), ...env }, cwd) };
   });
   const started = await Promise.allSettled(
     servers.map(async ({ name, entry, address }) => {
@@ -78,6 +81,7 @@ function addressOf(
   name: string,
   entry: z.output<typeof ENTRY>,
   env: NonNullable<McpConfigOptions["env"]>,
+  folder: string,
 ): McpServerAddress {
   const expand = (text: string): string =>
     text.replace(/\$\{(?:env:)?([^}]+?)(?::-([^}]*))?\}/g, (_, variable: string, fallback?: string) => {
@@ -89,7 +93,12 @@ function addressOf(
     Object.fromEntries(Object.entries(values).map(([key, value]) => [key, expand(value)]));
   const { command, args, cwd, url = entry.serverUrl ?? entry.httpUrl } = entry;
   if (command)
-    return { command: expand(command), args: args.map(expand), env: expandAll(entry.env), cwd: cwd && expand(cwd) };
+    return {
+      command: expand(command),
+      args: args.map(expand),
+      env: expandAll(entry.env),
+      cwd: resolve(folder, expand(cwd ?? ".")),
+    };
   if (!url) throw bad(`gives the server "${name}" neither a command nor a url`);
   return {
     url: expand(url),

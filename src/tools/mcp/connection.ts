@@ -24,6 +24,21 @@ export interface McpConnection {
 
 const STDERR_CHARS = 1_000;
 
+/** The servers that this process has started, each with a way to its process id. */
+const running = new Map<object, () => number | null>();
+
+/** Not every server ends when its input does, and at exit there is no time to close one properly. */
+function endServers(): void {
+  for (const pidOf of running.values()) {
+    const pid = pidOf();
+    try {
+      if (pid) process.kill(pid);
+    } catch {
+      // It has just ended by itself.
+    }
+  }
+}
+
 /** The caller keeps the job of closing it. */
 export function borrowConnection(client: Client): McpConnection {
   const connected = async (): Promise<Client> => {
@@ -91,10 +106,13 @@ async function connect(
   const transport = transportOf(address);
   let printed = "";
   if (transport instanceof StdioClientTransport) {
+    if (!process.listeners("exit").includes(endServers)) process.on("exit", endServers);
+    running.set(transport, () => transport.pid);
     transport.stderr?.on("data", (chunk) => {
       printed = (printed + chunk).slice(-STDERR_CHARS);
     });
   }
+  transport.onclose = () => void running.delete(transport);
   // The client's own timeout starts only once the transport is open.
   const late = Promise.withResolvers<never>();
   const timer = setTimeout(() => late.reject(new Error(`it did not answer within ${timeoutMs} ms`)), timeoutMs);

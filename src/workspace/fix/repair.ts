@@ -87,7 +87,10 @@ export class Repair {
     const { program } = this.#base;
     const { stepId } = this.#diagnosis;
     const earlier = await readAttemptsAt(engine, this.#key, this.#failure);
-    const toolsText = await engine.describeTools();
+    const { error, suspects } = this.#diagnosis;
+    // The message may name the tool that was meant.
+    const code = [stepId, ...suspects.map((suspect) => suspect.stepId)].map((id) => this.#sources.get(id));
+    const toolsText = await engine.describeTools([...code, error.message].join(";\n"));
     return buildPrompt({
       diagnosis: this.#diagnosis,
       sources: this.#sources,

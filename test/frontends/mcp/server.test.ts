@@ -16,7 +16,7 @@ describe.each([
     const { client, call, ok, read } = await connect([], { mode });
     const { tools } = await client.listTools();
     expect(tools.map(({ name }) => name).join(" ")).toBe(
-      "execute_code edit_step insert_step remove_step replay_step inspect status diagnose add_markdown open_workspace list_workspaces",
+      "execute_code edit_step insert_step remove_step replay_step inspect status diagnose add_markdown search_tools open_workspace list_workspaces",
     );
     expect(tools[0].inputSchema.required).toEqual(["code"]);
     const readOnly = tools.filter(({ annotations }) => annotations.readOnlyHint).map(({ name }) => name);

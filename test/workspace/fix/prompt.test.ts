@@ -50,3 +50,16 @@ test("a step over the budget is sent as an excerpt, and may not be rewritten", a
   expect((await fix({ bounds: { promptTokens: 100 } })).stuck).toMatchObject([{ code: "prompt-size" }]);
   expect(server.requests).toHaveLength(1);
 });
+
+test("of too many tools, the prompt has the signatures of those that the failing code uses", async () => {
+  const tool = (n) => ({ effect: "read", input: z.object({ [`field${n}`]: z.string() }), run: () => n });
+  const shop = Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`job${n}`, tool(n)]));
+  const use = 'const { shop } = tools; await shop.job17({ field17: "a" }); await tools.shop["job250"]({})';
+  const { fix } = await setUp({ use }, [], { tools: { shop } });
+  const text = textOf(await fix({ showPrompt: true }));
+  expect(text.match(/job\d+\(args: .*?\)/g)).toEqual([
+    "job250(args: { field250: string })",
+    "job17(args: { field17: string })",
+  ]);
+  expect(text).not.toContain("search_tools");
+});

@@ -2,19 +2,7 @@ import type { Command } from "commander";
 import { addCommonOptions } from "../../common/options.ts";
 
 export function register(program: Command): void {
-  const omit = [
-    "timeout",
-    "memory",
-    "split",
-    "force",
-    "allowRead",
-    "allowWrite",
-    "allowNet",
-    "allowEnv",
-    "netEffect",
-    "tools",
-  ] as const;
-  addCommonOptions(program.command("copy"), { omit })
+  addCommonOptions(program.command("copy"), { only: ["file", "json", "store", "name"] })
     .description("copy a workspace, with its results, ledger and history, to another store or name")
     .option("--to-store <where>", "a SQLite file or postgres:// URL (default: the same store)")
     .option("--to-name <name>", "the copy's name (default: the same name)")

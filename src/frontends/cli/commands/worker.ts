@@ -27,10 +27,9 @@ export function register(program: Command): void {
     async (flags: Flags) => {
       const stop = interruptSignal();
       const { store, queue } = queueOf(flags);
-      const { root, tools, allow, netEffects, limits } = await (await import("../../common/target.ts")).resolveOptions(
-        { ...flags, store },
-        { recall: "nothing" },
-      );
+      const { root, tools, allow, netEffects, secrets, limits } = await (
+        await import("../../common/target.ts")
+      ).resolveOptions({ ...flags, store }, { recall: "nothing" });
       const { concurrency, lease: leaseMs, model } = flags;
       const onEvent = flags.json ? printJson : show;
       const { startWorker } = await import("../../../cluster/worker.ts");
@@ -41,6 +40,7 @@ export function register(program: Command): void {
         tools,
         allow,
         netEffects,
+        secrets,
         limits,
         requireConfinement: flags.requireConfinement,
         concurrency,
