@@ -38,5 +38,5 @@ test("a worker and a client work through PgBouncer in session mode", async () =>
   await startWorker();
   const job = await client.submit({ type: "run", name: "w", program: programOf({ pay: "await tools.charge(5)" }) });
   await Array.fromAsync(job.follow());
-  expect([(await job.status()).state, world.log()]).toEqual(["completed", ["charge(5)"]]);
+  expect([(await job.status()).state, world.log()]).toEqual(["done", ["charge(5)"]]);
 });

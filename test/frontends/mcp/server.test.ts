@@ -20,7 +20,7 @@ describe.each([
     );
     expect(tools[0].inputSchema.required).toEqual(["code"]);
     const readOnly = tools.filter(({ annotations }) => annotations.readOnlyHint).map(({ name }) => name);
-    expect(readOnly).toEqual(["inspect", "status", "diagnose", "list_workspaces"]);
+    expect(readOnly).toEqual(["inspect", "status", "diagnose", "search_tools", "list_workspaces"]);
     expect(client.getInstructions()).toContain("All steps share one namespace");
 
     expect(await ok("execute_code", { code: "6 * 7" })).toContain("value: 42");
