@@ -7,8 +7,7 @@ import { fileURLToPath } from "node:url";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { expect, onTestFinished, test } from "vitest";
 import { toolsFromMcp, toolsFromOpenApi } from "../../src/tools/index.ts";
-import { folder } from "../effects/driver.ts";
-import { open } from "../support/effects.ts";
+import { folder, open } from "../support/effects.ts";
 import { call, service } from "../support/tools-service.ts";
 
 const fileOf = (specifier) => fileURLToPath(new URL(`../../node_modules/${specifier}`, import.meta.url));

@@ -2,8 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { toolsFromMcp, toolsFromMcpConfig } from "../../src/tools/index.ts";
-import { folder } from "../effects/driver.ts";
-import { open } from "../support/effects.ts";
+import { folder, open } from "../support/effects.ts";
 import { call, service } from "../support/tools-service.ts";
 
 const command = process.execPath;
