@@ -27,7 +27,7 @@ export class OutputEcho {
     this.#isRepeating = false;
     let same = from;
     while (same < this.#shown.length && this.#shown[same] === this.#printed[same]) same++;
-    // Where this try prints something else, as with another time, the whole line is shown again.
+    // If this attempt prints something different, such as another time, the whole line is shown again.
     const start = same === this.#shown.length ? same : this.#printed.slice(0, same).lastIndexOf("\n") + 1;
     this.#show(this.#printed.slice(start));
   }

@@ -16,7 +16,7 @@ export interface ForkOptions {
   approve?: (call: { stepId: string; description: string }) => boolean | Promise<boolean>;
 }
 
-/** It holds the key of the next `exec`, which a fork starts with and then changes by itself. */
+/** This collection holds the key of the next `exec`. A fork starts with a copy, and changes only its own. */
 const SETTINGS = "workspace";
 /** The collections that a fork neither reads from its parent nor hands back. */
 const PRIVATE = [...HISTORY_COLLECTIONS, SETTINGS];

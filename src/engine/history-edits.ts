@@ -19,7 +19,10 @@ export function applyEdit(program: Program, edit: ProgramEdit): Program {
   return edit.type === "remove" ? program.remove(edit.id) : program.addMarkdown(edit.prose, edit);
 }
 
-/** The edit that `change` describes, if it is a single one. That of a split script would need a parser to apply. */
+/**
+ * Returns the edit that `change` describes, if it is a single one. Edits of a split script are not returned, because
+ * applying them when the store is opened would need a parser.
+ */
 export function findEdit(old: Program, program: Program, change: RevisionChange): ProgramEdit | undefined {
   if (old.split || program.split || change.type === "load" || change.type === "replace") return undefined;
   const growth = program.steps.length - old.steps.length;
@@ -69,7 +72,7 @@ export function findStepChanges(old: Program, program: Program): StepChange[] {
   return changes;
 }
 
-/** `program` as the successor of `current`, whose steps it remembers in case they come back. */
+/** Makes `program` remember the steps of `current` that it lacks, so that they get their keys back if they return. */
 export function asSuccessorOf(current: Program, program: Program): Program {
   const json = program.toJSON();
   const seen = new Set(json.keys);

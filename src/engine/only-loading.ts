@@ -1,10 +1,15 @@
 import type { LiveEffects } from "../effects/types.ts";
 import { isLoading } from "../esg/preludes.ts";
 
-/** A kind that does not exist is refused, and shows on the tape. */
+/**
+ * This stands in for a call that is not allowed. No call has this kind, so it is refused and the refusal is recorded.
+ */
 const WITHHELD = { kind: "withheld", payload: "" };
 
-/** For a module that is loaded ahead of its step. One that reaches outside must do so as part of the step, and only once. */
+/**
+ * Restricts the effects of a module that is loaded ahead of its step. A module that makes an outside call is loaded by
+ * the step itself instead, so that the call is made only once.
+ */
 export function onlyLoading(effects: LiveEffects): LiveEffects {
   return {
     readings: effects.readings,

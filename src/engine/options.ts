@@ -35,7 +35,10 @@ const RUN_OPTIONS: Record<keyof RunOptions, string> = {
 };
 const EXEC_OPTIONS: Record<keyof ExecOptions, string> = { ...RUN_OPTIONS, id: "string", keepFailed: "boolean" };
 
-/** A misspelt option would otherwise be ignored, and a limit or a store with it. */
+/**
+ * Rejects unknown options. A misspelt one would otherwise be ignored, and the limit or store that it sets would be
+ * lost.
+ */
 function checkKeys(given: object, known: object, what: string): void {
   const unknown = Object.keys(given).find((key) => !Object.hasOwn(known, key));
   if (unknown)
@@ -50,7 +53,7 @@ function checkTypes(options: object, types: Record<string, string>): void {
   }
 }
 
-/** Returns only the options that users may give, as the engine takes more under the same roof. */
+/** Returns only the options that users may give. The engine accepts internal ones in the same object. */
 function pickOptions<T extends object>(options: T, types: Record<keyof T, string>): T {
   checkTypes(options, types);
   return Object.fromEntries(Object.entries(options).filter(([key]) => Object.hasOwn(types, key))) as T;

@@ -112,7 +112,10 @@ function borrow(timeline: Timeline, entries: readonly TimelineEntry[]): () => vo
   };
 }
 
-/** Calls are matched by what they ask, not by position, as a probe asks more about modules and tools than its step did. */
+/**
+ * Answers a probe's calls from the step's recording. They are matched by content and not by position, because a probe
+ * makes extra calls about modules and tools.
+ */
 async function answerFrom(tape: Tape | undefined, { store, modules, options, effects }: Session): Promise<LiveEffects> {
   const recorded = Map.groupBy(tape?.calls ?? [], ({ kind, asked }) => `${kind} ${asked}`);
   const findRecorded = async ({ kind, payload }: Call): Promise<{ answer: string; latency: number } | undefined> => {

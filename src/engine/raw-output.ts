@@ -8,7 +8,7 @@ import { SITE_TOKEN } from "../executor/sites.ts";
 import type { Batch, Store } from "../store/store.ts";
 import { renderAt } from "./reports.ts";
 
-/** Nothing is stored in the usual case, where `stdout` says it all. */
+/** Stores the raw bytes only where they differ from the `stdout` text, which they usually do not. */
 export function keepRawOutput({ stdout, pieces = [] }: Executed, batch: Batch): StepRecord["raw"] {
   if (pieces === "too-long") return pieces;
   const bytes = Buffer.concat(pieces.map((piece) => piece.bytes));

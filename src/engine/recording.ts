@@ -26,7 +26,7 @@ export interface RecordInput {
   conditions: Conditions;
   /** Receives the blobs. */
   batch: Batch;
-  /** The result that this one follows. Its segments' ids are kept where their content is the same. */
+  /** The step's previous result. A new segment reuses one of its ids if the content is the same. */
   previous?: StepRecord;
   /** Whether a later step's result has this id. */
   isTaken?(segment: string): boolean;
@@ -87,7 +87,7 @@ function deltaOf(
   const { timeline, executed, batch } = recording;
   const deltas = [...ending.born, ...ending.changed];
   for (const id of executed.footprint) {
-    // Nothing can be seen of what was done to it, so any step that reached it is taken to have changed it.
+    // Changes to an opaque segment cannot be observed, so any step that could reach it is assumed to have changed it.
     const opaque = timeline.version(id)?.change.opaque;
     if (opaque) deltas.push({ name: id, opaque });
   }

@@ -9,7 +9,7 @@ import type { TimelineEntry } from "../esg/timeline.ts";
 import { stripTypes } from "../executor/compiler/strip-types.ts";
 import { SITE_TOKEN } from "../executor/sites.ts";
 
-/** That a step was executed in this call, and why. */
+/** What is known of a step that was executed during this run, including why it ran. */
 export interface StepActivity {
   reason: string;
   durationMs: number;
@@ -58,7 +58,10 @@ export function reportOf(
   return report;
 }
 
-/** One report for code that became any number of steps. It speaks for the first that is not ok, or else the last. */
+/**
+ * Combines the reports of code that was split into several steps. The status comes from the first that is not ok, or
+ * else from the last.
+ */
 export function joinReports(id: string, reports: StepReport[]): StepReport {
   const blank: StepReport = {
     id,
@@ -78,7 +81,7 @@ export function joinReports(id: string, reports: StepReport[]): StepReport {
   };
 }
 
-/** For code that is not in the program, and ran after all of `entries`. */
+/** Builds the result of code that is not a step, such as a peek, which ran after all of `entries`. */
 export function showOf(
   step: Step,
   visible: Visible,
@@ -93,7 +96,7 @@ export function showOf(
   };
 }
 
-/** Gives their step and line to the stack frames in text that the step at `depth` printed. */
+/** Adds step ids and line numbers to the stack frames in text that the step at `depth` printed. */
 export function renderAt(text: string, entries: readonly TimelineEntry[], depth: number): string {
   const { step, record } = entries[depth] as TimelineEntry;
   return render(text, (id, offset) => record && findSite(id, offset, step, record, entries, depth));

@@ -37,7 +37,10 @@ export function needsCollecting(results: Results, steps: readonly Step[]): boole
   return results.size - used > 2 * DEFAULT_RETENTION.bytes;
 }
 
-/** `keys` are those of every step that may come back. */
+/**
+ * Drops the results that are past the retention limit. `keys` lists every step that is in the program or may return to
+ * it.
+ */
 export async function collect(
   { store, results, effects }: Engine,
   steps: readonly Step[],

@@ -46,7 +46,10 @@ const KEPT_BY_PRUNE = 100;
 /** Large programs keep fewer revisions, but never fewer than `KEPT_ALWAYS`. */
 const KEPT_CHARS = 32_000_000;
 const KEPT_ALWAYS = 10;
-/** A span ends when its edits outweigh its program. Each weighs this much besides its text, as opening must apply it. */
+/**
+ * A new span starts when the edits outweigh the program. Each edit counts this much on top of its text, because opening
+ * the store has to apply it.
+ */
 const EDIT_WEIGHT = 1_000;
 const LEAST_SPAN_WEIGHT = 64_000;
 
@@ -58,7 +61,7 @@ export class Revisions {
   #program = Program.empty;
   #spans: readonly RevisionSpan[] = [];
   #current = 0;
-  /** Of the edits in the last span. */
+  /** The total weight of the edits in the last span. */
   #weight = 0;
 
   static async open(store: Store): Promise<Revisions> {

@@ -45,7 +45,7 @@ export class Session {
   readonly options: WorkspaceOptions;
   readonly modules: Modules;
   readonly revisions: Revisions;
-  /** Set while it shares its ledger and stored values with forks, when nothing may be collected. */
+  /** True while forks share this session's ledger and stored values. Nothing may be collected during that time. */
   shared = false;
   readonly #engine: Engine;
   readonly #newRunner: () => Runner;
@@ -107,7 +107,7 @@ export class Session {
       );
     const [collection, name] = NEXT_EXEC;
     let key = await this.nextExecKey();
-    // A step that came from a fork may hold it.
+    // A step that was adopted from a fork may already have this key.
     if (key === undefined || this.program.steps.some((step) => step.key === key)) {
       key = newKey();
       await this.store.commit(new Batch().put(collection, name, key));
@@ -149,7 +149,7 @@ export class Session {
     return peekAfter(this.#trialTo(options), this.#engine, options.program ?? this.program, code, options);
   }
 
-  /** Like the trace's, but with stale steps run first and every preview current. */
+  /** Lists the variables. Stale steps are run first as a trial, and outdated previews are made again. */
   async variables({ at, signal }: PeekOptions = {}): Promise<Variable[]> {
     await this.catchUp({ at, signal });
     const variables: Variable[] = [];

@@ -9,11 +9,11 @@ import type { PassOptions } from "../effects/types.ts";
 import type { Program } from "../program/program.ts";
 
 export interface Limits {
-  /** For one step. */
+  /** The time limit for one step. */
   timeoutMs: number;
-  /** For the sandbox's heap. */
+  /** The memory limit for the sandbox's heap. */
   memoryMb: number;
-  /** A step's output is cut to its head and tail past this. */
+  /** Output longer than this is cut to its start and end. */
   outputChars: number;
   /** Tool calls and requests in one step. */
   toolCalls: number;

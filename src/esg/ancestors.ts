@@ -16,8 +16,8 @@ export function inputsOf({ reads, footprint, tape }: StepRecord): StepInputs {
 }
 
 /**
- * The keys of the steps among `entries` from which anything may have flowed into these inputs. It errs towards too many:
- * every step that wrote a name that was read counts, and so does every use of files before another.
+ * Returns the keys of the steps among `entries` that may have influenced these inputs. It prefers too many to too few:
+ * every step that wrote a name that was read counts, and so does every earlier step that used files if this one did.
  */
 export function findAncestors(entries: readonly TimelineEntry[], inputs: StepInputs): Set<string> {
   const names = new Set<string>();

@@ -148,14 +148,14 @@ export class ExecutionStateGraph {
     return (this.#graph.successors(keyOf(node)) ?? []).map((key) => this.#nodes[Number(key)] as StepNode);
   }
 
-  /** Where no current output tells what the step writes, its source does. */
+  /** Whether the step writes the name. If it has no current output, its source is analysed instead. */
   #supplies(node: StepNode, name: string): boolean {
     if (node.output && Object.hasOwn(node.output, name)) return true;
     if (this.#children(node).some((child) => this.#edge(node, child)?.names.includes(name))) return true;
     return (!node.output || node.stale) && analyze(node.source).writes.has(name);
   }
 
-  /** The starts and all that they lead to. */
+  /** Returns the start nodes and every node that can be reached from them. */
   #reach(starts: readonly StepNode[], next: (node: StepNode) => StepNode[]): Set<StepNode> {
     const reached = new Set(starts);
     for (const node of reached) for (const other of next(node)) reached.add(other);

@@ -19,7 +19,7 @@ const LEADING = new RegExp(
 );
 const LAZY = new RegExp(String.raw`(?<![\w$.])(?:${Object.keys(LAZY_GLOBALS).join("|")})(?![\w$])`, "g");
 
-/** Each with the global through which it would be loaded, if any. */
+/** The modules to load, each with the name of the global that would load it, if there is one. */
 type Wanted = readonly (readonly [specifier: string, global?: string])[];
 const wanted = new WeakMap<Step, Wanted>();
 
@@ -32,7 +32,10 @@ function findWanted({ source }: Step): Wanted {
   return [...globals, ...imports];
 }
 
-/** Gives the next prelude once the last has been applied. It stops at one that failed, as those after it must come after it. */
+/**
+ * Yields the next prelude after the previous one has been applied. It stops at one that failed, to keep the order of
+ * loading.
+ */
 export function* preludesOf(step: Step, timeline: Timeline): Generator<Step> {
   for (const [specifier, global] of wantedBy(step)) {
     if (global && timeline.bound(global)) continue;
@@ -47,7 +50,7 @@ export function wantedBy(step: Step): Wanted {
   return wanted.get(step) as Wanted;
 }
 
-/** Whether loading the module did nothing that a step could tell from its not being loaded yet. */
+/** Whether loading the module had no effect that a step could observe. */
 export function isInvisible({ status, stdout, names, changes, tape }: StepRecord): boolean {
   return (
     status === "ok" &&

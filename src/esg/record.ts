@@ -14,13 +14,16 @@ export interface StepRecord {
   readonly status: StepStatus;
 
   readonly reads: readonly Read[];
-  /** What each read saw. */
+  /** For each entry of `reads`, the token that identifies what it saw. See `Timeline.token`. */
   readonly tokens: readonly string[];
   /** The segments that it could reach, and their versions. */
   readonly footprint: readonly (readonly [segment: string, hash: string])[];
   /** One hash for the tokens and what they lead to, by which the record is looked up. */
   readonly situation: string;
-  /** A step that was stopped may have read anything, so its record holds only after the very same results and limits. */
+  /**
+   * Set for a step that was stopped, whose reads are unknown. It hashes all earlier results and the limits, and the
+   * record is reused only if that hash is the same.
+   */
   readonly after?: string;
   /** The limit on output, if the output was long enough for that to matter. */
   readonly outputChars?: number;
@@ -48,9 +51,9 @@ export interface StepRecord {
   readonly moved?: boolean;
 
   readonly durationMs: number;
-  /** The part of that which went on its own code and calls, and not on restoring and storing values. */
+  /** The time spent on the step's own code and calls, without that for restoring and storing values. */
   readonly ownMs?: number;
-  /** Its `step` is a key here, as ids change. */
+  /** Why the step ran. Here `cause.step` is a step's key, because ids can change. */
   readonly cause: Cause;
 }
 

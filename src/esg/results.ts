@@ -1,4 +1,6 @@
-/** The stored records, and each step's head: the record that it last stood on. A record is parsed when it is first needed. */
+/**
+ * The stored records, and each step's head: the record that it used last. A record is parsed when it is first needed.
+ */
 import { hashOf } from "../core/hash.ts";
 import type { Step } from "../core/step.ts";
 import type { Batch, Store } from "../store/store.ts";
@@ -7,7 +9,7 @@ import type { Timeline } from "./timeline.ts";
 
 const RECORDS = "records";
 const HEADS = "heads";
-/** Of the records for one source in one situation, only the newest are tried. */
+/** Only this many of the newest records are tried among those with the same source and inputs. */
 const MAX_CANDIDATES = 64;
 
 /** What retention needs to know of a record without parsing it. */
@@ -54,7 +56,7 @@ export class Results {
     return this.#slots;
   }
 
-  /** By step key. */
+  /** The id of each step's latest record, by step key. */
   get heads(): ReadonlyMap<string, string> {
     return this.#heads;
   }

@@ -22,7 +22,10 @@ export interface Conditions {
 }
 
 export type StaleReason = Omit<Cause, "time">;
-/** `unchanged` is the step's last result, where only the outside stands against it. */
+/**
+ * Either the record to reuse, or why the step must run. `unchanged` is the step's last record if its code and inputs
+ * are the same, and only a call, file or reading rules it out.
+ */
 export type StalenessVerdict = { record: StepRecord } | { why: StaleReason; unchanged?: StepRecord };
 
 export interface StalenessContext {
@@ -35,7 +38,10 @@ export interface StalenessContext {
 export const historyHashOf = (timeline: Timeline, { timeoutMs, memoryMb }: Conditions): string =>
   hashOf(`${timeline.digest()} ${timeoutMs} ${memoryMb}`);
 
-/** The step's last result, if it can be seen at once to hold. This is the common case, and needs no waiting. */
+/**
+ * Returns the step's last record if its code, inputs and limits are unchanged. This is the common case, so it is
+ * synchronous. The caller still has to check the record's calls.
+ */
 export function findUnchanged(step: Step, { results, timeline, conditions }: StalenessContext): StepRecord | undefined {
   const head = results.head(step);
   return head?.id.startsWith(codeOf(step)) && fits(head, timeline, conditions) ? head : undefined;

@@ -27,7 +27,7 @@ export interface TimelineEntry {
   readonly status: StepStatus;
   /** Absent where the step is blocked without being run. */
   readonly record?: StepRecord;
-  /** The names that later steps cannot have. */
+  /** The names that later steps cannot use because this step did not succeed. */
   readonly blocks?: Iterable<string>;
   /** The failed step that is the root of the block. */
   readonly blockedBy?: string;
@@ -52,7 +52,7 @@ export class Timeline {
   readonly #stems = new Map<string, number>();
   readonly #blocked = new Map<string, TimelineEntry>();
   readonly #preludes = new Map<string, StepStatus>();
-  /** Triples of a map, a key and the value that it had. */
+  /** The undo log for `rewind`, as flat triples of a map, a key and the key's earlier value. */
   readonly #undo: unknown[] = [];
   readonly #marks: number[] = [];
   #exitedAt = Infinity;
@@ -61,7 +61,7 @@ export class Timeline {
     return this.#entries;
   }
 
-  /** The failed or blocked step behind each name that cannot be had. */
+  /** For each blocked name, the failed or blocked step that should have set it. */
   get blocked(): ReadonlyMap<string, TimelineEntry> {
     return this.#blocked;
   }
@@ -167,7 +167,10 @@ export class Timeline {
     return [...properties];
   }
 
-  /** All that a read of this kind can learn of the name itself. What its value holds is in the segments' versions. */
+  /**
+   * Returns a string that changes whenever a read of this kind would see another binding. Changes inside the value are
+   * tracked by segment versions instead.
+   */
   token([name, view]: Read): string {
     if (view === "keys")
       return hashOf(JSON.stringify(this.properties().map(([key, binding]) => [key, flagsOf(binding)])));
@@ -186,7 +189,7 @@ export class Timeline {
     return hashOf(JSON.stringify([tokens, this.closure([BUILTINS, ...roots]).map(({ change }) => change.hash)]));
   }
 
-  /** Changes with any result that has been applied. */
+  /** Returns a hash of all the results that have been applied. */
   digest(): string {
     return hashOf(this.#entries.map(({ record, status }) => `${status}${record?.id}`).join());
   }

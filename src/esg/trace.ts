@@ -142,7 +142,7 @@ export class Trace {
 
   #judgeSteps(reasons: ReadonlyMap<string, string>): void {
     const { graph } = this;
-    /** For each step that may run, the stale one above it. */
+    /** Maps each step that may have to run to the stale step that it depends on. */
     const causes = new Map<string, string>();
     for (const trace of this.#steps) {
       const { id } = trace;

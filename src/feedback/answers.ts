@@ -1,4 +1,4 @@
-/** A probe runs among the step's own built-ins, which the program may have replaced. What it answers is checked. */
+/** Validates what a probe returns. It runs with the step's built-ins, which the program may have replaced. */
 import * as z from "zod/mini";
 import type { Observation } from "./observer.ts";
 import type { ProbeRecording } from "./recorder.ts";

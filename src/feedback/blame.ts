@@ -32,7 +32,7 @@ function describeFlaw({ flaw, field, depth }: Found): string {
   return depth === 0 ? `is ${what}` : field ? `has ${what} in ${field}` : `holds ${what}`;
 }
 
-/** The step since which `holds` has been true of the input. */
+/** Finds the step after which `holds` became true of the input and stayed true. */
 async function findOnset(
   evidence: Evidence,
   input: BoundInput,
@@ -48,7 +48,7 @@ async function findOnset(
   return onset;
 }
 
-/** Looks for one of `flaws` in what fed the value. A flaw in a field that the code never names is beside the point. */
+/** Looks for one of `flaws` in the value's inputs. Flaws in fields that the code never names are ignored. */
 export async function blameFlaw(
   evidence: Evidence,
   source: ValueSource,
@@ -68,7 +68,7 @@ export async function blameFlaw(
   for (const input of dataOf(evidence, source)) {
     const found = (await evidence.observe(input.name, { before: source.stepId }))?.flaws.find(matters);
     if (!found || (found.flaw === "promise" && isAwaited(evidence, source.stepId, input.name))) continue;
-    // An empty collection that this step fills is how it should be.
+    // A collection is expected to be empty before the step that fills it.
     if (found.flaw === "empty" && analyze(evidence.step(source.stepId).source).writes.has(input.name)) continue;
     const isSame = ({ flaw, field }: Found): boolean => flaw === found.flaw && field === found.field;
     let link = await findOnset(evidence, input, (value) => value.flaws.some(isSame));
@@ -86,7 +86,7 @@ export async function blameFlaw(
   return [];
 }
 
-/** What made a step compute a bad value, other than its own code. */
+/** Looks among a step's inputs for the cause of the bad value that it computed. */
 async function blameSource(evidence: Evidence, source: ValueSource, field: string): Promise<SuspectCandidate[]> {
   const flawed = await blameFlaw(evidence, source, ["promise", "undefined", "NaN", "empty"], field);
   if (flawed.length > 0) return flawed;
@@ -148,7 +148,7 @@ export function findTellingMiss(
   );
 }
 
-/** What fed the object that lacked the property. */
+/** Finds the inputs from which the object that lacked the property was computed. */
 export function sourceOfOwner(evidence: Evidence, stepId: string, { code, path, owner }: MissingProperty): ValueSource {
   const holder = isMember(path) ? child(path, "object") : child(path.parentPath?.parentPath ?? path, "init");
   const source = sourceOf(evidence, stepId, [{ code, expressions: [holder.node ? holder : path] }]);
@@ -214,12 +214,13 @@ export async function blameMiss(
   const maker = (miss.hits > 0 ? lineage.find(({ role }) => role === "changed") : undefined) ?? author ?? lineage[0];
   if (!maker) return [reader];
   const other = suspectOf(maker, `, without ${key}`);
-  // Data that came from outside, or was typed in, is as it is, unless other steps agree with the reader.
+  // Data that was fetched or written as a literal is assumed to be right, unless other steps expect the same property
+  // as the reader.
   const isGiven = !author || (miss.hits === 0 && !isComputed(evidence, maker) && readersOf(key, code.id) === 0);
   return isGiven && maker.role !== "changed" ? [reader, other] : [other, reader];
 }
 
-/** The step that was given data with the key, and passed it on without. */
+/** Finds the step whose input had the key and whose output does not. */
 async function findLoss(
   evidence: Evidence,
   lineage: readonly LineageLink[],
@@ -266,7 +267,7 @@ export async function blameType(
     const link = linksOf(evidence, input).find(({ role }) => role === "made");
     if (!link || !value?.shape.includes(type === "Object" ? "{" : type)) continue;
     if (isRebinding(evidence, link)) return [suspectOf(link, ` anew, with the type ${value.type}`)];
-    // A type is no accident if it was asked for by name, or if other steps use it without trouble.
+    // The type was probably intended if it comes from `new` or a literal, or if other steps use it without failing.
     const { inputs, through } = sourceOfLink(evidence, link);
     const isChosen = through[0]?.isNewExpression() || (inputs.length === 0 && type !== "string");
     const isAccepted = evidence.view.steps.some(

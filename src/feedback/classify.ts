@@ -1,4 +1,4 @@
-/** What an error says by itself. */
+/** Classifies an error from its name, message and stack alone. */
 import { isHold } from "../core/ledger.ts";
 import type { StepError } from "../core/report.ts";
 import type { FailureKind, SourcePosition } from "./types.ts";

@@ -77,7 +77,7 @@ export class StepCode {
     return positionAt(this.id, this.source, line, column + 1);
   }
 
-  /** The innermost node at a place. */
+  /** The innermost node at a line and column. */
   at({ line, column }: SourcePosition): NodePath | undefined {
     const lineEnd = [...this.source.matchAll(LINE_BREAK)][line - 2];
     const offset = (lineEnd ? lineEnd.index + lineEnd[0].length : 0) + column - 1;

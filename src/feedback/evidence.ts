@@ -29,7 +29,7 @@ export interface ProbeRun {
   misses: MissingProperty[];
 }
 
-/** An origin whose name is bound. */
+/** An input that some step has set. */
 export type BoundInput = Origin & { madeBy: string };
 
 export class Evidence {
@@ -58,7 +58,7 @@ export class Evidence {
     return code;
   }
 
-  /** Only these are parsed, which matters in a long program. */
+  /** Returns the steps whose source contains the text. Only those are parsed, which saves time in a long program. */
   codesMentioning(text: string): StepCode[] {
     return this.view.steps.filter(({ source }) => source.includes(text)).map(({ id }) => this.code(id));
   }

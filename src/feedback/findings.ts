@@ -27,16 +27,16 @@ export interface StepFailure {
 export type SuspectCandidate = Suspect & { lacksAwait?: true };
 
 export interface Findings {
-  /** Where the values say more than the error did. */
+  /** Replaces the kind of failure, if the observed values give a more exact one than the error did. */
   kind?: FailureKind;
   /** Replaces the error's own message in the headline. */
   summary?: string;
   values?: InvolvedValue[];
   assertion?: Diagnosis["assertion"];
   missing?: Missing;
-  /** These go ahead of the step that threw. */
+  /** Suspects that rank above the step that threw. */
   leads?: Suspect[];
-  /** These go after it. */
+  /** Suspects that rank below the step that threw. */
   others?: Suspect[];
 }
 

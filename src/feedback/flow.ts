@@ -32,7 +32,7 @@ export function flowInto(code: StepCode, starts: readonly NodePath[]): Flow {
 export function writersOf(code: StepCode, name: string): NodePath[] {
   const declaration = code.declarationOf(name);
   const found = [...(declaration ? sourcesOf(code, declaration) : []), ...changesOf(code, name)];
-  // A change through an alias names nothing.
+  // A change through an alias does not mention the name, so then any statement may be the writer.
   return found.length > 0 ? found : code.statements;
 }
 

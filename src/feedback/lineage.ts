@@ -8,7 +8,7 @@ import type { Suspect } from "./types.ts";
 
 const MAX_LINKS = 40;
 
-/** A value, as the code that computed it while a step ran. */
+/** The code that computed a value, and the inputs that it used. */
 export interface ValueSource {
   stepId: string;
   /** The names that feed it, functions included, nearest first. */
@@ -82,7 +82,7 @@ export function after(evidence: Evidence, { name, stepId }: LineageLink): Promis
   return evidence.observe(name, { at: stepId });
 }
 
-/** As opposed to typed in, or fetched with nothing from earlier steps. */
+/** Whether the step derived the value from earlier steps, instead of writing it as a literal or fetching it. */
 export function isComputed(evidence: Evidence, link: LineageLink): boolean {
   return link.role !== "made" || sourceOfLink(evidence, link).inputs.length > 0;
 }

@@ -140,7 +140,10 @@ export function isMeantToChange({ name, target, declaration }: ConstAssignment):
   return isStatement && Boolean(init?.node) && !init?.isFunction() && !/^[A-Z][A-Z\d_]+$/.test(name);
 }
 
-/** The step is not run again, which would cost as much as the failure did. */
+/**
+ * Explains a step that ran out of time or memory from its text alone, because running it again would hit the same
+ * limit.
+ */
 export function explainRunaway(evidence: Evidence, { stepId }: StepFailure): Findings {
   const own = evidence.code(stepId);
   const inputs = new Map(evidence.inputsOf(stepId).map((input) => [input.name, input]));

@@ -32,7 +32,8 @@ const LOOKUP = /^(?:find|findLast|get|at|pop|shift)$/;
 type Ranked = Suspect & { rank: number };
 
 function rank(evidence: Evidence, source: ValueSource, { sites, sides, observations }: Reproduction): Ranked[] {
-  // A function that refuses a value, such as a validator or a home-made `assertEqual`, is only the messenger.
+  // A function that rejects a value, such as a validator or a home-made `assertEqual`, reports the fault and is seldom
+  // its cause.
   const [site] = sites;
   const thrown = site?.expressions.find(
     (path) => path.parent.type === "ThrowStatement" || /^(?:console\.)?assert\b/.test(site.code.text(path)),
@@ -71,7 +72,7 @@ function withOwn(ranked: readonly Ranked[], own: Suspect, from: number): Suspect
   return [...ranked.filter((each) => each.rank < from), own, ...ranked.filter((each) => each.rank >= from)].map(plain);
 }
 
-/** The value is not the expected one. */
+/** Ranks the suspects when a value differs from the expected one. */
 export function blameResult(evidence: Evidence, reproduction: Reproduction): Suspect[] {
   const { source } = reproduction;
   const { stepId } = source;
@@ -89,7 +90,7 @@ export function blameResult(evidence: Evidence, reproduction: Reproduction): Sus
   return withOwn(rank(evidence, source, reproduction), own, product ? RANK.computed : RANK.checker);
 }
 
-/** Something was looked for and not found. */
+/** Ranks the suspects when a lookup, such as `find` or `get`, found nothing. */
 export function blameLookup(evidence: Evidence, reproduction: Reproduction, culprit: ObservedExpression): Suspect[] {
   const { source } = reproduction;
   const { code } = culprit;
@@ -120,7 +121,9 @@ export function blameLookup(evidence: Evidence, reproduction: Reproduction, culp
   return withOwn(ranked, own, wasThere || isFromData ? RANK.checked : RANK.helper);
 }
 
-/** A tool or a parser refused what it was given. That is the doing of the step that computed it, if one did. */
+/**
+ * Ranks the suspects when a tool or a parser rejected its arguments. The step that computed them, if any, comes first.
+ */
 export function blameArguments(
   evidence: Evidence,
   { stepId, kind, error }: StepFailure,
@@ -155,7 +158,7 @@ export function blameArguments(
   );
 }
 
-/** A step that computes something else, and changes this value on the way. */
+/** Whether the step mainly computes something else, and changes this value as a side effect. */
 function isSideEffect(evidence: Evidence, { stepId, name }: LineageLink): boolean {
   const code = evidence.code(stepId);
   const isMeant = code.references(name).some((use) => {

@@ -13,7 +13,7 @@ const MAX_SITES = 4;
 
 export type ObservedExpression = ExpressionSite & { value: ObservedValue };
 
-/** The failure, seen again. */
+/** What was observed when the failed step was run again with probes. */
 export interface Reproduction {
   sites: StatementSite[];
   observations: ObservedExpression[];

@@ -23,7 +23,7 @@ export function isSlip(typed: string, meant: string): boolean {
   return ours.length === theirs.length && differing.length === 1 && differing.every(([a, b]) => isWordSlip(a, b));
 }
 
-/** Near enough to suggest to a person, who can judge. */
+/** Whether the spellings are close enough to suggest one to a person. This is looser than the test for a patch. */
 export function isNear(typed: string, meant: string): boolean {
   const [a, b] = [plain(typed), plain(meant)];
   return isSlip(typed, meant) || (a.length >= 3 && (a.slice(0, -1) === b || b.slice(0, -1) === a));

@@ -58,7 +58,7 @@ export async function explainValues(evidence: Evidence, failure: StepFailure): P
   return { ...findings, kind: leads[0]?.lacksAwait ? "missing-await" : kind, summary, leads };
 }
 
-/** What was seen to be wrong comes first. Only then do the odds decide. */
+/** Suspects with an observed flaw come first. The ranking by likelihood is used only after them. */
 async function findLeads(
   evidence: Evidence,
   failure: StepFailure,

@@ -25,10 +25,13 @@ export interface PatchAttempt {
   usage: Usage;
 }
 
-/** "edited" is neither as the patch left it nor as it found it. */
+/**
+ * What became of a kept patch. "edited" means that the code has since been changed to something else than the patched
+ * or the original version.
+ */
 export type PatchFate = "in-force" | "undone" | "edited";
 
-/** An attempt as it stands to the present program. Its steps have their present ids. */
+/** An attempt, seen from the current program. Its steps have their current ids. */
 export interface TriedPatch extends PatchAttempt {
   /** What has become of a kept patch. */
   fate?: PatchFate;

@@ -1,4 +1,4 @@
-/** A candidate mend of a program. Its edits are applied in order. */
+/** A proposed change to a program. Its edits are applied in order. */
 export interface Patch {
   /** What it does, in one line. */
   description: string;

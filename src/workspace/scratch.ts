@@ -21,7 +21,9 @@ class ScratchStore extends OverlayStore {
   }
 }
 
-/** For looking only. Running it would make calls that the store never hears of. */
+/**
+ * Opens a workspace for inspection only. It must not be run, because its calls would not be recorded in the real store.
+ */
 export async function openScratchWorkspace(options: WorkspaceOptions): Promise<Workspace> {
   checkOptions(options);
   const store = new ScratchStore(await openStore(options.store, { name: options.name, waitMs: options.waitMs }));

@@ -33,7 +33,7 @@ const NAME = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
 /** A program and its results. Calls that are made at the same time are served in order. */
 export class Workspace implements AsyncDisposable {
   readonly #session: Session;
-  /** A workspace and its forks share one, as they share a ledger. */
+  /** A workspace and its forks share one queue, because they share a ledger. */
   readonly #queue: { last: Promise<unknown> };
   readonly #parent: Workspace | undefined;
   readonly #forks = new Set<Workspace>();

@@ -41,7 +41,10 @@ async function explainBlock(
   return [...lines, `Mend that cell or run it again.${without}`];
 }
 
-/** A new cell that is in no save or batch is taken to be last. That is said where another place would give other values. */
+/**
+ * A new cell whose position is unknown is assumed to be last. This warns the user if another position would give other
+ * values.
+ */
 export async function noteGuessedPosition(own: string, execution: CellExecution): Promise<void> {
   const { workspace, notes } = execution;
   const trace = await workspace.internal.trace();

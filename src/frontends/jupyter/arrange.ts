@@ -42,8 +42,8 @@ export function arrange(before: Cells, evidence: CellEvidence): Arrangement {
 }
 
 /**
- * A cell that the file shows with other code than it last ran with stops counting until it is run: its old code is no
- * longer the notebook's, and its new code may be half written. One that has been emptied cannot be run, and goes.
+ * Disables each cell whose saved code differs from the code that it last ran, until the user runs it: the old code is
+ * no longer in the notebook, and the new code may be half written. An emptied cell cannot be run, so it is removed.
  */
 function haltEdited(before: Cells, saved: SavedNotebook, { client, batch, isFromNotebook }: CellRequest): Cells {
   if (!isFromNotebook) return before;
@@ -62,7 +62,10 @@ function haltEdited(before: Cells, saved: SavedNotebook, { client, batch, isFrom
   return cells;
 }
 
-/** VS Code's addresses last only while it has the notebook open, so between times a cell goes by its id in the file. */
+/**
+ * VS Code's cell addresses last only while the notebook is open, so a cell is matched to a new address by its id in the
+ * file.
+ */
 function matchAddresses(cells: Cells, { request, saved }: CellEvidence): Cells {
   if (!request.isFromNotebook) return cells;
   const byId = cells.changing(({ cellId, savedId, client }) =>
@@ -139,7 +142,7 @@ function findPositions(cells: Cells, saved: SavedNotebook): Map<string, number> 
   return positions;
 }
 
-/** After a save or a reload, saved cells take the file's order, in the places that they hold between them. */
+/** After a save or a reload, puts the saved cells in the file's order. Unsaved cells keep their positions. */
 function followFile(before: Cells, saved: SavedNotebook, request: CellEvidence["request"], isAdded: boolean): Cells {
   const positions = findPositions(before, saved);
   const isFirstSight = !before.followed?.startsWith(`${saved.stamp} `);

@@ -25,7 +25,7 @@ export function describeCalls({ id, calls = [] }: Pick<StepReport, "id" | "calls
   return formatStepCalls({ id, calls: calls.filter(({ how }) => how !== "held") }, { wording: WORDING });
 }
 
-/** For the cell that was run. A stored result made no call now, but rests on recorded ones. */
+/** Notes the calls of the cell that was run. For a reused result, these are the recorded calls that it depends on. */
 export async function noteOwnCalls(result: StepReport, { workspace, notes, isStored }: CellExecution): Promise<void> {
   const { id, ran, status } = result;
   let { calls = [] } = result;
@@ -41,7 +41,7 @@ export async function noteOwnCalls(result: StepReport, { workspace, notes, isSto
   if (hasActed && !isStored) notes.push(NOT_STORED);
 }
 
-/** For a cell other than the one that was run. */
+/** Describes what a held cell is waiting for, when it is not the cell that was run. */
 export function describeWait({ calls = [] }: StepReport): string {
   const call = calls.find(({ how }) => how === "held");
   return `is waiting to make ${call ? printableLine(call.description, CALL_WIDTH) : "a call"}. Run that cell`;

@@ -1,4 +1,4 @@
-/** Which cell is which step. It is immutable, so that an edit that is refused changes nothing. */
+/** Maps notebook cells to steps. The map is immutable, so an edit that is refused changes nothing. */
 import { EsgError } from "../../core/errors.ts";
 import { readCell } from "../../program/notebook/cell.ts";
 import { cellIdsOf } from "../../program/notebook/ipynb.ts";
@@ -13,7 +13,7 @@ import { isRandomId } from "./saved.ts";
 export interface KnownCell {
   readonly cellId: string;
   readonly stepId: string;
-  /** As it was last run. */
+  /** The cell's text when it was last run. */
   readonly text: string;
   /** The front end that last ran it, and the saved file's stamp and text for it at that time. */
   readonly client?: string;
@@ -21,7 +21,7 @@ export interface KnownCell {
   readonly savedText?: string;
   /** The id under which it has been seen in the saved notebook. */
   readonly savedId?: string;
-  /** Whether the saved notebook or a batch gave its place. */
+  /** Whether its position is known from the saved notebook or from a batch, and not guessed. */
   readonly isPlaced?: boolean;
   /** It has not yet run to its end. */
   readonly isNew?: boolean;
@@ -41,7 +41,10 @@ const isReadable = (id: string): boolean => /^[a-z][\w-]{0,29}$/i.test(id) && !i
 export class Cells {
   readonly program: Program;
   readonly known: ReadonlyMap<string, KnownCell>;
-  /** Names the save, and the page, whose order was last taken over. A batch since then is the better witness. */
+  /**
+   * Identifies the save and the browser page whose cell order was last applied. That order is applied only once,
+   * because a later batch is more up to date.
+   */
   readonly followed: string | undefined;
 
   /** A command such as `esg run` may have loaded the file into the workspace since the kernel last had it. */
@@ -136,7 +139,7 @@ export class Cells {
     return new Cells(this.program, new Map(cells.map((cell) => [cell.cellId, cell])), followed);
   }
 
-  /** Without a reason, the step has its own code again. */
+  /** Makes the step fail at once with `reason`. Without a reason, it restores the step's own code. */
   halting(stepId: string, reason: HaltReason | undefined): Cells {
     const source = (reason ? haltFor(reason) : "") + this.program.step(stepId).source.replace(HALT, "");
     return new Cells(this.program.set(stepId, source), this.known, this.followed);

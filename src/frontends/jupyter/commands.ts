@@ -32,7 +32,7 @@ interface CellCommand {
   isHarmless?: boolean;
   /** Whether it can lead to a call being made a second time. */
   canRepeat?(args: string[], execution: CellExecution): boolean | Promise<boolean>;
-  /** A text is the whole answer, and nothing is run. */
+  /** Returns a plan for the run that follows, or else the text to show, in which case nothing is run. */
   run(args: string[], execution: CellExecution): CommandPlan | Promise<string>;
 }
 

@@ -14,7 +14,7 @@ export interface CellExecution {
   /** Whether the workspace outlives the kernel. */
   readonly isStored: boolean;
   readonly saved: SavedNotebook | undefined;
-  /** Those of the workspace's program. */
+  /** The cells that make up the workspace's current program. */
   cells: Cells;
   /** What esg has to say under the cell. They are sent as one output. */
   readonly notes: string[];

@@ -89,7 +89,7 @@ export class JupyterKernel {
     this.#stopped.resolve();
   }
 
-  /** If it fails, the next cell tries again and shows why. */
+  /** Moves the workspace if the notebook was renamed. If that fails, the next cell tries again and shows the error. */
   #followRename(): void {
     if (!this.#running) this.#queue = this.#queue.then(() => this.#storage.follow()).catch(() => {});
   }
@@ -182,7 +182,10 @@ export class JupyterKernel {
     return { execution_count: count, payload: [], user_expressions: Object.fromEntries(expressions) };
   }
 
-  /** A deletion is waited out like a batch, as the cell may have been pasted back and be on its way. */
+  /**
+   * Waits for the rest of a batch. It also waits after a deletion, because the cell may have been pasted back and its
+   * request may still arrive.
+   */
   async #awaitBatch(cell: CellRequest): Promise<void> {
     const { batch, cellId } = cell;
     if (cellId === undefined || batch[0] !== cell) return;

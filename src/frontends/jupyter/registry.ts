@@ -75,7 +75,10 @@ async function findFormer(notebook: NotebookIdentity): Promise<Registration | un
   return undefined;
 }
 
-/** If so, a notebook with the same cells is a copy. */
+/**
+ * Whether the registered notebook still exists. If it does, another notebook with the same cells is a copy and not a
+ * rename.
+ */
 function isStillThere(entry: Registration): boolean {
   const saved = readSaved(entry.path);
   return saved ? isSameNotebook(saved, entry) : existsSync(entry.path);

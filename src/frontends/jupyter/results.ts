@@ -19,7 +19,7 @@ export class CellResults {
   readonly #outcomes = new Map<string, string>();
   readonly #displays = new Map<string, { id: string; client: string }>();
 
-  /** The results that were stored before the kernel started are no news. */
+  /** Notes the results that were stored before the kernel started, so that they are not announced as changes. */
   async noteStored(workspace: Workspace): Promise<void> {
     const trace = await workspace.internal.trace();
     for (const [at, { key }] of workspace.internal.program.steps.entries()) {
@@ -81,7 +81,10 @@ export class CellResults {
     if (changed.length > MAX_NAMED) notes.push(`… and ${changed.length - MAX_NAMED} more. %steps lists them.`);
   }
 
-  /** An undone edit runs nothing, yet brings back older results. */
+  /**
+   * Finds the steps whose results changed. This includes steps that did not run, because undoing an edit brings back
+   * older results.
+   */
   async #findChanged(steps: StepReport[], execution: CellExecution): Promise<StepReport[]> {
     const trace = await execution.workspace.internal.trace();
     return steps.filter((step, at) => {
@@ -94,12 +97,12 @@ export class CellResults {
   }
 }
 
-/** The time tells two results apart where their text would not. */
+/** Identifies a result. It includes the time of the run, because two results can have the same text. */
 function fingerprintOf(step: StepReport, trace: Trace, at: number): string {
   return JSON.stringify([outcomeOf(step), step.stdout, step.value, trace.steps[at]?.cause?.time]);
 }
 
-/** A step that was dropped has none. */
+/** Returns the step's key. A step that failed and was dropped from the program has no key. */
 function keyOf(stepId: string, { workspace }: CellExecution): string {
   const { program } = workspace.internal;
   return program.steps[program.indexOf(stepId)]?.key ?? "";

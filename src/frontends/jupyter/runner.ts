@@ -117,7 +117,7 @@ export class CellRunner {
     const report = await bringUpToDate(options, execution);
     const position = report.steps.findIndex(({ id }) => id === target);
     const result = report.steps[position];
-    // A command's cell shows its step's value as news of another cell, but a hold needs the whole explanation.
+    // A command reports its step's value like that of any other cell, but a held step gets the full explanation.
     const shown = result && (own !== undefined || isHeld(result)) ? result : undefined;
     const failure = shown && (await this.#show(shown, report.steps.slice(0, position), execution));
     const cell = execution.cells.known.get(request.cellId ?? "");

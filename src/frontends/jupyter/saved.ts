@@ -64,7 +64,7 @@ function sharesCells(a: NotebookIdentity, b: NotebookIdentity): boolean {
 export const isSameNotebook = (a: NotebookIdentity, b: NotebookIdentity): boolean =>
   isSameFile(a, b) || sharesCells(a, b);
 
-/** Where the very file is now, if that is near its old place. */
+/** Finds the same file, by its inode, if it has been moved to a folder near its old one. */
 export function findMoved(notebook: NotebookIdentity): SavedNotebook | undefined {
   if (notebook.fileId === undefined) return undefined;
   for (const path of listNotebooks(dirname(notebook.path))) {

@@ -19,7 +19,7 @@ export interface OpenNotebook {
   workspace: Workspace;
   /** Absent if the file cannot be found or read. */
   saved?: SavedNotebook;
-  /** The file has been seen, and is now nowhere near. */
+  /** True if the file was found earlier, and can no longer be found at or near its path. */
   isLost: boolean;
   isStored: boolean;
 }
@@ -48,7 +48,10 @@ export class NotebookStorage {
     this.#notebook = this.#saved ?? { path, cellIds: [] };
   }
 
-  /** For looking at values. Until a cell has run it is an empty one in memory, which locks nothing. */
+  /**
+   * Returns the workspace for completion and inspection. Until a cell has run, this is an empty one in memory, which
+   * locks nothing.
+   */
   async current(): Promise<Workspace> {
     this.#open ??= { workspace: await Workspace.open(await this.#resolveOptions()) };
     return this.#open.workspace;

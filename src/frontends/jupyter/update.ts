@@ -81,7 +81,10 @@ function mayReplaceAnother(own: string, { cells, request }: CellExecution): bool
   return cells.inOrder.some(({ cellId }) => !sent.has(cellId));
 }
 
-/** A cell that was inserted is first taken to be last. If a cell above it then needs one of its names, it must be higher. */
+/**
+ * A newly inserted cell is first assumed to be last. If a cell above it then needs one of its names, this moves it
+ * above that cell.
+ */
 async function liftDefiner(
   { id, error }: StepReport,
   { steps }: RunReport,

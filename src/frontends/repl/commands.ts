@@ -1,4 +1,4 @@
-/** Every command, in the order of `.help`, and those that only look. */
+/** The table of REPL commands in the order of `.help`, with the code of those that change nothing. */
 import stringWidth from "string-width";
 import { EsgError } from "../../core/errors.ts";
 import type { StepState } from "../../core/trace.ts";

@@ -95,7 +95,7 @@ export class Editor implements ReplInput {
   async confirm(question: string): Promise<boolean> {
     const { onInterrupt } = this.#keyboard;
     this.#keyboard.onInterrupt = undefined;
-    // What was typed ahead is no answer to a question that nobody had seen.
+    // Keys that were typed before the question appeared must not count as its answer.
     this.#keyboard.discard();
     write(`${question} [y/N] `);
     const press = await this.#keyboard.next();

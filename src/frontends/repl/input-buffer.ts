@@ -1,6 +1,6 @@
 import { graphemesOf } from "./screen.ts";
 
-/** No grapheme or word that people type is longer. */
+/** How many characters around the cursor are searched for a boundary. No typed grapheme or word is longer. */
 const LOOK = 256;
 
 /** The text that is being typed, and the places in it that the cursor can go to. */

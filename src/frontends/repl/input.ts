@@ -1,4 +1,4 @@
-/** Where entries come from, and the kind that reads them from a pipe or a file. */
+/** The interface through which the REPL reads entries, and its implementation for a pipe or a file. */
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../../program/text.ts";
@@ -6,7 +6,7 @@ import { write } from "../common/output.ts";
 import type { ReplPrompt } from "./screen.ts";
 
 export interface ReplInput {
-  /** Someone is there to answer. */
+  /** Whether a person is there to answer questions. */
   readonly interactive: boolean;
   /** Called on Ctrl-C while no entry is being read. */
   onInterrupt: () => void;
@@ -70,7 +70,7 @@ export class PipedInput implements ReplInput {
 
   async answer(question: string): Promise<string | undefined> {
     if (!this.#prompts) return undefined;
-    // A line that was typed ahead is an entry, and no answer to a question that nobody had seen.
+    // A line that was typed before the question appeared is the next entry, and must not count as the answer.
     if ((await Promise.race([this.#peek(), sleep(CONTINUATION_MS, false)])) !== false) return undefined;
     write(question);
     const { promise: interrupted, resolve } = Promise.withResolvers<false>();

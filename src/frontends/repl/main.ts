@@ -58,7 +58,7 @@ export async function runRepl(flags: ReplFlags): Promise<void> {
   process.exitCode = input.interactive ? 0 : status || (repl.failed ? 1 : repl.isWaiting ? 3 : 0);
 }
 
-/** The workspace's messages point to the command line. */
+/** Rewrites an error's advice, which names CLI commands, to name REPL commands. */
 function inReplWords(error: unknown): unknown {
   if (!(error instanceof EsgError)) return error;
   const words: Record<string, string> = { status: ".steps", show: ".vars", log: ".log", calls: ".calls" };

@@ -209,7 +209,7 @@ export class Repl {
     this.held.push({ source, name: /^step_\d+$/.test(given ?? "") ? undefined : given, callIds });
   }
 
-  /** Line numbers are those of the file only while the program is. */
+  /** Returns the file's name for line numbers, but only while the program still matches the file. */
   #labelFor(program: Program): string | undefined {
     return this.opened.file?.text === program.text ? this.opened.label : undefined;
   }

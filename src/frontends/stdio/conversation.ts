@@ -58,7 +58,7 @@ export class StdioConversation {
   #resumedModel: string | undefined;
   /** Null once a reply had no price. */
   #spentUsd: number | null = 0;
-  /** The harness counts by task. Where this turn goes on with one, these are its figures so far. */
+  /** The harness counts usage per task. If this turn continues a task, these are the task's totals before the turn. */
   #carried: AgentSummary | undefined;
   #workspace: Workspace | undefined;
   #harness: AgentHarness | undefined;
@@ -88,7 +88,7 @@ export class StdioConversation {
     return { ...workspace, name: workspace.name ?? this.#id };
   }
 
-  /** What the next turn would have. */
+  /** The settings that the next turn would run with, for its `system` frame. */
   get turnSetup(): TurnSetup {
     const tools = this.#agentOptions().tools?.map(({ name }) => name) ?? [];
     return { model: this.#model, effort: this.#settings.effort, tools, permissionMode: this.#permissions.mode };
@@ -99,7 +99,7 @@ export class StdioConversation {
     return { ...this.#totals, permission_denials: this.#permissions.takeDenials() };
   }
 
-  /** Until an `initialize` succeeds. */
+  /** Makes every turn fail with this cause, until an `initialize` succeeds. */
   refuseTurns(cause: unknown): void {
     this.#refusal = messageOf(cause);
     this.#turn.abort();

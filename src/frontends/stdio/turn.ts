@@ -19,7 +19,7 @@ export interface TurnOptions {
   note(text: string): void;
   partialMessages: boolean;
   turnSetup: TurnSetup;
-  /** Asked once the turn is over. */
+  /** Returns the totals for the `result` frame. It is called once the turn is over. */
   account(): TurnTotals;
 }
 

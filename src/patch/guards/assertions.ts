@@ -170,7 +170,8 @@ function isKept(old: Assertion, next: Assertion, stepId: string, { kind, place, 
     return true;
   }
 
-  // It broke before it could judge, as `assert.equal(stack.size(), 0)` may. Then the way to its values may change.
+  // The assertion threw while computing its operands, as `assert.equal(stack.size(), 0)` may. A patch may then change
+  // how they are computed.
   const isInside = place?.stepId === stepId && place.line >= old.lines[0] && place.line <= old.lines[1];
   if (!isInside || kind === "assertion" || (old.method.startsWith("throw") && kind === "other")) return false;
   const fixedParts = (words: string[]): string =>

@@ -11,7 +11,7 @@ import { addImport } from "./import.ts";
 import { reorder } from "./order.ts";
 import { respellName, respellProperty } from "./spelling.ts";
 
-/** There is at most one: where two rules apply, the mend is ambiguous. */
+/** Returns at most one patch. If two rules apply, the fix is ambiguous and none is proposed. */
 export async function proposeRulePatches(diagnosis: Diagnosis, view: ProgramView): Promise<Patch[]> {
   const evidence = new Evidence(view);
   const patches: Patch[] = [];

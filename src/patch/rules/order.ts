@@ -26,7 +26,7 @@ export function reorder({ stepId, missing }: Diagnosis, evidence: Evidence): Pat
     meets(writesOf(b), readsOf(a).union(writesOf(a))) ||
     (reachesOut(a) && reachesOut(b));
 
-  // If other steps fill in what the definer only starts, nothing says which of those states the reader wants.
+  // If other steps add to the value after it is defined, there is no telling which of its states the reader needs.
   const needed = writesOf(definer);
   if (steps.some((step) => step !== definer && step !== reader && meets(writesOf(step), needed))) return undefined;
   if (meets(writesOf(reader), readsOf(definer))) return undefined;

@@ -63,7 +63,7 @@ function explainStep(trace: Trace, step: StepTrace, steps: ReadonlyMap<string, S
   ) {
     seen.add(link);
     const { reason, time } = link.cause;
-    // Only a step's latest cause is kept, and one that is newer than its effect is another story.
+    // Only a step's latest cause is stored. If that is newer than the run being explained, it belongs to a later run.
     const ranSince = time > (causes.at(-1)?.time ?? Infinity);
     causes.push({ step: link.id, reason, time, ...(ranSince && { ranSince }) });
     if (ranSince) break;
@@ -80,7 +80,7 @@ async function explainName(engine: ResultsProber, trace: Trace, variable: Variab
   );
   const firstStale = trace.steps.findIndex(({ state }) => state === "stale");
   const prober = await engine.prober();
-  /** A change through another name stores no preview of this one, so the stored value is looked at. */
+  /** A change through an alias stores no preview for this name, so the preview is made from the stored value. */
   const previewAt = async (id: string): Promise<string | undefined> => {
     const [known, isCurrent] = trace.describeVariables(id).find(([each]) => each.name === name) ?? [];
     if (!known || isCurrent) return known?.preview;

@@ -1,4 +1,7 @@
-/** Lets a slice's script give the program's value with no tool, request, clock or chance: it carries their recorded answers. */
+/**
+ * Embeds the recorded tool results, responses, clock readings and random numbers in a slice's script, so that it
+ * computes the program's value without making any call.
+ */
 import { uneval } from "devalue";
 import { EsgError } from "../../core/errors.ts";
 import type { Tape } from "../../effects/types.ts";
@@ -7,7 +10,10 @@ import { openAnswer } from "../../effects/wire.ts";
 import { RandomStreams } from "../../executor/process/random.ts";
 import type { Store } from "../../store/store.ts";
 
-/** The argument for the script's `$replay`, or undefined if the step was told nothing. The secret seed stays out of it. */
+/**
+ * Returns the argument for the script's `$replay`, or undefined if the step has no recorded input. The secret seed is
+ * left out.
+ */
 export async function recordedAnswers(
   tape: Tape | undefined,
   store: Pick<Store, "readBlobs">,

@@ -18,7 +18,7 @@ export interface ScriptStep {
   reads: readonly string[];
   /** The names that it imports, and whose module can change them. */
   live: readonly string[];
-  /** An expression for what it was told from outside. */
+  /** An expression that holds the step's recorded answers. */
   recorded?: string;
 }
 

@@ -3,7 +3,7 @@ import type { FixBounds } from "./types.ts";
 
 export const DEFAULT_BOUNDS: Readonly<FixBounds> = { attempts: 3, timeMs: 600_000, costUsd: 1, promptTokens: 12_000 };
 
-/** A timer cannot wait longer. */
+/** The longest delay that `setTimeout` accepts. */
 const MOST = 2 ** 31 - 1;
 
 export function resolveBounds(given: Partial<FixBounds> = {}): FixBounds {

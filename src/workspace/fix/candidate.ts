@@ -40,7 +40,7 @@ function findRewrites(before: Program, after: Program): Rewrite[] {
   ].filter((rewrite) => rewrite.before !== rewrite.after);
 }
 
-/** Why the candidate does not deserve a trial, if it does not. */
+/** Returns the reason to reject the candidate without running it, if there is one. */
 export function findObjection(before: Program, after: Program, diagnosis: Diagnosis): string | undefined {
   const rewrites = findRewrites(before, after);
   for (const rewrite of rewrites) {
@@ -48,7 +48,7 @@ export function findObjection(before: Program, after: Program, diagnosis: Diagno
     if (error) return `line ${error.line} of "${rewrite.stepId}" does not parse: ${error.message}`;
   }
   const program = before.steps.map((step) => step.source);
-  // In a split script a statement can give way to others, which is no removal of its code.
+  // In a split script a patch may replace one statement with several, which must not count as removing its code.
   const judged = before.split ? [mergeRewrites(rewrites, diagnosis.stepId)] : rewrites;
   return findSwallowing(judged, diagnosis) ?? findWeakenedAssertion(rewrites, diagnosis, program);
 }

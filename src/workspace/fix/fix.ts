@@ -21,7 +21,7 @@ import { Repair, type RepairContext, type RepairEngine } from "./repair.ts";
 import type { TrialOutcome } from "./trial.ts";
 import type { FixOptions, FixReport, Stuck, StuckCode } from "./types.ts";
 
-/** After these, another failure may still be mended. */
+/** These reasons for giving up concern one failure only, so repair goes on to the next failure. */
 const LOCAL = new Set<string>([
   "no-rule",
   "no-api-key",
@@ -44,7 +44,9 @@ export interface FixSetting {
   asker?(): Promise<PatchModel>;
   /** For a dry run: what to repair in place of the workspace's program. */
   program?: Program;
-  /** The caller's own. Its issue is told beside the one that is found here, with the values in hand. */
+  /**
+   * The caller's own diagnosis. The prompt includes its issue as well as the one that esg finds from the actual values.
+   */
   diagnosis?: Diagnosis;
 }
 
@@ -52,7 +54,9 @@ export interface FixResult {
   report: FixReport;
   /** The program of `report.source`. */
   program: Program;
-  /** What kept esg from doing its part, such as an absent key. It comes beside the report, which tells what was done before. */
+  /**
+   * An error that stopped the repair itself, such as a missing API key. The report still says what was done before it.
+   */
   error?: unknown;
 }
 
@@ -189,7 +193,9 @@ async function findNextFailure(
 
 const waitsForFailure = (step: StepReport | undefined): boolean => step?.error?.code === "after-failure";
 
-/** `report`, of `program`, with the work that `earlier` did in this call on steps that it then reused. */
+/**
+ * Adds to `report` the executions that `earlier` made during this repair, for the steps whose results `report` reused.
+ */
 function withWork(report: RunReport, earlier: TrialOutcome, program: Program = earlier.program): RunReport {
   const done = new Map(earlier.program.steps.map(({ key }, at) => [key, earlier.report.steps[at]]));
   const steps = report.steps.map((step, at) => {

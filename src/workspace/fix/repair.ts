@@ -142,7 +142,8 @@ export class Repair {
     const read = readReply(text, stepId, this.#sources);
     if ("problem" in read) return refuse(read.problem);
     attempt.description = read.patch.description;
-    // A step that was not sent would be lost, not mended. The trial vouches for those that use the failing step's results.
+    // The model may not rewrite a step that it was not shown, because that code would be lost. Steps that use the
+    // failing step's results are exempt, since the trial checks them.
     const unseen = read.patch.edits.find(
       ({ type, stepId }) => type === "set" && !prompt.steps.includes(stepId) && !affectedSteps.includes(stepId),
     );
@@ -190,7 +191,7 @@ export class Repair {
     return trial.objection ? { objection: trial.objection, program } : { proven: trial };
   }
 
-  /** Runs `task`, keeps what it proves, and accounts for it however it ends. */
+  /** Runs one attempt, keeps its patch if it passes, and records the attempt however it ends. */
   async #attempt(by: PatchAttempt["by"], task: (attempt: PatchAttempt) => Promise<Verdict>): Promise<Verdict> {
     const { engine, options, attempts, keep, signal } = this.#context;
     const { stepId } = this.#diagnosis;

@@ -39,7 +39,7 @@ export interface FileAndStored {
 
 export interface RenameCandidate {
   workspace: FileWorkspace;
-  /** Of its stored program to the new file's. */
+  /** How similar its stored program is to the new file's. */
   likeness: number;
   /** "replaced": a file has that name, but no longer that program. */
   file: "gone" | "replaced" | "there";

@@ -92,7 +92,7 @@ export function findLastReadable(trace: Trace, name: string, upTo?: string): str
   const end = upTo === undefined ? undefined : trace.steps.findIndex(({ id }) => id === upTo);
   const isReadableAfter = (id: string): boolean =>
     trace.variables(id).some((variable) => variable.name === name && variable.blockedBy === undefined);
-  // Only a step that did not succeed blocks a name, so only the places just above those are tried.
+  // Only a step that did not succeed can block a name, so only the steps just above those are tried.
   const candidates = trace.steps
     .slice(0, end)
     .filter((_, at) => (trace.steps[at + 1]?.report?.status ?? "ok") !== "ok");

@@ -17,7 +17,7 @@ export function checkEntry(code: string): Completeness {
     // The parser blames an unfinished literal, or a `try` without its `catch`, where it starts.
     const waiting = atEnd || (inText && /^Unterminated/.test(error.message)) || /^Missing catch/.test(error.message);
     if (waiting) return { status: "incomplete", indent: inText ? "" : "  ".repeat(depth) };
-    // What is no block may yet be the start of an object.
+    // Text that does not parse as a block may still be the start of an object literal.
     const asObject = /^\s*\{/.test(code) && checkEntry(`0,${code}`);
     return asObject && asObject.status === "incomplete" ? asObject : { status: "invalid" };
   }

@@ -10,7 +10,7 @@ export interface ValueSnapshot {
   roots: SnapshotSlot[];
   /** `label` is the kind of object, with the value of a date or the like. A key is the rest of a path: `.price`. */
   nodes: { label: string; items: SnapshotSlot[]; entries: [key: string, value: SnapshotSlot][] }[];
-  /** Some indexes have no node. */
+  /** True if the snapshot was cut short, so that some indexes have no node. */
   partial: boolean;
 }
 
