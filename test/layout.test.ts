@@ -49,11 +49,19 @@ function findWrongImports(imports) {
   return wrong.map(({ from, to }) => `${from} imports ${to}`);
 }
 
+/**
+ * In these folders, the files that lie directly in the folder count as one more subfolder, named ".". Others, such as
+ * `store`, hold both the types that their subfolders share and the entry point that chooses among those subfolders.
+ */
+const OWN_FILES_COUNT = ["", "executor", "frontends", "patch", "render", "workspace"];
+
 /** Cycles among the subfolders of any one folder. A folder counts with everything below it. */
 function findCycles(imports) {
   const graph = new Graph();
-  for (const { parent, source, target } of imports.map(findFork))
-    if (source && target) graph.setEdge(`${parent}/${source}`, `${parent}/${target}`);
+  for (const { parent, source = ".", target = "." } of imports.map(findFork)) {
+    const counts = OWN_FILES_COUNT.includes(parent) || (source !== "." && target !== ".");
+    if (counts && source !== target) graph.setEdge(`${parent}/${source}`, `${parent}/${target}`);
+  }
   return alg.findCycles(graph).map((cycle) => cycle.sort());
 }
 
@@ -122,4 +130,12 @@ test("the check sees a cycle among folders that have no order", () => {
     { from: "effects/c/y.ts", to: "effects/a/y.ts" },
   ];
   expect(findCycles(ring)).toEqual([["effects/a", "effects/b", "effects/c"]]);
+});
+
+test("the check sees a cycle between a folder's own files and a subfolder", () => {
+  const ring = [
+    { from: "workspace/a.ts", to: "workspace/fix/x.ts" },
+    { from: "workspace/fix/y.ts", to: "workspace/b.ts" },
+  ];
+  expect(findCycles(ring)).toEqual([["workspace/.", "workspace/fix"]]);
 });
