@@ -1,5 +1,6 @@
 import { existsSync, globSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { parse } from "@babel/parser";
 import { marked, type Token } from "marked";
 import { expect, test } from "vitest";
 
@@ -48,4 +49,14 @@ test.each(pages)("the links and anchors of %s resolve", (page) => {
 
 test("the source and test paths that the pages name exist", () => {
   expect(pages.flatMap((page) => findMissingPaths(page, read(page)))).toEqual([]);
+});
+
+test("the source and test paths that comments name exist", () => {
+  const naming = list("{src,scripts,bench,test}/**/*.ts").filter((file) => read(file).match(PATH));
+  expect(naming).not.toEqual([]);
+  const missing = naming.flatMap((file) => {
+    const { comments } = parse(read(file), { sourceType: "module", plugins: ["typescript"], errorRecovery: true });
+    return (comments ?? []).flatMap(({ value }) => findMissingPaths(file, value));
+  });
+  expect(missing).toEqual([]);
 });
