@@ -4,6 +4,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
+import { BUNDLED_MESSAGE } from "../src/platform/bundled.ts";
 import { buildCli } from "./build-cli.ts";
 import { buildLibrary, licencesOf } from "./build-library.ts";
 import { buildSandbox } from "./build-sandbox.ts";
@@ -34,6 +35,8 @@ await build({
   platform: "node",
   format: "esm",
   target: "node24",
+  // In an app's CommonJS bundle `import.meta` is empty, and whichever chunk comes first would fail on that as it loads.
+  banner: { js: `if (!import.meta.url) throw new Error(${JSON.stringify(BUNDLED_MESSAGE)});` },
 });
 
 const [cli, sandbox] = await Promise.all([buildCli(root, dist), buildSandbox(root, dist)]);

@@ -3,6 +3,7 @@ import type { Confinement } from "../../core/confinement.ts";
 import { EsgError } from "../../core/errors.ts";
 import { findBubblewrap } from "./bubblewrap.ts";
 import { SandboxProcess } from "./sandbox-process.ts";
+import { findUnsupportedPlatform } from "./unsupported-platform.ts";
 
 type Finding =
   { state: "untried" | "works"; bubblewrap: string } | { state: "unavailable"; bubblewrap?: undefined; reason: string };
@@ -34,6 +35,8 @@ export async function startSandboxProcess(
   const outcome = await started.ready;
   if (outcome.type === "ready" && bubblewrap) finding = { state: "works", bubblewrap };
   if (outcome.type !== "failed") return started;
+  const unsupported = findUnsupportedPlatform(outcome.detail);
+  if (unsupported) throw unsupported;
   if (!bubblewrap || finding.state === "works")
     throw new EsgError("sandbox-failed", `The sandbox process could not start: ${outcome.detail}`);
   const reason =

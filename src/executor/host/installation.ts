@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { distPath } from "../../platform/dist.ts";
+import { findUnsupportedPlatform } from "./unsupported-platform.ts";
 
 /** Every path is free of links, which the process could not follow. */
 export interface Installation {
@@ -30,11 +31,18 @@ export function findInstallation(): Installation {
     "@jridgewell/resolve-uri": resolve("@jridgewell/resolve-uri", mapping),
     "@jridgewell/sourcemap-codec": resolve("@jridgewell/sourcemap-codec", mapping),
   };
-  // This is how isolated-vm's own entry file chooses among its builds.
-  const ivm = resolve("isolated-vm");
-  const addon = realpathSync(createRequire(ivm)("node-gyp-build").path(dirname(ivm)));
+  const addon = findAddon(resolve("isolated-vm"));
   installation = { dist, addon, packages, readable: [dist, addon, ...Object.values(packages).map(packageFolderOf)] };
   return installation;
+}
+
+/** This is how isolated-vm's own entry file chooses among its builds. */
+function findAddon(entry: string): string {
+  try {
+    return realpathSync(createRequire(entry)("node-gyp-build").path(dirname(entry)));
+  } catch (error) {
+    throw findUnsupportedPlatform(String(error)) ?? error;
+  }
 }
 
 function packageFolderOf(file: string): string {

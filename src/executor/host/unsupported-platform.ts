@@ -4,7 +4,7 @@ import { EsgError } from "../../core/errors.ts";
 const NO_BINARY =
   /No native build was found for|NODE_MODULE_VERSION|version `(?:GLIBC|GLIBCXX|CXXABI)_[\d.]+' not found/;
 
-/** The error for a sandbox that printed this and did not start, if the cause is the platform. */
+/** The error for a sandbox that did not start with these words, if the cause is the platform. */
 export function findUnsupportedPlatform(printed: string): EsgError | undefined {
   if (!NO_BINARY.test(printed)) return undefined;
   const { version, platform, arch } = process;
