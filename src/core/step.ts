@@ -5,4 +5,6 @@ export interface Step {
   readonly source: string;
   /** The step's identity, which follows it through edits, renames and moves. Its results are stored under this. */
   readonly key: string;
+  /** It is part of a split script, where Node would start the next statement without waiting for this one's callbacks. */
+  readonly isStatement?: true;
 }

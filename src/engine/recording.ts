@@ -71,6 +71,7 @@ export function recordOf(recording: RecordInput): StepRecord {
     error: errorOf(ending, conditions),
     thrownAt: ending.status === "failed" ? ending.thrownAt : undefined,
     needed,
+    hasLateWork: ending.status === "ok" ? ending.hasLateWork : undefined,
     sites: compiled?.sites ?? {},
     moved: compiled?.moved || undefined,
     durationMs: recording.durationMs,

@@ -34,7 +34,8 @@ export function reportOf(
   const entry = entries[depth] as TimelineEntry;
   const { step, status, record, blockedBy, endedBy } = entry;
   const unrun = endedBy === undefined ? "reused" : `${ENDED_IN}${endedBy}`;
-  const reason = status === "blocked" ? `blocked by ${blockedBy}` : (activity?.reason ?? unrun);
+  const reason =
+    status === "blocked" ? `blocked by ${blockedBy}${entry.why ? `, ${entry.why}` : ""}` : (activity?.reason ?? unrun);
   const exit = exitOf(entry);
   const report: StepReport = {
     id: step.id,

@@ -9,6 +9,7 @@ import type { RunReport, StepReport } from "../core/report.ts";
 import type { Step } from "../core/step.ts";
 import type { Variable } from "../core/trace.ts";
 import type { CallDecision, Effects, ProgramTapes } from "../effects/effects.ts";
+import { runsOutOfOrder } from "../esg/exit.ts";
 import type { Forecast } from "../esg/forecast.ts";
 import type { Results } from "../esg/results.ts";
 import { Timeline } from "../esg/timeline.ts";
@@ -123,7 +124,8 @@ export class Session {
           walk.report([]).steps.filter((_, at) => isNew(program.steps[at] as Step)),
         )
       : walk.lastReport();
-    const exited = this.#engine.runner.timeline.exited?.step;
+    const last = this.#engine.runner.timeline.exited;
+    const exited = last && !runsOutOfOrder(last) ? last.step : undefined;
     // Kept, it would stop all the code that is sent after it.
     if (exited && isNew(exited) && !keepFailed && report.status === "ok")
       warnings.push("The code called process.exit, so it is not kept in the program, and its variables are gone.");

@@ -9,8 +9,16 @@ export function exitOf({ record, status }: TimelineEntry): ExitRequest | undefin
   return basis?.type === "exit" && (status === "ok" || basis.ends) ? basis : undefined;
 }
 
+/** Whether a statement of a split script has run callbacks that belong after the statements below it. */
+export const runsOutOfOrder = (entry: TimelineEntry): boolean =>
+  !!entry.step.isStatement && !entry.prelude && !!entry.record?.hasLateWork && !exitOf(entry)?.ends;
+
 /** The entry of a step below the one that ended the program. */
 export function entryAfterExit(step: Step, exited: TimelineEntry): TimelineEntry {
   const { id } = exited.step;
+  if (runsOutOfOrder(exited)) {
+    const why = `which left callbacks that Node would run later. Await its work, put it in a block with what follows, or leave out --split`;
+    return { step, status: "blocked", blockedBy: id, why };
+  }
   return exited.status === "ok" ? { step, status: "ok", endedBy: id } : { step, status: "blocked", blockedBy: id };
 }

@@ -46,6 +46,8 @@ export interface StepRecord {
   readonly thrownAt?: number;
   /** The name that it was blocked on. */
   readonly needed?: string;
+  /** Its callbacks went on working after its last statement. */
+  readonly hasLateWork?: true;
   /** Where each of its functions starts. `moved` says that these are offsets in the source with its types stripped. */
   readonly sites: Readonly<Record<string, number>>;
   readonly moved?: boolean;

@@ -16,7 +16,7 @@ import {
   type Version,
 } from "../core/state.ts";
 import type { Step } from "../core/step.ts";
-import { exitOf } from "./exit.ts";
+import { exitOf, runsOutOfOrder } from "./exit.ts";
 import type { Read, StepRecord } from "./record.ts";
 
 export interface TimelineEntry {
@@ -31,6 +31,8 @@ export interface TimelineEntry {
   readonly blocks?: Iterable<string>;
   /** The failed step that is the root of the block. */
   readonly blockedBy?: string;
+  /** What that step did, where it has not failed. */
+  readonly why?: string;
   /** The earlier step that called `process.exit(0)`, so that this one did not run. */
   readonly endedBy?: string;
 }
@@ -66,14 +68,14 @@ export class Timeline {
     return this.#blocked;
   }
 
-  /** The step that ended the program with `process.exit`. */
+  /** The step that ended the program with `process.exit`, or the statement after which a split script cannot go on in order. */
   get exited(): TimelineEntry | undefined {
     return this.#exitedAt < this.#entries.length ? this.#entries[this.#exitedAt] : undefined;
   }
 
   push(entry: TimelineEntry): void {
     const madeAt = this.#entries.push(entry) - 1;
-    if (exitOf(entry)?.ends) this.#exitedAt = Math.min(this.#exitedAt, madeAt);
+    if (exitOf(entry)?.ends || runsOutOfOrder(entry)) this.#exitedAt = Math.min(this.#exitedAt, madeAt);
     this.#marks.push(this.#undo.length);
     if (entry.prelude) this.#set(this.#preludes, entry.prelude.key, entry.status);
     for (const name of entry.blocks ?? []) this.#set(this.#blocked, name, entry);

@@ -134,6 +134,7 @@ export interface Observed extends Clocks {
 export type Ending =
   | {
       status: "ok";
+      hasLateWork?: true;
       value?: string;
       names: NameWrite[];
       born: SegmentDelta[];

@@ -171,7 +171,8 @@ function likenessOf(a: ReadonlySet<string>, b: ReadonlySet<string>): number {
 }
 
 /** The step for a draft: the very object that it was, where nothing about it changed. */
-export function toStep(id: string, source: string, match: Step | RemovedStep | undefined): Step {
-  if (match && "source" in match && match.id === id && match.source === source) return match;
-  return { id, source, key: match?.key ?? newKey() };
+export function toStep(id: string, source: string, match: Step | RemovedStep | undefined, isStatement?: true): Step {
+  if (match && "source" in match && match.id === id && match.source === source && match.isStatement === isStatement)
+    return match;
+  return { id, source, key: match?.key ?? newKey(), ...(isStatement && { isStatement }) };
 }

@@ -113,6 +113,7 @@ export class SplitScript implements ProgramLayout {
       id: span.id,
       source: sourceAt(text, split.strict, span),
       key: keys[index] ?? newKey(),
+      ...(!split.whole && { isStatement: true as const }),
     }));
     return new SplitScript(text, steps, split);
   }
@@ -131,7 +132,7 @@ export class SplitScript implements ProgramLayout {
       id: ids[at] ?? nameFor(name),
       ...extent,
     }));
-    const steps = spans.map(({ id }, at) => toStep(id, drafts[at]?.source ?? "", matches[at]));
+    const steps = spans.map(({ id }, at) => toStep(id, drafts[at]?.source ?? "", matches[at], true));
     return new SplitScript(text, steps, { strict, spans, whole: false });
   }
 

@@ -2,7 +2,8 @@
 import type { Node, Program as Script } from "@babel/types";
 import { babel } from "../analyzer/parser-packages.ts";
 import { messageOf } from "../core/errors.ts";
-import { findReturns, STEP_SYNTAX } from "../core/syntax.ts";
+import { STEP_SYNTAX } from "../core/syntax.ts";
+import { groupStatements, rankOf, unwrapExport } from "./grouping.ts";
 import { findEarlyVars } from "./hoisting.ts";
 
 export interface Statement {
@@ -40,7 +41,7 @@ export function findStatements(text: string): Statements {
   } catch (error) {
     return { syntaxError: messageOf(error) };
   }
-  const pieces = groupStatements(script.body).map((nodes) => {
+  const pieces = groupStatements(script.body.filter((node) => !doesNothing(node))).map((nodes) => {
     const [node, last] = [nodes[0], nodes.at(-1) as Node];
     const start = (node.start ?? 0) + shift;
     const functionName = rankOf(node) === 1 ? declaredName(node) : undefined;
@@ -63,36 +64,12 @@ export function findStatements(text: string): Statements {
   };
 }
 
-/**
- * The statements of each step, in running order. A `return` ends only its step, so the first statement that has one
- * takes the rest of the script with it. If something in that rest is hoisted, the steps above need it too, and all are one.
- */
-function groupStatements(body: readonly Node[]): [Node, ...Node[]][] {
-  const written = body.filter((node) => !doesNothing(node));
-  const nodes = written.toSorted((a, b) => rankOf(a) - rankOf(b));
-  const first = nodes.findIndex((node) => findReturns(node).length > 0);
-  if (first < 0) return nodes.map((node) => [node]);
-  const rest = nodes.slice(first) as [Node, ...Node[]];
-  const isUnbroken = written[written.indexOf(rest[0]) + rest.length - 1] === rest.at(-1);
-  return isUnbroken ? [...nodes.slice(0, first).map((node): [Node] => [node]), rest] : [written as [Node, ...Node[]]];
-}
-
-function unwrapExport(node: Node): Node {
-  const isExport = node.type === "ExportNamedDeclaration" || node.type === "ExportDefaultDeclaration";
-  return (isExport && node.declaration) || node;
-}
-
 function doesNothing(statement: Node): boolean {
   const node = unwrapExport(statement);
   if (node.type === "EmptyStatement" || TYPE_ONLY.has(node.type)) return true;
   if (node.type === "ImportDeclaration") return node.importKind === "type";
   if (node.type === "ExportNamedDeclaration") return !node.source;
   return "declare" in node && node.declare === true;
-}
-
-function rankOf(node: Node): number {
-  if (node.type === "ImportDeclaration") return 0;
-  return unwrapExport(node).type === "FunctionDeclaration" ? 1 : 2;
 }
 
 /** The first name that a statement or pattern binds. */

@@ -52,6 +52,11 @@ const CASES = {
     `${["x = 3", "x", "typeof x", "x++", "[x] = [1]", "new C()", "f()", "URL"].map(attempt).join("\n")}
     function f() { return x }; let x = 1; class C {}; const URL = 2; console.log(f(), URL)`,
   ],
+  "printed promises whose rejection is handled": [
+    "const a = Promise.reject(1); a.catch(() => {}); console.log(a)",
+    "const b = new Promise((_, fail) => setTimeout(fail, 1, 2)); console.log(b); try { await b } catch {}; console.log(b)",
+    "const c = Promise.reject(3); console.log(a, c); await Promise.allSettled([c])",
+  ],
   "long buffers": [
     "console.log(Buffer.alloc(60), Buffer.alloc(51), Buffer.alloc(50), Buffer.alloc(0), { b: Object.assign(Buffer.from('a'), { n: 1 }) })",
   ],
@@ -70,7 +75,10 @@ async function openBeside(script) {
   });
   const workspace = await Workspace.open({ root });
   onTestFinished(() => workspace.close());
-  return { workspace, node: () => execFileSync(process.execPath, ["main.mjs"], { cwd: root, encoding: "utf8" }) };
+  return {
+    workspace,
+    node: () => execFileSync(process.execPath, ["main.mjs"], { cwd: root, encoding: "utf8", stdio: "pipe" }),
+  };
 }
 
 test.each(Object.entries(CASES))("as in Node: %s", async (_, steps) => {
@@ -96,6 +104,15 @@ test("a step that uses a package depends on the globals that it sees, and on no 
   expect(await run("var setting = 2")).toEqual(["first", "none\n"]);
   expect(await run("globalThis.setting = 3")).toEqual(["first,use", "3\n"]);
   expect(await run("setting = 4")).toEqual(["first,use", "4\n"]);
+});
+
+test.each([
+  "console.log(Promise.reject(new RangeError('lost')))",
+  "console.log([new Promise((_, fail) => setTimeout(fail, 1, new RangeError('lost')))])",
+])("printing a promise does not handle its rejection: %s", async (source) => {
+  const { workspace, node } = await openBeside(source);
+  expect(node).toThrow(/RangeError: lost/);
+  expect((await workspace.exec(source)).error).toMatchObject({ name: "RangeError", message: "lost" });
 });
 
 test("above its declaration, a name is an earlier step's for as long as there is one", async () => {

@@ -78,7 +78,7 @@ export function visitStep(walker: Walker, statements: readonly AnyNode[], progra
     }
   }
   functions.text += declareTemplates(walker);
-  out.insert(options.source.length, "\n})");
+  out.insert(options.source.length, "\n;$esg.done()})");
 }
 
 function visitTopLevel(walker: Walker, statement: AnyNode, node: AnyNode, isLast: boolean): void {

@@ -78,6 +78,8 @@ export interface KernelApi {
   formatStack(error: object, sites: ArrayLike<NodeJS.CallSite>): string;
   scrub(error: unknown): void;
   thrown(value: unknown, offset: number): void;
+  /** The step's last statement has run. */
+  done(): void;
   setResult(value: unknown): void;
   require(specifier: string, from: string | null): unknown;
   imported(specifier: string, name: string, from: string | null): unknown;
@@ -129,6 +131,8 @@ export interface Realm {
   };
   /** The `format` or `compare` of each Intl object. */
   intlMethods: WeakMap<object, AnyFunction>;
+  /** Whether step code has awaited the promise, or given it a callback. */
+  isHandled(promise: object): boolean;
   /** Only code of its own realm may touch the real global object. */
   real: {
     get(name: string): unknown;

@@ -5,6 +5,7 @@
  * and so does every object around it, because where an object's lines break depends on the width of its entries.
  */
 import type { Context, Internals } from "esg:inspect-port";
+import type { ConsoleHooks } from "./methods.ts";
 import { isBuiltIn, isPrototypeOfBuiltIn } from "./types.ts";
 
 /** Unicode sets these two aside for a program's inner use. */
@@ -19,9 +20,11 @@ type Layout = Internals["reduceToSingleString"];
 export class ConsoleDraft {
   readonly #parts: (() => string)[] = [];
   readonly #nativeThen: unknown;
+  readonly #onRejected: ConsoleHooks["rejected"];
   #waiting = false;
 
-  constructor(nativeThen: unknown) {
+  constructor(nativeThen: unknown, onRejected?: ConsoleHooks["rejected"]) {
+    this.#onRejected = onRejected;
     this.#nativeThen = nativeThen;
   }
 
@@ -34,11 +37,14 @@ export class ConsoleDraft {
     const inside = { ...context, seen: [...context.seen], indentationLvl: context.indentationLvl + 2 };
     let outcome: { rejected: boolean; result: unknown } | undefined;
     let text = context.stylize("<pending>", "special");
+    let isRead = false;
     const watching = watch(promise, this.#nativeThen, (rejected, result) => {
       outcome = { rejected, result };
+      if (rejected) this.#onRejected?.(promise, result, isRead);
     });
     if (!watching) return context.stylize(UNKNOWN_STATE, "special");
     const read = (): void => {
+      isRead = true;
       if (outcome === undefined) return;
       text = outcome.rejected ? `${context.stylize("<rejected>", "special")} ` : "";
       try {

@@ -29,7 +29,7 @@ export function createConsole(hooks: ConsoleHooks): StepConsole {
     finish: (collected: T, draft: ConsoleDraft) => string,
     stream: OutputStream = "stdout",
   ): void {
-    const draft = new ConsoleDraft(hooks.nativeThen?.());
+    const draft = new ConsoleDraft(hooks.nativeThen?.(), hooks.rejected);
     const collected = formatter.within(draft, collect);
     const indent = hooks.getState() === undefined ? "" : "  ".repeat(readState(hooks).depth);
     const lines = (): string => {

@@ -48,6 +48,8 @@ export interface ConsoleHooks {
   failAssertion(message: string): void;
   /** The native `then` of the step's realm, where its promises no longer have it. */
   nativeThen?(): unknown;
+  /** A printed promise has been rejected, which V8 now takes for handled. */
+  rejected?(promise: object, reason: unknown, wasPending: boolean): void;
   proxyDetails(value: object): [target: object, handler: object] | undefined;
   /** A WeakSet's members, or a WeakMap's keys and values in turn, in one flat list. */
   weakEntries(value: object): unknown[] | undefined;

@@ -74,6 +74,7 @@ async function succeed(layers: NameLayer[], value: string | undefined): Promise<
   const names = layers.map((layer, index) => bindingOf(layer, roots[index]?.[1]));
   return {
     status: "ok",
+    hasLateWork: current.hasLateWork || undefined,
     value,
     names,
     born,
@@ -86,6 +87,7 @@ async function succeed(layers: NameLayer[], value: string | undefined): Promise<
 export async function conclude(): Promise<() => Promise<KernelTurn>> {
   let value: string | undefined;
   let layers: NameLayer[] = [];
+  current.isPastEnd = false;
   if (current.exitCode === 0) Object.assign(current, { failure: undefined, result: undefined });
   if (!current.halt && !current.failure) {
     if (current.mode === "preview") value = preview(current.result);

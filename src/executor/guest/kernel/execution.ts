@@ -35,8 +35,14 @@ export class GuestExecution {
   readonly resolved = new Map<string, string>();
   /** What the step has been told of its process, which does not change while it runs. */
   readonly facts = new Map<string, string>();
+  /** The printed promises that were rejected since the step last waited, with their reasons. */
+  readonly printedRejections = new Map<object, unknown>();
   readonly #names: Map<string, NameInfo>;
   settled = false;
+  /** Its last statement has run, and only callbacks are left. */
+  isPastEnd = false;
+  /** One of those has been woken, or has printed or made a call. */
+  hasLateWork = false;
   result: unknown;
   failure: { error: unknown } | undefined;
   thrown: { value: unknown; offset: number } | undefined;
@@ -70,6 +76,10 @@ export class GuestExecution {
     return this.footprint.has(id);
   }
 
+  noteWork(): void {
+    this.hasLateWork ||= this.isPastEnd;
+  }
+
   stop(halt: Halt): never {
     this.halt ??= halt;
     throw stepError("Error", "The step has been stopped, as it needs a value that is not available");
@@ -77,6 +87,7 @@ export class GuestExecution {
 
   /** Nothing that a stopped or failed step goes on to do may reach the outside. */
   checkRunning(): void {
+    this.noteWork();
     if (this.halt) this.stop(this.halt);
     if (this.failure) throw stepError("Error", "The step has already failed");
   }

@@ -46,6 +46,9 @@ export const hooks: KernelApi = {
   thrown(value, offset) {
     current.thrown = { value, offset };
   },
+  done() {
+    current.isPastEnd = true;
+  },
   setResult(value) {
     current.result = value;
   },

@@ -100,6 +100,7 @@ function runStep(request: StartRequest, compiled: CompiledUnit | ProcessFailure)
 
 function deliver(event: WakeEvent): void {
   current.timers.now = event.now;
+  current.noteWork();
   guarded(() => {
     if (event.type === "stop") current.halt ??= { status: "stopped" };
     else if (event.type === "timer") current.timers.fireNext();
@@ -115,6 +116,8 @@ function deliver(event: WakeEvent): void {
 /** Says what the step waits for, or ends it. */
 export async function settle(failure: ProcessFailure | undefined): Promise<KernelTurn | "value"> {
   if (failure) fail(failure);
+  for (const [promise, reason] of current.printedRejections) if (!realm.isHandled(promise)) hooks.fail(reason);
+  current.printedRejections.clear();
   const { timers, calls, settled } = current;
   if (!current.halt && !current.failure) {
     const timer = timers.nextDue;
@@ -142,7 +145,13 @@ export function endQuietly(): boolean {
   const { timers, calls, settled, halt, failure, result, mode } = current;
   const isOver = mode === "step" && settled && !halt && !failure && calls.size === 0 && !timers.holding;
   const mayRunCode = isObject(result) || peek(realm.native.Error, "prepareStackTrace") !== realm.originals.formatStack;
-  if (!isOver || mayRunCode || caution.evalSeen || current.entries.values().some(({ hoisted }) => hoisted))
+  if (
+    !isOver ||
+    current.printedRejections.size > 0 ||
+    mayRunCode ||
+    caution.evalSeen ||
+    current.entries.values().some(({ hoisted }) => hoisted)
+  )
     return false;
   conclude()
     .then((rest) => rest())

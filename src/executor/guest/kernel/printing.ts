@@ -5,6 +5,7 @@ import { isObject, listOf, realm, stepError } from "../bridge.ts";
 import type { createConsole, StepConsole } from "../console/index.ts";
 import { type ConsoleHooks, streamOf } from "../console/methods.ts";
 import { facts } from "../heap/facts.ts";
+import { heap } from "../heap/segments.ts";
 import { current } from "./execution.ts";
 import { readHidden, writeHidden } from "./names.ts";
 import { preview } from "./preview.ts";
@@ -15,6 +16,7 @@ const STATE = "@console";
 let formatter: StepConsole | undefined;
 
 export function write(text: string, stream: OutputStream, isBytes = false): void {
+  current.noteWork();
   if (!current.halt && !current.failure) current.output.write({ text, stream, isBytes });
 }
 
@@ -32,6 +34,10 @@ const hooks: ConsoleHooks = {
     current.failure ??= { error };
   },
   nativeThen: () => realm.originals.promiseThen,
+  rejected(promise, reason, wasPending) {
+    // An earlier step that kept a rejected promise has handled it, though a restored one does not show that.
+    if (wasPending || heap.numberOf(promise) === undefined) current.printedRejections.set(promise, reason);
+  },
   proxyDetails: (value) =>
     facts.get(value)?.kind === "proxy" ? (facts.get(value)?.inner as [object, object]) : undefined,
   weakEntries(value) {

@@ -6,6 +6,7 @@
  */
 import type { AsyncContextApi } from "../host-api.ts";
 import type { AnyFunction } from "../realm-api.ts";
+import { noteHandled } from "./handled.ts";
 import { apply, native, promiseThen } from "./natives.ts";
 
 const { Promise: NativePromise, TypeError: NativeTypeError } = native;
@@ -52,6 +53,7 @@ export function carried<T>(callback: T): T {
 
 /** Stands between `await` and its operand. */
 export function awaited(value: unknown, isTopLevel?: 1): unknown {
+  noteHandled(value);
   if (!storedContext.isOn) return value;
   const saved = context;
   const resume = (): void => {

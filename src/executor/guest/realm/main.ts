@@ -3,6 +3,7 @@ import { ANY_KEY, cacheOf, HOT_GLOBALS } from "../../code.ts";
 import type { AnyFunction, KernelApi, Realm } from "../realm-api.ts";
 import { beginAsyncContext } from "./async-context.ts";
 import { installClock, installRandom } from "./chance.ts";
+import { isHandled } from "./handled.ts";
 import { intlMethods, watchIntl } from "./intl.ts";
 import { guardLastMatch } from "./last-match.ts";
 import {
@@ -132,6 +133,7 @@ export function install(kernel: KernelApi): Realm {
       intl,
     },
     intlMethods,
+    isHandled,
     real: {
       get: (name) => realGlobal[name],
       set: (name, value) => void set(realGlobal, name, value),

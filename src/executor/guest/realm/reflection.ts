@@ -1,6 +1,7 @@
 /** Wraps the built-ins that make state which properties do not show, so that the kernel hears of it. */
 import type { AnyFunction, KernelApi } from "../realm-api.ts";
 import { carried, storedContext } from "./async-context.ts";
+import { noteHandled } from "./handled.ts";
 import {
   apply,
   construct,
@@ -162,6 +163,7 @@ export function watchFunctions(kernel: KernelApi): void {
   // As in a `catch` clause, a message must not quote what the compiler added, which differs once a function is restored.
   // `catch`, `allSettled` and `any` all come through `then`.
   wrap(Promise.prototype, "then", (original, self, args) => {
+    noteHandled(self);
     const handler = args.length > 1 ? args[1] : undefined;
     if (storedContext.isOn && args.length > 0) args[0] = carried(args[0]);
     if (typeof handler !== "function") return apply(original, self, args);

@@ -70,6 +70,7 @@ export function installRuntime(kernel: KernelApi, global: object, hidden: Record
     hoist: names.hoist,
     reserve: names.reserve,
     hot: names.hot,
+    done: kernel.done,
     remove: names.remove,
     assign(value: unknown, flag: number, name: string, strict: boolean): unknown {
       if (flag !== 2) names.assign(name, value, strict);
