@@ -35,10 +35,12 @@ export async function startSandboxProcess(
   const outcome = await started.ready;
   if (outcome.type === "ready" && bubblewrap) finding = { state: "works", bubblewrap };
   if (outcome.type !== "failed") return started;
-  const unsupported = findUnsupportedPlatform(outcome.detail);
-  if (unsupported) throw unsupported;
-  if (!bubblewrap || finding.state === "works")
-    throw new EsgError("sandbox-failed", `The sandbox process could not start: ${outcome.detail}`);
+  if (!bubblewrap || finding.state === "works") {
+    throw (
+      findUnsupportedPlatform(outcome.detail) ??
+      new EsgError("sandbox-failed", `The sandbox process could not start: ${outcome.detail}`)
+    );
+  }
   const reason =
     `${bubblewrap} could not start the sandbox (${outcome.detail.split("\n")[0]}). Allow user namespaces: ` +
     "see the sysctl user.max_user_namespaces, AppArmor's profile for bwrap, or the container's seccomp profile.";
