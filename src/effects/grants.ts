@@ -55,6 +55,11 @@ export class AccessPolicy {
     );
   }
 
+  /** Whether a granted path lies beneath it. */
+  leadsToGrant(realPath: string): boolean {
+    return [...this.#read, ...this.#write].some((grant) => contains(realPath, grant)) && !this.isHidden(realPath);
+  }
+
   isHidden(realPath: string): boolean {
     return /[\\/]\.esg([\\/]|$)|\.esg-tmp$/i.test(realPath) || this.#hidden.some((path) => contains(path, realPath));
   }

@@ -3,6 +3,7 @@ import type { Step } from "../core/step.ts";
 import { type CallRecord, changesOutside, isAction } from "./call-record.ts";
 import { StepRecorder } from "./execution.ts";
 import { FilePass } from "./files/pass.ts";
+import { describeCaughtRefusals } from "./files/refusals.ts";
 import { dropUnreachedHolds, findLedgerWarnings, markOvertaken } from "./ledger/closing.ts";
 import { LedgerProgress } from "./ledger/progress.ts";
 import { passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
@@ -31,6 +32,7 @@ export class EffectsPass implements Pass {
   readonly #acted: Step[] = [];
   /** By step key: the reads that no action is known to depend on. */
   readonly #looseReads = new Map<string, CallRecord[]>();
+  readonly #refusals = new Set<string>();
   readonly #withheld: WithheldVariables;
   #hasNewReads = false;
   #lastRan: Tape | undefined;
@@ -102,6 +104,7 @@ export class EffectsPass implements Pass {
       this.#unfinished.set(step.key, tape?.calls.some(({ basis }) => basis.type === "held") ? "held" : "failed");
     }
     this.#withheld.note(step, tape);
+    for (const warning of describeCaughtRefusals(step, tape, outcome)) this.#refusals.add(warning);
     this.#lastRan = ran ? tape : undefined;
     if (tape?.step === undefined) return;
     if (outcome === "ok") {
@@ -159,7 +162,7 @@ export class EffectsPass implements Pass {
     const { ledger } = this.world;
     const warnings = [...run.warnings, ...(await this.files.finish())];
     if (!run.settings.trial) {
-      warnings.push(...(await this.#withheld.describe(run.settings.program)));
+      warnings.push(...this.#refusals, ...(await this.#withheld.describe(run.settings.program)));
       await ledger.load();
       const walked = { ledger, run, progress, acted: this.#acted, unfinished: this.#unfinished };
       markOvertaken(walked);

@@ -46,8 +46,8 @@ export type Basis =
   | CallBasis
   /** Nobody has decided about the call. `call` is absent for a file operation. Only a trial meets one with `isTrial`. */
   | { type: "held"; hold: Hold; call?: CallSummary; isTrial?: boolean }
-  /** The operation gives the same result. Data to write is named by the hash of its blob. */
-  | { type: "file"; request: FileRequest; result: string }
+  /** The operation gives the same result. Data to write is named by the hash of its blob. `refusal` names a missing grant. */
+  | { type: "file"; request: FileRequest; result: string; refusal?: string }
   | { type: "module"; payload: string; fingerprint: string }
   | { type: "tool-names" }
   /** The fact about the process, such as an environment variable, is still the same. */

@@ -1,7 +1,7 @@
 import { hashOf } from "../../core/hash.ts";
 import type { Basis } from "../types.ts";
 import { bytesAnswer, bytesOf, errorAnswer, jsonAnswer, textAnswer } from "../wire.ts";
-import { asFileError, MAX_FILE_BYTES } from "./nodes.ts";
+import { asFileError, type FileContent, MAX_FILE_BYTES } from "./nodes.ts";
 import { type FileResult, operate } from "./operations.ts";
 import type { FileRequest } from "./request.ts";
 import type { FileSystemView } from "./view.ts";
@@ -13,6 +13,8 @@ const SYSTEM_CALLS = {
   access: "access",
   realpath: "realpath",
   stat: "stat",
+  readlink: "readlink",
+  inode: "stat",
   modified: "stat",
   mode: "stat",
   chmod: "chmod",
@@ -24,7 +26,8 @@ const SYSTEM_CALLS = {
   copy: "copyfile",
   rename: "rename",
 };
-const FLAGS = ["text", "append", "exclusive", "link", "recursive", "force"];
+const FLAGS = ["text", "append", "exclusive", "link", "recursive", "force", "opened"];
+const COUNTS = ["start", "length"];
 const MAX_PATH = 4096;
 
 export const BAD_PATH_ANSWER = errorAnswer({
@@ -46,17 +49,38 @@ export async function answerFileCall(
   }
   let answer: string;
   let result: string | undefined;
+  let refusal: string | undefined;
   try {
     const done = operate(view, request);
     if ("content" in done) {
-      const bytes = await view.files.contents.bytesOf(done.content);
+      const bytes = await bytesFor(view, done.content, request as FileRequest & { op: "read" });
       answer = "text" in request ? textAnswer(bytes.toString()) : bytesAnswer(bytes.toString("base64"));
     } else answer = jsonAnswer(done.value);
     result = await hashOfResult(view, done);
   } catch (error) {
     answer = failureAnswer(request, error);
+    if (asFileError(error).code === "not-granted") refusal = asFileError(error).message;
   }
-  return { basis: { type: "file", request, result: result ?? hashOf(answer) }, answer };
+  return { basis: { type: "file", request, result: result ?? hashOf(answer), ...(refusal && { refusal }) }, answer };
+}
+
+/** For each step, the files that it last read a part of, by hash. A stream would otherwise read its file for every chunk. */
+const partlyRead = new WeakMap<FileSystemView, Map<string, Buffer>>();
+const MAX_PARTLY_READ = 4;
+
+async function bytesFor(
+  view: FileSystemView,
+  content: FileContent,
+  { start, length = Infinity }: { start?: number; length?: number },
+): Promise<Buffer> {
+  const { contents } = view.files;
+  if (start === undefined) return contents.bytesOf(content);
+  const hash = await contents.hashOf(content);
+  const kept = partlyRead.get(view) ?? new Map<string, Buffer>();
+  const bytes = kept.get(hash) ?? (await contents.bytesOf(content));
+  partlyRead.set(view, kept.set(hash, bytes));
+  if (kept.size > MAX_PARTLY_READ) kept.delete(kept.keys().next().value as string);
+  return bytes.subarray(start, start + length);
 }
 
 /** Does a recorded operation again in `view`, and says what changed if its result did. */
@@ -112,5 +136,15 @@ export function parseRequest(payload: string): FileRequest | undefined {
   if ((moves && !isPath(to)) || (op === "write" && typeof data !== "string")) return undefined;
   const flags = Object.fromEntries(FLAGS.filter((flag) => given[flag] === true).map((flag) => [flag, true]));
   const modes = typeof mode === "number" && { mode: mode & 0o777 };
-  return { op, path, ...(moves && { to }), ...(op === "write" && { data }), ...modes, ...flags } as FileRequest;
+  const isCount = (name: string): boolean => Number.isSafeInteger(given[name]) && (given[name] as number) >= 0;
+  const counts = Object.fromEntries(COUNTS.filter(isCount).map((name) => [name, given[name]]));
+  return {
+    op,
+    path,
+    ...(moves && { to }),
+    ...(op === "write" && { data }),
+    ...modes,
+    ...counts,
+    ...flags,
+  } as FileRequest;
 }

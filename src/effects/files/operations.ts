@@ -1,6 +1,7 @@
 /** What each file operation does to a view. The same code answers a step and checks a tape, so the two cannot differ. */
 import { accessSync, constants } from "node:fs";
 import { dirname, isAbsolute, join, relative } from "node:path";
+import { hashOf } from "../../core/hash.ts";
 import { contains } from "../grants.ts";
 import type { FileAspect } from "./inputs.ts";
 import { ABSENT, checkSize, type FileContent, FileError, type FileNode, type FsNode, newMode } from "./nodes.ts";
@@ -21,15 +22,22 @@ export function operate(view: FileSystemView, request: FileRequest): FileResult 
     case "write":
       return write(view, request);
     case "exists":
-      return { value: look(view, request.path).node.type !== "absent" };
+      return { value: glance(view, request.path).node.type !== "absent" };
     case "access":
       return checkAccess(view, request);
     case "chmod":
       return changeMode(view, request);
     case "realpath":
-      return { value: existing(look(view, request.path)).path };
+      return { value: existing(glance(view, request.path)).path };
+    case "readlink":
+      return readLink(view, request.path);
+    case "inode": {
+      // Made from the name, so that it tells two files apart and is the same on every machine.
+      const name = view.files.nameOf(glance(view, request.path, "type", !request.link).path);
+      return { value: Buffer.from(hashOf(name), "base64url").readUIntBE(0, 6) };
+    }
     case "stat": {
-      const { node } = existing(look(view, request.path, "size", !request.link));
+      const { node } = existing(glance(view, request.path, "size", !request.link));
       return { value: { type: node.type, size: node.type === "file" ? node.content.size : 0 } };
     }
     case "modified":
@@ -77,6 +85,24 @@ function look(view: FileSystemView, given: string, aspect: FileAspect = "type", 
     throw refuse(view, "read", given, place, aspect === "list");
   view.noteInput(place, aspect === "list" ? "type" : aspect);
   return place;
+}
+
+/** Also shows that the folders above a grant are there. Packages check each of them before they copy or walk. */
+function glance(view: FileSystemView, given: string, aspect: FileAspect = "type", follow = true): ResolvedPath {
+  const place = view.find(given, follow);
+  const { access } = view.files;
+  const isGranted = access.canRead(place.path) || access.canWrite(place.path);
+  if (isGranted || !access.leadsToGrant(place.path) || !/^(?:directory|absent)$/.test(place.node.type))
+    return look(view, given, aspect, follow);
+  if (!contains(place.path, access.root)) view.observed.add(place.path);
+  return place;
+}
+
+function readLink(view: FileSystemView, given: string): FileResult {
+  const place = existing(glance(view, given, "type", false));
+  if (place.node.type !== "link") throw new FileError("EINVAL");
+  if (!view.files.access.canRead(place.path)) throw refuse(view, "read", given, place);
+  return { value: place.node.target };
 }
 
 function reachToWrite(view: FileSystemView, given: string, follow: boolean): ResolvedPath {
@@ -148,8 +174,14 @@ function reachFile(
 }
 
 function write(view: FileSystemView, request: RequestFor<"write">): FileResult {
-  const { path, node } = reachFile(view, request.path, request);
+  const place = reachFile(view, request.path, request);
+  const { path, node } = place;
   const old = node.type === "file" ? node : undefined;
+  if (request.opened && !old) throw new FileError("ENOENT", "the file was moved or removed while it was open");
+  if (request.start !== undefined) {
+    view.noteInput(place, "size");
+    if (request.start !== old?.content.size) return { value: false };
+  }
   const piece = { hash: request.data, size: request.size ?? 0 };
   const mode = old?.mode ?? newMode(request.mode ?? 0o666);
   checkSize(piece.size + (request.append ? (old?.content.size ?? 0) : 0));

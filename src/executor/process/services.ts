@@ -51,6 +51,7 @@ const SERVICES = {
     return [text, unread ?? 0];
   },
   stripControls: (text: string): string => stripVTControlCharacters(text),
+  globMatches: (paths: string[], pattern: string): boolean[] => paths.map((path) => posix.matchesGlob(path, pattern)),
   ipVersion: (text: string): number => isIP(text),
   /** Node warns when this module is loaded, so only a step that needs it loads it. */
   punycode: (work: "encode" | "decode" | "toASCII" | "toUnicode", text: string): string =>

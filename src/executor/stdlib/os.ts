@@ -1,16 +1,17 @@
 /**
- * One made-up machine, so that a result tells nothing of the host and is the same everywhere. Only the folders follow
- * the environment, as they do in Node, and so only where a variable is granted.
+ * One made-up machine, so that a result tells nothing of the host and is the same everywhere. The platform is that of
+ * `process`, and the folders follow the environment as they do in Node, so only where a variable is granted.
  */
 export const EOL = "\n";
 export const devNull = "/dev/null";
 
+const SYSTEMS: Record<string, string> = { darwin: "Darwin", win32: "Windows_NT" };
 const MEMORY_BYTES = 2 ** 30;
 
 export const platform = (): string => process.platform;
-export const arch = (): string => process.arch ?? "x64";
-export const type = (): string => "Linux";
-export const machine = (): string => "x86_64";
+export const arch = (): string => process.arch;
+export const type = (): string => SYSTEMS[platform()] ?? "Linux";
+export const machine = (): string => (arch() === "x64" ? "x86_64" : arch());
 export const release = (): string => "0.0.0";
 export const version = (): string => "esg";
 export const endianness = (): string => "LE";

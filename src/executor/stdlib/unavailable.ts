@@ -29,6 +29,8 @@ function causeOf(module: string): string {
     case "readline":
     case "repl":
       return "a step has no terminal. Print with console.log, and take input from arguments or a file";
+    case "fs":
+      return `esg does not record links, owners, times or watchers. Leave it out, or ${IN_A_TOOL}`;
     case "sqlite":
       return `it is native code. Use a WebAssembly build such as sql.js, or ${IN_A_TOOL}`;
     case "test":
