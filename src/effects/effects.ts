@@ -2,6 +2,7 @@ import { EsgError } from "../core/errors.ts";
 import type { Approver, LedgerCall, Settlement, StepCall } from "../core/ledger.ts";
 import type { Step } from "../core/step.ts";
 import type { Store } from "../store/store.ts";
+import type { EffectsContext } from "./context.ts";
 import { describeMatchingTools, describeWorld } from "./describe.ts";
 import { ProcessFacts, type ProgramSetting } from "./facts.ts";
 import { checkNetEffects, type NetEffects } from "./fetch/effects.ts";
@@ -18,7 +19,6 @@ import { RunState } from "./run.ts";
 import { type Secrets, SecretVault } from "./secrets/secrets.ts";
 import { checkTools, type Tools } from "./tools/definition.ts";
 import type { ModuleSource, Pass, PassOptions, Tape, TrialGate } from "./types.ts";
-import type { EffectsContext } from "./world.ts";
 import { durableBatch, WriteBuffer } from "./write-buffer.ts";
 
 export type { NetEffects } from "./fetch/effects.ts";
@@ -51,7 +51,7 @@ export type CallDecision =
 
 /** The outside world of one workspace: its grants, tools, files and ledger. */
 export class Effects {
-  readonly #world: EffectsContext;
+  readonly #context: EffectsContext;
   readonly #options: Pick<EffectsOptions, "allow" | "approve">;
   /** Set in a fork, where every pass is a trial. */
   readonly #forkGate: TrialGate | undefined;
@@ -78,11 +78,11 @@ export class Effects {
   }
 
   private constructor(
-    world: EffectsContext,
+    context: EffectsContext,
     options: Pick<EffectsOptions, "allow" | "approve">,
     forkGate: TrialGate | undefined,
   ) {
-    this.#world = world;
+    this.#context = context;
     this.#options = options;
     this.#forkGate = forkGate;
   }
@@ -91,14 +91,14 @@ export class Effects {
   fork(modules: ModuleSource, gate: TrialGate): Effects {
     const inherited = this.#forkGate;
     const both: TrialGate = async (call) => ((await inherited?.(call)) ?? true) && Boolean(await gate(call));
-    const fork = new Effects({ ...this.#world, modules }, this.#options, both);
+    const fork = new Effects({ ...this.#context, modules }, this.#options, both);
     fork.#forkRun = this.#forkRun;
     return fork;
   }
 
   /** Puts right the files that a tool was using when the process was killed. */
   async recover(): Promise<void> {
-    if (!this.#hasRecovered && !this.#forkGate) await this.#world.files.recover();
+    if (!this.#hasRecovered && !this.#forkGate) await this.#context.files.recover();
     this.#hasRecovered = true;
   }
 
@@ -107,8 +107,8 @@ export class Effects {
     if (typeof runId !== "string" || runId === "" || runId.length > 200)
       throw new EsgError("bad-option", 'runId must be a text of 1 to 200 characters, such as "2026-01-31".');
     if (this.#forkGate) this.#forkRun = runId;
-    else this.#world.ledger.setRun(runId);
-    await this.#world.ledger.buffer.commit();
+    else this.#context.ledger.setRun(runId);
+    await this.#context.ledger.buffer.commit();
   }
 
   pass(options: PassOptions): Pass {
@@ -118,16 +118,16 @@ export class Effects {
       isFork,
       trial: isFork ? { approve: this.#forkGate } : options.trial,
       approve: options.approve ?? this.#options.approve,
-      runId: this.#forkRun ?? this.#world.ledger.run,
+      runId: this.#forkRun ?? this.#context.ledger.run,
     });
-    return new EffectsPass(this.#world, run, (pass) => {
+    return new EffectsPass(this.#context, run, (pass) => {
       if (!run.settings.trial) this.#watched = pass.files.watched;
     });
   }
 
   /** Oldest first. */
   async calls(tapes: ProgramTapes): Promise<LedgerCall[]> {
-    const { ledger } = this.#world;
+    const { ledger } = this.#context;
     await ledger.load();
     const isInProgram = programTestOf(tapes);
     const records = [...ledger.index.records.values()].sort((a, b) => a.time - b.time || a.place - b.place);
@@ -135,7 +135,7 @@ export class Effects {
   }
 
   async decide(id: string, decision: CallDecision, tapes: ProgramTapes): Promise<LedgerCall> {
-    const { ledger } = this.#world;
+    const { ledger } = this.#context;
     await ledger.load();
     const record = findCall(ledger, id);
     const isInProgram = programTestOf(tapes);
@@ -151,7 +151,7 @@ export class Effects {
    * Otherwise none counts as made now.
    */
   callsOf(tape: Tape | undefined, asMade: boolean): StepCall[] {
-    return listTapedCalls(this.#world.ledger, tape, asMade);
+    return listTapedCalls(this.#context.ledger, tape, asMade);
   }
 
   /** Makes the recorded reads of a tool's resource, or of a URL's origin, stale. */
@@ -166,9 +166,9 @@ export class Effects {
     const names = new Set([resource]);
     for (const text of origins) {
       const url = URL.parse(text);
-      if (url && (text === resource || this.#world.access.canFetch(url))) names.add(url.origin);
+      if (url && (text === resource || this.#context.access.canFetch(url))) names.add(url.origin);
     }
-    const { ledger } = this.#world;
+    const { ledger } = this.#context;
     await ledger.load();
     for (const name of names) ledger.invalidate(name);
     await ledger.buffer.commit();
@@ -176,35 +176,35 @@ export class Effects {
 
   /** What a step would be told of its process now. */
   answerFact(name: string): string {
-    return this.#world.facts.answer(name);
+    return this.#context.facts.answer(name);
   }
 
   /** Prompt text: the tools, with their types, and the grants. Where they are too many, those that `code` uses. */
   describe(code?: string): string {
-    const { tools, secrets } = this.#world;
+    const { tools, secrets } = this.#context;
     return [describeWorld(tools, this.#options.allow ?? {}, code), ...secrets.describe()].join("\n");
   }
 
   /** Brings the result types that `describe` shows up to date with the ledger. */
   learnResultTypes(): Promise<void> {
-    return learnResultTypes(this.#world.ledger, this.#world.tools);
+    return learnResultTypes(this.#context.ledger, this.#context.tools);
   }
 
   /** Prompt text: the full signatures of the tools that fit the query. */
   async searchTools(query: string): Promise<string> {
     if (typeof query !== "string") throw new EsgError("bad-option", 'The query must be a text, such as "list issues".');
     await this.learnResultTypes();
-    return query.trim() === "" ? this.describe() : describeMatchingTools(this.#world.tools, query);
+    return query.trim() === "" ? this.describe() : describeMatchingTools(this.#context.tools, query);
   }
 
   /** The files and folders that the last pass depended on. Some may not exist. */
   watchedPaths(): string[] {
-    return [...new Set([...this.#watched, ...this.#world.modules.paths()])];
+    return [...new Set([...this.#watched, ...this.#context.modules.paths()])];
   }
 
   /** The blobs that the ledger and the originals of files need. Those of tapes are given by `blobsOfTape`. */
   async blobsInUse(): Promise<Set<string>> {
-    const { ledger, files } = this.#world;
+    const { ledger, files } = this.#context;
     await ledger.load();
     const hashes = new Set(ledger.buffer.unsavedBlobs());
     for (const { answer, caught, changes } of ledger.index.records.values())
@@ -216,7 +216,7 @@ export class Effects {
 
   /** Forgets the reads of all other steps, unless one of `tapes` has them, but never a write. Call it before `blobsInUse`. */
   async prune(liveStepKeys: Iterable<string>, tapes: Iterable<Tape | undefined>): Promise<void> {
-    const { ledger } = this.#world;
+    const { ledger } = this.#context;
     await ledger.prune(new Set(liveStepKeys), idsOn(tapes));
     await ledger.buffer.commit();
   }

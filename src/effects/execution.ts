@@ -3,6 +3,7 @@ import type { Call, Clocks, RandomUse, Readings } from "../core/calls.ts";
 import { hashOf } from "../core/hash.ts";
 import type { Step } from "../core/step.ts";
 import type { Batch } from "../store/store.ts";
+import { prepare, toolNamesAnswer } from "./context.ts";
 import { identityOfNamed, type NamedFiles, type StepFiles } from "./files/pass.ts";
 import { allowForFolder } from "./folder-in-calls.ts";
 import type { IssuedCall } from "./ledger/judge.ts";
@@ -28,7 +29,6 @@ import type {
   TapeCall,
 } from "./types.ts";
 import { errorAnswer, refusal } from "./wire.ts";
-import { prepare, toolNamesAnswer } from "./world.ts";
 
 /** A call on the tape while its answer is still to come. */
 type OpenTapeCall = Pick<TapeCall, "kind" | "asked"> & { latency: number; answer?: string; basis?: Basis };
@@ -60,8 +60,8 @@ export class StepRecorder implements LiveEffects {
   #saved: (() => void) | undefined;
 
   constructor(pass: EffectsPass, step: Step, startReason: StartReason, previous: Tape | undefined) {
-    const { world, run, trail, files: filePass, failedStep } = pass;
-    const { ledger } = world;
+    const { context, run, trail, files: filePass, failedStep } = pass;
+    const { ledger } = context;
     this.#pass = pass;
     this.#step = step;
     const progress = pass.progress.fork();
@@ -71,7 +71,7 @@ export class StepRecorder implements LiveEffects {
     const kept = startReason === "upgrade" && previous && isSameTake ? keptReadings(previous) : undefined;
     const readings = new LiveReadings(trail, step.key, seed, kept);
     const isBelowFailure = pass.isBelowFailure(step);
-    const setting = { world, run, step, startReason, previous, progress, isBelowFailure, failedStep };
+    const setting = { context, run, step, startReason, previous, progress, isBelowFailure, failedStep };
     this.#calls = new StepCalls({ ...setting, files, filePass, trail, readings });
     [this.#progress, this.#files, this.#readings] = [progress, files, readings];
     this.#isReplay = startReason === "replay";
@@ -142,7 +142,7 @@ export class StepRecorder implements LiveEffects {
 
   async end(end: StepEnd, batch: Batch): Promise<Tape | undefined> {
     const pass = this.#pass;
-    const { ledger } = pass.world;
+    const { ledger } = pass.context;
     const { outcome, used } = end;
     if (!this.#hasEnded) await this.#calls.end(end);
     this.#hasEnded = true;
@@ -176,33 +176,33 @@ export class StepRecorder implements LiveEffects {
   }
 
   #close(taped: OpenTapeCall, { basis, answer }: { basis: Basis; answer: string }): { answer: string; latency: 0 } {
-    Object.assign(taped, { basis, answer: this.#pass.world.ledger.buffer.keep(answer) });
+    Object.assign(taped, { basis, answer: this.#pass.context.ledger.buffer.keep(answer) });
     return { answer, latency: 0 };
   }
 
   async #prepare(call: Call): Promise<{ call: OutsideCall; named?: NamedFiles } | { basis: Basis; answer: string }> {
-    const { world } = this.#pass;
-    const { callLimit: limit } = world;
+    const { context } = this.#pass;
+    const { callLimit: limit } = context;
     if (call.kind !== "tool" && call.kind !== "fetch") return NO_SUCH_KIND;
     if (++this.#callCount > limit) {
       const message = `A step may make ${limit} tool calls and requests. Split the step, or raise limits.toolCalls.`;
       return { basis: { type: "limit", limit }, answer: refusal("call-limit", message) };
     }
-    const prepared = await prepare(world, call);
+    const prepared = await prepare(context, call);
     if ("refusal" in prepared) {
       const { again, refusal: answer } = prepared;
       return {
-        basis: again ? { type: "refused", payload: world.ledger.buffer.keep(again) } : { type: "always" },
+        basis: again ? { type: "refused", payload: context.ledger.buffer.keep(again) } : { type: "always" },
         answer,
       };
     }
-    const located = await allowForFolder(world, call, prepared);
+    const located = await allowForFolder(context, call, prepared);
     const named = prepared.tool === undefined ? undefined : await this.#files.findNamed(prepared.args, prepared.tool);
     return { call: withFiles(located, named && JSON.stringify(identityOfNamed(named))), named };
   }
 
   async #answerNow(call: Call): Promise<{ basis: Basis; answer: string } | { held: string }> {
-    const { world } = this.#pass;
+    const { context } = this.#pass;
     switch (call.kind) {
       case "fs":
         return this.#files.answer(call.payload, this.#pass.isBelowFailure(this.#step));
@@ -212,33 +212,33 @@ export class StepRecorder implements LiveEffects {
         if (written !== undefined)
           return { basis: { type: "module", payload: call.payload, fingerprint: hashOf(written) }, answer: written };
         // In this order, a file that changes between the two makes the step stale instead of wrong.
-        const fingerprint = await world.modules.fingerprint(call);
+        const fingerprint = await context.modules.fingerprint(call);
         return {
           basis: { type: "module", payload: call.payload, fingerprint },
-          answer: await world.modules.answer(call),
+          answer: await context.modules.answer(call),
         };
       }
       case "fact":
-        return { basis: { type: "fact", name: call.payload }, answer: world.facts.answer(call.payload) };
+        return { basis: { type: "fact", name: call.payload }, answer: context.facts.answer(call.payload) };
       case "exit": {
         const [, code, ends] = /^\{"code":(\d{1,3}),"ends":(true|false)\}$/.exec(call.payload) ?? [];
         return code ? { basis: { type: "exit", code: Number(code), ends: ends === "true" }, answer: "" } : NO_SUCH_KIND;
       }
       case "tool-names":
-        return { basis: { type: "tool-names" }, answer: toolNamesAnswer(world) };
+        return { basis: { type: "tool-names" }, answer: toolNamesAnswer(context) };
       default:
         return NO_SUCH_KIND;
     }
   }
 
   #finishTape(used: Clocks & RandomUse): Tape | undefined {
-    const { world, run } = this.#pass;
+    const { context, run } = this.#pass;
     const taken = this.#readings.taken(used);
     if (!hasReadings(taken) && this.#tape.length === 0) return undefined;
     const calls = this.#tape.map(
       ({ answer, basis, ...call }): TapeCall => ({
         ...call,
-        answer: answer ?? world.ledger.buffer.keep(CUT_SHORT.answer),
+        answer: answer ?? context.ledger.buffer.keep(CUT_SHORT.answer),
         basis: basis ? { ...basis } : CUT_SHORT.basis,
       }),
     );
@@ -246,7 +246,7 @@ export class StepRecorder implements LiveEffects {
     const { seed, clock, stopwatch, draws } = taken;
     return {
       step: this.#step.key,
-      take: world.ledger.takeOf(this.#step.key),
+      take: context.ledger.takeOf(this.#step.key),
       run: run.settings.runId,
       seed,
       ...(clock.length > 0 && { clock }),

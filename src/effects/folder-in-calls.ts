@@ -5,23 +5,23 @@
  * Guarded by test/executor/stdlib/process.test.ts.
  */
 import type { Call } from "../core/calls.ts";
+import { type EffectsContext, prepare } from "./context.ts";
 import { lists } from "./ledger/call-index.ts";
 import type { OutsideCall } from "./outside-call.ts";
-import { type EffectsContext, prepare } from "./world.ts";
 
 /** Makes the call resemble the same call from any other folder, so that it is held after a move. */
-export async function allowForFolder(world: EffectsContext, call: Call, prepared: OutsideCall): Promise<OutsideCall> {
-  const { cwd } = world.facts;
+export async function allowForFolder(context: EffectsContext, call: Call, prepared: OutsideCall): Promise<OutsideCall> {
+  const { cwd } = context.facts;
   if (cwd === "/") return prepared;
   const reworded = async (inside: string, itself: string): Promise<OutsideCall | undefined> => {
     const payload = replaceFolder(call, cwd, inside, itself);
-    const other = payload === call.payload ? undefined : await prepare(world, { ...call, payload });
+    const other = payload === call.payload ? undefined : await prepare(context, { ...call, payload });
     return other && !("refusal" in other) ? other : undefined;
   };
   const anywhere = await reworded("/folder/", "/folder");
   if (!anywhere) return prepared;
   const former = await reworded("", ".");
-  const isRecorded = former && world.ledger.index.list(lists.former(former.formerIdentity())).length > 0;
+  const isRecorded = former && context.ledger.index.list(lists.former(former.formerIdentity())).length > 0;
   return { ...prepared, likeness: anywhere.likeness, ...(isRecorded && { formerIdentity: former.formerIdentity }) };
 }
 

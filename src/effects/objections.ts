@@ -1,10 +1,10 @@
 import { hashOf } from "../core/hash.ts";
+import { prepare, toolNamesAnswer } from "./context.ts";
 import { describeFact } from "./facts.ts";
 import type { FileCheck, FilePass } from "./files/pass.ts";
 import { findCallChange, findHoldChange, passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
 import { agrees, hasReadings, isMomentary, readingsOf } from "./readings/streams.ts";
 import type { Basis, Tape, TapeCall } from "./types.ts";
-import { prepare, toolNamesAnswer } from "./world.ts";
 
 /** Its progress and files are scratch copies, which checking a tape moves on. */
 export interface TapeCheck extends TapeSite {
@@ -42,10 +42,10 @@ export function passFileCall({ progress }: Pick<TapeSite, "progress">, { request
   if (/^(?:write|unlink|rm|rename|copy)$/.test(request.op)) progress.passFileChange(JSON.stringify(request));
 }
 
-function findReadingsObjection(tape: Tape, { world, run, step, isOld }: TapeCheck): string | undefined {
+function findReadingsObjection(tape: Tape, { context, run, step, isOld }: TapeCheck): string | undefined {
   if (tape.step === undefined) return undefined;
   if (tape.step !== step.key) return "it has calls, a clock or a seed of its own";
-  if (tape.take !== world.ledger.takeOf(step.key)) return "it was replayed since";
+  if (tape.take !== context.ledger.takeOf(step.key)) return "it was replayed since";
   if (hasReadings(tape) && tape.run !== run.settings.runId) return "this is a new run";
   const offer = run.search.offers.get(step.key);
   if (offer)
@@ -60,7 +60,7 @@ async function findOtherChange(
   basis: Exclude<Basis, { type: "call" }>,
   rehearsal: TapeCheck,
 ): Promise<string | undefined> {
-  const { world } = rehearsal;
+  const { context } = rehearsal;
   switch (basis.type) {
     case "held":
       return findHoldChange(rehearsal, basis);
@@ -69,21 +69,21 @@ async function findOtherChange(
     case "module": {
       const call = { kind, payload: basis.payload };
       const written = await (rehearsal.files ?? rehearsal.filePass).answerImport(call);
-      const fingerprint = written === undefined ? await world.modules.fingerprint(call) : hashOf(written);
+      const fingerprint = written === undefined ? await context.modules.fingerprint(call) : hashOf(written);
       return fingerprint === basis.fingerprint ? undefined : `${moduleNameOf(kind, basis.payload)} changed`;
     }
     case "tool-names":
-      return hashOf(toolNamesAnswer(world)) === answer ? undefined : "the tools changed";
+      return hashOf(toolNamesAnswer(context)) === answer ? undefined : "the tools changed";
     case "fact":
-      return hashOf(world.facts.answer(basis.name)) === answer ? undefined : `${describeFact(basis.name)} changed`;
+      return hashOf(context.facts.answer(basis.name)) === answer ? undefined : `${describeFact(basis.name)} changed`;
     case "refused": {
-      const payload = await world.ledger.buffer.blob(basis.payload);
-      const again = payload && (await prepare(world, { kind, payload: payload.toString() }));
+      const payload = await context.ledger.buffer.blob(basis.payload);
+      const again = payload && (await prepare(context, { kind, payload: payload.toString() }));
       if (again && "refusal" in again && hashOf(again.refusal) === answer) return undefined;
       return kind === "tool" ? "the tools changed" : "a refused request is now granted";
     }
     case "limit":
-      return basis.limit === world.callLimit ? undefined : "the limit on calls changed";
+      return basis.limit === context.callLimit ? undefined : "the limit on calls changed";
     case "exit":
     case "always":
       return undefined;

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Step } from "../core/step.ts";
 import { type CallRecord, changesOutside, isAction } from "./call-record.ts";
+import type { EffectsContext } from "./context.ts";
 import { StepRecorder } from "./execution.ts";
 import { FilePass } from "./files/pass.ts";
 import { describeCaughtRefusals } from "./files/refusals.ts";
@@ -14,13 +15,12 @@ import { ReadingsTrail } from "./readings/trail.ts";
 import type { RunState } from "./run.ts";
 import type { AncestorFinder, LiveEffects, Pass, StartReason, Tape } from "./types.ts";
 import { WithheldVariables } from "./withheld-variables.ts";
-import type { EffectsContext } from "./world.ts";
 
 const MAX_WARNINGS = 20;
 
 /** A pass: the calls, readings and files of the steps that it has come past. */
 export class EffectsPass implements Pass {
-  readonly world: EffectsContext;
+  readonly context: EffectsContext;
   readonly run: RunState;
   readonly progress: LedgerProgress;
   readonly trail: ReadingsTrail;
@@ -36,17 +36,17 @@ export class EffectsPass implements Pass {
   readonly #withheld: WithheldVariables;
   #hasNewReads = false;
   #lastRan: Tape | undefined;
-  /** The reused actions that a clean run would have made in another world. */
+  /** The reused actions that a clean run would have made after a new call, or with other files. */
   readonly #outdated: CallRecord[] = [];
 
-  constructor(world: EffectsContext, run: RunState, onStart: (pass: EffectsPass) => void, previous?: EffectsPass) {
+  constructor(context: EffectsContext, run: RunState, onStart: (pass: EffectsPass) => void, previous?: EffectsPass) {
     const { trial, runId, program: steps } = run.settings;
-    this.world = world;
+    this.context = context;
     this.run = run;
-    this.progress = new LedgerProgress(world.ledger.index);
-    this.trail = new ReadingsTrail(world.ledger.history, run.search);
-    this.files = new FilePass(world.files, { trial: !!trial, runId, steps }, previous?.files);
-    this.#withheld = new WithheldVariables(world);
+    this.progress = new LedgerProgress(context.ledger.index);
+    this.trail = new ReadingsTrail(context.ledger.history, run.search);
+    this.files = new FilePass(context.files, { trial: !!trial, runId, steps }, previous?.files);
+    this.#withheld = new WithheldVariables(context);
     this.#onStart = onStart;
     onStart(this);
   }
@@ -56,7 +56,7 @@ export class EffectsPass implements Pass {
   }
 
   async findObjection(step: Step, tape: Tape, isOld = false): Promise<string | undefined> {
-    if (tape.step !== undefined) await this.world.ledger.load();
+    if (tape.step !== undefined) await this.context.ledger.load();
     const files = usesFiles(tape) ? await this.files.check(step, tape) : undefined;
     const objection = await findObjection(tape, {
       ...this.#siteOf(step),
@@ -70,8 +70,8 @@ export class EffectsPass implements Pass {
   }
 
   async reuse(step: Step, tape: Tape, outcome: "ok" | "failed"): Promise<void> {
-    const { world, run, progress } = this;
-    if (tape.step !== undefined) await world.ledger.load();
+    const { context, run, progress } = this;
+    if (tape.step !== undefined) await context.ledger.load();
     const site = this.#siteOf(step);
     for (const { basis } of tape.calls) {
       if (basis.type === "file") passFileCall(site, basis);
@@ -83,7 +83,7 @@ export class EffectsPass implements Pass {
       const after = progress.contextOf(record);
       if (!passTapedCall(site, basis) || run.settings.trial || !changesOutside(record.effect)) continue;
       if (!site.isBelowFailure && isOutdated(record, after, run, progress)) this.#outdated.push(record);
-      noteUse(world.ledger, record, step, site.isBelowFailure ? record.after : after);
+      noteUse(context.ledger, record, step, site.isBelowFailure ? record.after : after);
     }
     if (usesFiles(tape)) await this.files.reuse(step, tape, outcome);
     else if (outcome === "failed") this.files.skip(step);
@@ -120,17 +120,17 @@ export class EffectsPass implements Pass {
   }
 
   async start(step: Step, startReason: StartReason, previous?: Tape): Promise<LiveEffects> {
-    const { world, run } = this;
-    await world.ledger.load();
+    const { context, run } = this;
+    await context.ledger.load();
     if (startReason === "replay" && !run.replayed.has(step.key)) {
       run.replayed.add(step.key);
-      world.ledger.setTake(step.key, run.settings.job ?? randomUUID());
+      context.ledger.setTake(step.key, run.settings.job ?? randomUUID());
     }
     return new StepRecorder(this, step, startReason, previous);
   }
 
   keepReadsFor(tape: Tape, findAncestors: AncestorFinder): void {
-    const { ledger } = this.world;
+    const { ledger } = this.context;
     const ran = this.#lastRan === tape;
     const hasActed = ({ basis }: Tape["calls"][number]): boolean => {
       const record = basis.type === "call" && ledger.index.records.get(basis.id);
@@ -154,12 +154,12 @@ export class EffectsPass implements Pass {
   }
 
   restart(): Pass {
-    return new EffectsPass(this.world, this.run, this.#onStart, this);
+    return new EffectsPass(this.context, this.run, this.#onStart, this);
   }
 
   async finish(): Promise<string[]> {
     const { run, progress } = this;
-    const { ledger } = this.world;
+    const { ledger } = this.context;
     const warnings = [...run.warnings, ...(await this.files.finish())];
     if (!run.settings.trial) {
       warnings.push(...this.#refusals, ...(await this.#withheld.describe(run.settings.program)));
@@ -175,8 +175,8 @@ export class EffectsPass implements Pass {
   }
 
   #siteOf(step: Step): TapeSite {
-    const { world, run, progress } = this;
-    return { world, run, progress, step, isBelowFailure: this.isBelowFailure(step) };
+    const { context, run, progress } = this;
+    return { context, run, progress, step, isBelowFailure: this.isBelowFailure(step) };
   }
 }
 

@@ -1,17 +1,17 @@
 /** Warns of environment variables that the program's own code reads, that are set, and that are not granted. */
 import { ENV_PREFIX } from "../core/facts.ts";
 import type { Step } from "../core/step.ts";
+import type { EffectsContext } from "./context.ts";
 import type { Tape } from "./types.ts";
-import type { EffectsContext } from "./world.ts";
 
 export class WithheldVariables {
-  readonly #world: EffectsContext;
+  readonly #context: EffectsContext;
   /** The id of the first step that read each. */
   readonly #readers = new Map<string, string>();
   readonly #localModules = new Set<string>();
 
-  constructor(world: EffectsContext) {
-    this.#world = world;
+  constructor(context: EffectsContext) {
+    this.#context = context;
   }
 
   note(step: Step, tape: Tape | undefined): void {
@@ -20,7 +20,7 @@ export class WithheldVariables {
         this.#localModules.add(basis.payload);
       if (basis.type !== "fact" || !basis.name.startsWith(ENV_PREFIX)) continue;
       const name = basis.name.slice(ENV_PREFIX.length);
-      if (!this.#readers.has(name) && this.#world.facts.isWithheld(name)) this.#readers.set(name, step.id);
+      if (!this.#readers.has(name) && this.#context.facts.isWithheld(name)) this.#readers.set(name, step.id);
     }
   }
 
@@ -28,7 +28,7 @@ export class WithheldVariables {
   async describe(program: readonly Step[]): Promise<string[]> {
     if (this.#readers.size === 0) return [];
     const loads = [...this.#localModules].map((payload) =>
-      this.#world.modules.answer({ kind: "module-load", payload }),
+      this.#context.modules.answer({ kind: "module-load", payload }),
     );
     const modules = (await Promise.all(loads)).map((answer): string => JSON.parse(answer).code ?? "");
     const words = new Set([...program.map(({ source }) => source), ...modules].join("\n").match(/\w+/g));

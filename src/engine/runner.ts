@@ -78,7 +78,7 @@ export class Runner {
       };
       const began = performance.now();
       const timeoutMs = attempt.timeoutMs ?? this.#conditions.timeoutMs;
-      const executed = await this.#run({ ...attempt, scene: this.timeline, effects, timeoutMs }).catch(
+      const executed = await this.#run({ ...attempt, state: this.timeline, effects, timeoutMs }).catch(
         async (error) => {
           await abandon();
           throw error;
@@ -138,7 +138,7 @@ export class Runner {
       executed = await this.#run({
         source: step.source,
         mode: "step",
-        scene: this.timeline,
+        state: this.timeline,
         effects,
         timeoutMs,
         instant: true,

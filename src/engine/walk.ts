@@ -30,12 +30,11 @@ import type { Timeline, TimelineEntry } from "../esg/timeline.ts";
 import type { Executed } from "../executor/host/execution.ts";
 import { inSpan } from "../platform/spans.ts";
 import { Batch, type Store } from "../store/store.ts";
-import { OutputEcho } from "./echo.ts";
 import { onlyLoading } from "./only-loading.ts";
 import { errorOf, recordOf } from "./recording.ts";
-import { reportOf, type StepActivity } from "./reports.ts";
 import { Interrupted, type Runner, UnusableResult } from "./runner.ts";
 import type { RunOptions } from "./types.ts";
+import { roundMs, WalkReporter } from "./walk-reporter.ts";
 
 export interface Engine {
   readonly store: Store;
@@ -63,10 +62,9 @@ export class Walk {
   readonly #engine: Engine;
   readonly #plan: WalkPlan;
   readonly #timeline: Timeline;
-  readonly #activity = new Map<Step, StepActivity>();
+  readonly #reporter: WalkReporter;
   readonly #restarts = new Map<string, number>();
-  readonly #echoes = new Map<Step, OutputEcho>();
-  #place: StalenessContext;
+  #context: StalenessContext;
   /** The steps that were started and abandoned. They run when the walk comes to them again. */
   readonly #unfinished = new Map<Step, { why: StaleReason; startReason: StartReason }>();
   /** Whether every step that has run did so only because esg, Node or a limit changed. */
@@ -76,12 +74,9 @@ export class Walk {
   /** Set once every step is to run, in a new isolate, so that nothing need be restored or rebuilt. */
   #afresh: StaleReason | undefined;
   #taken: Set<string> | undefined;
-  /** How many steps have been reported to `onEvent`. */
-  #told = 0;
-  /** The steps that have been started, or given another result, since they were reported. */
-  readonly #untold = new Set<Step>();
   #index = 0;
-  #interrupted: { stdout: string } | undefined;
+  /** What the step that was interrupted had printed. */
+  #interruptedOutput = "";
   /** Results were taken off the timeline, so the isolate may hold values that are no longer needed. */
   rewound = false;
 
@@ -89,17 +84,18 @@ export class Walk {
     this.#engine = engine;
     this.#plan = plan;
     this.#timeline = engine.runner.timeline;
+    this.#reporter = new WalkReporter(plan.steps, this.#timeline, plan.onEvent);
     this.#replay = plan.replay;
     const { results, effects, conditions } = engine;
-    this.#place = { results, timeline: this.#timeline, conditions, pass: effects.pass(plan) };
+    this.#context = { results, timeline: this.#timeline, conditions, pass: effects.pass(plan) };
   }
 
   get pass(): Pass {
-    return this.#place.pass;
+    return this.#context.pass;
   }
 
   get interrupted(): boolean {
-    return this.#interrupted !== undefined;
+    return this.#reporter.isInterrupted;
   }
 
   /** Walks to the end, then does `last` there. Both are done again if the walk has to go back. */
@@ -113,14 +109,13 @@ export class Walk {
           if (error instanceof UnusableResult) this.#forget(error);
           else if (error instanceof FilesOutdated) this.#timeline.rewind(0);
           else if (!(error instanceof GoingBack)) throw error;
-          this.#place = { ...this.#place, pass: this.pass.restart() };
+          this.#context = { ...this.#context, pass: this.pass.restart() };
         }
       }
     } catch (error) {
       if (!(error instanceof Interrupted)) throw error;
-      this.#interrupted ??= { stdout: "" };
-      const report = this.#plan.steps[this.#index] && this.#reportCutShort(this.#index);
-      if (report?.ran) this.#plan.onEvent?.({ type: "step-end", id: report.id, report });
+      const reason = errorOf({ status: "interrupted" }, this.#engine.conditions);
+      this.#reporter.interrupt(this.#index, reason, this.#interruptedOutput);
       return undefined;
     } finally {
       await this.#commit();
@@ -128,19 +123,11 @@ export class Walk {
   }
 
   report(warnings: string[]): RunReport {
-    const { entries } = this.#timeline;
-    const steps: StepReport[] = [];
-    for (let depth = 0; depth < entries.length; depth++)
-      if (!entries[depth]?.prelude) steps.push(this.#reportAt(depth));
-    while (steps.length < this.#plan.steps.length) steps.push(this.#reportCutShort(steps.length));
-    const exitCode = steps.findLast((step) => step.exitCode !== undefined)?.exitCode;
-    const ok = steps.every(({ status }) => status === "ok");
-    return { ok, steps, warnings, ...(exitCode !== undefined && { exitCode }) };
+    return this.#reporter.report(warnings);
   }
 
   lastReport(): StepReport {
-    const index = this.#plan.steps.length - 1;
-    return this.#index > index ? this.#reportAt(this.#timeline.entries.length - 1) : this.#reportCutShort(index);
+    return this.#reporter.lastReport();
   }
 
   async #walk(): Promise<void> {
@@ -154,11 +141,11 @@ export class Walk {
         step.id !== this.#replay &&
         !this.#unfinished.has(step) &&
         wantedBy(step).length === 0;
-      const record = isSimple && !this.#afresh ? findUnchanged(step, this.#place) : undefined;
+      const record = isSimple && !this.#afresh ? findUnchanged(step, this.#context) : undefined;
       this.#timeline.push(
         record?.status === "ok" && !record.tape ? { step, status: "ok", record } : await this.#visit(step),
       );
-      this.#tell(this.#timeline.entries.length - 1);
+      this.#reporter.end(this.#index, this.#timeline.entries.length - 1);
     }
   }
 
@@ -179,7 +166,7 @@ export class Walk {
         this.pass.keepReadsFor(record.tape, () => findAncestors(entries.slice(0, depth), inputsOf(record)));
       } else if (status !== "ok" && !prelude) this.pass.skip(step);
       if (prelude) continue;
-      this.#tell(depth);
+      this.#reporter.end(this.#index, depth);
       this.#index++;
     }
     this.rewound = this.#timeline.rewind(depth).length > 0 || this.rewound;
@@ -188,11 +175,10 @@ export class Walk {
   async #visit(step: Step): Promise<TimelineEntry> {
     const timeline = this.#timeline;
     const unreached = timeline.exited && entryAfterExit(step, timeline.exited);
-    if (unreached?.status === "ok") return unreached;
     const blocked = unreached ?? (timeline.blocked.size > 0 ? await findBlock(step, timeline) : undefined);
     if (blocked) {
       if (this.pass.goesBackFrom(step)) throw new GoingBack();
-      this.pass.skip(step);
+      if (blocked.status !== "ok") this.pass.skip(step);
       return blocked;
     }
     for (const prelude of preludesOf(step, timeline)) {
@@ -213,34 +199,34 @@ export class Walk {
       this.#replay = undefined;
       if (known) this.#engine.results.forget(known.id, this.#batch);
       record = await this.#execute(step, { reason: "replayed" }, "replay", undefined, known);
-    } else if (known?.status === "failed" && this.#plan.retries(step) && !this.#activity.has(step)) {
+    } else if (known?.status === "failed" && this.#plan.retries(step) && !this.#reporter.hasRun(step)) {
       const isOwn = known === this.#engine.results.head(step);
       const why = isOwn
         ? { reason: isHold(known.error?.code) ? "was waiting" : "failed before" }
         : { reason: this.#engine.results.head(step) ? "it failed like this before" : "new" };
       record = await this.#execute(step, why, "anew");
     } else if ("record" in verdict) record = await this.#reuse(step, verdict.record);
-    else record = await this.#execute(step, verdict.why, this.#occasionOf(step));
+    else record = await this.#execute(step, verdict.why, this.#startReasonOf(step));
     return entryOf(step, record, timeline);
   }
 
   /** Hashes of values may differ between versions of esg, so inputs also count as unchanged where nothing above has changed. */
-  #occasionOf(step: Step): StartReason {
+  #startReasonOf(step: Step): StartReason {
     const head = this.#engine.results.head(step);
-    if (head?.status !== "ok" || !(this.#afresh || isFromOtherConditions(step, this.#place))) return "anew";
-    const isSameCode = this.#afresh === undefined || findUnchanged(step, this.#place) !== undefined;
+    if (head?.status !== "ok" || !(this.#afresh || isFromOtherConditions(step, this.#context))) return "anew";
+    const isSameCode = this.#afresh === undefined || findUnchanged(step, this.#context) !== undefined;
     return isSameCode && (this.#isUpgrade || hasSameInputs(head, this.#timeline)) ? "upgrade" : "anew";
   }
 
   #judge(step: Step): StalenessVerdict | Promise<StalenessVerdict> {
-    return this.#afresh ? { why: this.#afresh } : judge(step, this.#place);
+    return this.#afresh ? { why: this.#afresh } : judge(step, this.#context);
   }
 
   async #reuse(step: Step, record: StepRecord): Promise<StepRecord> {
     if (record.tape) await this.pass.reuse(step, record.tape, record.status === "ok" ? "ok" : "failed");
     else if (record.status !== "ok") this.pass.skip(step);
     this.#keepReadsFor(record);
-    if (this.#engine.results.head(step) !== record) this.#untold.add(step);
+    if (this.#engine.results.head(step) !== record) this.#reporter.noteChange(step);
     if (!this.#plan.trial) this.#engine.results.setHead(step.key, record.id, this.#batch);
     return record;
   }
@@ -262,9 +248,8 @@ export class Walk {
     if (signal?.aborted) throw new Interrupted();
     const following = owner ?? this.#plan.steps[this.#index + 1];
     const work = async (): Promise<StepRecord> => {
-      const done = owner ? undefined : this.#announce(step, why.reason);
-      const echo = owner ? undefined : this.#echoOf(step);
-      if (!owner) this.#untold.add(step);
+      const done = owner ? undefined : this.#reporter.start(step, why.reason);
+      const echo = owner ? undefined : this.#reporter.echoOf(step);
       if (!owner) this.#unfinished.set(step, { why, startReason });
       if (!owner && startReason !== "upgrade") this.#isUpgrade = false;
       const { executed, effects, durationMs } = await runner.execute({
@@ -294,15 +279,14 @@ export class Walk {
         }
         const tape = await effects.end(end, batch);
         this.#unfinished.delete(step);
-        const activity = this.#activity.get(step);
-        if (activity) activity.calls = this.#engine.effects.callsOf(tape, true);
+        this.#reporter.noteCalls(step, this.#engine.effects.callsOf(tape, true));
         const isTaken = (id: string): boolean => this.#findTaken().has(id);
         const record = recordOf({
           step,
           executed,
           tape,
           why,
-          durationMs: round(durationMs),
+          durationMs: roundMs(durationMs),
           timeline: this.#timeline,
           conditions,
           batch,
@@ -318,7 +302,7 @@ export class Walk {
         await effects.committed();
         runner.adopt(record, executed);
         if (isKept) return record;
-        this.#interrupted = { stdout: executed.stdout };
+        this.#interruptedOutput = executed.stdout;
         throw new Interrupted();
       } catch (error) {
         // A step that was stopped at a call has been rolled back. Any other leaves changes that no record names.
@@ -337,49 +321,9 @@ export class Walk {
     });
   }
 
-  #echoOf(step: Step): OutputEcho | undefined {
-    const { onEvent } = this.#plan;
-    if (onEvent && !this.#echoes.has(step))
-      this.#echoes.set(step, new OutputEcho((text) => onEvent({ type: "output", id: step.id, text })));
-    return this.#echoes.get(step);
-  }
-
-  /** Notes that a step is being executed. It returns what to call when it has been. */
-  #announce(step: Step, reason: string): () => void {
-    const activity = this.#activity.get(step) ?? { reason, durationMs: 0, calls: [] };
-    this.#activity.set(step, activity);
-    this.#plan.onEvent?.({ type: "step-start", id: step.id, reason });
-    const began = performance.now();
-    return (): void => {
-      activity.durationMs = round(activity.durationMs + performance.now() - began);
-    };
-  }
-
   #announceRebuild(entry: TimelineEntry, reason: string): () => void {
     if (entry.prelude) return (): void => {};
-    const isFirst = !this.#activity.has(entry.step);
-    const done = this.#announce(entry.step, reason);
-    if (isFirst)
-      (this.#activity.get(entry.step) as StepActivity).calls = this.#engine.effects.callsOf(entry.record?.tape, false);
-    return (): void => {
-      done();
-      const entries = [...this.#timeline.entries, entry];
-      this.#plan.onEvent?.({
-        type: "step-end",
-        id: entry.step.id,
-        report: reportOf(entries, entries.length - 1, this.#activity.get(entry.step)),
-      });
-    };
-  }
-
-  #tell(depth: number): void {
-    const { onEvent } = this.#plan;
-    if (!onEvent) return;
-    const { step } = this.#timeline.entries[depth] as TimelineEntry;
-    if (this.#index < this.#told && !this.#untold.delete(step)) return;
-    this.#untold.delete(step);
-    this.#told = Math.max(this.#told, this.#index + 1);
-    onEvent({ type: "step-end", id: step.id, report: this.#reportAt(depth) });
+    return this.#reporter.startRebuild(entry, reason, this.#engine.effects.callsOf(entry.record?.tape, false));
   }
 
   /** The segments that the steps below this one made when they last ran. Taking one's id would make that step run. */
@@ -417,38 +361,7 @@ export class Walk {
     this.#batch = new Batch();
     await this.#engine.store.commit(batch);
   }
-
-  #reportAt(depth: number): StepReport {
-    const { entries } = this.#timeline;
-    return reportOf(entries, depth, this.#activity.get((entries[depth] as TimelineEntry).step));
-  }
-
-  #reportCutShort(index: number): StepReport {
-    const step = this.#plan.steps[index] as Step;
-    const report = {
-      id: step.id,
-      ran: false,
-      reason: "interrupted",
-      stdout: "",
-      writes: [],
-      durationMs: 0,
-      savedMs: 0,
-    };
-    if (index > this.#index) return { ...report, status: "blocked" };
-    const activity = this.#activity.get(step);
-    const error = errorOf({ status: "interrupted" }, this.#engine.conditions);
-    return {
-      ...report,
-      ...activity,
-      status: "failed",
-      ran: !!activity,
-      stdout: this.#interrupted?.stdout ?? "",
-      error,
-    };
-  }
 }
-
-const round = (ms: number): number => Math.round(ms * 100) / 100;
 
 function endOf(executed: Executed): StepEnd {
   const { ending, leftMs } = executed;

@@ -1,13 +1,13 @@
 /** Gives each judged call of one execution its answer and its place on the tape, and notes what the step has heard. */
 
 import { type CallRecord, changesOutside, isAction } from "../call-record.ts";
+import { findLostOrigin } from "../context.ts";
 import { notGranted } from "../fetch/request.ts";
 import type { SeenFailure } from "../run.ts";
 import type { CallBasis, StartedCall } from "../types.ts";
 import { refusal } from "../wire.ts";
-import { findLostOrigin } from "../world.ts";
 import type { CallUse } from "./aftermath.ts";
-import type { CallInFlight, CallsInFlight } from "./flights.ts";
+import type { CallInFlight, CallsInFlight } from "./in-flight.ts";
 import { declarationOf, type JudgedCall } from "./judge.ts";
 import { describeDenial } from "./messages.ts";
 import type { StepSetting } from "./step-site.ts";
@@ -20,7 +20,7 @@ export interface CallReply {
   started: StartedCall;
 }
 
-export interface ReplyContext {
+export interface ReplyBatch {
   /** The recorded answers, by hash. */
   answers: ReadonlyMap<string, string>;
   /** The step, and for an action its clock and random values, as a record holds them. */
@@ -52,7 +52,7 @@ export class CallReplies {
     return isOutrun ? earlier.record : undefined;
   }
 
-  reply(judged: JudgedCall, context: ReplyContext): CallReply {
+  reply(judged: JudgedCall, batch: ReplyBatch): CallReply {
     const { at, call, match, record, named, round, state } = judged;
     const isOwn = this.#setting.run.attempted.has(record) && (match.type !== "recorded" || judged.isFirstClaim);
     const basis: CallBasis = { type: "call", id: record.id, round, state, named, made: isOwn || undefined };
@@ -64,13 +64,13 @@ export class CallReplies {
     const delivered = (latency: number, isHeard: boolean): void => this.#deliver(judged, use, latency, isHeard);
     if (match.type === "error") {
       this.#noteError(use, basis, match.answer);
-      return { at, basis, started: { answer: context.answers.get(match.answer) as string, latency: 0, delivered } };
+      return { at, basis, started: { answer: batch.answers.get(match.answer) as string, latency: 0, delivered } };
     }
     this.#flights.noteIssued(record);
-    if (isAction(call.effect)) this.#unheard.set(call.identity, { record, timersFired: context.timersFired });
+    if (isAction(call.effect)) this.#unheard.set(call.identity, { record, timersFired: batch.timersFired });
     const flight = this.#flights.latest.get(record);
-    const isPending = flight && (match.type === "attempt" || !context.answers.has(record.answer ?? ""));
-    const started = isPending ? this.#await(flight, use, basis) : this.#fromRecord(judged, basis, context);
+    const isPending = flight && (match.type === "attempt" || !batch.answers.has(record.answer ?? ""));
+    const started = isPending ? this.#await(flight, use, basis) : this.#fromRecord(judged, basis, batch);
     return { at, basis, started: { ...started, delivered } };
   }
 
@@ -87,18 +87,18 @@ export class CallReplies {
     return { pending, cancel: () => flight.attempt.controller.abort() };
   }
 
-  #fromRecord(judged: JudgedCall, basis: CallBasis, { answers, origin }: ReplyContext): StartedCall {
-    const { world, run, step, filePass, progress, isBelowFailure } = this.#setting;
+  #fromRecord(judged: JudgedCall, basis: CallBasis, { answers, origin }: ReplyBatch): StartedCall {
+    const { context, run, step, filePass, progress, isBelowFailure } = this.#setting;
     const { call, record, after, isFirstClaim } = judged;
     basis.changes = record.changes;
     basis.outdated = (isFirstClaim && !isBelowFailure && isOutdated(record, after, run, progress)) || undefined;
     if (run.news.has(record)) filePass.noteNewInput();
     // A read that is kept for an action's sake is still the old tool's answer.
     const declared = { ...declarationOf(call), version: (record.pinned && record.version) || call.version };
-    if (isFirstClaim && run.isReal) noteUse(world.ledger, record, step, after, { ...declared, ...origin });
-    else if (record.effect !== call.effect || record.key !== call.key) world.ledger.update(record, declared);
+    if (isFirstClaim && run.isReal) noteUse(context.ledger, record, step, after, { ...declared, ...origin });
+    else if (record.effect !== call.effect || record.key !== call.key) context.ledger.update(record, declared);
     // It has been made, so it is not made again. But what that host said is no longer the step's to read.
-    const lost = findLostOrigin(world, record);
+    const lost = findLostOrigin(context, record);
     if (lost) return { answer: notGranted(new URL(lost), ""), latency: 0 };
     return { answer: answers.get(record.answer as string) as string, latency: record.latency ?? 0 };
   }
@@ -109,11 +109,11 @@ export class CallReplies {
   }
 
   #deliver({ call, match, record }: JudgedCall, use: CallUse, latency: number, isHeard: boolean): void {
-    const { world, run } = this.#setting;
+    const { context, run } = this.#setting;
     const isTimed = match.type === "attempt" || (!isHeard && run.isReal);
     // A step that gave up waiting is answered at once when it next runs.
-    if (isTimed && record.state === "done" && world.ledger.index.records.has(record.id))
-      world.ledger.update(record, { latency: isHeard ? latency : 0 });
+    if (isTimed && record.state === "done" && context.ledger.index.records.has(record.id))
+      context.ledger.update(record, { latency: isHeard ? latency : 0 });
     if (!isHeard) return;
     use.heardAt = this.batches;
     if (use.error) this.heardErrors.push(use);

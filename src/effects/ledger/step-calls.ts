@@ -7,9 +7,9 @@ import { noteFallback, recordAftermath } from "./aftermath.ts";
 import { CallAttempt } from "./attempt.ts";
 import { lists } from "./call-index.ts";
 import { excuseCauses } from "./decisions.ts";
-import { CallsInFlight } from "./flights.ts";
 import { CallGate, type HeldCall } from "./gate.ts";
 import { findDoubt, findLookalike, type HoldSite } from "./holds.ts";
+import { CallsInFlight } from "./in-flight.ts";
 import { declarationOf, type IssuedCall, isAttempt, type JudgedCall, type NewAttempt } from "./judge.ts";
 import { adoptFormer } from "./migration.ts";
 import { CallReplies, type CallReply } from "./replies.ts";
@@ -28,12 +28,12 @@ export class StepCalls {
   #hasMade = false;
 
   constructor(setting: StepSetting) {
-    const { world, run, step, files, failedStep } = setting;
+    const { context, run, step, files, failedStep } = setting;
     this.#setting = setting;
     this.#site = new StepSite(setting);
     this.#flights = new CallsInFlight(setting);
     this.#replies = new CallReplies(setting, this.#flights);
-    const { ledger, checkMs } = world;
+    const { ledger, checkMs } = context;
     this.#gate = new CallGate({
       ledger,
       run,
@@ -46,11 +46,11 @@ export class StepCalls {
   }
 
   isCatchingUp(): boolean {
-    const { world, step, progress, run } = this.#setting;
+    const { context, step, progress, run } = this.#setting;
     if (this.#hasMade || this.#site.repeats.size > 0) return false;
     const isAhead = (record: CallRecord): boolean =>
       record.state === "done" && record.run === run.settings.runId && !progress.isClaimed(record);
-    return world.ledger.index.list(lists.ofStep(step.key)).findLast(isAhead) !== undefined;
+    return context.ledger.index.list(lists.ofStep(step.key)).findLast(isAhead) !== undefined;
   }
 
   async start(issued: readonly IssuedCall[], moment: ExecutionPoint): Promise<BatchResult> {
@@ -80,44 +80,44 @@ export class StepCalls {
   }
 
   async end(end: StepEnd): Promise<void> {
-    const { world, run, step } = this.#setting;
+    const { context, run, step } = this.#setting;
     const { uses, seen } = this.#replies;
     await this.#flights.end(end);
-    recordAftermath(world.ledger, step.key, uses, end, run.isReal);
+    recordAftermath(context.ledger, step.key, uses, end, run.isReal);
     if (seen.length > (run.failures.get(step.key)?.length ?? 0)) run.failures.set(step.key, seen);
   }
 
   #judge(issued: readonly IssuedCall[], { used, timersFired }: ExecutionPoint): Judgement {
-    const { world, run, step, readings } = this.#setting;
+    const { context, run, step, readings } = this.#setting;
     const outrun = (identity: string): CallRecord | undefined => this.#replies.findOutrun(identity, timersFired);
     return this.#site.judge(
       issued,
       { outrun, hasOwnReadings: hasReadings(readings.taken(used)), ...readings.describeRandom(used) },
       ({ call }, progress) => {
-        adoptFormer(world.ledger, call, progress, step.key, run.changedResources.has(call.resource));
+        adoptFormer(context.ledger, call, progress, step.key, run.changedResources.has(call.resource));
         // A tool that was declared a read, and is now known to act, has already acted.
         const { effect, identity, key, likeness } = call;
         for (const record of isAction(effect) ? this.#site.ownReadsOf(identity) : [])
-          world.ledger.update(record, { effect, key, likeness, exact: undefined, after: undefined });
+          context.ledger.update(record, { effect, key, likeness, exact: undefined, after: undefined });
       },
     );
   }
 
   /** The recorded answers, by hash. Undefined if one is lost, in which case its record has been amended. */
   async #readAnswers(judged: readonly JudgedCall[]): Promise<Map<string, string> | undefined> {
-    const { world, run, step } = this.#setting;
+    const { context, run, step } = this.#setting;
     const answers = new Map<string, string>();
     for (const { match, record } of judged) {
       const isKnown = match.type === "recorded" && record.state === "done";
       const hash = match.type === "error" ? match.answer : isKnown ? (record.answer ?? "") : undefined;
       if (hash === undefined || answers.has(hash)) continue;
-      const answer = await world.ledger.buffer.blob(hash);
+      const answer = await context.ledger.buffer.blob(hash);
       if (answer) answers.set(hash, answer.toString());
       else {
         run.failures.delete(step.key);
         const state = isKnown ? "unknown" : record.state;
-        if (!changesOutside(record.effect)) world.ledger.remove(record);
-        else world.ledger.update(record, { state, unknownSince: 0, answer: undefined, caught: undefined });
+        if (!changesOutside(record.effect)) context.ledger.remove(record);
+        else context.ledger.update(record, { state, unknownSince: 0, answer: undefined, caught: undefined });
         return undefined;
       }
     }
@@ -147,8 +147,8 @@ export class StepCalls {
     answers: Map<string, string>,
     moment: ExecutionPoint,
   ): Promise<BatchResult> {
-    const { world, run, step, files, trail, readings, progress } = this.#setting;
-    const { ledger } = world;
+    const { context, run, step, files, trail, readings, progress } = this.#setting;
+    const { ledger } = context;
     const fresh = judged.filter(isAttempt);
     for (const { match, record } of judged)
       if (match.type === "recorded" && record.state === "done" && record.changes) await files.apply(record.changes);
@@ -195,7 +195,7 @@ export class StepCalls {
 
   /** Returns whether the step is still there to make the calls. */
   async #commitIntent(attempts: readonly CallAttempt[]): Promise<boolean> {
-    const { buffer } = this.#setting.world.ledger;
+    const { buffer } = this.#setting.context.ledger;
     try {
       await buffer.commit(durableBatch());
       if (!this.#flights.hasEnded) return true;
@@ -211,7 +211,7 @@ export class StepCalls {
   /** A call that is made in spite of a doubt settles that doubt, as an approval would. */
   #excuse({ call, match, record }: NewAttempt, site: HoldSite): void {
     const cause = isAction(call.effect) && !record.approved ? findDoubt(call, match, site)?.cause : undefined;
-    if (cause) excuseCauses(this.#setting.world.ledger, { ...record, cause: cause.id }, this.#isInProgram(site));
+    if (cause) excuseCauses(this.#setting.context.ledger, { ...record, cause: cause.id }, this.#isInProgram(site));
   }
 
   #isInProgram({ progress, isBelow }: HoldSite): (record: CallRecord) => boolean {
@@ -219,8 +219,8 @@ export class StepCalls {
   }
 
   #whereOf({ used }: ExecutionPoint, mark: CallRecord["readings"]): Partial<CallRecord> {
-    const { step, readings, world } = this.#setting;
-    if (used.usedSeed) world.ledger.keepSecret();
+    const { step, readings, context } = this.#setting;
+    if (used.usedSeed) context.ledger.keepSecret();
     const followsRandom = readings.describeRandom(used).hasRandom || undefined;
     return { stepKey: step.key, stepId: step.id, code: codeHashOf(step), readings: mark, followsRandom };
   }

@@ -2,18 +2,18 @@
 import type { Effect } from "../../core/ledger.ts";
 import type { Step } from "../../core/step.ts";
 import { type CallRecord, changesOutside } from "../call-record.ts";
+import { type EffectsContext, findGrantChange } from "../context.ts";
 import type { FilePass, StepFiles } from "../files/pass.ts";
 import type { LiveReadings, ReadingsTrail } from "../readings/trail.ts";
 import { codeHashOf, type RunState, type SeenFailure } from "../run.ts";
 import type { StartReason, Tape } from "../types.ts";
-import { type EffectsContext, findGrantChange } from "../world.ts";
 import type { HoldSite } from "./holds.ts";
 import { type IssuedCall, type JudgedCall, judgeCall } from "./judge.ts";
 import { LayeredMap } from "./layer.ts";
 import type { LedgerProgress } from "./progress.ts";
 
 export interface StepSetting {
-  world: EffectsContext;
+  context: EffectsContext;
   run: RunState;
   step: Step;
   startReason: StartReason;
@@ -61,7 +61,7 @@ export class StepSite {
     facts: Pick<HoldSite, "outrun" | "hasOwnReadings" | "hasRandom" | "oldDraws">,
     prepare: (call: IssuedCall, progress: LedgerProgress) => void,
   ): Judgement {
-    const { world, run, step, startReason, isBelowFailure } = this.#setting;
+    const { context, run, step, startReason, isBelowFailure } = this.#setting;
     const { runId, again, force, isSent } = run.settings;
     const progress = this.#setting.progress.fork();
     const counts = new LayeredMap(this.#counts);
@@ -83,19 +83,19 @@ export class StepSite {
       isSent: isSent?.(step),
       isFresh: (record) => run.isFresh(record),
       isBelow: (stepKey, code) => run.isBelow(stepKey, step.key, code),
-      lacksGrant: (record) => findGrantChange(world, record) !== undefined,
+      lacksGrant: (record) => findGrantChange(context, record) !== undefined,
       sibling: (key) => siblings.get(key),
       errorsGiven: ({ id }) => counts.get(`error ${id}`) ?? 0,
       ownRead: (identity) => {
         const own = this.#findOwnReads().get(identity)?.[next(`read ${identity}`)];
-        return own && world.ledger.index.records.has(own.id) ? own : undefined;
+        return own && context.ledger.index.records.has(own.id) ? own : undefined;
       },
     };
     const judged = issued.map((one) => {
       prepare(one, progress);
       const { identity, key } = one.call;
       const earlier = this.#findSeen().get(identity);
-      const result = judgeCall(world.ledger, step, one, site, earlier?.[next(`seen ${identity}`)]);
+      const result = judgeCall(context.ledger, step, one, site, earlier?.[next(`seen ${identity}`)]);
       if (result.match.type === "error") next(`error ${result.record.id}`);
       if (result.match.type === "attempt" && key !== undefined && !siblings.has(key)) siblings.set(key, result.record);
       return result;
@@ -113,11 +113,11 @@ export class StepSite {
   }
 
   #findOwnReads(): Map<string, CallRecord[]> {
-    const { previous, world, run } = this.#setting;
+    const { previous, context, run } = this.#setting;
     this.#ownReads ??= Map.groupBy(
       (previous?.calls ?? [])
         .flatMap(
-          ({ basis }) => (basis.type === "call" && !basis.state && world.ledger.index.records.get(basis.id)) || [],
+          ({ basis }) => (basis.type === "call" && !basis.state && context.ledger.index.records.get(basis.id)) || [],
         )
         .filter(
           (record) => !changesOutside(record.effect) && (record.effect === "pure" || record.run === run.settings.runId),

@@ -2,16 +2,16 @@
 import type { StepCall } from "../../core/ledger.ts";
 import type { Step } from "../../core/step.ts";
 import { type CallRecord, changesOutside, summaryOf } from "../call-record.ts";
+import { type EffectsContext, findGrantChange, findRedefinition } from "../context.ts";
 import type { RunState } from "../run.ts";
 import type { Basis, CallBasis, Tape, TapeCall } from "../types.ts";
-import { type EffectsContext, findGrantChange, findRedefinition } from "../world.ts";
 import { lists } from "./call-index.ts";
 import type { Ledger } from "./ledger.ts";
 import { stands } from "./match.ts";
 import type { LedgerProgress } from "./progress.ts";
 
 export interface TapeSite {
-  world: EffectsContext;
+  context: EffectsContext;
   run: RunState;
   step: Step;
   progress: LedgerProgress;
@@ -25,19 +25,19 @@ export function findCallChange(
   { answer }: TapeCall,
   isLast: boolean,
 ): string | undefined {
-  const { world, run, progress } = site;
+  const { context, run, progress } = site;
   const record = progress.index.records.get(basis.id);
   if (!record || record.former) return "its calls are no longer on record";
-  const change = findRedefinition(world, record) ?? findGrantChange(world, record);
+  const change = findRedefinition(context, record) ?? findGrantChange(context, record);
   if (change) return change;
   const outlivesRuns = record.effect === "pure" || record.key !== undefined;
   if (record.run !== run.settings.runId && !outlivesRuns) return "this is a new run";
   if (record.effect === "read") {
     if (run.settings.refresh && !run.isFresh(record)) return "its reads are asked again";
-    const context = progress.contextOf(record) as string;
+    const after = progress.contextOf(record) as string;
     const name = JSON.stringify(record.resource);
-    if (record.after?.split("/")[1] !== context.split("/")[1]) return `${name} was invalidated`;
-    if (record.after !== context) return `the earlier writes to ${name} changed`;
+    if (record.after?.split("/")[1] !== after.split("/")[1]) return `${name} was invalidated`;
+    if (record.after !== after) return `the earlier writes to ${name} changed`;
   }
   if (basis.state) return isLast ? findErrorChange(site, record, basis) : undefined;
   if (record.state !== "done" || record.answer !== answer || record.superseded)

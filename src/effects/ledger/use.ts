@@ -5,7 +5,7 @@ import { codeHashOf, type RunState } from "../run.ts";
 import type { Ledger } from "./ledger.ts";
 import type { LedgerProgress } from "./progress.ts";
 
-/** Whether a clean run would have made this action in another world: after a new call, or with other files written. */
+/** Whether a clean run would have made this action in other circumstances: after a new call, or with other files written. */
 export function isOutdated(
   record: CallRecord,
   after: string | undefined,

@@ -32,7 +32,7 @@ export interface ExecutionRequest {
   /** The source that will probably be run next. The sandbox compiles it while the host stores this result. */
   next?: string;
   mode: StartRequest["mode"];
-  scene: StateBeforeStep;
+  state: StateBeforeStep;
   effects: StepEffects;
   timeoutMs: number;
   /** Timers are not really waited for. */
@@ -164,18 +164,18 @@ export class Execution {
   }
 
   async #answer(question: Question<keyof HostQuestions>): Promise<unknown> {
-    const { scene, effects } = this.#job;
+    const { state, effects } = this.#job;
     switch (question.type) {
       case "name":
-        return scene.describe(question.name);
+        return state.describe(question.name);
       case "keys":
-        return scene.properties();
+        return state.properties();
       case "cancel":
         return this.#queue.delete(question.id) ? undefined : this.#schedule.cancel(question.id);
       case "units":
         return this.#offTheClock(this.#process.modules.compile(question.job), true);
       case "segment": {
-        const versions = scene.closure([question.id]);
+        const versions = state.closure([question.id]);
         this.#extend(allowanceFor(versions, this.#heap));
         if (!(await this.#offTheClock(this.#heap.prepare(versions)))) return undefined;
         return { orders: this.#heap.takeOrders().orders, footprint: versions.map(({ change }) => change.segment) };

@@ -48,7 +48,7 @@ export class Sandbox {
   async execute(job: ExecutionRequest): Promise<Executed> {
     const { heap } = this;
     const process = await this.start();
-    const always = job.scene.closure([BUILTINS]);
+    const always = job.state.closure([BUILTINS]);
     const allowance = allowanceFor(always, heap);
     if (!(await heap.prepare(always)))
       return { ...NOTHING_SEEN, ending: { status: "rebuild", segments: [BUILTINS], spoiled: [] } };
@@ -89,18 +89,18 @@ export class Sandbox {
   }
 
   /** Answers, ahead of time, what the sandbox is likely to ask about the words in the source. */
-  #findHints({ source, scene }: ExecutionRequest): Pick<StartRequest, "names" | "ready"> & { restoreMs: number } {
+  #findHints({ source, state }: ExecutionRequest): Pick<StartRequest, "names" | "ready"> & { restoreMs: number } {
     const words = new Set(["@console"]);
     for (const [word] of source.slice(0, 100 * MAX_HINTS).matchAll(/(?<![\w$]|[^.]\.)[A-Za-z_$][\w$]*/g)) {
       if (words.add(word).size >= MAX_HINTS) break;
     }
-    const names = [...words].map((name): StartRequest["names"][number] => [name, scene.describe(name)]);
+    const names = [...words].map((name): StartRequest["names"][number] => [name, state.describe(name)]);
     const ready: StartRequest["ready"] = [];
     let restoreMs = 0;
     for (const id of new Set(
       names.flatMap(([, { lexical, property }]) => addressOf(lexical ?? property)?.segment ?? []),
     )) {
-      const versions = scene.closure([id]);
+      const versions = state.closure([id]);
       if (versions.every((version) => this.heap.holds(version)))
         ready.push([id, versions.map(({ change }) => change.segment)]);
       else restoreMs += allowanceFor(versions, this.heap);

@@ -30,13 +30,13 @@ export interface EffectsContext {
   readonly checkMs: number;
 }
 
-export async function prepare(world: EffectsContext, { kind, payload }: Call): Promise<OutsideCall | RefusedCall> {
-  if (kind === "tool") return withRedactedAnswers(world.secrets, await prepareToolCall(world.tools, payload));
-  return prepareFetch(world.access, world.effectOf, world.secrets, payload);
+export async function prepare(context: EffectsContext, { kind, payload }: Call): Promise<OutsideCall | RefusedCall> {
+  if (kind === "tool") return withRedactedAnswers(context.secrets, await prepareToolCall(context.tools, payload));
+  return prepareFetch(context.access, context.effectOf, context.secrets, payload);
 }
 
-export function toolNamesAnswer(world: EffectsContext): string {
-  return jsonAnswer([...world.tools.keys()].sort());
+export function toolNamesAnswer(context: EffectsContext): string {
+  return jsonAnswer([...context.tools.keys()].sort());
 }
 
 export function findLostOrigin({ access }: EffectsContext, { origins }: CallRecord): string | undefined {
@@ -44,23 +44,23 @@ export function findLostOrigin({ access }: EffectsContext, { origins }: CallReco
 }
 
 /** How the grants differ from those that a request was made under, if that matters to it. */
-export function findGrantChange(world: EffectsContext, record: CallRecord): string | undefined {
-  const lost = findLostOrigin(world, record);
+export function findGrantChange(context: EffectsContext, record: CallRecord): string | undefined {
+  const lost = findLostOrigin(context, record);
   if (lost) return `${lost} is no longer granted`;
   const { refusedOrigin: refused, effect, state } = record;
   // An action that was taken is not sent again to see where it redirects.
   if (!refused || (isAction(effect) && state === "done")) return undefined;
-  return world.access.canFetch(new URL(refused)) ? `${refused} is now granted` : undefined;
+  return context.access.canFetch(new URL(refused)) ? `${refused} is now granted` : undefined;
 }
 
 /** How the tool or host is now declared otherwise than when the call was made, if it is. */
-export function findRedefinition(world: EffectsContext, record: CallRecord): string | undefined {
+export function findRedefinition(context: EffectsContext, record: CallRecord): string | undefined {
   const { tool: name, target, effect } = record;
   if (name === undefined) {
     const [method = "", url = ""] = target.split(" ");
-    return world.effectOf(method, new URL(url)) === effect ? undefined : `the effect of ${target} changed`;
+    return context.effectOf(method, new URL(url)) === effect ? undefined : `the effect of ${target} changed`;
   }
-  const tool = world.tools.get(name);
+  const tool = context.tools.get(name);
   if (!tool) return `tools.${name} is no longer given`;
   const isSame = tool.effect === effect && tool.resource === record.resource && !tool.key === !record.key;
   if (!isSame) return `tools.${name} was redefined`;

@@ -36,7 +36,7 @@ export class CallsInFlight {
   }
 
   launch({ record, named, match: { replaces } }: NewAttempt, attempt: CallAttempt): void {
-    const { world, run, step, files } = this.#setting;
+    const { context, run, step, files } = this.#setting;
     const writes = changesOutside(record.effect);
     if (attempt.followsUnknown && !attempt.isRetry)
       run.warnings.add(`The outcome of ${record.description} in ${step.id} was unknown, and it was made again.`);
@@ -51,7 +51,7 @@ export class CallsInFlight {
       if (record.state === "done" && !writes && replaces) this.#retire(replaces, record);
       if (record.state === "done" && writes && record.round > 0) this.#mendBeside(record, writesBefore);
       const after = { ...record };
-      await world.ledger.buffer.commit(writes ? durableBatch() : undefined);
+      await context.ledger.buffer.commit(writes ? durableBatch() : undefined);
       return { answer: outcome.answer, after };
     };
     const flight: CallInFlight = { attempt, record, answer: settle().finally(() => this.#open.delete(flight)) };
@@ -88,19 +88,19 @@ export class CallsInFlight {
 
   /** A read has been asked again. The old answer stays only if another step has it, or a trial asked in another context. */
   #retire(old: CallRecord, fresh: CallRecord): void {
-    const { world, run, step, filePass, progress } = this.#setting;
+    const { context, run, step, filePass, progress } = this.#setting;
     if (fresh.effect === "read" && old.content !== undefined && old.content !== fresh.content) {
       run.news.add(fresh);
       filePass.noteNewInput();
     }
-    if (progress.claims.get(old) === step.key && (run.isReal || old.after === fresh.after)) world.ledger.remove(old);
+    if (progress.claims.get(old) === step.key && (run.isReal || old.after === fresh.after)) context.ledger.remove(old);
   }
 
   /** Writes that were issued while `mended` was under way have no order with it, so its success leaves them standing. */
   #mendBeside(mended: CallRecord, from: number): void {
     for (const record of new Set(this.#writes.slice(from))) {
       if (record !== mended && record.resource === mended.resource && record.after)
-        this.#setting.world.ledger.update(record, { after: afterMending(record.after, mended) });
+        this.#setting.context.ledger.update(record, { after: afterMending(record.after, mended) });
     }
   }
 }
