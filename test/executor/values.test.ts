@@ -70,6 +70,11 @@ const VALUES = {
     "Object.setPrototypeOf(v.p, { up: 2 }); Object.freeze(v.p)",
     "[Object.isFrozen(v.t), v.t.up]",
   ],
+  "a finalization registry": [
+    "new FinalizationRegistry(() => {})",
+    "v.register({}, 1); v.tag = 1",
+    "[v.unregister({}), v.tag]",
+  ],
   "a weak map": ["({ key: {}, map: new WeakMap() })", "v.map.set(v.key, [1])", "v.map.get(v.key)"],
   "a formatter": ["new Intl.NumberFormat('de', { style: 'percent' })", "v.extra = 1", "v.format(0.5)"],
   "arguments objects": [

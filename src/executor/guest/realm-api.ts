@@ -62,7 +62,11 @@ export interface KernelApi {
     /** It is about to be given the private members of `maker`. Returns a prototype with which that is never news. */
     stamped(object: object, maker: AnyFunction): object | undefined;
     /** What a built-in was made from. */
-    madeFrom(object: object, kind: "proxy" | "bound" | "weak-ref" | "intl", parts: ArrayLike<unknown>): void;
+    madeFrom(
+      object: object,
+      kind: "proxy" | "bound" | "weak-ref" | "finalizer" | "intl",
+      parts: ArrayLike<unknown>,
+    ): void;
     opaque(object: object, what: string): void;
     cell(cell: ClosureCell): void;
     weakEntry(collection: object, key: unknown, value: unknown, present: boolean): void;

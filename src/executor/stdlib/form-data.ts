@@ -47,19 +47,19 @@ export class FormData {
     return this.getAll(name).length > 0;
   }
   forEach(visit: (value: FormValue, name: string, form: FormData) => void, self?: unknown): void {
-    for (const [name, value] of this) visit.call(self, value, name, this);
+    for (const [name, value] of this.#walk()) visit.call(self, value, name, this);
   }
-  *entries(): Generator<FormEntry> {
-    for (let index = 0; index < this.#entries.length; index++) yield [...(this.#entries[index] as FormEntry)];
+  entries(): Generator<FormEntry> {
+    return this.#walk();
   }
   *keys(): Generator<string> {
-    for (const [name] of this) yield name;
+    for (const [name] of this.#walk()) yield name;
   }
   *values(): Generator<FormValue> {
-    for (const [, value] of this) yield value;
+    for (const [, value] of this.#walk()) yield value;
   }
   [Symbol.iterator](): Generator<FormEntry> {
-    return this.entries();
+    return this.#walk();
   }
   get [Symbol.toStringTag](): string {
     return "FormData";
@@ -68,6 +68,11 @@ export class FormData {
     const groups = [...Map.groupBy(this.#entries, ([name]) => name)];
     const fields = groups.map(([name, all]) => [name, all.length > 1 ? all.map(([, value]) => value) : all[0]?.[1]]);
     return inspectAs("FormData", Object.fromEntries(fields), depth, options);
+  }
+
+  /** By index, since the list may be replaced between two turns. */
+  *#walk(): Generator<FormEntry> {
+    for (let index = 0; index < this.#entries.length; index++) yield [...(this.#entries[index] as FormEntry)];
   }
 }
 

@@ -82,24 +82,29 @@ export class URLSearchParams {
   }
 
   forEach(visit: (value: string, name: string, params: this) => void, self?: unknown): void {
-    for (const [name, value] of this.entries()) visit.call(self, value, name, this);
+    for (const [name, value] of this.#entries()) visit.call(self, value, name, this);
   }
 
-  *entries(): Generator<[string, string]> {
+  entries(): Generator<[string, string]> {
+    return this.#entries();
+  }
+
+  /** Private, as a subclass may define `entries` by way of `keys`. */
+  *#entries(): Generator<[string, string]> {
     // By index, since the list may be replaced between two turns.
     for (let index = 0; index < this.#pairs.length; index++) yield [...(this.#pairs[index] as [string, string])];
   }
 
   *keys(): Generator<string> {
-    for (const [name] of this.entries()) yield name;
+    for (const [name] of this.#entries()) yield name;
   }
 
   *values(): Generator<string> {
-    for (const [, value] of this.entries()) yield value;
+    for (const [, value] of this.#entries()) yield value;
   }
 
   [Symbol.iterator](): Generator<[string, string]> {
-    return this.entries();
+    return this.#entries();
   }
 
   toString(): string {

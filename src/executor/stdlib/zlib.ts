@@ -71,6 +71,40 @@ function control(stream: ZlibStream, operation: CompressionOperation, done?: () 
   stream.write(CONTROL, done);
 }
 
+function runNow(stream: ZlibStream, input: Uint8Array, mode: number): Buffer {
+  const { engine, format } = stream[INNER];
+  const finish = /^(?:Brotli|Zstd)/.test(format) ? constants.BROTLI_OPERATION_FINISH : constants.Z_FINISH;
+  const parts: Buffer[] = [];
+  const keep = (part: Buffer): void => void parts.push(part);
+  engine.run(["write", toBase64(input)], keep);
+  if (mode) engine.run(mode === finish ? ["end"] : ["flush", mode], keep);
+  return Buffer.from(joinBytes(parts).buffer);
+}
+
+/** Stands for Node's native handle. */
+function handleOf(stream: ZlibStream): object {
+  let waiting: Buffer = CONTROL;
+  return {
+    close(): void {},
+    /** Gives how much input, and how much room for output, is left. */
+    writeSync(
+      mode: number,
+      input: Buffer,
+      from: number,
+      count: number,
+      out: Buffer,
+      at: number,
+      room: number,
+    ): number[] {
+      if (waiting.length === 0) waiting = runNow(stream, input.subarray(from, from + count), mode);
+      const part = waiting.subarray(0, room);
+      waiting = waiting.subarray(room);
+      out.set(part, at);
+      return [0, room - part.length];
+    },
+  };
+}
+
 const shared: object = Object.setPrototypeOf(
   {
     _transform(this: ZlibStream, chunk: Buffer, _encoding: string, done: TransformCallback): void {
@@ -98,15 +132,14 @@ const shared: object = Object.setPrototypeOf(
       if (done) this.closed ? process.nextTick(done) : this.once("close", done);
       this.destroy();
     },
-    /** Not documented, but `tar` works through it. */
+    // These are not documented, but `tar` and `pngjs` work through them.
     _processChunk(this: ZlibStream, chunk: Buffer, mode: number): Buffer {
-      const { engine, format } = this[INNER];
-      const finish = /^(?:Brotli|Zstd)/.test(format) ? constants.BROTLI_OPERATION_FINISH : constants.Z_FINISH;
-      const parts: Buffer[] = [];
-      const keep = (part: Buffer): void => void parts.push(part);
-      engine.run(["write", toBase64(chunk)], keep);
-      if (mode) engine.run(mode === finish ? ["end"] : ["flush", mode], keep);
-      return Buffer.from(joinBytes(parts).buffer);
+      return runNow(this, chunk, mode);
+    },
+    _chunkSize: constants.Z_DEFAULT_CHUNK,
+    _outOffset: 0,
+    get _outBuffer(): Buffer {
+      return Buffer.alloc(constants.Z_DEFAULT_CHUNK);
     },
   },
   Transform.prototype,
@@ -120,7 +153,7 @@ function exportsFor(format: CompressionFormat): object {
     // Transform would take zlib's `flush` for a method.
     Reflect.apply(Transform, this, [{ ...options, flush: undefined, objectMode: false, encoding: undefined }]);
     Object.defineProperty(this, INNER, { value: { format, options, engine, controls: [] } });
-    return Object.assign(this, { bytesWritten: 0, _handle: { close(): void {} } });
+    return Object.assign(this, { bytesWritten: 0, _handle: handleOf(this) });
   }
   Object.setPrototypeOf(Kind.prototype, shared);
   Object.defineProperty(Kind, "name", { value: format });

@@ -40,6 +40,9 @@ testLikeNode(
       `const inner = await new Response(form()).text(), f = new FormData(); f.set("inner", inner); return (await new Response(f).formData()).get("inner") === inner`,
       `return [await new Response(new URLSearchParams("a=1&a=2&b=é")).formData(), await why(() => new Response("a").formData()), await why(() => new Response("a", { headers: { "content-type": "multipart/form-data; boundary=b" } }).formData())]`,
     ],
+    "a subclass that walks by its keys": [
+      `return [FormData, URLSearchParams].map((Base) => { const list = new (class extends Base { *entries() { yield* this.keys() } })(); list.append("a", "1"); return [...list.entries()] })`,
+    ],
     "a body": [
       `const r = new Response("ab"); return [r.body === r.body, r.bodyUsed, await all(r.body), r.bodyUsed, await why(() => r.text()), new Response().body]`,
       `const r = new Response(from(bytes("a"), bytes("b"))), copy = r.clone(); return [await r.text(), await copy.text(), await why(() => r.clone())]`,

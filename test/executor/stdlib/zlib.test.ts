@@ -21,6 +21,7 @@ testLikeNode(
       `const a = zlib.createDeflate(); a.write(long); await new Promise((r) => a.params(0, 0, r) + a.resume()); return a.bytesWritten`,
       `return [await why(() => text(zlib.createGunzip().end(zlib.gzipSync(long).subarray(0, 99)))), await why(() => text(zlib.createGunzip().end("not gzip"))), await text(zlib.createInflate().end(Buffer.concat([zlib.deflateSync("a"), Buffer.from("more")])))]`,
       `return [await text(zlib.createGunzip().end(Buffer.concat([zlib.gzipSync("a"), zlib.gzipSync("b")]))), await text(zlib.createUnzip({ flush: 2, finishFlush: 2 }).end()), await buffer(zlib.createGzip().end())]`,
+      `const z = new zlib.Inflate(), packed = zlib.deflateSync("abc"), out = Buffer.alloc(4); z._handle.writeSync(4, packed, 0, packed.length, out, 1, 3); return [out, new zlib.Gzip()._processChunk(out, 4)]`,
       `const many = Array.from({ length: 20 }, () => zlib.createGzip()), read = many.map(buffer); for (const word of ["a", "b"]) for (const [i, z] of many.entries()) await new Promise((r) => z.write(word + (i % 3), r)); for (const z of many) z.end(); return (await Promise.all(read)).map((b) => b.toString("hex")).join()`,
     ],
     readline: [

@@ -249,6 +249,11 @@ const kinds = {
       facts.get(given(bound)[0] as object)?.kind === "proxy" ? fail("a function bound to a proxy") : given(bound),
   },
   "weak-ref": madeFrom("weak-ref", (target: object) => new realm.native.WeakRef(target)),
+  /** It never keeps what it is given, and never calls back, so any one is as good as another. */
+  finalizer: madeFrom(
+    "finalizer",
+    () => new realm.native.FinalizationRegistry(realm.native.Function.prototype as never),
+  ),
   /** Its name and arguments, then its `format` or `compare`, which holds it in turn. */
   intl: {
     read: (object: object) => [...given(object), WeakMap.prototype.get.call(realm.intlMethods, object)],

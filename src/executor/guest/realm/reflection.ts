@@ -122,6 +122,12 @@ export function watchHiddenState({ notes }: KernelApi): void {
     notes.madeFrom(reference, "weak-ref", [target]);
     return reference;
   });
+  const NativeRegistry = native.FinalizationRegistry as unknown as AnyFunction;
+  replaceConstructor(realGlobal, NativeRegistry, function (cleanUp: unknown): object {
+    const registry = new.target ? construct(NativeRegistry, [cleanUp], new.target) : NativeRegistry();
+    notes.madeFrom(registry, "finalizer", []);
+    return registry;
+  });
   wrap(FinalizationRegistry.prototype, "register", () => undefined);
   const changes = [
     ["set", WeakMap],
