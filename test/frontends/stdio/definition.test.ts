@@ -6,7 +6,7 @@ import { calling, start, toolResults, until, userFrame } from "../../support/std
 
 const tool = (name, script, more = {}) => ({ name, runtime: { script }, ...more });
 const initialize = (esg, agent_definition) => esg.control({ subtype: "initialize", agent_definition });
-const offered = ({ body }) => body.tools.map((each) => each.function.name).slice(9);
+const offered = ({ body }) => body.tools.map((each) => each.function.name).slice(10);
 
 test("scripts run in the sandbox, with the grants of the command line", async () => {
   const cwd = folderWith({ "closed.txt": "private" });
@@ -40,13 +40,13 @@ test("scripts run in the sandbox, with the grants of the command line", async ()
   });
   expect(reply.subtype, reply.error).toBe("success");
   const { all, system } = await esg.turn("Go.");
-  expect(system.tools.slice(9)).toEqual(["double", "note", "peek"]);
+  expect(system.tools.slice(10)).toEqual(["double", "note", "peek"]);
   expect(toolResults(all)).toMatchObject(cases.map(([, , is_error, content]) => ({ is_error, content })));
   expect(readFileSync(join(cwd, "notes.txt"), "utf8")).toBe(`${text}!`);
   const [request] = esg.model.requests;
   expect(request.body.model).toBe("defined");
   expect(request.prompt).toContain("You double things.");
-  expect(request.body.tools[9].function.parameters).toEqual(input_schema);
+  expect(request.body.tools[10].function.parameters).toEqual(input_schema);
 });
 
 const TEAM = {
@@ -140,7 +140,7 @@ test("a bad definition is refused whole", async () => {
     });
   }
   const { system, result } = await esg.turn("Hi.");
-  expect([system.tools.length, result.result]).toEqual([9, "Fine."]);
+  expect([system.tools.length, result.result]).toEqual([10, "Fine."]);
 });
 
 test("plan mode also binds a specialist that is already at work", async () => {
