@@ -34,7 +34,7 @@ export interface RandomUse {
 export const NO_READINGS: Readings = { clock: [], stopwatch: [], draws: [] };
 export const NOTHING_USED: Clocks & RandomUse = { clock: [], stopwatch: [], usedSeed: false, drawn: 0 };
 
-/** The answer to `{ kind: "module-resolve", payload: JSON.stringify({ specifier, from? }) }`, as JSON. `from` is a module id. */
+/** The answer to `{ kind: "module-resolve", payload: JSON.stringify({ specifier, from?, required? }) }`, as JSON. `from` is a module id. */
 export type ResolveAnswer = { id: string } | { error: ModuleError };
 
 /**
@@ -42,6 +42,12 @@ export type ResolveAnswer = { id: string } | { error: ModuleError };
  * `code` is a CommonJS body over `module`, `exports` and `require`; `name` labels its stack frames.
  */
 export type LoadAnswer = { code: string; name: string } | { error: ModuleError };
+
+/**
+ * Starts the body of an ES module. It returns a generator function, or an async one if the module awaits, of `link` and of a
+ * `require` that gives namespaces. That function sets up its exports, gives `link` its specifiers, and waits if it gets a promise.
+ */
+export const ES_MODULE = '"use strict";"es-module";';
 
 export interface ModuleError {
   code: string;

@@ -39,8 +39,12 @@ function findWanted({ source }: Step): Wanted {
 export function* preludesOf(step: Step, timeline: Timeline): Generator<Step> {
   for (const [specifier, global] of wantedBy(step)) {
     if (global && timeline.bound(global)) continue;
-    const key = PRELUDE_PREFIX + specifier;
-    if (!timeline.preludeStatus(key)) yield { id: step.id, key, source: `import ${JSON.stringify(specifier)}` };
+    // A package may have one build for `require` and another for `import`.
+    const isRequired = global === "require" && !specifier.startsWith("node:");
+    const quoted = JSON.stringify(specifier);
+    const key = PRELUDE_PREFIX + (isRequired ? `require:${specifier}` : specifier);
+    const source = isRequired ? `void require(${quoted})` : `import ${quoted}`;
+    if (!timeline.preludeStatus(key)) yield { id: step.id, key, source };
     if (timeline.preludeStatus(key) !== "ok") return;
   }
 }

@@ -9,7 +9,7 @@ import { dirname, join, posix } from "node:path";
 import type { BuildOptions, Metafile, OnResolveArgs, OnResolveResult, OutputFile } from "esbuild";
 import { EsgError } from "../core/errors.ts";
 import { cached } from "./cache.ts";
-import { SHARED_OPTIONS, toCommonJs } from "./convert.ts";
+import { convertEsModule, SHARED_OPTIONS, withOwnMeta } from "./convert.ts";
 import { type ModuleFiles, relativeTo } from "./files.ts";
 import { findInnerFiles, handOutText, innerFileBody, withOwnExports } from "./inner-files.ts";
 import { isRelative, type ModuleResolver, subpathsOf } from "./resolver.ts";
@@ -38,7 +38,7 @@ export function isEsModule(files: ModuleFiles, path: string): boolean {
 
 export function bundlePackage(files: ModuleFiles, resolver: ModuleResolver, folder: string): Promise<Bundle> {
   return cached(
-    `package ${folder}`,
+    `package ${folder} ${files.idOf(folder)}`,
     ({ stamps }: Bundle) => Object.entries(stamps).every(([path, stamp]) => files.stamp(join(folder, path)) === stamp),
     () => new Bundler(files, resolver, folder).bundle(),
   );
@@ -60,8 +60,11 @@ class Bundler {
     this.#stamp(join(this.#folder, "package.json"));
     const manifest = this.#files.manifest(this.#folder) ?? {};
     const subpaths = subpathsOf(manifest);
-    const entries = subpaths.flatMap(
-      (subpath) => this.#ownModule(() => this.#resolver.resolveExport(this.#folder, subpath, subpath)) ?? [],
+    const entries = subpaths.flatMap((subpath) =>
+      [false, true].flatMap(
+        (isRequired) =>
+          this.#ownModule(() => this.#resolver.resolveExport(this.#folder, subpath, subpath, isRequired)) ?? [],
+      ),
     );
     let built = await this.#build([...new Set(entries)]);
     const inputs = Object.keys(built?.metafile.inputs ?? {});
@@ -87,7 +90,7 @@ class Bundler {
           JSON.stringify(OWN_PACKAGE + nameOf(output)),
         );
         const id = this.#files.idOf(join(this.#folder, name));
-        return [name, withOwnExports(await toCommonJs(id, dropNeedlessNames(linked), true))];
+        return [name, withOwnExports(await convertEsModule(id, dropNeedlessNames(linked)))];
       }),
     );
     return { modules: Object.fromEntries([...modules, ...innerModules]), stamps: this.#stamps };
@@ -137,8 +140,9 @@ class Bundler {
             name: "own-files",
             setup: (hooks): void => {
               hooks.onResolve({ filter: /.*/ }, (request) => this.#link(request));
-              hooks.onLoad({ filter: /.*/ }, ({ path }) => ({
-                contents: this.#files.read(path) + (additions.get(path) ?? ""),
+              hooks.onLoad({ filter: /.*/ }, async ({ path }) => ({
+                contents:
+                  (await withOwnMeta(this.#files.idOf(path), this.#files.read(path))) + (additions.get(path) ?? ""),
                 loader: "js",
               }));
             },
@@ -156,7 +160,7 @@ class Bundler {
     if (kind === "entry-point") return { path: specifier };
     const from = dirname(importer);
     const isOwn = isRelative(specifier) || specifier.startsWith("#");
-    const path = isOwn ? this.#ownModule(() => this.#resolver.resolve(specifier, from)) : undefined;
+    const path = isOwn ? this.#ownModule(() => this.#resolver.resolve(specifier, from, false)) : undefined;
     if (path && kind !== "require-call") return { path };
     if (!isRelative(specifier)) return { path: specifier, external: true };
     return { path: OWN_PACKAGE + relativeTo(this.#folder, join(from, specifier)), external: true };

@@ -1,8 +1,10 @@
-/** Turns one file into a CommonJS body. */
-import { extname, posix } from "node:path";
-import type { BuildFailure, BuildOptions } from "esbuild";
+/** Turns one file into the body of a function of `module`, `exports` and `require`. */
+import { extname } from "node:path";
+import type { BuildFailure, BuildOptions, Loader, Metafile } from "esbuild";
+import { ES_MODULE } from "../core/calls.ts";
 import { EsgError } from "../core/errors.ts";
 import { cached } from "./cache.ts";
+import { hideAwaits, showAwaits } from "./top-level-await.ts";
 
 export const SHARED_OPTIONS = {
   write: false,
@@ -15,31 +17,94 @@ export const SHARED_OPTIONS = {
   charset: "utf8",
 } satisfies BuildOptions;
 
+/** An ES module has no `__dirname` in Node, but would otherwise see the step's. */
+const META = { "import.meta": "__esgMeta", __dirname: "__esgMeta.dirname", __filename: "__esgMeta.filename" };
+const NEEDS_META = /\bimport\s*\.\s*meta\b|\b__(?:dir|file)name\b/;
+const NEEDS_MEMBERS =
+  /\brequire\s*\.\s*(?:resolve|main|cache|extensions)\b|\bmodule\.(?:parent|filename|paths?|require|id|children)\b/;
+/** Imported first, it marks the place between a module's exports and its imports. */
+const LINK = '"esg:link"';
+const LINKED = /(?:var \w+ ?= ?)?require\("esg:link"\)/;
+
 export function isScript(path: string): boolean {
-  return /\.[cm]?[jt]s$/.test(path);
+  return /\.(?:[cm]?[jt]s|[jt]sx)$/.test(path);
 }
 
 export async function convertFile(id: string, text: string): Promise<string> {
   if (extname(id) === ".json") return convertJson(id, text);
   if (!isScript(id)) {
-    const advice = /\.(node|wasm)$/.test(id) ? "Native code can run in a tool (--tools)." : "Read it with node:fs.";
+    const advice = id.endsWith(".node") ? "Native code can run in a tool (--tools)." : "Read it with node:fs.";
     throw new EsgError(
       "module-unavailable",
       `Cannot import "${id}": it is not JavaScript, TypeScript or JSON. ${advice}`,
     );
   }
-  const isPlain = /\.c?js$/.test(id) && !/\b(import|export)\b/.test(text);
-  const code = isPlain
-    ? text.replace(/^#!.*/, "")
-    : await cached(
-        `${id} ${text}`,
-        (entry) => typeof entry === "string",
-        () => toCommonJs(id, text),
-      );
-  if (!/\b__(dir|file)name\b/.test(code)) return code;
-  // Paths from the root, which is where node:fs starts from too.
-  const names = JSON.stringify([id, posix.dirname(id)]).slice(1, -1);
-  return `(function (__filename, __dirname) {${code}\n}).call(module.exports, ${names});`;
+  const source = text.replace(/^#!.*/, "");
+  if (/\.c?js$/.test(id) && !/\b(import|export)\b/.test(source)) return withOwnNames(id, source);
+  return cached(
+    `${id} ${source}`,
+    (entry) => typeof entry === "string",
+    () => convertScript(id, source),
+  );
+}
+
+/** Only parsing a file tells which kind of module it is. */
+async function convertScript(id: string, source: string): Promise<string> {
+  if (/\.m[jt]s$/.test(id)) return convertEsModule(id, source);
+  const built = await buildOne(id, source, { format: "cjs" });
+  if (!built || built.metafile.inputs["<stdin>"]?.format === "esm") return convertEsModule(id, source);
+  return withOwnNames(id, /\.c?js$/.test(id) ? source : built.code);
+}
+
+/** Gives a CommonJS module those of Node's names that it mentions. */
+function withOwnNames(id: string, code: string): string {
+  const scope = 'require("esg:module")';
+  const quoted = JSON.stringify(id);
+  const names = ["dirname", "filename"].filter((name) => code.includes(`__${name}`));
+  const equip = NEEDS_MEMBERS.test(code) ? `${scope}.equip(module, require, ${quoted});` : "";
+  if (names.length === 0 && !equip) return code;
+  const values = names.map((name) => `${scope}.${name}Of(${quoted})`);
+  return `${equip}(function (${names.map((name) => `__${name}`)}) {${code}\n}).call(exports, ${values});`;
+}
+
+/** For a file that is about to be joined with others, and must still know where it is. */
+export async function withOwnMeta(id: string, text: string): Promise<string> {
+  if (!NEEDS_META.test(text)) return text;
+  const { transform } = await import("esbuild");
+  const { code } = await transform(text.replace(/^#!.*/, ""), { define: META, charset: "utf8" });
+  if (!code.includes("__esgMeta")) return text;
+  return `import { metaOf as __esgMetaOf } from "esg:module"; var __esgMeta = __esgMetaOf(${JSON.stringify(id)});${code}`;
+}
+
+/** Makes the body that `ES_MODULE` describes. */
+export async function convertEsModule(id: string, text: string): Promise<string> {
+  // The module's own `require` is set apart from those that its imports become.
+  const options = { format: "cjs", define: { ...META, require: "__esgRequire" } } as const;
+  const linked = `import ${LINK};${text.replace(/^#!.*/, "")}`;
+  let built = await buildOne(id, linked, options);
+  const isAsync = !built;
+  if (!built) {
+    const plain = (await buildOne(id, linked, { format: "esm" })) as ConvertedFile;
+    built = await buildOne(id, await hideAwaits(plain.code), options, "js");
+  }
+  if (!built) {
+    const message = `Cannot load ${id}: a module cannot have "await using" at its top level. Move it into an async function.`;
+    throw new EsgError("module-unavailable", message);
+  }
+  const imports = Object.values(built.metafile.outputs)
+    .flatMap((output) => output.imports)
+    .flatMap(({ path, kind }) => (kind === "dynamic-import" || `"${path}"` === LINK ? [] : path));
+  const link = `__esgLink(${JSON.stringify([...new Set(imports)])})`;
+  const wait = isAsync ? `{const imports=${link};if(imports)await imports}` : `if(${link})yield;`;
+  const { index, 0: mark } = LINKED.exec(built.code) as RegExpExecArray;
+  // Imports are given namespaces already, so esbuild's helper is left nothing to do.
+  const head = built.code
+    .slice(0, index)
+    .replace(/\bvar __toESM ?=/, "var __toESM=(namespace)=>namespace,__esgUnused=");
+  const rest = built.code.slice(index + mark.length);
+  const meta = rest.includes("__esgMeta") ? `,__esgMeta=require("esg:module").metaOf(${JSON.stringify(id)})` : "";
+  const opening = `var __esgRequire=require${meta};return ${isAsync ? "async function" : "function*"}(__esgLink,require){`;
+  return `${ES_MODULE}${opening}${head}${wait}${isAsync ? showAwaits(rest) : rest}\n};`;
 }
 
 function convertJson(id: string, text: string): string {
@@ -52,27 +117,34 @@ function convertJson(id: string, text: string): string {
   }
 }
 
-export async function toCommonJs(id: string, text: string, isModule = /\.m[jt]s$/.test(id)): Promise<string> {
+interface ConvertedFile {
+  code: string;
+  metafile: Metafile;
+}
+
+/** Undefined if the file awaits at its top level, and the format cannot. */
+async function buildOne(
+  id: string,
+  contents: string,
+  options: Pick<BuildOptions, "format" | "define">,
+  loader = (/(?:ts|[jt]sx)$/.exec(id)?.[0] ?? "js") as Loader,
+): Promise<ConvertedFile | undefined> {
   const { build } = await import("esbuild");
   const isLocal = !id.includes("node_modules/");
-  const { outputFiles, metafile } = await build({
+  const built = await build({
     ...SHARED_OPTIONS,
-    stdin: { contents: text, loader: id.endsWith("ts") ? "ts" : "js" },
-    format: "cjs",
+    ...options,
+    stdin: { contents, loader },
+    jsx: "automatic",
     ...(isLocal && { minifyWhitespace: true, sourcemap: "external", sourcesContent: false }),
     outfile: "module.js",
-    supported: { "dynamic-import": false, "import-attributes": false },
-    define: {
-      "import.meta.url": JSON.stringify(new URL(id, "file:///").href),
-      "import.meta.filename": JSON.stringify(id),
-      "import.meta.dirname": JSON.stringify(posix.dirname(id)),
-    },
-  }).catch((failure: unknown) => {
-    throw describeFailure(id, failure);
+    supported: { "import-attributes": false },
+  }).catch((failure: Partial<BuildFailure>) => {
+    if (!failure.errors?.every(({ text }) => text.startsWith("Top-level await"))) throw describeFailure(id, failure);
   });
-  const [made = "", map] = [".js", ".map"].map((end) => outputFiles.find(({ path }) => path.endsWith(end))?.text);
-  const code = (map ? await restoreLines(made, map) : made).replace(/^#!.*/, "");
-  return isModule || metafile.inputs["<stdin>"]?.format === "esm" ? `"use strict";${code}` : code;
+  if (!built) return undefined;
+  const [made = "", map] = [".js", ".map"].map((end) => built.outputFiles.find(({ path }) => path.endsWith(end))?.text);
+  return { code: map ? await restoreLines(made, map) : made, metafile: built.metafile };
 }
 
 /** Puts each statement back on the line that it came from, so that a stack trace points into the user's own file. */
@@ -96,12 +168,11 @@ async function restoreLines(code: string, map: string): Promise<string> {
   return lines.join("\n");
 }
 
-function describeFailure(id: string, failure: unknown): unknown {
-  const first = (failure as Partial<BuildFailure>).errors?.[0];
+function describeFailure(id: string, failure: Partial<BuildFailure>): unknown {
+  const first = failure.errors?.find(({ text }) => !text.startsWith("Top-level await"));
   if (!first) return failure;
-  const place = first.location ? `${id}:${first.location.line}:${first.location.column + 1}` : id;
-  const cause = first.text.startsWith("Top-level await")
-    ? "an imported module cannot use await at its top level. Export an async function, and await it in a step."
-    : first.text;
-  return new EsgError("module-unavailable", `Cannot load ${place}: ${cause}`);
+  const { line, column = 0, lineText = "" } = first.location ?? {};
+  const shift = lineText.startsWith(`import ${LINK};`) ? `import ${LINK};`.length : 0;
+  const place = line ? `${id}:${line}:${column - shift + 1}` : id;
+  return new EsgError("module-unavailable", `Cannot load ${place}: ${first.text}`);
 }

@@ -14,10 +14,10 @@ const MAX_FILE_BYTES = 64 * 2 ** 20;
 
 export interface Manifest {
   name?: string;
+  version?: unknown;
   type?: string;
   main?: unknown;
   module?: unknown;
-  browser?: unknown;
   sideEffects?: unknown;
   exports?: unknown;
   imports?: unknown;

@@ -4,6 +4,7 @@
  * the files bundled into it, and such a file's module only calls that.
  */
 import type { Metafile } from "esbuild";
+import { ES_MODULE } from "../core/calls.ts";
 
 /** Stands for `module.exports` while the entry point is still an ES module. */
 const OWN_EXPORTS = "$esgOwnExports";
@@ -41,9 +42,12 @@ export function handOutText(files: readonly { specifier: string; names: readonly
 
 export const withOwnExports = (commonJs: string): string => commonJs.replaceAll(OWN_EXPORTS, "module.exports");
 
-/** The CommonJS body of the file that `entry` hands out under `index`. */
+/** The body of the file that `entry` hands out under `index`. */
 export function innerFileBody(entry: string, index: number): string {
-  return `Object.defineProperty(exports, "__esModule", { value: true });
-for (const [key, get] of require(${JSON.stringify(entry)})[${HAND_OUT}](${index}))
-  Object.defineProperty(exports, key, { get, enumerable: true });`;
+  const quoted = JSON.stringify(entry);
+  return `${ES_MODULE}return function* (link, require) {
+if (link([${quoted}])) yield;
+for (const [key, get] of require(${quoted})[${HAND_OUT}](${index}))
+  Object.defineProperty(exports, key, { get, enumerable: true });
+};`;
 }

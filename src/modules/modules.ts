@@ -5,8 +5,8 @@ import { hashOf } from "../core/hash.ts";
 import { type Bundle, bundlePackage, CHUNK, isEsModule, OWN_PACKAGE } from "./bundle.ts";
 import { convertFile } from "./convert.ts";
 import { ModuleFiles, relativeTo, remember } from "./files.ts";
-import { builtinIdOf, readLibrary } from "./library.ts";
-import { EMPTY_MODULE, ModuleResolver } from "./resolver.ts";
+import { builtinIdOf, LIBRARY, readLibrary } from "./library.ts";
+import { ModuleResolver } from "./resolver.ts";
 
 const MAX_PAYLOAD_CHARS = 8192;
 
@@ -50,7 +50,9 @@ export class Modules {
 
   async isAvailable(specifier: string): Promise<boolean> {
     const answer = await this.answer({ kind: "module-resolve", payload: JSON.stringify({ specifier }) });
-    return "id" in (JSON.parse(answer) as ResolveAnswer);
+    const found = JSON.parse(answer) as ResolveAnswer;
+    // Any built-in of Node's can be imported, but only those of the library can be used.
+    return "id" in found && (!builtinIdOf(found.id) || LIBRARY.has(found.id));
   }
 
   #snapshot(): Snapshot {
@@ -90,21 +92,22 @@ class Snapshot {
   }
 
   #resolve(payload: string): string {
-    const { specifier, from } = JSON.parse(payload) as { specifier: unknown; from?: unknown };
+    const { specifier, from, required } = JSON.parse(payload) as Record<string, unknown>;
     if (typeof specifier !== "string") throw new EsgError("module-not-found", "A module's name must be a string.");
     const importer = typeof from === "string" && !builtinIdOf(from) ? this.files.pathOf(from) : undefined;
-    if (importer) this.files.checkReadable(importer, String(from), dirname(String(from)));
+    // `createRequire` names the program's own file, which needs no grant.
+    if (importer && dirname(importer) !== this.files.root)
+      this.files.checkReadable(importer, String(from), dirname(String(from)));
     const owner = importer && specifier.startsWith(OWN_PACKAGE) ? this.files.packageOf(importer) : undefined;
     const inner = specifier.slice(OWN_PACKAGE.length);
     if (owner && CHUNK.test(inner)) return this.files.idOf(join(owner, inner));
     const target = owner
-      ? this.#resolver.resolve(`./${inner}`, owner)
-      : this.#resolver.resolve(specifier, importer ? dirname(importer) : this.files.root);
+      ? this.#resolver.resolve(`./${inner}`, owner, false)
+      : this.#resolver.resolve(specifier, importer ? dirname(importer) : this.files.root, required === true);
     return "path" in target ? this.files.idOf(target.path) : target.builtin;
   }
 
   async #load(id: string): Promise<LoadAnswer> {
-    if (id === EMPTY_MODULE) return { code: "", name: id };
     if (builtinIdOf(id)) return { code: readLibrary(id), name: id };
     const { files } = this;
     const path = files.pathOf(id);

@@ -30,19 +30,7 @@ describe("loading", () => {
       'require("./lib").n',
       4,
     ],
-    [
-      "__dirname",
-      { "lib/a.js": "module.exports = [__dirname, __filename]" },
-      'require("./lib/a")',
-      ["./lib", "./lib/a.js"],
-    ],
     ["an ES module is strict", { "a.js": "export function f() { return this }" }, '(0, require("./a").f)()', undefined],
-    [
-      "import()",
-      { "a.js": 'exports.n = import("./b.js")', "b.js": "export const n = 5" },
-      'require("./a").n.then((b) => b.n)',
-      5,
-    ],
     [
       "a cycle",
       {
@@ -65,20 +53,22 @@ describe("loading", () => {
       8,
     ],
     [
-      "the browser condition",
-      installed("p", { exports: { node: "./n.js", browser: "./b.js" } }, { "b.js": 'module.exports = "b"' }),
+      "Node's condition, and not the browser's",
+      installed("p", { exports: { browser: "./b.js", node: "./n.js" } }, { "n.js": 'module.exports = "n"' }),
       'require("p")',
-      "b",
+      "n",
     ],
     [
-      "the browser table",
-      installed(
-        "p",
-        { browser: { net: false, "./n.js": "./b.js" } },
-        { "index.js": 'module.exports = [require("net"), require("./n")]', "n.js": "", "b.js": "module.exports = 9" },
-      ),
+      "main, and not the browser field",
+      installed("p", { browser: { "./n.js": "./b.js" }, main: "n.js" }, { "n.js": "module.exports = 9", "b.js": "" }),
       'require("p")',
-      [{}, 9],
+      9,
+    ],
+    [
+      "npm: specifiers",
+      installed("@s/p", { version: "1.12.0" }, { "index.js": "exports.n = 1", "a.js": "exports.n = 2" }),
+      '["", "@1", "@^1.2.0/a.js", "@~1.12", "@latest"].map((end) => require("npm:@s/p" + end).n)',
+      [1, 1, 2, 1, 1],
     ],
     [
       "a nested version",
@@ -115,22 +105,6 @@ describe("loading", () => {
       ),
       'require("p")()',
       11,
-    ],
-    [
-      "CommonJS, JSON and a lazy file inside an ES package",
-      installed(
-        "p",
-        { type: "module", exports: "./lib/a.js" },
-        {
-          "lib/a.js":
-            'import c from "../c.cjs"; import j from "./j.json" with { type: "json" }; export const all = import("./l.js").then((l) => [c, j, l.n])',
-          "c.cjs": "module.exports = 1",
-          "lib/j.json": "2",
-          "lib/l.js": "export const n = 3",
-        },
-      ),
-      'require("p").all',
-      [1, 2, 3],
     ],
     [
       "names that collide in a bundle",
@@ -260,7 +234,9 @@ test.each<[string, Tree, string, RegExp]>([
   ["./a.csv", { "a.csv": "x" }, "module-unavailable", /Read it with node:fs/],
   ["./a.json", { "a.json": '{\n"a" 1}' }, "module-unavailable", /not valid JSON \(line 2 column 5\)/],
   ["./a.ts", { "a.ts": "\nexport const = 1" }, "module-unavailable", /a\.ts:2:14/],
-  ["./a.mjs", { "a.mjs": "await 1" }, "module-unavailable", /cannot use await at its top level/],
+  ["./a.mjs", { "a.mjs": "export const = 1" }, "module-unavailable", /a\.mjs:1:14/],
+  ["./a.mjs", { "a.mjs": "await using a = null" }, "module-unavailable", /Move it into an async function/],
+  ["npm:p@2", installed("p", {}, { "index.js": "" }), "module-not-found", /1\.0\.0 is installed.*npm install p@2$/],
 ])("importing %s fails with a next step", async (specifier, tree, code, message) => {
   const attempt = evaluate(modulesOf(makeProject(tree), ["."]), `require("${specifier}")`);
   await expect(attempt).rejects.toMatchObject({ code, message: expect.stringMatching(message) });

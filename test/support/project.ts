@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, sep } from "node:path";
 import { compileFunction } from "node:vm";
 import { onTestFinished } from "vitest";
+import { ES_MODULE } from "../../src/core/calls.ts";
 import { Modules } from "../../src/modules/modules.ts";
 
 /** Files by path. `{ link }` is a symbolic link, and any other object is written as JSON. */
@@ -32,13 +33,13 @@ export function modulesOf(root: string, granted: string[] = []): Modules {
   return new Modules({ root, canRead: (path) => folders.some((folder) => (path + sep).startsWith(folder + sep)) });
 }
 
-export const resolving = (specifier: string, from?: string) => ({
+export const resolving = (specifier: string, from?: string, required?: boolean) => ({
   kind: "module-resolve",
-  payload: JSON.stringify({ specifier, from }),
+  payload: JSON.stringify({ specifier, from, required }),
 });
 export const loading = (id: string) => ({ kind: "module-load", payload: id });
 
-/** A `require` over the answers alone. It is synchronous, so it fetches what is missing and starts over. */
+/** A `require` over the answers alone. It is synchronous, so it fetches what is missing and starts over. It has no `import()`. */
 export async function evaluate(modules: Modules, expression: string): Promise<unknown> {
   const answers = new Map();
   for (;;) {
@@ -50,16 +51,24 @@ export async function evaluate(modules: Modules, expression: string): Promise<un
       return answer;
     };
     const instances = new Map();
-    const requireFrom = (from?: string) => (specifier: string) => {
-      const { id } = ask(resolving(specifier, from));
+    const load = (specifier: string, from?: string, required?: boolean) => {
+      const { id } = ask(resolving(specifier, from, required));
       if (!instances.has(id)) {
-        const module = { exports: {} };
-        const body = compileFunction(ask(loading(id)).code, ["module", "exports", "require"]);
+        const module = { exports: {}, isModule: false };
+        const { code } = ask(loading(id));
         instances.set(id, module);
-        body.call(module.exports, module, module.exports, requireFrom(id));
+        const body = compileFunction(code, ["module", "exports", "require"]);
+        const run = body.call(module.exports, module, module.exports, requireFrom(id));
+        module.isModule = code.startsWith(ES_MODULE);
+        const importing = (name: string) => {
+          const { exports, isModule } = load(name, id);
+          return isModule ? exports : { ...exports, default: exports };
+        };
+        if (module.isModule) run(() => undefined, importing).next();
       }
-      return instances.get(id).exports;
+      return instances.get(id);
     };
+    const requireFrom = (from?: string) => (specifier: string) => load(specifier, from, true).exports;
     try {
       const value = await compileFunction(`return ${expression}`, ["require"])(requireFrom());
       if (!missing) return value;

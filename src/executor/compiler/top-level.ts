@@ -56,8 +56,10 @@ export function visitStep(walker: Walker, statements: readonly AnyNode[], progra
   }
   if (lexical.size > 0) out.insert(0, `$esg.reserve(${quote([...lexical].join())});`);
   for (const name of hoisted) out.insert(0, `$esg.hoist(${quote(name)});`);
-  for (const statement of statements)
-    if (statement.type === "ImportDeclaration") out.insert(0, importText(statement), statement.start);
+  const imports = statements.filter((statement) => statement.type === "ImportDeclaration");
+  // As in Node, a module that awaits at its top level does not keep the next one from starting.
+  for (const { source, start } of imports) out.insert(0, `$esg.startImport(${quote(source.value)});`, start);
+  for (const statement of imports) out.insert(0, importText(statement), statement.start);
   const functions = out.insert(0);
   walker.place.keyed = out.insert(0);
 
@@ -154,5 +156,5 @@ function importText({ source, specifiers }: ImportDeclaration): string {
   const bindings = specifiers.map(
     (each) => `$esg.link(${quote(each.local.name)},${from},${quote(exportNameOf(each))});`,
   );
-  return bindings.join("") || `$esg.imported(${from},"default");`;
+  return `if($esg.startImport(${from}))await $esg.startImport(${from});${bindings.join("")}`;
 }

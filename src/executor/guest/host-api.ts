@@ -6,6 +6,11 @@ export interface HostApi {
   callSync(kind: string, payload: string): string;
   /** Sets the program's exit status. With `ends`, it throws, and nothing more that the step does is seen. */
   exit(code: number, ends: boolean): void;
+  /** `from` is a module's id, or null for a step. `resolve` gives an id. */
+  require(specifier: string, from: string | null): unknown;
+  resolve(specifier: string, from: string | null, isRequired: boolean): string;
+  /** Makes the next use of a module load it again. */
+  unload(id: string): void;
   /** A pure function of its text, computed by the sandbox process (`process/services.ts`). Not recorded. */
   compute(service: string, payload: string): string;
   /** The next `count` bytes of the step's recorded, cryptographically strong random stream, in hex. */

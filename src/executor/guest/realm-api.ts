@@ -86,6 +86,10 @@ export interface KernelApi {
   done(): void;
   setResult(value: unknown): void;
   require(specifier: string, from: string | null): unknown;
+  resolve(specifier: string, from: string | null, isRequired: boolean): string;
+  unload(id: string): void;
+  /** Gives a promise if the module, or one that it imports, is still awaiting at its top level. */
+  startImport(specifier: string, from: string | null): Promise<void> | undefined;
   imported(specifier: string, name: string, from: string | null): unknown;
   /** The getter behind an export of an ES module that a step has imported. */
   findExportGetter(specifier: string, name: string): (() => unknown) | undefined;
@@ -112,6 +116,19 @@ export interface KernelApi {
   cancel(id: number): void;
   callSync(kind: string, payload: string): string;
   compute(service: string, payload: string): string;
+}
+
+export interface ModuleRunner {
+  requireFrom(module: string): AnyFunction;
+  /** Runs what the body of an ES module returned. If that has to wait, it gives a promise, and later calls `ended`. */
+  evaluate(
+    body: AnyFunction,
+    module: { exports: unknown },
+    id: string,
+    ended: (isLoaded: boolean) => void,
+  ): Promise<void> | undefined;
+  /** What importing a CommonJS module gives. */
+  namespaceOf(exports: unknown): object;
 }
 
 export interface Realm {
@@ -154,6 +171,6 @@ export interface Realm {
   newCell(): ClosureCell;
   newObject(): Record<PropertyKey, unknown>;
   newArray(): unknown[];
-  requireFrom(module: string): AnyFunction;
+  modules: ModuleRunner;
   beginStep(): void;
 }

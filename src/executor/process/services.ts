@@ -6,6 +6,7 @@
  */
 import { AssertionError } from "node:assert";
 import { createHash, createHmac, getHashes } from "node:crypto";
+import { builtinModules, isBuiltin } from "node:module";
 import { isIP } from "node:net";
 import { posix, win32 } from "node:path";
 import querystring from "node:querystring";
@@ -72,6 +73,8 @@ const SERVICES = {
   matchesGlob: (path: string, pattern: string): boolean => posix.matchesGlob(path, pattern),
   normalize: (path: string): string => posix.normalize(path),
   parsePath: (path: string): object => posix.parse(path),
+  builtinModules: (): readonly string[] => builtinModules,
+  isBuiltin: (name: string): boolean => isBuiltin(name),
   /** The first path is absolute. */
   resolve: (...paths: string[]): string => posix.resolve("/", ...paths),
   relative: (from: string, to: string): string => posix.relative(posix.resolve("/", from), posix.resolve("/", to)),

@@ -61,7 +61,8 @@ export function describeError(thrown: unknown): StepError {
   const frames = textOf(read("stack"), "").match(/\n {4}at .*/g) ?? [];
   const error: StepError = { name, message, stack: clip(`${name}: ${message}${frames.join("")}`, 2 * MESSAGE_CHARS) };
   const code = read("code");
-  if (typeof code === "string") error.code = clip(code, 200);
+  if (typeof code === "string")
+    error.code = /^(?:ERR_)?MODULE_NOT_FOUND$/.test(code) ? "module-not-found" : clip(code, 200);
   if (isObject(thrown) && name.startsWith("AssertionError") && "actual" in thrown)
     Object.assign(error, { actual: preview(read("actual")), expected: preview(read("expected")) });
   const cause = describeCause([thrown]);

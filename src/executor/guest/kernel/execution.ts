@@ -33,6 +33,8 @@ export class GuestExecution {
   readonly written = new Set<NameLayer>();
   /** Module ids by request. Each step asks anew, as it must record each answer that it relies on. */
   readonly resolved = new Map<string, string>();
+  /** By id: the modules that are awaiting at their top level. */
+  readonly evaluating = new Map<string, Promise<void>>();
   /** What the step has been told of its process, which does not change while it runs. */
   readonly facts = new Map<string, string>();
   /** The printed promises that were rejected since the step last waited, with their reasons. */

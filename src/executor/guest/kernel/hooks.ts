@@ -8,7 +8,15 @@ import type { KernelApi } from "../realm-api.ts";
 import { formatStack, isCalledByModule, scrubError } from "./errors.ts";
 import { current } from "./execution.ts";
 import { fallbackTraps, globalTraps, hot, moduleTraps, needShared } from "./global-object.ts";
-import { callSync, findExportGetter, imported, requireModule } from "./modules.ts";
+import {
+  callSync,
+  findExportGetter,
+  imported,
+  requireModule,
+  resolveModule,
+  startImport,
+  unloadModule,
+} from "./modules.ts";
 import { assign, declare, guardConstants, hoist, load, remove, reserve, store, update } from "./names.ts";
 import { notes } from "./notes.ts";
 import { peek } from "./preview.ts";
@@ -53,6 +61,9 @@ export const hooks: KernelApi = {
     current.result = value;
   },
   require: requireModule,
+  resolve: resolveModule,
+  unload: unloadModule,
+  startImport,
   imported,
   findExportGetter,
   now: () => current.clock.read(),

@@ -6,6 +6,7 @@ import { installClock, installRandom } from "./chance.ts";
 import { isHandled } from "./handled.ts";
 import { intlMethods, watchIntl } from "./intl.ts";
 import { guardLastMatch } from "./last-match.ts";
+import { installModules } from "./modules.ts";
 import {
   apply,
   bind,
@@ -96,16 +97,15 @@ export function install(kernel: KernelApi): Realm {
   installWebAssembly(kernel);
   const global = new native.Proxy({}, kernel.globalTraps);
   installRuntime(kernel, global, hidden);
-  const requireFrom = (module: string, specifier: string): unknown => kernel.require(`${specifier}`, module);
-  Object.assign(hidden, { requireFrom });
   watchCollections(kernel);
   watchHiddenState(kernel);
   watchFunctions(kernel);
-  watchReflection(kernel);
+  watchReflection(kernel, global, hidden.moduleGlobal);
   const forgetLastMatch = guardLastMatch();
   watchKeys(() => {
     $esg_keyed = ANY_KEY;
   });
+  const modules = installModules(kernel, hidden);
 
   const globals: Record<string, unknown> = { __proto__: null };
   for (const name of getOwnPropertyNames(realGlobal)) globals[name] = realGlobal[name];
@@ -155,11 +155,7 @@ export function install(kernel: KernelApi): Realm {
     newObject: () => ({}),
     // A literal would learn from earlier arrays to hold any value, which is slower for numbers.
     newArray: () => apply(arrayOf, undefined, []),
-    requireFrom(module: string): AnyFunction {
-      const bound = apply(bind, requireFrom, [undefined, module]);
-      kernel.notes.madeFrom(bound, "bound", [requireFrom, [undefined, module]]);
-      return bound;
-    },
+    modules,
     beginStep(): void {
       reseed();
       beginAsyncContext();

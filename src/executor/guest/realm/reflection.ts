@@ -14,12 +14,22 @@ import {
   wrap,
 } from "./natives.ts";
 
-export function watchReflection({ notes }: KernelApi): void {
+export function watchReflection({ notes }: KernelApi, global: object, moduleGlobal: unknown): void {
   const redefinesArgument = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
     notes.redefined(args[0]);
     return apply(original, self, args);
   };
-  for (const name of ["defineProperty", "defineProperties", "freeze", "seal", "preventExtensions"]) {
+  // `globalThis` is a proxy, which may not accept `configurable: false`. Leaving the field out means the same for a new property.
+  const definesOne = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
+    const isGlobal = args[0] === global || args[0] === moduleGlobal;
+    if (isGlobal && (args[2] as PropertyDescriptor | undefined)?.configurable === false) {
+      args[2] = { ...(args[2] as object) };
+      delete (args[2] as PropertyDescriptor).configurable;
+    }
+    return redefinesArgument(original, self, args);
+  };
+  for (const holder of [Object, Reflect]) wrap(holder, "defineProperty", definesOne);
+  for (const name of ["defineProperties", "freeze", "seal", "preventExtensions"]) {
     wrap(Object, name, redefinesArgument);
     wrap(Reflect, name, redefinesArgument);
   }

@@ -46,6 +46,8 @@ export function installRuntime(kernel: KernelApi, global: object, hidden: Record
     get filename(): unknown {
       return program().__filename;
     },
+    resolve: (specifier: string): unknown =>
+      (kernel.require("esg:module", null) as Record<string, AnyFunction>).resolveImport?.(specifier, null),
     get url(): unknown {
       return program().url;
     },
@@ -124,7 +126,7 @@ export function installRuntime(kernel: KernelApi, global: object, hidden: Record
       kernel.thrown(value, offset);
       return value;
     },
-    imported: (specifier: string, name: string): unknown => kernel.imported(specifier, name, null),
+    startImport: (specifier: string): unknown => kernel.startImport(`${specifier}`, null),
     variable(value: unknown): unknown {
       readVariable = true;
       return value;
@@ -141,6 +143,8 @@ export function installRuntime(kernel: KernelApi, global: object, hidden: Record
     async import(request: [unknown, string | null]): Promise<unknown> {
       const specifier = `${request[0]}`;
       await undefined;
+      const running = kernel.startImport(specifier, request[1]);
+      if (running) await running;
       return kernel.imported(specifier, "*", request[1]);
     },
   };

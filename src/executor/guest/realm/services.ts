@@ -99,11 +99,11 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
     },
     require: (specifier: string): unknown => kernel.require(`${specifier}`, null),
   };
-  defineProperty(globals.require, "main", {
-    get: (): unknown => (kernel.require("esg:program", null) as { module: unknown }).module,
-    enumerable: true,
-    configurable: true,
-  });
+  for (const name of ["main", "resolve", "cache", "extensions"]) {
+    const get = (): unknown =>
+      (kernel.require("esg:module", null) as Record<string, AnyFunction>).membersOfRequire?.(null)[name];
+    defineProperty(globals.require, name, { get, enumerable: true, configurable: true });
+  }
   for (const [name, value] of Object.entries(globals)) define(realGlobal, name, value);
 
   const host: HostApi = {
@@ -117,6 +117,10 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
     },
     callSync: (kind, payload) => kernel.callSync(`${kind}`, `${payload}`),
     exit: (code, ends) => kernel.exit(code & 255, ends === true),
+    require: (specifier, from) => kernel.require(`${specifier}`, from === null ? null : `${from}`),
+    resolve: (specifier, from, isRequired) =>
+      kernel.resolve(`${specifier}`, from === null ? null : `${from}`, isRequired === true),
+    unload: (id) => kernel.unload(`${id}`),
     compute: (service, payload) => kernel.compute(`${service}`, `${payload}`),
     stopwatch: () => kernel.stopwatch(),
     randomHex: (count) => kernel.randomHex("crypto", +count),

@@ -1,0 +1,99 @@
+import { expect, test } from "vitest";
+import { errorsIn, printedByNode, printedIn, programOf, ranIn, runAfterRestart } from "../support/modules-workspace.ts";
+import { makeProject } from "../support/project.ts";
+
+const options = { allow: { read: ["."] } };
+const REQUIRE = 'import { createRequire } from "node:module"; const load = createRequire(import.meta.url);';
+
+test.each([
+  [
+    "a CommonJS module's default is all of its exports",
+    {
+      "c.cjs": 'Object.defineProperty(exports, "__esModule", { value: true }); exports.default = 1; exports.n = 2',
+      "m.mjs": 'import c, * as all from "./c.cjs"; export const seen = [c.default, all.n, all.default === c]',
+    },
+    'import c, { n } from "./c.cjs"; import { seen } from "./m.mjs"',
+    'console.log(c.default, n, seen, (await import("./c.cjs")).default === c)',
+  ],
+  [
+    "a package has a build for each form",
+    {
+      "node_modules/p/package.json": { exports: { import: "./a.mjs", require: "./a.cjs" } },
+      "node_modules/p/a.mjs": 'export default "import"',
+      "node_modules/p/a.cjs": 'module.exports = "require"',
+      "whole.mjs": 'const f = () => 1; export { f as "module.exports" }',
+    },
+    `import p from "p"; ${REQUIRE}`,
+    `console.log(p, load("p"), load("./whole.mjs")(), load.resolve("p"), import.meta.resolve("p"))
+    try { load("q") } catch (error) { console.log(error.code) }
+    await import("q").catch((error) => console.log(error.code))`,
+  ],
+  [
+    "modules await at their top level",
+    {
+      "slow.mjs": `console.log("slow"); export let n = (await new Promise((r) => setTimeout(r, 2, [1]))).length
+        outer: for await (const a of [await await 2, 3]) for await (const b of [1]) { n += a * b; continue outer }
+        export const up = () => n++; console.log("slow done")`,
+      "quick.mjs": 'console.log("quick")',
+      "both.mjs": 'import { n } from "./slow.mjs"; import "./quick.mjs"; console.log(n); export * from "./slow.mjs"',
+      "bad.mjs": 'await 0; throw new Error("no")',
+    },
+    `import * as both from "./both.mjs"; import { n } from "./slow.mjs"; ${REQUIRE}`,
+    `both.up(); console.log(n, both, both === await import("./both.mjs"))
+    await import("./bad.mjs").catch((error) => console.log(error.message))`,
+  ],
+  [
+    "a cycle can call a hoisted function",
+    {
+      "a.mjs": 'import { early } from "./b.mjs"; export function f() { return 1 }; export const seen = early',
+      "b.mjs": 'import { f } from "./a.mjs"; export const early = f()',
+    },
+    'import { seen } from "./a.mjs"',
+    "console.log(seen)",
+  ],
+  [
+    "each file knows where it is",
+    {
+      "lib/c.cjs":
+        "module.exports = () => [__dirname, __filename, require.main === module, require.resolve('./m.mjs')]",
+      "lib/m.mjs":
+        "const __dirname = import.meta.dirname; export default () => [__dirname, import.meta.url, import.meta.main]",
+      "node_modules/p/package.json": { type: "module", exports: "./a.js" },
+      "node_modules/p/a.js": `import c from "./c.cjs"; import j from "./j.json" with { type: "json" }
+        export { here } from "./in/b.js"; export const all = () => import("./l.js").then((l) => [c, j, l.n])`,
+      "node_modules/p/in/b.js": `${REQUIRE} export const here = () => [import.meta.filename, load("../j.json")]`,
+      "node_modules/p/c.cjs": "module.exports = 1",
+      "node_modules/p/j.json": "2",
+      "node_modules/p/l.js": "export const n = 3",
+    },
+    'import c from "./lib/c.cjs"; import m from "./lib/m.mjs"; import { all, here } from "p"',
+    'console.log(c(), m(), here(), await all(), (await import(new URL("lib/m.mjs", import.meta.url))).default === m)',
+  ],
+  [
+    "a module that is deleted from the cache loads again",
+    { "c.cjs": 'console.log("loaded")' },
+    `${REQUIRE} load("./c.cjs")`,
+    'load("./c.cjs"); delete load.cache[load.resolve("./c.cjs")]; load("./c.cjs")',
+  ],
+])("as in Node, also after a restart: %s", async (_name, tree, first, later) => {
+  const root = makeProject(tree);
+  expect(errorsIn(await runAfterRestart(root, programOf([first]), options))).toEqual([]);
+  const report = await runAfterRestart(root, programOf([first, later]), options);
+  const expected = await printedByNode(root, programOf([first, later]));
+  expect([errorsIn(report), printedIn(report), ranIn(report)]).toEqual([[], expected, ["s2"]]);
+});
+
+test("a module may hold JSX, and types beside a top-level await", async () => {
+  const root = makeProject({
+    "node_modules/react/package.json": {},
+    "node_modules/react/jsx-runtime.js": "exports.jsx = (tag, { children }) => `<${tag}>${children}`",
+    "page.tsx": "const n: number = await 1\nexport const page = <b>{n}</b>\nexport const fail = () => {\n  null.x }",
+    "slow.mjs": "await 1",
+  });
+  const steps = ['import { page, fail } from "./page.js"; console.log(page)', 'require("./slow.mjs")', 'require("q")'];
+  const report = await runAfterRestart(root, programOf(steps), options);
+  expect([printedIn(report), report.steps.map(({ error }) => error?.code)]).toEqual([
+    "<b>1\n",
+    [undefined, "ERR_REQUIRE_ASYNC_MODULE", "module-not-found"],
+  ]);
+});
