@@ -53,6 +53,7 @@ export const LIBRARY: ReadonlyMap<string, string> = new Map([
   ["esg:fs-handle", "fs-handle"],
   ["esg:fs-streams", "fs-streams"],
   ["esg:fs-sync", "fs-sync"],
+  ["esg:messaging", "messaging"],
   ["esg:module", "module-scope"],
   ["esg:process", "process"],
   ["esg:program", "program"],

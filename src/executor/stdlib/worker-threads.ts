@@ -1,4 +1,5 @@
 /** What the main thread sees. */
+export { MessageChannel, MessagePort } from "./messaging.ts";
 export const isMainThread = true;
 export const parentPort = null;
 export const workerData = null;
