@@ -12,6 +12,7 @@ import { cached } from "./cache.ts";
 import { convertEsModule, SHARED_OPTIONS, withOwnMeta } from "./convert.ts";
 import { type ModuleFiles, relativeTo } from "./files.ts";
 import { findInnerFiles, handOutText, innerFileBody, withOwnExports } from "./inner-files.ts";
+import { keepsOrder } from "./order.ts";
 import { isRelative, type ModuleResolver, subpathsOf } from "./resolver.ts";
 
 /** Starts a specifier that names a file or chunk from the folder of the importer's own package. */
@@ -70,9 +71,11 @@ class Bundler {
     const inputs = Object.keys(built?.metafile.inputs ?? {});
     const isOpen = !manifest.exports || subpaths.some((subpath) => /[*]|\/$/.test(subpath));
     const innerModules: [string, string][] = [];
-    if (isOpen && inputs.length > 1 && inputs.length <= MAX_IMPLIED_ENTRIES) {
-      built = await this.#build(inputs.map((input) => join(this.#folder, input)));
-    } else if (isOpen && built && inputs.length > 1) {
+    const named = entries.map((entry) => relativeTo(this.#folder, entry));
+    const isSmall = isOpen && inputs.length > 1 && inputs.length <= MAX_IMPLIED_ENTRIES;
+    const split = isSmall ? await this.#build(inputs.map((input) => join(this.#folder, input))) : undefined;
+    if (split && keepsOrder(split.metafile, named)) built = split;
+    else if (isOpen && built && inputs.length > 1) {
       // An inner file brings its whole entry point with it, which only a package without side effects can allow.
       if (manifest.sideEffects !== false) return { modules: {}, stamps: this.#stamps };
       const inner = findInnerFiles(built.metafile);
@@ -81,6 +84,7 @@ class Bundler {
         for (const [index, file] of files.entries())
           innerModules.push([file, innerFileBody(OWN_PACKAGE + entry, index)]);
     }
+    if (built && !keepsOrder(built.metafile, named)) return { modules: {}, stamps: this.#stamps };
     const { outputFiles = [], metafile } = built ?? {};
     const nameOf = (output: string): string => metafile?.outputs[output]?.entryPoint ?? output;
     const modules = await Promise.all(

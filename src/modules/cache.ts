@@ -4,7 +4,7 @@ import { cachedIn } from "../platform/cache.ts";
 import { cacheFolder } from "../platform/user-folders.ts";
 
 /** Raise this when the code made for the same input changes. */
-const FORMAT = 4;
+const FORMAT = 5;
 
 /** Keeps esbuild's results. */
 export function cached<T>(key: string, isValid: (entry: T) => boolean, make: () => Promise<T>): Promise<T> {

@@ -61,6 +61,7 @@ export const LIBRARY: ReadonlyMap<string, string> = new Map([
   ["esg:structured-clone", "structured-clone"],
   ["esg:tools", "tools"],
   ["esg:unavailable", "unavailable"],
+  ["esg:undici", "undici"],
   ["esg:web-crypto", "web-crypto"],
   ["esg:zlib-engine", "zlib-engine"],
 ]);

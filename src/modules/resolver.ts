@@ -64,6 +64,7 @@ export class ModuleResolver {
       if (basename(ancestor) === "node_modules" || !this.#files.stat(join(named, "package.json"))) continue;
       const installed = this.#files.real(named);
       this.#files.checkReadable(join(installed, "package.json"), specifier, "and the folder that it is linked to");
+      if (name === "undici" && rest === "") return { builtin: "esg:undici" };
       if (version) checkVersion(name, version, this.#files.manifest(installed)?.version);
       return this.resolveExport(installed, `.${rest}`, specifier, isRequired);
     }

@@ -75,6 +75,16 @@ test.each([
     `${REQUIRE} load("./c.cjs")`,
     'load("./c.cjs"); delete load.cache[load.resolve("./c.cjs")]; load("./c.cjs")',
   ],
+  [
+    "what packages use of url, path and message channels",
+    {},
+    `import url from "node:url"; import path from "node:path"; const { port1, port2 } = new MessageChannel()
+    class Sorted extends URLSearchParams { *entries() { for (const name of this.keys()) yield [name] } }`,
+    `const parsed = url.parse("http://u:p@a.test:8/b?c=1#d", true)
+    console.log(parsed, url.format(parsed), url.format(new URL("http://a.test/#x"), { fragment: false }), url.resolve("/a/b", "c"))
+    console.log([...new Sorted("a=1").entries()], path.win32.join("a", "b"), navigator.userAgent, process.platform)
+    port1.postMessage({ n: 1 }); console.log(await new Promise((resolve) => port2.once("message", resolve))); port2.close()`,
+  ],
 ])("as in Node, also after a restart: %s", async (_name, tree, first, later) => {
   const root = makeProject(tree);
   expect(errorsIn(await runAfterRestart(root, programOf([first]), options))).toEqual([]);

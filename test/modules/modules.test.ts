@@ -107,6 +107,20 @@ describe("loading", () => {
       11,
     ],
     [
+      "a cycle among a package's files, in Node's order",
+      installed(
+        "p",
+        { type: "module", main: "z.js" },
+        {
+          "z.js": 'export { seen } from "./b.js"',
+          "b.js": 'import { base } from "./a.js"; export const seen = base.n',
+          "a.js": 'import { seen } from "./b.js"; export const base = { n: 13, later: () => seen }',
+        },
+      ),
+      'require("p").seen',
+      13,
+    ],
+    [
       "names that collide in a bundle",
       installed(
         "p",

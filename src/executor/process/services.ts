@@ -10,7 +10,7 @@ import { builtinModules, isBuiltin } from "node:module";
 import { isIP } from "node:net";
 import { posix, win32 } from "node:path";
 import querystring from "node:querystring";
-import { domainToASCII, domainToUnicode, fileURLToPath, pathToFileURL } from "node:url";
+import url, { domainToASCII, domainToUnicode, fileURLToPath, pathToFileURL } from "node:url";
 import { stripVTControlCharacters } from "node:util";
 import { URL_PARTS } from "../url-parts.ts";
 
@@ -34,6 +34,13 @@ const SERVICES = {
   },
   parseSearch: (search: string): Pairs => [...new URLSearchParams(search)],
   formatSearch: (pairs: Pairs): string => new URLSearchParams(pairs).toString(),
+  parseLegacyUrl: (input: string, parsesQuery: boolean, slashesDenoteHost: boolean): object =>
+    url.parse(input, parsesQuery, slashesDenoteHost),
+  resolveLegacyUrl: (from: string, to: string): string => url.resolve(from, to),
+  /** With `options`, `given` is the text of a WHATWG URL. */
+  formatUrl: (given: string | object, options: object | null): string =>
+    options ? url.format(new URL(given as string), options) : url.format(given as url.UrlObject),
+  httpOptionsOf: (href: string): object => url.urlToHttpOptions(new URL(href)),
   domainToASCII: (domain: string): string => domainToASCII(domain),
   domainToUnicode: (domain: string): string => domainToUnicode(domain),
   fileURLToPath: (href: string): string => fileURLToPath(href, { windows: false }),

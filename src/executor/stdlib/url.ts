@@ -4,6 +4,8 @@ import { URL_PARTS } from "../url-parts.ts";
 import { fact } from "./facts.ts";
 import { host, type InspectOptions, inspectAs, native } from "./native.ts";
 
+export { format, parse, resolve, Url, urlToHttpOptions } from "./url-legacy.ts";
+
 // Each is set once, by the class whose private fields it reaches.
 let link: (params: URLSearchParams, url: URL, pairs: Pairs) => void;
 let setSearch: (url: URL, search: string) => void;
