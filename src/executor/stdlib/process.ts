@@ -74,7 +74,6 @@ const members = {
   cwd: (): string => fact("cwd"),
   chdir: unavailable("chdir", "Join the folder to each path instead."),
   kill: unavailable("kill", "Use process.exit, or a tool."),
-  binding: unavailable("binding", "Import the built-in module instead."),
   dlopen: unavailable("dlopen", "Native code can run in a tool (--tools)."),
   loadEnvFile(path = ".env"): void {
     const values: object = require("node:util").parseEnv(require("node:fs").readFileSync(path, "utf8"));
