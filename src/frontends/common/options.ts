@@ -96,7 +96,7 @@ function commonOptions(): [Flag, Option][] {
       ),
     ],
     ["split", new Option("--split", "treat each top-level statement as a step")],
-    ["force", new Option("--force", 'let a "once" call, such as a payment, be made again')],
+    ["force", new Option("--force", 'make a "once" call, or one whose outcome is unknown, again')],
     ["allowRead", grant("--allow-read <path>", "a folder or file to read")],
     ["allowWrite", grant("--allow-write <path>", "a folder or file to write")],
     ["allowNet", grant("--allow-net <host>", "a host to fetch from")],

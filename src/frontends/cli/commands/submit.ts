@@ -34,7 +34,7 @@ interface Flags extends QueueFlags {
   instructions?: string;
 }
 
-const FORCE = ["--force", 'let a "once" call, such as a payment, be made again'] as const;
+const FORCE = ["--force", 'make a "once" call, or one whose outcome is unknown, again'] as const;
 
 export function register(program: Command): void {
   const parent = program.command("submit").description("give a job to the workers, or ask after one");
