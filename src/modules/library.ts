@@ -42,6 +42,7 @@ export const LIBRARY: ReadonlyMap<string, string> = new Map([
   ["node:zlib", "zlib"],
   ["esg:abort", "abort"],
   ["esg:blob", "blob"],
+  ["esg:crypto-keys", "crypto-keys"],
   ["esg:deep-equal", "deep-equal"],
   ["esg:dom-exception", "dom-exception"],
   ["esg:encoding", "encoding"],

@@ -22,6 +22,9 @@ export interface HostApi {
   /** `util.inspect` and `util.format`. */
   inspect(value: unknown, options?: object): string;
   format(...values: unknown[]): string;
+  formatWith(options: object, values: unknown[]): string;
+  /** Changes the options that printing starts from, and gives as JSON all that have been changed. */
+  inspectDefaults(changes: object): string;
   asyncContext: AsyncContextApi;
   /** Runs no trap. */
   isProxy(value: unknown): boolean;

@@ -99,7 +99,8 @@ export interface KernelApi {
   console(method: string, args: ArrayLike<unknown>): void;
   inspect(value: unknown, options?: object): string;
   isProxy(value: unknown): boolean;
-  format(args: ArrayLike<unknown>): string;
+  format(args: ArrayLike<unknown>, options?: object): string;
+  inspectDefaults(changes: object): string;
   write(text: string, stream: "stdout" | "stderr", isBytes: boolean): void;
   timers: {
     add(handle: object, run: () => void, delayMs: number, repeats: boolean): void;

@@ -78,7 +78,9 @@ function answer(question: Question): unknown {
           answer: await streams.computeForStreams(service, payload),
         }));
       }
-      return import("./services.ts").then(({ compute }) => ({ answer: compute(question.service, question.payload) }));
+      return import("./services.ts").then(async ({ compute }) => ({
+        answer: await compute(question.service, question.payload),
+      }));
     case "random":
       return random.hex(question.stream, question.count);
     case "output":

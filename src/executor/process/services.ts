@@ -11,8 +11,10 @@ import { isIP } from "node:net";
 import { posix, win32 } from "node:path";
 import querystring from "node:querystring";
 import url, { domainToASCII, domainToUnicode, fileURLToPath, pathToFileURL } from "node:url";
-import { stripVTControlCharacters } from "node:util";
+import util, { stripVTControlCharacters } from "node:util";
+import { type Packed, pack, unpack } from "../packed.ts";
 import { URL_PARTS } from "../url-parts.ts";
+import { CRYPTO_SERVICES } from "./crypto-services.ts";
 
 export type UrlPart = (typeof URL_PARTS)[number];
 export type Pairs = [name: string, value: string][];
@@ -25,6 +27,16 @@ export interface Decoding {
   fatal: boolean;
   ignoreBOM: boolean;
 }
+
+const MAX_DIGEST_BYTES = 2 ** 20;
+const UTILITIES = [
+  "parseArgs",
+  "parseEnv",
+  "styleText",
+  "diff",
+  "getSystemErrorName",
+  "getSystemErrorMessage",
+] as const;
 
 const SERVICES = {
   parseUrl: (input: string, base: string | null): ParsedUrl => describeUrl(new URL(input, base ?? undefined)),
@@ -65,8 +77,27 @@ const SERVICES = {
   punycode: (work: "encode" | "decode" | "toASCII" | "toUnicode", text: string): string =>
     process.getBuiltinModule("node:punycode")[work](text),
 
-  digest(algorithm: string, key: string | null, bytes: string): string {
-    const hash = key === null ? createHash(algorithm) : createHmac(algorithm, Buffer.from(key, "latin1"));
+  util(name: (typeof UTILITIES)[number], args: Packed): Packed {
+    if (!UTILITIES.includes(name)) throw new TypeError("There is no such function");
+    const [first, second] = unpack(args) as [never, never];
+    // Left to themselves, parseArgs and styleText would look at this process.
+    if (name === "parseArgs") return pack(util.parseArgs({ ...Object(first), args: Object(first).args ?? [] }));
+    return pack(Reflect.apply(util[name], undefined, [first, second, { validateStream: false }]));
+  },
+  systemErrors: (): unknown[] => [...util.getSystemErrorMap()],
+  inspectStyles: (): [colors: object, styles: object] => [util.inspect.colors, util.inspect.styles],
+  parseMime(text: string): { type: string; subtype: string; params: [string, string][] } {
+    const { type, subtype, params } = new util.MIMEType(text);
+    return { type, subtype, params: [...params] };
+  },
+
+  ...CRYPTO_SERVICES,
+  digest(algorithm: string, key: string | null, bytes: string, length: number | null = null): string {
+    if (Number(length) > MAX_DIGEST_BYTES) throw new RangeError(`A digest can have up to ${MAX_DIGEST_BYTES} bytes`);
+    const hash =
+      key === null
+        ? createHash(algorithm, { outputLength: length ?? undefined })
+        : createHmac(algorithm, Buffer.from(key, "latin1"));
     return hash.update(String(bytes), "latin1").digest().toString("latin1");
   },
   hashes: (): string[] => getHashes(),
@@ -114,12 +145,12 @@ const SERVICES = {
 export type Services = typeof SERVICES;
 export type ServiceAnswer = { value: unknown } | { error: { name: string; message: string; code?: unknown } };
 
-/** `payload` is a JSON array of arguments, and the result a `ServiceAnswer` as JSON. Never throws. */
-export function compute(service: string, payload: string): string {
+/** `payload` is a JSON array of arguments, and the result a `ServiceAnswer` as JSON. Never rejects. */
+export async function compute(service: string, payload: string): Promise<string> {
   try {
     if (!Object.hasOwn(SERVICES, service)) throw new TypeError("There is no such service");
     return JSON.stringify({
-      value: Reflect.apply(SERVICES[service as keyof Services], undefined, JSON.parse(payload)),
+      value: await Reflect.apply(SERVICES[service as keyof Services], undefined, JSON.parse(payload)),
     });
   } catch (error) {
     const { name, message, code } = error as NodeJS.ErrnoException;

@@ -1,6 +1,6 @@
 /** The `buffer` package, with the base64url encoding that Node has gained since. */
 import implementation from "buffer/index.js";
-import { host } from "./native.ts";
+import { bytesOf, host } from "./native.ts";
 
 const Buffer = implementation.Buffer as unknown as typeof globalThis.Buffer;
 const { isEncoding, byteLength, prototype } = Buffer;
@@ -41,7 +41,31 @@ for (const name of Object.keys(prototype)) {
   if (name.includes("UInt")) prototype[name.replace("UInt", "Uint")] = prototype[name];
 }
 
+Buffer.copyBytesFrom = (view, offset = 0, length = view.length): Buffer<ArrayBuffer> =>
+  Buffer.from(bytesOf(view.subarray(offset, offset + length), "view"));
+
+export function isAscii(input: unknown): boolean {
+  return bytesOf(input, "input").every((byte) => byte < 128);
+}
+
+export function isUtf8(input: unknown): boolean {
+  const bytes = bytesOf(input, "input");
+  try {
+    new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export const kStringMaxLength: number = 2 ** 29 - 24;
 export const kMaxLength: number = 2 ** 31 - 1;
-export const constants: object = { MAX_LENGTH: kMaxLength, MAX_STRING_LENGTH: 2 ** 29 - 24 };
+export const constants: object = { MAX_LENGTH: kMaxLength, MAX_STRING_LENGTH: kStringMaxLength };
 export { atob, btoa } from "./encoding.ts";
 export { Buffer };
+
+// Not enumerable, so that a package which copies this module does not load them.
+export default Object.defineProperties(
+  {},
+  { Blob: { get: (): unknown => require("esg:blob").Blob }, File: { get: (): unknown => require("esg:blob").File } },
+);

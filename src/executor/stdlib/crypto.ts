@@ -1,54 +1,85 @@
 import { Buffer } from "./buffer.ts";
-import { bytesOf, host, invalidType, native, toLatin1 } from "./native.ts";
+import { Cipheriv, Decipheriv, ECDH, Hash, Hmac, Sign, secretOf, Verify } from "./crypto-classes.ts";
+import { KeyObject, operate } from "./crypto-keys.ts";
+import { bytesOf, host, invalidType, native } from "./native.ts";
 import { crypto } from "./web-crypto.ts";
 
+type Operation = (...args: unknown[]) => unknown;
 type Callback<T> = (error: null, value: T) => void;
 
-function latin1Of(data: unknown, name: string, encoding: BufferEncoding = "utf8"): string {
-  if (typeof data !== "string") return toLatin1(bytesOf(data, name));
-  return encoding === "utf8" ? native("encode", data) : toLatin1(Buffer.from(data, encoding));
+export function createHash(algorithm: string, options?: { outputLength?: number }): Hash {
+  return new Hash({ algorithm, key: null, input: "", outputLength: options?.outputLength });
 }
 
-/** Keeps its input until the digest is asked for: Node's running state could not be stored. */
-class Hash {
-  readonly #algorithm: string;
-  readonly #key: string | null;
-  #input: string | undefined;
-
-  constructor(algorithm: string, key: string | null, input = "") {
-    native("digest", algorithm, key, "");
-    this.#algorithm = algorithm;
-    this.#key = key;
-    this.#input = input;
-  }
-
-  update(data: unknown, encoding?: BufferEncoding): this {
-    this.#input = this.#pending() + latin1Of(data, "data", encoding);
-    return this;
-  }
-
-  copy(): Hash {
-    return new Hash(this.#algorithm, this.#key, this.#pending());
-  }
-
-  digest(encoding?: BufferEncoding | "buffer"): Buffer | string {
-    const bytes = Buffer.from(native("digest", this.#algorithm, this.#key, this.#pending()), "latin1");
-    this.#input = undefined;
-    return encoding && encoding !== "buffer" ? bytes.toString(encoding) : bytes;
-  }
-
-  #pending(): string {
-    if (this.#input !== undefined) return this.#input;
-    throw Object.assign(new Error("Digest already called"), { code: "ERR_CRYPTO_HASH_FINALIZED" });
-  }
+export function createHmac(algorithm: string, key: unknown): Hmac {
+  return new Hmac({ algorithm, key: secretOf(key), input: "" });
 }
 
-export function createHash(algorithm: string): Hash {
-  return new Hash(algorithm, null);
+export const createSign = (algorithm: string): Sign => new Sign({ algorithm, key: null, input: "" });
+export const createVerify = (algorithm: string): Verify => new Verify({ algorithm, key: null, input: "" });
+export const createCipheriv = (...args: unknown[]): Cipheriv => new Cipheriv(...args);
+export const createDecipheriv = (...args: unknown[]): Decipheriv => new Decipheriv(...args);
+export const createECDH = (curve: string): ECDH => new ECDH(curve);
+
+function byNode(name: string): Operation {
+  return (...args) => operate(name, ...args);
 }
 
-export function createHmac(algorithm: string, key: unknown): Hash {
-  return new Hash(algorithm, latin1Of(key, "key"));
+/** The work is done at once, and told on a later turn. As in Node, a wrong argument is thrown and not told. */
+function withCallback(
+  work: Operation,
+  tell = (callback: Operation, result: unknown) => callback(null, result),
+): Operation {
+  return (...args) => {
+    const callback = args.pop() as Operation;
+    if (typeof callback !== "function") throw invalidType("callback", "of type function", callback);
+    try {
+      setImmediate(tell, callback, work(...args));
+    } catch (error) {
+      if (error instanceof TypeError || error instanceof RangeError) throw error;
+      setImmediate(callback, error);
+    }
+  };
+}
+
+function withOptionalCallback(name: string): Operation {
+  return (...args) => (typeof args.at(-1) === "function" ? withCallback(byNode(name)) : byNode(name))(...args);
+}
+
+export const createPrivateKey = byNode("createPrivateKey");
+export const createPublicKey = byNode("createPublicKey");
+export const createSecretKey = byNode("createSecretKey");
+export const generateKeyPairSync = byNode("generateKeyPairSync");
+export const getCipherInfo = byNode("getCipherInfo");
+export const getCiphers = byNode("getCiphers");
+export const getCurves = byNode("getCurves");
+export const hkdfSync = byNode("hkdfSync");
+export const pbkdf2Sync = byNode("pbkdf2Sync");
+export const privateDecrypt = byNode("privateDecrypt");
+export const privateEncrypt = byNode("privateEncrypt");
+export const publicDecrypt = byNode("publicDecrypt");
+export const publicEncrypt = byNode("publicEncrypt");
+export const scryptSync = byNode("scryptSync");
+export const diffieHellman = withOptionalCallback("diffieHellman");
+export const sign = withOptionalCallback("sign");
+export const verify = withOptionalCallback("verify");
+export const hkdf = withCallback(hkdfSync);
+export const pbkdf2 = withCallback(pbkdf2Sync);
+export const scrypt = withCallback(scryptSync);
+export const generateKey = withCallback(generateKeySync as Operation);
+export const randomFill = withCallback(randomFillSync as Operation);
+export const generateKeyPair = Object.defineProperty(
+  withCallback(generateKeyPairSync, (callback, pair) => callback(null, ...Object.values(pair as object))),
+  Symbol.for("nodejs.util.promisify.custom"),
+  { value: async (...args: unknown[]): Promise<unknown> => generateKeyPairSync(...args) },
+);
+export const getFips = (): number => 0;
+
+export function generateKeySync(type: string, options: { length: number }): unknown {
+  const { length } = options;
+  if (!(type === "aes" ? [128, 192, 256].includes(length) : type === "hmac" && Number.isInteger(length) && length >= 8))
+    throw outOfRange(`No key of type ${type} has ${length} bits`);
+  return createSecretKey(randomBytes(Math.floor(length / 8)));
 }
 
 export function hash(algorithm: string, data: unknown, encoding: BufferEncoding | "buffer" = "hex"): Buffer | string {
@@ -65,7 +96,7 @@ function outOfRange(message: string, code = "ERR_OUT_OF_RANGE"): RangeError {
 
 function deliver<T>(value: T, callback: Callback<T> | undefined): T | undefined {
   if (!callback) return value;
-  queueMicrotask(() => callback(null, value));
+  setImmediate(callback, null, value);
   return undefined;
 }
 
@@ -108,4 +139,4 @@ export function timingSafeEqual(first: unknown, second: unknown): boolean {
 }
 
 export const { getRandomValues, randomUUID, subtle } = crypto;
-export { crypto as webcrypto };
+export { Cipheriv, crypto as webcrypto, Decipheriv, ECDH, Hash, Hmac, KeyObject, Sign, Verify };

@@ -8,9 +8,9 @@ export const host: HostApi = require("esg:host");
 export function native<S extends keyof Services>(
   service: S,
   ...args: Parameters<Services[S]>
-): ReturnType<Services[S]> {
+): Awaited<ReturnType<Services[S]>> {
   const answer = JSON.parse(host.compute(service, JSON.stringify(args))) as ServiceAnswer;
-  if (!("error" in answer)) return answer.value as ReturnType<Services[S]>;
+  if (!("error" in answer)) return answer.value as Awaited<ReturnType<Services[S]>>;
   const { name, message, code } = answer.error;
   if (typeof code === "number") throw new DOMException(message, name);
   const error = new (name === "TypeError" ? TypeError : name === "RangeError" ? RangeError : Error)(message);

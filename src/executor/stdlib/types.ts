@@ -1,4 +1,6 @@
 /** `util.types`. The sandbox has one realm, so `instanceof` and an object's tag tell what Node asks the engine. */
+import { host } from "./native.ts";
+
 type Test = (value: unknown) => boolean;
 
 const tagOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
@@ -19,6 +21,7 @@ const VIEWS = [
   "Uint16",
   "Int32",
   "Uint32",
+  "Float16",
   "Float32",
   "Float64",
   "BigInt64",
@@ -35,18 +38,24 @@ const types: Record<string, Test> = {
   isBigIntObject: tagged("BigInt"),
   isBooleanObject: tagged("Boolean"),
   isBoxedPrimitive: tagged("Number", "String", "Boolean", "BigInt", "Symbol"),
+  isCryptoKey: tagged("CryptoKey"),
   isDataView: instanceOf(DataView),
   isDate: instanceOf(Date),
+  isExternal: () => false,
   isGeneratorFunction: tagged("GeneratorFunction", "AsyncGeneratorFunction"),
   isGeneratorObject: tagged("Generator", "AsyncGenerator"),
+  isKeyObject: tagged("KeyObject"),
   isMap: instanceOf(Map),
   isMapIterator: tagged("Map Iterator"),
+  isModuleNamespaceObject: tagged("Module"),
   isNativeError: instanceOf(Error),
   isNumberObject: tagged("Number"),
   isPromise: instanceOf(Promise),
+  isProxy: (value) => host.isProxy(value),
   isRegExp: instanceOf(RegExp),
   isSet: instanceOf(Set),
   isSetIterator: tagged("Set Iterator"),
+  isSharedArrayBuffer: tagged("SharedArrayBuffer"),
   isStringObject: tagged("String"),
   isSymbolObject: tagged("Symbol"),
   isTypedArray: (value) => ArrayBuffer.isView(value) && !(value instanceof DataView),

@@ -31,6 +31,8 @@ function causeOf(module: string): string {
       return "a step has no terminal. Print with console.log, and take input from arguments or a file";
     case "fs":
       return `esg does not record links, owners, times or watchers. Leave it out, or ${IN_A_TOOL}`;
+    case "crypto":
+      return `only the usual hashes, ciphers, keys and signatures are. Use one of those, or ${IN_A_TOOL}`;
     case "sqlite":
       return `it is native code. Use a WebAssembly build such as sql.js, or ${IN_A_TOOL}`;
     case "test":

@@ -1,4 +1,4 @@
-import { bytesOf, fromLatin1, host, native, toLatin1 } from "./native.ts";
+import { bytesOf, host } from "./native.ts";
 
 const MAX_RANDOM_BYTES = 65_536;
 
@@ -22,10 +22,18 @@ function randomUUID(): string {
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-${variant}${hex.slice(17, 20)}-${hex.slice(20)}`;
 }
 
-async function digest(algorithm: string | { name: string }, data: unknown): Promise<ArrayBuffer> {
-  const name = typeof algorithm === "string" ? algorithm : algorithm.name;
-  if (!/^SHA-(1|256|384|512)$/i.test(name)) throw new DOMException("Unrecognized algorithm name", "NotSupportedError");
-  return fromLatin1(native("digest", name.replace("-", ""), null, toLatin1(bytesOf(data, "data")))).buffer;
+const SUBTLE_METHODS = [
+  ..."digest encrypt decrypt sign verify deriveBits deriveKey".split(" "),
+  ..."generateKey importKey exportKey wrapKey unwrapKey".split(" "),
+];
+
+/** Node computes each at once, so that results come in the order of the calls on every run. */
+function byNode(name: string): (...args: unknown[]) => Promise<unknown> {
+  return async (...args) => require("esg:crypto-keys").operate(`subtle.${name}`, ...args);
 }
 
-export const crypto = { getRandomValues, randomUUID, subtle: { digest } };
+export const crypto = {
+  getRandomValues,
+  randomUUID,
+  subtle: Object.fromEntries(SUBTLE_METHODS.map((name) => [name, byNode(name)])),
+};

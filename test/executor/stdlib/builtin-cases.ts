@@ -24,6 +24,19 @@ export const BUILTIN_CASES: Record<string, string[]> = {
       return [both(), bound(), snapshot(both), resource.runInAsyncScope(both), a.run(1, () => a.exit(both)), why(() => a.run(1, () => null.x))[0], both()] }`,
     "await Promise.all([5, { a: Promise.resolve([]) }, null].map(async (it) => { try { for await (const _ of it.a ?? it); } catch (e) { return e.name } }))",
   ],
+  util: [
+    'require("util").parseArgs({ args: ["-v", "--top=3", "a"], options: { v: { type: "boolean" }, top: { type: "string" } }, allowPositionals: true, tokens: true })',
+    '{ const u = require("util"); return [why(() => u.parseArgs({ args: ["--no"] })), u.parseEnv("A=1\\nB=\'x y\' # c"), u.styleText("red", "a", { validateStream: false }), kind(() => u.styleText("no", "a")), u.getSystemErrorName(-2), u.diff("ab", "ac").join(), u.toUSVString("\\ud800"), u.inspect.colors.red] }',
+    '{ const u = require("util"), deep = { a: { b: { c: { d: 1 } } } }, old = u.inspect.defaultOptions.depth; u.inspect.defaultOptions.depth = null; const all = [u.inspect(deep), u.format(deep)]; u.inspect.defaultOptions = { depth: old }; return [{ ...u.inspect.defaultOptions }, all, u.inspect(deep), u.formatWithOptions({ depth: 0 }, "%O", deep, deep)] }',
+    '{ const m = new (require("util").MIMEType)("Text/HTML; charset=utf-8"); m.params.set("a", "b c"); return [m.essence, m.params.get("charset"), String(m)] }',
+    '{ const { types } = require("util"); return [Object.keys(types).sort().join(), types.isProxy(new Proxy({}, {})), types.isProxy({}), types.isKeyObject(require("crypto").createSecretKey("a", "utf8"))] }',
+  ],
+  "events and buffer": [
+    '{ const E = require("events"), e = new E(), seen = []; e.on(E.errorMonitor, (error) => seen.push(error.message)); return [why(() => e.emit("error", new Error("x"))), seen, E.getEventListeners(e, E.errorMonitor).length] }',
+    '{ const E = require("events"), e = new E(), all = E.on(e, "a", { close: ["end"] }); e.emit("a", 1, 2); setTimeout(() => (e.emit("a", 3), e.emit("end"))); return [await Array.fromAsync(all), e.eventNames()] }',
+    '{ const E = require("events"), e = new E(), stop = new AbortController(), all = [E.once(e, "a", { signal: stop.signal }), Array.fromAsync(E.on(e, "a")), E.once(e, "error")]; stop.abort(); e.emit("error", new TypeError("x")); return (await Promise.allSettled(all)).map((r) => r.reason?.name) }',
+    '{ const b = require("buffer"); return [b.Blob === Blob, b.File === File, b.isUtf8(Buffer.from("é")), b.isUtf8(Buffer.of(200)), b.isAscii(Buffer.from("é")), Buffer.copyBytesFrom(Uint16Array.of(1, 2), 1)] }',
+  ],
   console: [
     '{ const lines = [], c = new (require("console").Console)({ stdout: { write: (text) => lines.push(text) }, ignoreErrors: false }); c.group("g"); c.log("%d\\nb", 1); c.groupEnd(); c.count(); c.error({ a: 1 }); return lines }',
   ],

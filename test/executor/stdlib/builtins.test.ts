@@ -70,3 +70,13 @@ test("a storage's context holds in later steps, across calls and after a restart
   const report = await run({ ...steps, use: `${steps.use};` });
   expect([stepOf(report, "use").stdout, ranIn(report)]).toEqual([expected, ["use"]]);
 });
+
+test("no module has to be loaded again after a restart", async () => {
+  const { run, restart } = await project();
+  const ids = [...PARTIAL, "node:events", "node:console", "node:diagnostics_channel", "node:timers", "node:vm"];
+  const parts = ["descriptors", "folders", "handle", "streams"].map((part) => `esg:fs-${part}`);
+  const load = `const all = ${JSON.stringify([...ids, ...parts])}.map((id) => require(id))`;
+  await run({ load });
+  await restart();
+  expect(ranIn(await run({ load, use: "all.length" }))).toEqual(["use"]);
+});

@@ -17,12 +17,16 @@ export interface StepConsole {
   /** Shows the state of promises. `done` is called at once where there are none, and otherwise from a microtask. */
   inspectLater(value: unknown, done: (text: string) => void, options?: object): void;
   /** As `util.format`. Leaves promises alone. */
-  format(args: unknown[]): string;
+  format(args: unknown[], options?: object): string;
+  /** Gives, as JSON, all the options of `util.inspect` that the program has changed. */
+  changeDefaults(changes: object): string;
 }
 
 export function createConsole(hooks: ConsoleHooks): StepConsole {
   const formatter = createFormatter(hooks);
-  const format = (args: unknown[]): string => Reflect.apply(formatter.format, undefined, args);
+  const withDefaults = (options?: object): object => ({ ...readState(hooks).defaults, ...options });
+  const format = (args: unknown[], options?: object): string =>
+    Reflect.apply(formatter.formatWithOptions, undefined, [withDefaults(options), ...args]);
 
   function print<T>(
     collect: () => T,
@@ -70,7 +74,7 @@ export function createConsole(hooks: ConsoleHooks): StepConsole {
     error: logError,
     dirxml: log,
     dir: (value, options) =>
-      printText(() => formatter.inspect(value, { customInspect: false, ...(options as object) })),
+      printText(() => formatter.inspect(value, withDefaults({ customInspect: false, ...(options as object) }))),
     table(data, only): void {
       if (only !== undefined && !Array.isArray(only)) {
         const error = new TypeError('The "properties" argument must be an instance of Array.');
@@ -139,13 +143,21 @@ export function createConsole(hooks: ConsoleHooks): StepConsole {
       if (!Object.hasOwn(methods, method)) throw new TypeError(`console.${method} is not a function`);
       Reflect.apply(methods[method as ConsoleMethod], undefined, args);
     },
-    inspect: (value, options) => formatter.within(undefined, () => formatter.inspect(value, options)),
+    inspect: (value, options) => formatter.within(undefined, () => formatter.inspect(value, withDefaults(options))),
     inspectLater(value, done, options): void {
       const draft = new ConsoleDraft(hooks.nativeThen?.());
       const text = formatter.within(draft, () => formatter.inspect(value, options));
       draft.whenComplete(() => done(draft.render(text)));
     },
-    format: (args) => formatter.within(undefined, () => format(args)),
+    format: (args, options) => formatter.within(undefined, () => format(args, options)),
+    changeDefaults(changes): string {
+      // JSON has no Infinity.
+      const entries = Object.entries(changes).map(([name, value]) => [name, value === Infinity ? 2 ** 31 : value]);
+      return changeState(hooks, (state) => {
+        if (entries.length > 0) state.defaults = { ...state.defaults, ...Object.fromEntries(entries) };
+        return JSON.stringify(state.defaults ?? {});
+      });
+    },
   };
 }
 

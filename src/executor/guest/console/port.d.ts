@@ -28,6 +28,7 @@ declare module "esg:inspect-port" {
   export interface Port {
     inspect(value: unknown, ...options: unknown[]): string;
     format(...args: unknown[]): string;
+    formatWithOptions(options: object, ...args: unknown[]): string;
     getStringWidth(text: string): number;
   }
 

@@ -5,11 +5,13 @@ export interface ConsoleState {
   counts: Map<string, number>;
   /** When each timer started. */
   timers: Map<string, number>;
+  /** What the program has set in `util.inspect.defaultOptions`. */
+  defaults?: object;
 }
 
 export function readState(hooks: ConsoleHooks): ConsoleState {
-  const { depth = 0, counts, timers } = JSON.parse(hooks.getState() ?? "{}");
-  return { depth, counts: new Map(counts), timers: new Map(timers) };
+  const { depth = 0, counts, timers, defaults } = JSON.parse(hooks.getState() ?? "{}");
+  return { depth, counts: new Map(counts), timers: new Map(timers), defaults };
 }
 
 export function changeState<T>(hooks: ConsoleHooks, change: (state: ConsoleState) => T): T {
@@ -22,8 +24,8 @@ export function changeState<T>(hooks: ConsoleHooks, change: (state: ConsoleState
 }
 
 /** Equal states give equal text, so that a step which tidies up after itself makes no other step stale. */
-function serialize({ depth, counts, timers }: ConsoleState): string | undefined {
-  if (depth === 0 && counts.size === 0 && timers.size === 0) return undefined;
+function serialize({ depth, counts, timers, defaults }: ConsoleState): string | undefined {
+  if (depth === 0 && counts.size === 0 && timers.size === 0 && !defaults) return undefined;
   const sorted = (map: Map<string, number>): [string, number][] => [...map].sort(([a], [b]) => (a < b ? -1 : 1));
-  return JSON.stringify({ depth, counts: sorted(counts), timers: sorted(timers) });
+  return JSON.stringify({ depth, counts: sorted(counts), timers: sorted(timers), defaults });
 }

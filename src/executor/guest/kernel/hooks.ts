@@ -20,7 +20,7 @@ import {
 import { assign, declare, guardConstants, hoist, load, remove, reserve, store, update } from "./names.ts";
 import { notes } from "./notes.ts";
 import { peek } from "./preview.ts";
-import { callConsole, formatValues, inspect, isProxy, write } from "./printing.ts";
+import { callConsole, formatValues, inspect, inspectDefaults, isProxy, write } from "./printing.ts";
 
 const RANDOM_BYTES = 1 << 24;
 /** The origin of a function that a module makes from text. With no id, it imports from the program's folder. */
@@ -77,6 +77,7 @@ export const hooks: KernelApi = {
   inspect,
   isProxy,
   format: formatValues,
+  inspectDefaults,
   write,
   timers: {
     add: (handle, run, delayMs, repeats) => current.timers.add(handle, run, delayMs, repeats),

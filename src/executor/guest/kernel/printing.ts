@@ -74,8 +74,9 @@ export function callConsole(method: string, given: ArrayLike<unknown>): void {
 export const isProxy = (value: unknown): boolean => facts.get(value as object)?.kind === "proxy";
 export const inspect = (value: unknown, options?: object): string =>
   format((formatter) => formatter.inspect(value, options));
-export const formatValues = (values: ArrayLike<unknown>): string =>
-  format((formatter) => formatter.format(listOf(values)));
+export const formatValues = (values: ArrayLike<unknown>, options?: object): string =>
+  format((formatter) => formatter.format(listOf(values), options));
+export const inspectDefaults = (changes: object): string => format((formatter) => formatter.changeDefaults(changes));
 
 /** As Node's REPL shows it. A value that cannot be shown does not fail its step. */
 export function showValue(value: unknown): Promise<string> {

@@ -128,6 +128,8 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
       kernel.write(`${text}`, stream === "stderr" ? stream : "stdout", isBytes === true),
     inspect: (value, options) => kernel.inspect(value, options),
     format: (...values) => kernel.format(values),
+    formatWith: (options, values) => kernel.format(values, options),
+    inspectDefaults: (changes) => kernel.inspectDefaults(changes),
     asyncContext: asyncContextApi,
     isProxy: (value) => kernel.isProxy(value),
   };
