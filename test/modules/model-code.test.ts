@@ -60,7 +60,7 @@ test("a stack names the step of a helper and the step that called it", async () 
 });
 
 test.each([
-  ['import "node:child_process"', /Available: .*node:path/],
+  ['import { exec } from "node:child_process"; exec("ls")', /Run the command in a tool/],
   ['import pad from "left-pad"', /npm install left-pad/],
 ])("%s says what to do", async (source, message) => {
   expect((await run([source])).steps[0]?.error?.message).toMatch(message);
