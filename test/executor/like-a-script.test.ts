@@ -7,7 +7,7 @@ import { numbered, printedIn, programOf, ranIn } from "../support/workspace.ts";
 const PACKAGE = `
 exports.builtIns = () => [new Map([[1, 2]]).size, typeof Symbol.iterator, typeof process.nextTick, Buffer.from("a").length, Object.keys({ a: 1 })];
 exports.look = () => [typeof window, typeof globalThis.window, "window" in global, Object.keys(globalThis).includes("window"),
-  typeof (function () { return this })().window, Function("return typeof window")()];
+  typeof (function () { return this })().window, (function () { return typeof this.window })(), Function("return typeof window")()];
 exports.setting = () => typeof setting === "undefined" ? "none" : setting;
 exports.store = (value) => { globalThis.setting = value };
 exports.now = () => Date.now();

@@ -198,6 +198,7 @@ export function visitUnary(walker: Walker, node: UnaryExpression): void {
 
 export function visitCall(walker: Walker, node: CallExpression): void {
   const { callee } = node;
+  if (walker.options.module && callee.type === "FunctionExpression") walker.globalCallees.add(callee);
   if (callee.type !== "Identifier") walker.visit(callee);
   else {
     // A step is compiled into a function, but what its `eval` declares belongs to the program.

@@ -69,6 +69,8 @@ export class Walker {
   readonly templateCounts = new Map<string, number>();
   /** The names that anonymous functions and classes take from where they stand. */
   readonly labels = new Map<AnyNode, string>();
+  /** A module's functions that are called where they stand, so that their `this` is the global object. */
+  readonly globalCallees = new Set<AnyNode | undefined>();
   mentionsEval = false;
   usesWith = false;
   hidesKeys = false;
@@ -220,8 +222,8 @@ export class Walker {
 
   /** Walks an object that is only used to reach a property. */
   visitHolder(node: AnyNode): void {
-    if (node.type === "ThisExpression") visitThis(this, node, false);
-    else this.visit(node);
+    if (node.type !== "ThisExpression") this.visit(node);
+    else visitThis(this, node, this.globalCallees.has(this.frames.findLast((frame) => frame.bindsThis)?.node));
   }
 
   /** Walks a whole statement or result. */
