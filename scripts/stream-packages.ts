@@ -22,6 +22,8 @@ const EDITS: [found: RegExp, replacement: string][] = [
   // Node now takes any view as a chunk.
   [/Stream\._isUint8Array\(chunk\)/g, "ArrayBuffer.isView(chunk)"],
   [/\['string', 'Buffer', 'Uint8Array'\]/g, "['string', 'Buffer', 'TypedArray', 'DataView']"],
+  // The package garbles this message.
+  [/let msg(\s+const len = args\.length\s+args = .*)\.join\(' or '\)/g, "let msg = ''$1"],
   // In Node, an error's code is its own property.
   [/super\(getMessage\(code, message, args\)\)/g, "$&; this.code = code"],
 ];

@@ -24,7 +24,8 @@ export class SmallEmitter {
   off(event: unknown, listener: ProcessListener): this {
     const all = this.listeners(event);
     const at = all.findLastIndex((each) => each === listener || each.listener === listener);
-    if (at >= 0) this.#listeners.set(event, all.toSpliced(at, 1));
+    if (at >= 0 && all.length === 1) this.#listeners.delete(event);
+    else if (at >= 0) this.#listeners.set(event, all.toSpliced(at, 1));
     return this;
   }
   removeListener(event: unknown, listener: ProcessListener): this {
@@ -84,6 +85,8 @@ export class StandardOutput extends SmallEmitter {
     queueMicrotask(() => {
       this.emit("finish");
       this.emit("close");
+      // `pipeline` leaves listeners behind, which would make every later user of `process` depend on its step.
+      this.removeAllListeners();
     });
     return this;
   }

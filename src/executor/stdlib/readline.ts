@@ -85,7 +85,7 @@ export class Interface extends EventEmitter {
 
   pause(): this {
     if (this.paused) return this;
-    this.input.pause();
+    this.input.pause?.();
     this.paused = true;
     this.emit("pause");
     return this;

@@ -78,6 +78,7 @@ const USE = `{
   const { signal } = new AbortController();
   await pipeline(Readable.from(["a"]), zlib.createGzip(), zlib.createGunzip(), async function* (s) { yield* s }, text, { signal });
   await pipeline(["a"], new PassThrough({ signal }), new Writable({ write: (_, __, done) => done() }));
+  await pipeline(Readable.from(["a"]), process.stdout);
   await finished(Duplex.from(["a"]).resume(), { signal });
   await text(Readable.fromWeb(Readable.toWeb(Readable.from([Buffer.from("é")]))).setEncoding("utf8"));
   await Array.fromAsync(readline.createInterface({ input: Readable.from(["a"]) }));

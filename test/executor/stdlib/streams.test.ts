@@ -15,7 +15,7 @@ testLikeNode(
       `return Readable.from([1, 2, 3, 4]).filter((n) => n % 2).map(async (n) => n * 2).toArray()`,
       `const s = new PassThrough(), seen = []; for (const e of ["data", "end", "finish", "close"]) s.on(e, () => seen.push(e)); s.end("x"); await finished(s); return seen`,
       `return [new Readable().readableHighWaterMark, stream.Stream === stream, Readable.name, Duplex.name, new PassThrough() instanceof require("events"), stream.promises.pipeline === pipeline]`,
-      `return [await why(() => pipeline(Readable.from(["a"]), new Writable({ write(c, _, done) { done(new Error("full")) } }))), await why(() => new PassThrough().write(1))]`,
+      `return [await why(() => pipeline(Readable.from(["a"]), new Writable({ write(c, _, done) { done(new Error("full")) } }))), await why(() => new PassThrough().write(1)), await why(() => pipeline(new PassThrough()))]`,
       `const stop = new AbortController(), done = pipeline(new PassThrough(), new PassThrough(), { signal: stop.signal }); stop.abort(); return why(() => done)`,
       `return consumers.text(Readable.from(["a"]).compose(upper()).pipe(Duplex.from(async function* (s) { yield* s })))`,
       `const [a, b] = stream.duplexPair(); a.write("x"); a.end("y"); b.end(); a.resume(); return consumers.text(b)`,
