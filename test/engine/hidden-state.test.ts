@@ -23,6 +23,11 @@ const SHARED = {
   "a formatter's method": ["const money = new Intl.NumberFormat('en-US')", "money.format", "+b.kept(2)"],
   "a collator's method": ["const order = new Intl.Collator('en')", "order.compare", "b.kept('b', 'a') + 1"],
   "import.meta": ["", "import.meta", "Object.keys(b.kept).length"],
+  "the getter of an error's stack": [
+    "",
+    "Object.getOwnPropertyDescriptor(new Error(), 'stack').get",
+    "b.kept.length + 2",
+  ],
   "the prototype of call sites": [
     "Error.prepareStackTrace = (_, sites) => sites",
     "Object.getPrototypeOf(new Error().stack[0])",

@@ -52,7 +52,10 @@ function findHiddenPrototypes(): Record<string, object> {
     segments,
     segmentIterator: segments[Symbol.iterator](),
   };
-  return Object.fromEntries(Object.entries(samples).map(([name, sample]) => [name, getPrototypeOf(sample)]));
+  const prototypes = Object.entries(samples).map(([name, sample]) => [name, getPrototypeOf(sample)]);
+  // All errors share this pair, and the `openai` package keeps it.
+  const { get: stackGetter, set: stackSetter } = Object.getOwnPropertyDescriptor(new Error(), "stack") ?? {};
+  return { ...Object.fromEntries(prototypes), stackGetter, stackSetter };
 }
 
 /** V8 takes a global that has never changed for a constant, and drops its test from every closure. */
