@@ -43,7 +43,7 @@ test.each([
   ["import { get } from 'pkg'", "const a = get(1)", "const p = get(2)\nf()\nawait p", "await use(a)"],
   ["import { main } from './lib.js'", "main()\nf()"],
   ["const lines = createInterface({ input })\nfor await (const line of lines);"],
-  ["f()\nsetTimeout(g)\nimport 'late'"],
+  ["f()\nsetTimeout(g)\nimport 'late'\nh()"],
 ])("%j and the rest are steps", (...steps) => {
   expect(Program.empty.load(steps.join("\n"), { split: true }).steps.map(({ source }) => source)).toEqual(steps);
 });
