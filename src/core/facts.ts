@@ -13,6 +13,9 @@ export interface Facts {
 
 export const ENV_PREFIX = "env:";
 
+/** Asking for this has no answer. It notes on the tape that the step listens for the "exit" event. */
+export const EXIT_LISTENER = "exit-listener";
+
 /** The payload of `{ kind: "exit" }`, as JSON: `process.exit` ends the program, and setting `process.exitCode` does not. */
 export interface ExitRequest {
   code: number;

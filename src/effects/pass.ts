@@ -10,11 +10,11 @@ import { LedgerProgress } from "./ledger/progress.ts";
 import { passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
 import { isOutdated, noteUse } from "./ledger/use.ts";
 import { findObjection, passFileCall } from "./objections.ts";
+import { ProcessWarnings } from "./process-warnings.ts";
 import { readingsOf } from "./readings/streams.ts";
 import { ReadingsTrail } from "./readings/trail.ts";
 import type { RunState } from "./run.ts";
 import type { AncestorFinder, LiveEffects, Pass, StartReason, Tape } from "./types.ts";
-import { WithheldVariables } from "./withheld-variables.ts";
 
 const MAX_WARNINGS = 20;
 
@@ -33,7 +33,7 @@ export class EffectsPass implements Pass {
   /** By step key: the reads that no action is known to depend on. */
   readonly #looseReads = new Map<string, CallRecord[]>();
   readonly #refusals = new Set<string>();
-  readonly #withheld: WithheldVariables;
+  readonly #processWarnings: ProcessWarnings;
   #hasNewReads = false;
   #lastRan: Tape | undefined;
   /** The reused actions that a clean run would have made after a new call, or with other files. */
@@ -46,7 +46,7 @@ export class EffectsPass implements Pass {
     this.progress = new LedgerProgress(context.ledger.index);
     this.trail = new ReadingsTrail(context.ledger.history, run.search);
     this.files = new FilePass(context.files, { trial: !!trial, runId, steps }, previous?.files);
-    this.#withheld = new WithheldVariables(context);
+    this.#processWarnings = new ProcessWarnings(context);
     this.#onStart = onStart;
     onStart(this);
   }
@@ -103,7 +103,7 @@ export class EffectsPass implements Pass {
       this.failedStep ??= step.id;
       this.#unfinished.set(step.key, tape?.calls.some(({ basis }) => basis.type === "held") ? "held" : "failed");
     }
-    this.#withheld.note(step, tape);
+    this.#processWarnings.note(step, tape);
     for (const warning of describeCaughtRefusals(step, tape, outcome)) this.#refusals.add(warning);
     this.#lastRan = ran ? tape : undefined;
     if (tape?.step === undefined) return;
@@ -162,7 +162,7 @@ export class EffectsPass implements Pass {
     const { ledger } = this.context;
     const warnings = [...run.warnings, ...(await this.files.finish())];
     if (!run.settings.trial) {
-      warnings.push(...this.#refusals, ...(await this.#withheld.describe(run.settings.program)));
+      warnings.push(...this.#refusals, ...(await this.#processWarnings.describe(run.settings.program)));
       await ledger.load();
       const walked = { ledger, run, progress, acted: this.#acted, unfinished: this.#unfinished };
       markOvertaken(walked);

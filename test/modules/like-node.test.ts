@@ -101,7 +101,8 @@ test("a module may hold JSX, and types beside a top-level await", async () => {
     "slow.mjs": "await 1",
   });
   const steps = ['import { page, fail } from "./page.js"; console.log(page)', 'require("./slow.mjs")', 'require("q")'];
-  const report = await runAfterRestart(root, programOf(steps), options);
+  const report = await runAfterRestart(root, programOf([...steps, "const row = <b>1</b>"]), options);
+  expect(report.steps.pop().error.message).toContain("move it to a .jsx or .tsx module");
   expect([printedIn(report), report.steps.map(({ error }) => error?.code)]).toEqual([
     "<b>1\n",
     [undefined, "ERR_REQUIRE_ASYNC_MODULE", "module-not-found"],

@@ -12,6 +12,7 @@ export interface ParsedStep {
 
 const SCRIPT: Options = { ecmaVersion: "latest", sourceType: "script", ranges: true, checkPrivateFields: false };
 const STEP: Options = { ...SCRIPT, ...STEP_FREEDOMS, checkPrivateFields: true };
+const JSX = /<\/[\w.]*>|[\w"}] ?\/>/;
 
 export function parseScript(source: string): Program {
   return parseWith(source, SCRIPT);
@@ -53,6 +54,11 @@ function stripStep(source: string): Stripped {
   try {
     return stripTypes(source);
   } catch (error) {
+    if (error instanceof StepSyntaxError && JSX.test(source.slice(Math.max(0, error.offset - 200), error.offset + 200)))
+      throw new StepSyntaxError(
+        `${error.message}. If this is JSX, move it to a .jsx or .tsx module, and import that`,
+        error.offset,
+      );
     if (!startsWithBrace(source)) throw error;
     try {
       const { code, toSourceOffset } = stripTypes(`0,${source}`);

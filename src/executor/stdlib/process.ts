@@ -1,4 +1,5 @@
 /** What scripts and packages expect of `process`. What it tells of the host is asked for when it is read. */
+import { EXIT_LISTENER } from "../../core/facts.ts";
 import { fact } from "./facts.ts";
 import { host, invalidType } from "./native.ts";
 import { argv, env } from "./process-inputs.ts";
@@ -70,6 +71,10 @@ const members = {
       process.emit("exit", exitCode ?? 0);
     }
     host.exit(exitCode ?? 0, true);
+  },
+  on(this: SmallEmitter, ...args: Parameters<SmallEmitter["on"]>): SmallEmitter {
+    if (args[0] === "exit") host.callSync("fact", EXIT_LISTENER);
+    return SmallEmitter.prototype.on.apply(this, args);
   },
   cwd: (): string => fact("cwd"),
   chdir: unavailable("chdir", "Join the folder to each path instead."),

@@ -100,7 +100,11 @@ test("process.exit ends the program, also when its step is reused", async () => 
     "blocked",
     [],
   ]);
-  const set = await session.run({ ...steps, end: "process.exitCode = 5" });
+  const set = await session.run({ ...steps, end: "process.exitCode = 5; process.once('exit', console.log)" });
+  expect([failed.warnings, set.warnings]).toEqual([
+    [],
+    [expect.stringContaining('"exit" listener of end did not run')],
+  ]);
   expect([set.ok, set.exitCode, session.paid]).toEqual([true, 5, [1]]);
 
   expect((await session.workspace.exec("process.exit(0)")).warnings[0]).toContain("not kept");
