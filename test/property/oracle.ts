@@ -1,4 +1,5 @@
 /** A clean run in plain Node. A failed step is rolled back by running the others again without it. */
+import { Readable, Transform } from "node:stream";
 import { createContext, runInContext } from "node:vm";
 import { getWrites } from "../../src/index.ts";
 
@@ -10,6 +11,9 @@ function newRealm({ input, price }) {
   const context = createContext({
     console: { log: (...values) => (stdout += `${values.map(String).join(" ")}\n`) },
     setTimeout: (callback) => new Promise(setImmediate).then(callback).catch(uncaught.reject),
+    Readable,
+    Transform,
+    ReadableStream,
     tools: { double: async (n) => n * 2, price: async () => price },
     fs: {
       readFileSync: (path) => files.get(path),

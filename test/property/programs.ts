@@ -1,5 +1,6 @@
 /** Random programs and edits. Each step comes in two forms, as a plain script cannot declare a name twice. */
 import * as fc from "fast-check";
+import { COUNTER_WASM } from "../support/wasm.ts";
 
 export const NAMES = ["a", "b", "c", "d"];
 const name = fc.constantFrom(...NAMES);
@@ -38,6 +39,15 @@ const VALUES = [
   (x) => `Object.create(${x} instanceof Box ? null : leaf(${x}), { own: { value: 1, enumerable: true } })`,
   (x) => `new Proxy({ v: 1 }, { get: (target, key) => key === "v" ? leaf(${x}) === target : target[key] })`,
   (x) => `((seen) => ({ next: () => seen.has(${x}) || !seen.add(${x}) }))(new WeakSet())`,
+  (x, _y, n) =>
+    `((stream) => (stream.push(${x}), stream.push(${n}), { next: () => stream.read(), push: (item) => stream.push(item) }))(new Readable({ objectMode: true, read() {} }))`,
+  (_x, _y, n) =>
+    `((count, stream = new Transform({ objectMode: true, highWaterMark: 99, transform: (item, _, done) => done(null, [count++, item]) })) => ({ next: () => stream.read(), pull: (item) => new Promise((done) => stream.write(item, () => done(count))) }))(${n})`,
+  (_x, _y, n) =>
+    `((count, reader = new ReadableStream({ pull: (source) => source.enqueue(count++) }, { highWaterMark: 0 }).getReader()) => ({ pull: async () => (await reader.read()).value }))(${n})`,
+  () => "{ ...new WebAssembly.Instance(new WebAssembly.Module(counterBytes())).exports, fill: 0 }",
+  () => "((memory) => ({ memory, view: new Uint8Array(memory.buffer, 0, 2) }))(new WebAssembly.Memory({ initial: 1 }))",
+  (x) => `{ view: ${x}.memory ? new Uint8Array(${x}.memory.buffer, 0, 2) : ${x}.view?.subarray() }`,
   (x) => `{ promise: Promise.resolve(${x}) }`,
   (x) => `{ got: await ${x}.promise }`,
   (x, _y, n) => `{ got: await tools.double(${n} + show(${x}).length) }`,
@@ -66,6 +76,10 @@ const ACTIONS = [
   (x) => `console.log(show(${x}.next?.()))`,
   (x) => `console.log(show(${x}.next?.()), show(${x}))`,
   (x) => `console.log(show(${x}))`,
+  (_x, y) => `for (const it of [${NAMES}]) if (it.pull) console.log(await it.pull(${y}))`,
+  (x, _y, n) =>
+    `if (${x}.memory) new Uint8Array(${x}.memory.buffer)[0] += ${n + 1}; else if (${x}.view) ${x}.view[0]++`,
+  (x) => `console.log(${x}.grow?.(1) ?? ${x}.memory?.grow(1))`,
   (x, y) => `console.log(${x} === ${y}, leaf(${x}) === leaf(${y}), ${x} instanceof Box)`,
   (_x, _y, n) => `n += ${n}`,
   (_x, _y, n) => `n = ${n}`,
@@ -112,6 +126,7 @@ export function same(code) {
 }
 
 const HELPERS = `
+  counterBytes = () => ${COUNTER_WASM};
   tagged = () => ((strings) => strings)\`a\${1}b\`;
   leaf = (value) => Object.values(value).find((item) => item && typeof item === "object") ?? value;
   show = (root) => {
@@ -133,7 +148,7 @@ const BOX =
 export const SET_UP = [
   {
     id: "helpers",
-    esg: `import fs from "node:fs";${HELPERS}\n${BOX}\nfunction bump(item) { return item.v = (item.v | 0) + 1 }`,
+    esg: `import fs from "node:fs"; import { Readable, Transform } from "node:stream";${HELPERS}\n${BOX}\nfunction bump(item) { return item.v = (item.v | 0) + 1 }`,
     plain: `${HELPERS}\nBox = ${BOX};\nbump = function (item) { return item.v = (item.v | 0) + 1 }`,
   },
   {
