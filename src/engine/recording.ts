@@ -142,7 +142,7 @@ function assignSegmentIds(stems: readonly string[], { timeline, previous, isTake
 const WAITING = {
   interval: ": an interval was never cleared. Call clearInterval, or unref it",
   timer: ": it was waiting for a timer",
-  call: ": it was waiting for a tool or a request",
+  call: ": it was waiting for a tool or a request, whose response is read to its end first",
 };
 
 export function errorOf(ending: Executed["ending"], { timeoutMs, memoryMb }: Conditions): StepError | undefined {

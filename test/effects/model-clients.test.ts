@@ -68,8 +68,6 @@ test.each(CLIENTS)(
     expect(await expectRun({ below: "2" })).toEqual(["below"]);
     expect(await expectRun({ stream: `${client.stream}; 3` })).toContain("stream");
     await session.restart();
-    expect(await expectRun({ ask: `${client.ask}; 4`, stream: `${client.stream}; 5` })).toEqual(
-      expect.arrayContaining(["ask", "stream"]),
-    );
+    expect(await expectRun({ ask: `${client.ask}; 4`, stream: `${client.stream}; 5` })).toEqual(["ask", "stream"]);
   },
 );
