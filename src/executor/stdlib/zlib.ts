@@ -132,7 +132,7 @@ const shared: object = Object.setPrototypeOf(
       if (done) this.closed ? process.nextTick(done) : this.once("close", done);
       this.destroy();
     },
-    // These are not documented, but `tar` and `pngjs` work through them.
+    // These are not documented, but `minizlib` and `pngjs` work through them.
     _processChunk(this: ZlibStream, chunk: Buffer, mode: number): Buffer {
       return runNow(this, chunk, mode);
     },
