@@ -13,7 +13,8 @@ function visitThrough(walker: Walker, operand: AnyNode, hook: string, more = "")
 export function visitAsyncIterable(walker: Walker, operand: AnyNode): void {
   const named = operand.type === "CallExpression" ? operand.callee : operand;
   const text = walker.options.source.slice(named.start, named.end);
-  const quoted = /^[\w$.]+$/.test(text) ? text + (named === operand ? "" : "(...)") : "(intermediate value)";
+  const subject = named === operand ? text : `${text}(...) is not a function or its return value`;
+  const quoted = /^[\w$.]+$/.test(text) ? subject : "(intermediate value)";
   visitThrough(walker, operand, "iterated", `,"${quoted}"`);
 }
 

@@ -22,6 +22,7 @@ export const BUILTIN_CASES: Record<string, string[]> = {
     `{ const { AsyncLocalStorage: A, AsyncResource: R } = require("async_hooks"), a = new A(), b = new A({ defaultValue: 9 }), both = () => [a.getStore(), b.getStore()]
       const [bound, snapshot, resource] = a.run(1, () => b.run(2, () => [R.bind(both), A.snapshot(), new R("x")]))
       return [both(), bound(), snapshot(both), resource.runInAsyncScope(both), a.run(1, () => a.exit(both)), why(() => a.run(1, () => null.x))[0], both()] }`,
+    "{ try { for await (const _ of Promise.resolve([])); } catch (e) { return e.message } }",
     "await Promise.all([5, { a: Promise.resolve([]) }, null].map(async (it) => { try { for await (const _ of it.a ?? it); } catch (e) { return e.name } }))",
   ],
   util: [
