@@ -55,6 +55,11 @@ export interface CallRecord extends Omit<CallFacts, "idempotent" | "needsApprova
   readonly stepKey: string;
   readonly stepId: string;
   readonly code: string;
+  /** When it came to have that `code`, and the code that first attempted it. */
+  readonly codeSince?: number;
+  readonly firstCode?: string;
+  /** The attempt whose outcome is unknown went under an idempotency key that the service knows. */
+  readonly wasIdempotent?: boolean;
 
   /** The hash of a blob. Absent while the call is being made, and after a crash. */
   readonly answer?: string;
@@ -97,12 +102,17 @@ export interface CallRecord extends Omit<CallFacts, "idempotent" | "needsApprova
    * itself come back, unless that is what the person allowed: the allowed call then guards the shape.
    */
   readonly excused?: "others" | "all";
-  /** An edit of its step has put another call to the same target in its place. */
-  readonly overtaken?: boolean;
+  /**
+   * An edit of its step has put another call to the same target in its place. If the step then failed, it may yet have
+   * come to both, so this is the other call's id, and counts only where the step has not come to that one first.
+   */
+  readonly overtaken?: true | string;
   /** For a `write`: nothing has been written to its resource since, but the writes that follow it in the program. */
   readonly standing?: boolean;
   /** For a read: an action may depend on it. */
   readonly pinned?: boolean;
+  /** For a read: the id of the first action that its step issued after hearing it. */
+  readonly feeds?: string;
   /** For a read: its step threw after it. */
   readonly suspect?: boolean;
   /** It comes from a store of format 1, and has the identity that it had there. */

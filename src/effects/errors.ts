@@ -46,6 +46,7 @@ function describe(thrown: unknown, depth: number, budget: { left: number }): Err
 function copyPlain(value: unknown, depth: number, budget: { left: number }): unknown {
   if (value === null || /^(?:string|number|boolean)$/.test(typeof value)) return value;
   if (typeof value !== "object" || depth >= MAX_DEPTH || budget.left-- <= 0) return undefined;
+  if (value instanceof Date) return value.toJSON();
   if (Array.isArray(value)) return value.slice(0, MAX_PARTS).map((item) => copyPlain(item, depth + 1, budget));
   if (![Object.prototype, null].includes(Object.getPrototypeOf(value))) return undefined;
   const entries = Object.entries(value).filter(([key]) => !isCredential(key) && !/^(?:config|request)$/.test(key));
@@ -68,7 +69,7 @@ export function leavesOutcomeUnknown(thrown: unknown): boolean {
     const chain = chainOf(thrown);
     const statuses = chain.flatMap(({ status, statusCode, response }) => [status, statusCode, Object(response).status]);
     if (statuses.some(isUnknownStatus)) return true;
-    if (wasNeverSent(thrown)) return false;
+    if (wasNeverSent(thrown) || statuses.some((status) => typeof status === "number" && status >= 400)) return false;
     return chain.some(
       (error) =>
         LOST_CODES.test(String(error.code)) ||

@@ -37,7 +37,9 @@ const MAX_TOKENS = 16;
 
 export const isCredential = (name: string): boolean => CREDENTIAL.test(name);
 
-export const looksRandom = (text: string): boolean => maskText(text) !== text;
+/** Whether an idempotency key was made up for the attempt. A date in one says which payment it is. */
+export const looksRandom = (key: string): boolean =>
+  key.search(RANDOM_ID) >= 0 || /(?<!\d)1[5-9]\d{11}(?!\d)/.test(key);
 
 const maskText = (text: string): string => text.replace(RANDOM_ID, "\0id").replace(TIME, "\0time");
 

@@ -107,8 +107,8 @@ export class EffectsPass implements Pass {
     for (const warning of describeCaughtRefusals(step, tape, outcome)) this.#refusals.add(warning);
     this.#lastRan = ran ? tape : undefined;
     if (tape?.step === undefined) return;
+    this.#acted.push(step);
     if (outcome === "ok") {
-      this.#acted.push(step);
       const offer = run.search.offers.get(step.key);
       this.trail.add(step.key, readingsOf(tape), run.executed.has(step.key) && !offer?.isOld);
     }

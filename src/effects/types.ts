@@ -165,8 +165,10 @@ export interface StepEnd {
    * - `abandoned`: this try does not count, and the pass stands where it stood before `start`.
    */
   outcome: "ok" | "threw" | "stopped" | "abandoned";
-  /** Whether it threw by a `throw` or assertion of its own, or by not catching a call's error, rather than by a slip. */
-  thrownBy?: "step" | "call";
+  /** The message of what it threw. */
+  error?: string;
+  /** It failed by a `throw`, assertion or exit of its own, and not by a slip or a call's error. */
+  isDeliberate?: boolean;
   used: Clocks & RandomUse;
   /** How long it may wait for the writes that are under way, and what cuts that short. */
   leftMs?: number;

@@ -368,6 +368,6 @@ function endOf(executed: Executed): StepEnd {
   if (ending.status !== "failed") return { outcome: ending.status === "ok" ? "ok" : "stopped", used: executed, leftMs };
   const { code, message } = ending.error;
   const isOfCall = code === "tool-error" || message.startsWith("fetch failed");
-  const isOwn = ending.thrownAt !== undefined || code === "ERR_ASSERTION";
-  return { outcome: "threw", thrownBy: isOfCall ? "call" : isOwn ? "step" : undefined, used: executed, leftMs };
+  const isDeliberate = !isOfCall && (ending.thrownAt !== undefined || code === "ERR_ASSERTION" || code === "exit");
+  return { outcome: "threw", error: message, isDeliberate, used: executed, leftMs };
 }

@@ -118,6 +118,12 @@ test.each([
     "headers: { 'idempotency-key': 'order-2' }",
     2,
   ],
+  [
+    "another month's idempotency key",
+    "headers: { 'idempotency-key': 'rent-2026-01-01' }",
+    "headers: { 'idempotency-key': 'rent-2026-02-01' }",
+    2,
+  ],
   ["ids that round to one number", `body: '[9007199254740993]'`, `body: '[9007199254740992]'`, 2],
   ["a list in another order", `body: '[1,2]'`, `body: '[2,1]'`, 2],
 ])("a POST with %s", async (_name, first, second, sent) => {

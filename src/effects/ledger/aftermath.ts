@@ -12,6 +12,7 @@ export interface CallUse {
   heardAt?: number;
   /** The hash of the error that the step was given. */
   error?: string;
+  errorText?: string;
   /** That error came from the record. */
   readonly isRepeatedError?: boolean;
 }
@@ -19,19 +20,24 @@ export interface CallUse {
 const hasActed = ({ record, error }: CallUse): boolean =>
   isAction(record.effect) && (record.state === "unknown" || (record.state === "done" && error === undefined));
 
-/** The actions that failed, with the attempts at each. */
+/** The calls that failed or may have, with the attempts at each. */
 function findFailures(uses: readonly CallUse[]): Map<CallRecord, CallUse[]> {
-  const failed = uses.filter(({ record, error }) => error && isAction(record.effect) && record.state === "failed");
+  const failed = uses.filter(({ record, error }) => error && record.state !== "done");
   return Map.groupBy(failed, ({ record }) => record);
 }
 
 /** Called before an action is made, which may be the step's way around these errors. A crash must not forget that. */
 export function noteFallback(ledger: Ledger, stepKey: string, heardErrors: readonly CallUse[]): void {
   for (const [record, attempts] of findFailures(heardErrors)) {
-    if (record.caught && record.caught.times === undefined) continue;
+    if (!ledger.index.records.has(record.id) || (record.caught && record.caught.times === undefined)) continue;
     const times = (record.caught?.times ?? 0) + attempts.filter(({ isRepeatedError }) => !isRepeatedError).length;
     ledger.update(record, { caught: { stepKey, answer: attempts.at(-1)?.error as string, times } });
   }
+}
+
+/** Called when the step issues an action. `heardReads` are those since its last one. */
+export function noteFeeding(ledger: Ledger, heardReads: readonly CallRecord[], action: CallRecord): void {
+  for (const read of heardReads) if (ledger.index.records.has(read.id)) ledger.update(read, { feeds: action.id });
 }
 
 export function recordAftermath(
@@ -49,10 +55,13 @@ export function recordAftermath(
 
   for (const [record, attempts] of findFailures(uses)) {
     const last = attempts.at(-1) as CallUse;
-    // A step that throws after going on, as one that collects failures does, has not found a way around the error.
-    const givesUp = end.thrownBy === "step" || (end.thrownBy === "call" && !isFollowed(last));
+    if (!ledger.index.records.has(record.id)) continue;
+    const wasGoneAround = record.caught !== undefined && record.caught.times === undefined;
+    // A step that ends with this error, or that collects failures and then throws, has not found a way around it.
+    const endsWithIt = end.error !== undefined && last.errorText?.includes(JSON.stringify(end.error)) === true;
+    const givesUp = endsWithIt || (end.isDeliberate === true && !(wasGoneAround && isFollowed(last)));
     if (isFollowed(last) && !givesUp) {
-      const times = end.outcome === "ok" || (record.caught && !record.caught.times) ? undefined : attempts.length;
+      const times = end.outcome === "ok" || wasGoneAround ? undefined : attempts.length;
       ledger.update(record, { caught: { stepKey, answer: last.error as string, times } });
     } else if ((givesUp && isReal) || (!last.isRepeatedError && record.caught?.stepKey === stepKey))
       ledger.update(record, { caught: undefined });

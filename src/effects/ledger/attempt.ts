@@ -39,7 +39,7 @@ export class CallAttempt {
     this.#replaces = replaces;
     this.#before = { ...record };
     this.followsUnknown = record.state === "unknown";
-    this.isRetry = this.followsUnknown && call.idempotent === true;
+    this.isRetry = this.followsUnknown && call.idempotent === true && record.wasIdempotent === true;
   }
 
   /** Notes that it is about to be made. The caller commits that before a write is performed. */
@@ -68,6 +68,7 @@ export class CallAttempt {
       excused: undefined,
       time,
       unknownSince: this.isRetry ? (record.unknownSince ?? record.time) : time,
+      wasIdempotent: this.#call.idempotent || undefined,
       sentKey: this.isRetry ? record.sentKey : this.#call.sentKey,
       place: this.#replaces?.place ?? ledger.index.nextPlace(),
     });

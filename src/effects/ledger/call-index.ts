@@ -16,6 +16,8 @@ export const lists = {
   /** Calls with an unknown outcome bear on every run. */
   rivals: (scope: RivalScope, trait: RivalTrait, value: string, run: string | undefined): string =>
     `${trait} ${scope} ${value} ${scope === "unknown" ? "" : run}`,
+  /** The reads that an action of their step followed, in any context. */
+  feeding: ({ exact }: CallFacts, run: string | undefined): string => `feeding ${exact} ${run}`,
   unknown: (identity: string): string => `unknown ${identity}`,
   keyed: (key: string): string => `key ${key}`,
   repeatsOf: (id: string): string => `repeats ${id}`,
@@ -38,15 +40,16 @@ function listsOf(record: CallRecord): string[] {
   if (record.repeats !== undefined && (state === "new" || state === "failed"))
     return [...names, lists.repeatsOf(record.repeats)];
   if (!record.former) names.push(lists.twins(state === "done" ? "done" : "open", record, run, record.after));
+  if (record.feeds !== undefined && state === "done") names.push(lists.feeding(record, run));
   if (!changesOutside(effect)) return names;
   if (record.key !== undefined) names.push(lists.keyed(record.key));
   if (record.standing) names.push(lists.standing(record.resource));
   if (state === "unknown") names.push(lists.unknown(record.identity), lists.allUnknown);
-  if (state === "failed" || record.excused === "all") return names;
+  if ((state === "failed" && !record.caught) || record.excused === "all") return names;
   if (state === "done" && !record.excused) names.push(lists.made(run));
   if (!isAction(effect)) return names;
   const add = (trait: RivalTrait, value: string): unknown =>
-    names.push(lists.rivals(state === "new" ? "waiting" : state, trait, value, run));
+    names.push(lists.rivals(state === "new" || state === "failed" ? "waiting" : state, trait, value, run));
   if (record.readings) add("target", target);
   if (record.readings) add("ownTarget", `${record.stepKey} ${target}`);
   if (likeness) add("shape", likeness.shape);

@@ -10,7 +10,7 @@ export interface WalkedProgram {
   ledger: Ledger;
   run: RunState;
   progress: LedgerProgress;
-  /** The steps that made calls and are ok. */
+  /** The steps that made calls. */
   acted: readonly Step[];
   /** By key: the steps that are not ok. */
   unfinished: ReadonlyMap<string, "held" | "failed">;
@@ -19,22 +19,29 @@ export interface WalkedProgram {
 /** So many dropped calls are looked at for the warnings. */
 const MAX_DROPPED = 10_000;
 
-export function markOvertaken({ ledger, run, progress, acted }: WalkedProgram): void {
+export function markOvertaken({ ledger, run, progress, acted, unfinished }: WalkedProgram): void {
   for (const step of acted) {
     const code = codeHashOf(step);
     const own = ledger.index
       .list(lists.ofStep(step.key))
       .filter(({ state, effect }) => state === "done" && effect === "action");
-    const byAge = own.toSorted((a, b) => a.time - b.time || a.place - b.place);
-    const newest = new Map(byAge.flatMap((record, at) => (progress.isClaimed(record) ? [[record.target, at]] : [])));
-    for (const [at, record] of byAge.entries()) {
+    const claimed = own.filter((record) => progress.isClaimed(record)).sort((a, b) => a.time - b.time);
+    const newest = new Map(claimed.map((record) => [record.target, record]));
+    for (const record of own) {
       if (progress.isClaimed(record) || record.superseded || (record.code === code && !record.former)) continue;
+      const other = record.run === run.settings.runId ? newest.get(record.target) : undefined;
       // Code that is sent after a failed `exec` takes over its key, and is no edit of it.
-      if (run.settings.isSent?.(step)) ledger.update(record, { code });
-      else if (record.run === run.settings.runId && at < (newest.get(record.target) ?? 0))
-        ledger.update(record, { overtaken: true });
+      if (run.settings.isSent?.(step)) ledger.update(record, { code, codeSince: Date.now() });
+      else if (other && tookPlaceOf(other, record) && record.overtaken !== true)
+        ledger.update(record, { overtaken: unfinished.has(step.key) ? other.id : true });
     }
   }
+}
+
+/** Whether `other` was made by later code than any that made `record`. Format 1 kept only the order of writes. */
+function tookPlaceOf(other: CallRecord, record: CallRecord): boolean {
+  if (record.former) return other.place > record.place;
+  return other.firstCode !== record.code && other.time > (record.codeSince ?? record.time);
 }
 
 /** A hold ends when its step has got past it, or is held at another call, or is gone. A decision is kept. */

@@ -89,7 +89,6 @@ export function recordNotDone(ledger: Ledger, record: CallRecord): void {
     state: "failed",
     answer: undefined,
     unknownSince: undefined,
-    caught: undefined,
   });
 }
 

@@ -18,7 +18,6 @@ export interface HoldSite extends CallSite {
   /** The step is code that was just sent, as by `exec`. */
   readonly isSent?: boolean;
   readonly isBelowFailure?: boolean;
-  readonly again?: boolean;
   readonly force?: boolean;
   /** Whether this execution has read a clock or taken random values. */
   readonly hasOwnReadings?: boolean;
@@ -27,6 +26,8 @@ export interface HoldSite extends CallSite {
   readonly oldDraws?: "reused" | "tried";
   /** An identical call that the step has stopped waiting for, as after `Promise.race` with a timer. */
   outrun(identity: string): CallRecord | undefined;
+  /** The first action on this target that the step's last result had, and that it has not come to now. */
+  ownAction(target: string): CallRecord | undefined;
   /** Another call with this key among those issued together. */
   sibling(key: string): CallRecord | undefined;
   /** By list: up to this place, every record is claimed or belongs to a step below. It lasts for one execution. */
@@ -35,7 +36,18 @@ export interface HoldSite extends CallSite {
 
 export interface HoldReason {
   code: HoldCode;
-  kind: "failure" | "approval" | "unknown" | "key" | "dropped" | "twin" | "alike" | "token" | "retry" | "overtaken";
+  kind:
+    | "failure"
+    | "approval"
+    | "unknown"
+    | "key"
+    | "dropped"
+    | "twin"
+    | "alike"
+    | "token"
+    | "retry"
+    | "overtaken"
+    | "reread";
   /** The earlier call that it may repeat. */
   cause?: CallRecord;
 }
@@ -62,7 +74,11 @@ function isWaived({ code }: HoldReason, record: CallRecord | undefined, site: Ho
 }
 
 export function mayRetry(call: CallFacts, record: CallRecord, now: number): boolean {
-  return call.idempotent === true && now - (record.unknownSince ?? record.time) < IDEMPOTENCY_MS;
+  return (
+    call.idempotent === true &&
+    record.wasIdempotent === true &&
+    now - (record.unknownSince ?? record.time) < IDEMPOTENCY_MS
+  );
 }
 
 /** Why the action may have been made already. */
@@ -83,14 +99,19 @@ export function findDoubt(call: CallFacts, { record, replaces }: AttemptMatch, s
   if (record?.state === "failed") return undefined;
 
   // Code that is sent a second time stamps its call with a new time or id.
-  const shape = site.isSent && site.hasOwnReadings && !call.key ? call.likeness?.shape : undefined;
+  const shape = site.isSent && isStamped(call, site) && !call.key ? call.likeness?.shape : undefined;
   const twin = [call.identity, shape ?? ""]
     .map((name) => progress.firstClaims.get(name))
     .find((first) => first && (progress.claims.get(first) ?? site.stepKey) !== site.stepKey);
+  if (twin && twin.identity !== call.identity)
+    return { code: isOnce ? "once-refused" : "maybe-repeat", kind: "alike", cause: twin };
   if (twin && (isOnce || site.isSent))
     return { code: isOnce ? "once-refused" : "already-made", kind: "twin", cause: twin };
   const retried = progress.shortcuts.get(call.identity) ?? site.outrun(call.identity);
   if (retried) return { code: isOnce ? "once-refused" : "maybe-repeat", kind: "retry", cause: retried };
+  const fed = progress.rereads.get(call.target);
+  if (fed && !call.key && !fed.excused && !progress.isClaimed(fed))
+    return { code: isOnce ? "once-refused" : "maybe-repeat", kind: "reread", cause: fed };
   if (isOnce) {
     const trait = call.key === undefined ? "once" : "keyless";
     const dropped =
@@ -104,6 +125,11 @@ export function findDoubt(call: CallFacts, { record, replaces }: AttemptMatch, s
   }
   const lender = findTokenLender(call, site);
   return lender && { code: "maybe-repeat", kind: "token", cause: lender };
+}
+
+/** Whether the step may have made up the parts of the call that its shape leaves out. An id is data if nothing was drawn. */
+function isStamped({ likeness }: CallFacts, { hasOwnReadings, hasRandom }: HoldSite): boolean {
+  return hasOwnReadings === true && (hasRandom === true || !likeness?.tokens.some((token) => token.startsWith("!")));
 }
 
 function findSameKey({ key, identity }: CallFacts, site: HoldSite): CallRecord | undefined {
@@ -129,6 +155,7 @@ export function findLookalike(call: CallFacts, site: HoldSite): { record: CallRe
   const sameKey = findSameKey(call, site);
   if (isUsable(sameKey) && !site.progress.isClaimed(sameKey)) return { record: sameKey, isAlike: true };
   const record = [
+    site.ownAction(call.target),
     ...scopes.map((scope) => findDropped(scope, "ownTarget", `${site.stepKey} ${call.target}`, site)),
     ...scopes.map((scope) => findDropped(scope, "target", call.target, site)),
   ].find(isUsable);

@@ -57,6 +57,7 @@ export function judgeCall(
   let state: CallBasis["state"];
   if (match.type === "recorded" || match.type === "attempt") {
     progress.claim(record, step.key);
+    if (match.type === "attempt" && match.fed) progress.rereads.set(match.fed.target, match.fed);
     if (replaces && !progress.isClaimed(replaces)) progress.claims.set(replaces, step.key);
     const isShortcut = match.type === "recorded" && record.retried && !wasSeenFailing && !site.isFresh(record);
     if (match.type === "recorded") progress.shortcuts.set(call.identity, isShortcut ? record : undefined);
@@ -94,6 +95,8 @@ function draftOf(
     stepKey: step.key,
     stepId: step.id,
     code: codeHashOf(step),
+    firstCode: codeHashOf(step),
+    codeSince: Date.now(),
     repeats: isRead ? undefined : replaces?.id,
     pinned: isRead ? replaces?.pinned : undefined,
   };

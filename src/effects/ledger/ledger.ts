@@ -115,7 +115,8 @@ export class Ledger {
   async prune(liveKeys: ReadonlySet<string>, usedIds: ReadonlySet<string>): Promise<void> {
     await this.load();
     for (const record of [...this.#index.records.values()]) {
-      if (changesOutside(record.effect) || record.pinned || record.hold || usedIds.has(record.id)) continue;
+      if (changesOutside(record.effect) || record.pinned || record.caught || record.hold || usedIds.has(record.id))
+        continue;
       const isOfOldRun = record.effect === "read" && record.run !== this.run;
       if (isOfOldRun || !liveKeys.has(record.stepKey)) this.remove(record);
     }

@@ -5,7 +5,7 @@
  * made it. Guarded by test/effects/ledger/rules.test.ts and test/property/ledger.test.ts.
  */
 
-import { type CallFacts, type CallRecord, changesOutside } from "../call-record.ts";
+import { type CallFacts, type CallRecord, changesOutside, isAction } from "../call-record.ts";
 import { lists } from "./call-index.ts";
 import type { LedgerProgress } from "./progress.ts";
 
@@ -19,6 +19,9 @@ export interface CallSite {
   readonly repeats: ReadonlySet<CallFacts["effect"]>;
   /** Only esg or Node has changed, so the step is to see what it saw before, errors included. */
   readonly isUpgrade?: boolean;
+  /** The code is no part of the program, and makes no action. */
+  readonly isLook?: boolean;
+  readonly again?: boolean;
   /** Whether this run, or an earlier delivery of its job, has made the call, which need not be made again. */
   isFresh(record: CallRecord): boolean;
   /** Whether the step is in the program, below this one. With `code`, it must also have that code. */
@@ -39,9 +42,9 @@ export type Match =
   | { type: "denied"; record: CallRecord }
   /**
    * It must be made, unless it is held. `record` is there if it was attempted or held before.
-   * `replaces` is a recorded call that is stale or to be repeated.
+   * `replaces` is a recorded call that is stale or to be repeated. `fed` is an action that came from a read's old answer.
    */
-  | { type: "attempt"; record?: CallRecord; replaces?: CallRecord };
+  | { type: "attempt"; record?: CallRecord; replaces?: CallRecord; fed?: CallRecord };
 
 export function findMatch(call: CallFacts, site: CallSite): Match {
   return changesOutside(call.effect) ? matchWrite(call, site) : matchRead(call, site);
@@ -58,13 +61,30 @@ function matchRead(call: CallFacts, site: CallSite): Match {
   if (record && !isStaleRead(call, record, site)) return { type: "recorded", record };
   const failed = findOpen(lists.twins("open", call, run, context), progress);
   if (failed?.denial !== undefined) return { type: "denied", record: failed };
-  if (failed?.answer && site.isUpgrade) return { type: "error", record: failed, answer: failed.answer };
-  return { type: "attempt", record: failed, replaces: record ?? (own?.pinned ? undefined : own) };
+  const answer = failed && findErrorToRepeat(call, failed, site);
+  if (failed && answer) return { type: "error", record: failed, answer };
+  if (record) return { type: "attempt", record: failed, replaces: site.isLook ? undefined : record };
+
+  // The writes before it differ. Where they were only dropped, reordered or tried again, asking anew would show the effect
+  // of the very action that came from this read, and a second action would be computed from that.
+  const feeder = own?.feeds && !progress.isClaimed(own) ? own : progress.firstUnclaimed(lists.feeding(call, run));
+  const isComparable = feeder?.after?.split("/")[1] === context?.split("/")[1];
+  const fed = feeder && isComparable && !isStaleRead(call, feeder, site) ? findFed(feeder, progress) : undefined;
+  if (feeder && fed && !progress.hasNewWriteSince(feeder)) return { type: "recorded", record: feeder };
+  return { type: "attempt", record: failed, replaces: own?.pinned ? undefined : own, fed };
+}
+
+/** The action that came from a read, if it may have happened and the program has not come to it. */
+function findFed({ feeds }: CallRecord, progress: LedgerProgress): CallRecord | undefined {
+  const fed = progress.index.records.get(feeds ?? "");
+  return (fed?.state === "done" || fed?.state === "unknown") && !progress.isClaimed(fed) ? fed : undefined;
 }
 
 function isStaleRead(call: CallFacts, record: CallRecord, site: CallSite): boolean {
   if (site.isFresh(record)) return false;
   if (site.repeats.has(call.effect) || site.lacksGrant(record)) return true;
+  // Someone who looks wants to know how things are now, not what an action was computed from.
+  if (site.isLook && call.effect === "read" && findFed(record, site.progress)) return true;
   return !record.pinned && (record.suspect === true || (record.version ?? call.version) !== call.version);
 }
 
@@ -86,11 +106,22 @@ function matchWrite(call: CallFacts, site: CallSite): Match {
 
   const repeat = progress.index.list(lists.repeatsOf(record.id))[0];
   const isAsked = site.repeats.has(call.effect) && !site.isFresh(record);
-  const isOvertaken = call.effect === "action" && record.overtaken && record.stepKey === site.stepKey;
-  if (isOvertaken && repeat?.denial !== undefined) return { type: "denied", record: repeat };
+  const isOvertaken = isOvertakenHere(record, site);
   if (isAsked || isOvertaken || repeat?.approved || (call.effect === "write" && !stands(record, site)))
-    return { type: "attempt", record: repeat, replaces: record };
+    return repeat?.denial === undefined
+      ? { type: "attempt", record: repeat, replaces: record }
+      : { type: "denied", record: repeat };
   return { type: "recorded", record };
+}
+
+export function isOvertakenHere(
+  record: CallRecord,
+  { progress, stepKey }: Pick<CallSite, "progress" | "stepKey">,
+): boolean {
+  const { effect, overtaken } = record;
+  if (effect !== "action" || !overtaken || record.stepKey !== stepKey) return false;
+  const other = overtaken === true ? undefined : progress.index.records.get(overtaken);
+  return !other || !progress.isClaimed(other);
 }
 
 /** A write stands while the writes to its resource up to it are the ones last made, in order. */
@@ -110,9 +141,9 @@ function findOpen(name: string, progress: LedgerProgress): CallRecord | undefine
 
 /** The error that the step must be given although the call could now succeed, or has since. */
 export function findErrorToRepeat(
-  call: Pick<CallFacts, "effect">,
+  call: Pick<CallFacts, "effect" | "idempotent">,
   record: CallRecord,
-  site: Pick<CallSite, "progress" | "stepKey" | "repeats" | "isUpgrade" | "isBelow" | "errorsGiven">,
+  site: Pick<CallSite, "progress" | "stepKey" | "repeats" | "again" | "isUpgrade" | "isBelow" | "errorsGiven">,
 ): string | undefined {
   const { caught, state } = record;
   if (site.isUpgrade && state !== "done" && !record.approved && record.answer) return record.answer;
@@ -122,7 +153,8 @@ export function findErrorToRepeat(
   if (state === "done") return isOwn && site.isBelow(record.stepKey) ? caught.answer : undefined;
   const sawIt = site.progress.failures.get(record);
   const isFirstToMeetIt = sawIt === undefined || (sawIt === site.stepKey && site.errorsGiven(record) > 0);
-  return state === "failed" && isFirstToMeetIt && site.errorsGiven(record) < (caught.times ?? Infinity)
-    ? caught.answer
-    : undefined;
+  // An unknown call that cannot be tried again is held, so that someone finds out what became of it.
+  const wouldBeTried = state === "failed" || call.idempotent === true || !isAction(call.effect);
+  const isDue = isFirstToMeetIt && !site.again && site.errorsGiven(record) < (caught.times ?? Infinity);
+  return wouldBeTried && isDue ? caught.answer : undefined;
 }

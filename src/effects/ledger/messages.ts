@@ -46,6 +46,8 @@ export function describeHold(
       return `${call} is a call that ${cause?.stepId} already makes.${result}`;
     case "alike":
       return `${call} differs only in times, random ids, credentials or the program's folder from ${earlier}.${result}`;
+    case "reread":
+      return `${call} may repeat ${earlier}: a read that led to that call was asked again, and may show its effect.`;
     case "token":
       return `${call} holds a random value that has already gone out in ${earlier}.`;
     case "retry":

@@ -37,6 +37,9 @@ const [HEADERS, ENTRIES, CLOCKS, RESOURCES] = [
   "journal-resources",
 ] as const;
 
+/** Not "always", which would outlast a step that ends by throwing. */
+const MANY = 1_000;
+
 /** One commit moves everything, so a crash leaves the store wholly old or wholly new. */
 export async function migrateJournals(ledger: Ledger, program: readonly Step[]): Promise<void> {
   const { buffer, index } = ledger;
@@ -100,7 +103,8 @@ export async function migrateJournals(ledger: Ledger, program: readonly Step[]):
         standing: standing.has(id) || undefined,
         readings: changesOutside(entry.effect) ? [execution, 0] : undefined,
         // Whether the step went around this error is not known. Giving it again cannot repeat anything.
-        caught: state === "failed" && hasActed && entry.answer ? { stepKey, answer: entry.answer } : undefined,
+        caught:
+          state === "failed" && hasActed && entry.answer ? { stepKey, answer: entry.answer, times: MANY } : undefined,
         former: true,
       };
       ledger.update(record, {});

@@ -4,6 +4,11 @@ import { type CallFacts, type CallRecord, changesOutside } from "../call-record.
 import { type CallIndex, indexAfter } from "./call-index.ts";
 import { LayeredMap } from "./layer.ts";
 
+interface WriteStamp {
+  place: number;
+  code: string | undefined;
+}
+
 /** Stands for the written files among the resources. */
 const FILES = null;
 
@@ -18,6 +23,10 @@ export class LedgerProgress {
   readonly firstClaims: LayeredMap<string, CallRecord>;
   /** By identity: a call that had needed several attempts, and was answered at the first. */
   readonly shortcuts: LayeredMap<string, CallRecord>;
+  /** By target: an action that was computed from a read which has now been asked again. */
+  readonly rereads: LayeredMap<string, CallRecord>;
+  /** By resource: the newest write so far, and the newest that other code made. */
+  readonly #newest: LayeredMap<string, readonly WriteStamp[]>;
   readonly #rounds: LayeredMap<CallRecord, number>;
   readonly #digests: LayeredMap<string | typeof FILES, bigint>;
   /** By list: every record up to this place is claimed. */
@@ -29,6 +38,8 @@ export class LedgerProgress {
     this.failures = new LayeredMap(parent?.failures);
     this.firstClaims = new LayeredMap(parent?.firstClaims);
     this.shortcuts = new LayeredMap(parent?.shortcuts);
+    this.rereads = new LayeredMap(parent?.rereads);
+    this.#newest = new LayeredMap(parent ? parent.#newest : undefined);
     this.#rounds = new LayeredMap(parent ? parent.#rounds : undefined);
     this.#digests = new LayeredMap(parent ? parent.#digests : undefined);
     this.#marks = new LayeredMap(parent ? parent.#marks : undefined);
@@ -40,7 +51,17 @@ export class LedgerProgress {
 
   merge(): void {
     const { claims, failures, firstClaims, shortcuts } = this;
-    for (const layer of [claims, failures, firstClaims, shortcuts, this.#rounds, this.#digests, this.#marks])
+    for (const layer of [
+      claims,
+      failures,
+      firstClaims,
+      shortcuts,
+      this.rereads,
+      this.#newest,
+      this.#rounds,
+      this.#digests,
+      this.#marks,
+    ])
       layer.merge();
   }
 
@@ -76,7 +97,21 @@ export class LedgerProgress {
     if (!changesOutside(record.effect) || before === round) return;
     const change = roundBits(record, round) ^ (before === undefined ? 0n : roundBits(record, before));
     this.#rounds.set(record, round);
+    const stamp =
+      record.state === "new" ? { place: Infinity, code: "" } : { place: record.place, code: record.firstCode };
+    const [newest, ...rest] = [stamp, ...(this.#newest.get(record.resource) ?? [])].sort((a, b) => b.place - a.place);
+    this.#newest.set(record.resource, [
+      newest as WriteStamp,
+      ...rest.filter(({ code }) => code !== newest?.code).slice(0, 1),
+    ]);
     this.#digests.set(record.resource, (this.#digests.get(record.resource) ?? 0n) ^ change);
+  }
+
+  /** Whether the program so far writes to the read's resource in a way that is new since the code that read it. */
+  hasNewWriteSince(read: CallRecord): boolean {
+    return (this.#newest.get(read.resource) ?? []).some(
+      ({ place, code }) => place > read.place && code !== read.firstCode,
+    );
   }
 
   /** Moves past a change to a file. */

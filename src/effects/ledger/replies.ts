@@ -33,6 +33,8 @@ export class CallReplies {
   readonly seen: SeenFailure[] = [];
   /** The errors that the step has heard since it last made an action. */
   readonly heardErrors: CallUse[] = [];
+  /** The same for the answers of its reads. */
+  readonly heardReads: CallRecord[] = [];
   /** How many times the step has started calls. */
   batches = 0;
   readonly #setting: StepSetting;
@@ -63,7 +65,7 @@ export class CallReplies {
     this.uses.push(use);
     const delivered = (latency: number, isHeard: boolean): void => this.#deliver(judged, use, latency, isHeard);
     if (match.type === "error") {
-      this.#noteError(use, basis, match.answer);
+      this.#noteError(use, basis, match.answer, batch.answers.get(match.answer));
       return { at, basis, started: { answer: batch.answers.get(match.answer) as string, latency: 0, delivered } };
     }
     this.#flights.noteIssued(record);
@@ -80,7 +82,7 @@ export class CallReplies {
       if (this.#flights.isOver) return answer;
       const state = after.state === "done" ? undefined : after.state === "unknown" ? "unknown" : "failed";
       Object.assign(basis, { state, round: after.round, changes: after.changes });
-      if (state && after.answer) this.#noteError(use, basis, after.answer);
+      if (state && after.answer) this.#noteError(use, basis, after.answer, answer);
       return answer;
     });
     pending.catch(() => {});
@@ -95,6 +97,8 @@ export class CallReplies {
     if (run.news.has(record)) filePass.noteNewInput();
     // A read that is kept for an action's sake is still the old tool's answer.
     const declared = { ...declarationOf(call), version: (record.pinned && record.version) || call.version };
+    // A read that is kept for an action's sake belongs to the place where the program now makes it.
+    if (call.effect === "read") context.ledger.update(record, { after });
     if (isFirstClaim && run.isReal) noteUse(context.ledger, record, step, after, { ...declared, ...origin });
     else if (record.effect !== call.effect || record.key !== call.key) context.ledger.update(record, declared);
     // It has been made, so it is not made again. But what that host said is no longer the step's to read.
@@ -103,8 +107,9 @@ export class CallReplies {
     return { answer: answers.get(record.answer as string) as string, latency: record.latency ?? 0 };
   }
 
-  #noteError(use: CallUse, { round, state }: CallBasis, answer: string): void {
+  #noteError(use: CallUse, { round, state }: CallBasis, answer: string, text: string | undefined): void {
     use.error = answer;
+    use.errorText = text;
     this.seen.push({ record: use.record, answer, round, state });
   }
 
@@ -117,6 +122,7 @@ export class CallReplies {
     if (!isHeard) return;
     use.heardAt = this.batches;
     if (use.error) this.heardErrors.push(use);
+    else if (record.effect === "read") this.heardReads.push(record);
     if (this.#unheard.get(call.identity)?.record === record) this.#unheard.delete(call.identity);
   }
 }

@@ -3,7 +3,7 @@ import { hasReadings } from "../readings/streams.ts";
 import { codeHashOf } from "../run.ts";
 import type { Basis, ExecutionPoint, StepEnd, StepStop } from "../types.ts";
 import { durableBatch } from "../write-buffer.ts";
-import { noteFallback, recordAftermath } from "./aftermath.ts";
+import { noteFallback, noteFeeding, recordAftermath } from "./aftermath.ts";
 import { CallAttempt } from "./attempt.ts";
 import { lists } from "./call-index.ts";
 import { excuseCauses } from "./decisions.ts";
@@ -172,6 +172,8 @@ export class StepCalls {
       });
       attempts.set(one, attempt);
     }
+    const action = judged.find(({ call, state }) => isAction(call.effect) && !state);
+    if (action) noteFeeding(ledger, this.#replies.heardReads.splice(0), action.record);
     const writes = fresh.filter(({ call }) => changesOutside(call.effect));
     if (writes.some(({ call }) => isAction(call.effect))) {
       noteFallback(ledger, step.key, this.#replies.heardErrors.splice(0));

@@ -43,6 +43,7 @@ export class StepSite {
   readonly #counts = new LayeredMap<string, number>();
   readonly #skipped = new Map<string, number>();
   #ownReads: Map<string, CallRecord[]> | undefined;
+  #ownActions: Map<string, CallRecord[]> | undefined;
   #seen: Map<string, SeenFailure[]> | undefined;
 
   constructor(setting: StepSetting) {
@@ -80,6 +81,12 @@ export class StepSite {
       repeats: this.repeats,
       skipped: this.#skipped,
       isUpgrade: startReason === "upgrade",
+      isLook: startReason === "look",
+      ownAction: (target) => {
+        const left = this.#findOwnActions().get(target) ?? [];
+        while (left.length > 0 && this.#setting.progress.isClaimed(left.at(-1) as CallRecord)) left.pop();
+        return left.findLast((record) => !progress.isClaimed(record));
+      },
       isSent: isSent?.(step),
       isFresh: (record) => run.isFresh(record),
       isBelow: (stepKey, code) => run.isBelow(stepKey, step.key, code),
@@ -125,6 +132,19 @@ export class StepSite {
       ({ identity }) => identity,
     );
     return this.#ownReads;
+  }
+
+  /** By target, last first. */
+  #findOwnActions(): Map<string, CallRecord[]> {
+    const { previous, context } = this.#setting;
+    this.#ownActions ??= Map.groupBy(
+      (previous?.calls ?? [])
+        .flatMap(({ basis }) => (basis.type === "call" && context.ledger.index.records.get(basis.id)) || [])
+        .filter(({ state, superseded }) => state === "done" && !superseded)
+        .reverse(),
+      ({ target }) => target,
+    );
+    return this.#ownActions;
   }
 
   #findSeen(): Map<string, SeenFailure[]> {

@@ -7,7 +7,7 @@ import type { RunState } from "../run.ts";
 import type { Basis, CallBasis, Tape, TapeCall } from "../types.ts";
 import { lists } from "./call-index.ts";
 import type { Ledger } from "./ledger.ts";
-import { stands } from "./match.ts";
+import { isOvertakenHere, stands } from "./match.ts";
 import type { LedgerProgress } from "./progress.ts";
 
 export interface TapeSite {
@@ -61,8 +61,7 @@ function findWriteChange({ progress, step, run }: TapeSite, record: CallRecord):
   )
     return `the calls that are identical to ${description} changed`;
   if (progress.index.list(lists.repeatsOf(record.id))[0]?.approved) return `${description} is to be made again`;
-  if (effect === "action" && record.overtaken && record.stepKey === step.key)
-    return `another call took the place of ${description}`;
+  if (isOvertakenHere(record, { progress, stepKey: step.key })) return `another call took the place of ${description}`;
   if (effect !== "write" || stands(record, { progress, lacksGrant: () => false })) return undefined;
   const name = JSON.stringify(record.resource);
   return record.after === progress.contextOf(record)

@@ -25,10 +25,12 @@ export function noteUse(
   changes: Partial<CallRecord> = {},
 ): void {
   const owner = { stepKey: step.key, stepId: step.id, code: codeHashOf(step) };
+  const codeSince = record.code === owner.code ? record.codeSince : Date.now();
   const isNowAction = isAction(changes.effect ?? record.effect);
   ledger.update(record, {
     ...changes,
     ...owner,
+    codeSince,
     ...(isNowAction && { after }),
     excused: undefined,
     overtaken: undefined,
