@@ -26,8 +26,8 @@ test.each<[string, Tree, string, string[]]>([
   ],
   ["a package's main", manifest({ main: "../../../private/key.js" }), "p", []],
   [
-    "a package's browser field",
-    { ...manifest({ browser: { "./index.js": "../../../private/key.js" } }), "node_modules/p/index.js": "" },
+    "a package's imports",
+    { ...manifest({ imports: { "#a": "./../../../private/key.js" } }), "node_modules/p/index.js": 'require("#a")' },
     "p",
     [],
   ],
