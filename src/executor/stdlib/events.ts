@@ -1,22 +1,62 @@
 /** The `events` package, with the functions that Node has gained since. */
-import EventEmitter from "events/events.js";
+import Emitter from "events/events.js";
 import { invalidType } from "./native.ts";
 
 type Listener = (...args: never[]) => void;
-type Source = EventEmitter | EventTarget;
+type Source = Emitter | EventTarget;
 type EventName = string | symbol;
 
-Object.defineProperty(EventEmitter, "name", { value: "EventEmitter" });
-
 export const errorMonitor: symbol = Symbol("events.errorMonitor");
+export const captureRejectionSymbol: symbol = Symbol.for("nodejs.rejection");
 
-const { emit } = EventEmitter.prototype;
-EventEmitter.prototype.emit = function (this: EventEmitter, name: EventName, ...args: unknown[]): boolean {
+const CAPTURES = Symbol("captures");
+
+function setCapturing(emitter: object, value: unknown): void {
+  if (typeof value !== "boolean") throw invalidType("options.captureRejections", "of type boolean", value);
+  Object.defineProperty(emitter, CAPTURES, { value, writable: true, configurable: true });
+}
+
+/** The package's own constructor takes no options. This one has its prototype and its static members. */
+function EventEmitter(this: Emitter, options?: { captureRejections?: boolean }): void {
+  Reflect.apply(Emitter, this, []);
+  const captures = options?.captureRejections || EventEmitter.captureRejections;
+  if (captures) setCapturing(this, captures);
+}
+EventEmitter.captureRejections = false;
+EventEmitter.prototype = Object.defineProperty(Emitter.prototype, "constructor", { value: EventEmitter });
+for (const key of Object.keys(Emitter))
+  Object.defineProperty(EventEmitter, key, Object.getOwnPropertyDescriptor(Emitter, key) as PropertyDescriptor);
+EventEmitter.EventEmitter = EventEmitter;
+
+function reportRejection(emitter: Emitter, error: unknown, name: EventName, args: unknown[]): void {
+  const handle = Reflect.get(emitter, captureRejectionSymbol);
+  if (typeof handle === "function") {
+    handle.call(emitter, error, name, ...args);
+    return;
+  }
+  // Otherwise a listener for "error" that rejects would be called for ever.
+  setCapturing(emitter, false);
+  try {
+    emitter.emit("error", error);
+  } finally {
+    setCapturing(emitter, true);
+  }
+}
+
+const { emit, rawListeners } = Emitter.prototype;
+Emitter.prototype.emit = function (this: Emitter, name: EventName, ...args: unknown[]): boolean {
   if (name === "error") emit.call(this, errorMonitor, ...args);
-  return emit.call(this, name, ...args);
+  const listeners = Reflect.get(this, CAPTURES) ? rawListeners.call(this, name) : [];
+  if (listeners.length === 0) return emit.call(this, name, ...args);
+  for (const listener of listeners) {
+    const result = Reflect.apply(listener, this, args) as PromiseLike<unknown> | undefined;
+    if (typeof result?.then !== "function") continue;
+    result.then(undefined, (error) => require("node:process").nextTick(reportRejection, this, error, name, args));
+  }
+  return true;
 };
 
-const isEmitter = (source: Source): source is EventEmitter => typeof (source as EventEmitter).on === "function";
+const isEmitter = (source: Source): source is Emitter => typeof (source as Emitter).on === "function";
 
 /** Listens for each event, and for errors and an abort. Returns what stops all of that. */
 function listen(
@@ -110,7 +150,7 @@ export function addAbortListener(signal: AbortSignal, listener: () => void): Dis
 
 /** An `EventTarget` has no limit here, as it never warns. */
 export function setMaxListeners(count: number, ...sources: Source[]): void {
-  if (sources.length === 0) EventEmitter.defaultMaxListeners = count;
+  if (sources.length === 0) Emitter.defaultMaxListeners = count;
   for (const source of sources) if (isEmitter(source)) source.setMaxListeners(count);
 }
 
