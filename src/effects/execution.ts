@@ -5,6 +5,7 @@ import type { Step } from "../core/step.ts";
 import type { Batch } from "../store/store.ts";
 import { prepare, toolNamesAnswer } from "./context.ts";
 import { identityOfNamed, type NamedFiles, type StepFiles } from "./files/pass.ts";
+import { dropReportedRefusals } from "./files/refusals.ts";
 import { allowForFolder } from "./folder-in-calls.ts";
 import type { IssuedCall } from "./ledger/judge.ts";
 import { describeFailureHold } from "./ledger/messages.ts";
@@ -150,6 +151,7 @@ export class StepRecorder implements LiveEffects {
     if (used.usedSeed) ledger.keepSecret();
     const status = outcome === "ok" ? "ok" : "failed";
     await this.#files.end(outcome === "abandoned" ? outcome : status);
+    dropReportedRefusals(this.#tape, end.error);
     const tape = this.#finishTape(used);
     if (outcome !== "abandoned") {
       this.#progress.merge();

@@ -104,7 +104,7 @@ export class EffectsPass implements Pass {
       this.#unfinished.set(step.key, tape?.calls.some(({ basis }) => basis.type === "held") ? "held" : "failed");
     }
     this.#processWarnings.note(step, tape);
-    for (const warning of describeCaughtRefusals(step, tape, outcome)) this.#refusals.add(warning);
+    for (const warning of describeCaughtRefusals(step, tape)) this.#refusals.add(warning);
     this.#lastRan = ran ? tape : undefined;
     if (tape?.step === undefined) return;
     this.#acted.push(step);
