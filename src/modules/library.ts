@@ -52,6 +52,7 @@ export const LIBRARY: ReadonlyMap<string, string> = new Map([
   ["esg:fs-descriptors", "fs-descriptors"],
   ["esg:fs-folders", "fs-folders"],
   ["esg:fs-handle", "fs-handle"],
+  ["esg:fs-names", "fs-names"],
   ["esg:fs-streams", "fs-streams"],
   ["esg:fs-sync", "fs-sync"],
   ["esg:messaging", "messaging"],

@@ -13,6 +13,7 @@ const SYSTEM_CALLS = {
   access: "access",
   realpath: "realpath",
   stat: "stat",
+  name: "realpath",
   readlink: "readlink",
   inode: "stat",
   modified: "stat",

@@ -1,6 +1,6 @@
 /** What each file operation does to a view. The same code answers a step and checks a tape, so the two cannot differ. */
 import { accessSync, constants } from "node:fs";
-import { dirname, isAbsolute, join, relative } from "node:path";
+import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { hashOf } from "../../core/hash.ts";
 import { contains } from "../grants.ts";
 import type { FileAspect } from "./inputs.ts";
@@ -29,6 +29,8 @@ export function operate(view: FileSystemView, request: FileRequest): FileResult 
       return changeMode(view, request);
     case "realpath":
       return { value: existing(glance(view, request.path)).path };
+    case "name":
+      return { value: findName(view, view.find(request.path, !request.link).path) };
     case "readlink":
       return readLink(view, request.path);
     case "inode": {
@@ -96,6 +98,11 @@ function glance(view: FileSystemView, given: string, aspect: FileAspect = "type"
     return look(view, given, aspect, follow);
   if (!contains(place.path, access.root)) view.observed.add(place.path);
   return place;
+}
+
+/** Where a path leads outside the grants is not the step's to learn, and no file can be open there. */
+function findName({ files }: FileSystemView, path: string): string {
+  return files.access.canRead(path) || files.access.canWrite(path) ? files.nameOf(path).replaceAll(sep, "/") : "";
 }
 
 function readLink(view: FileSystemView, given: string): FileResult {

@@ -20,6 +20,8 @@ export type FileRequest =
   | { op: "exists" | "realpath" | "readlink" | "unlink" | "rmdir"; path: string }
   | { op: "access" | "chmod"; path: string; mode?: number }
   | { op: "stat" | "modified" | "mode" | "inode"; path: string; link?: boolean }
+  /** The one name that all the paths to a file share. It tells nothing of what is there. */
+  | { op: "name"; path: string; link?: boolean }
   | { op: "list" | "mkdir"; path: string; recursive?: boolean; mode?: number }
   | { op: "rm"; path: string; recursive?: boolean; force?: boolean }
   | { op: "rename" | "copy"; path: string; to: string; exclusive?: boolean };

@@ -26,6 +26,7 @@ export const isUtf8 = (encoding: string): boolean => /^utf-?8$/i.test(encoding);
 /** The parts that few programs use load on first use. The table of descriptors then also ties only the steps that use it. */
 export const descriptors = (): typeof import("./fs-descriptors.ts") => require("esg:fs-descriptors");
 export const folders = (): typeof import("./fs-folders.ts") => require("esg:fs-folders");
+export const openNames = (): typeof import("./fs-names.ts") => require("esg:fs-names");
 export const streams = (): typeof import("./fs-streams.ts") => require("esg:fs-streams");
 
 function badType(message: string): TypeError {

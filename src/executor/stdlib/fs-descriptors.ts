@@ -1,6 +1,6 @@
 /**
- * Open files. A descriptor is only a path and a position, and each use of it is a recorded operation on that path, so
- * one can be stored, and used in a later step or after a restart.
+ * Open files. A descriptor is only a position and the file's present path, and each use of it is a recorded operation
+ * on that path, so one can be stored, and used in a later step or after a restart.
  */
 import {
   ask,
@@ -14,6 +14,7 @@ import {
   type PathArgument,
   pathOf,
 } from "./fs-calls.ts";
+import { currentPath, track, untrack } from "./fs-names.ts";
 import { chmodSync, type Stats, statSync } from "./fs-sync.ts";
 import { host, invalidType, toLatin1 } from "./native.ts";
 import { unavailableError } from "./unavailable.ts";
@@ -23,7 +24,7 @@ type Position = number | bigint | null | undefined;
 type ByteRange = { offset?: number; length?: number; position?: Position };
 
 interface OpenFile extends Pick<Flags, "reads" | "writes" | "appends"> {
-  path: string;
+  fd: number;
   position: number;
   /** As `deviceOf` gives it. */
   device?: number;
@@ -50,10 +51,15 @@ function fileOf(fd: number, syscall: string, needs?: "reads" | "writes"): OpenFi
   if (typeof fd !== "number") throw invalidType("fd", "of type number", fd);
   const isStandard = fd === 0 || fd === 1 || fd === 2;
   const file = isStandard
-    ? { path: "", position: 0, reads: fd === 0, writes: fd > 0, appends: true, device: fd }
+    ? { fd, position: 0, reads: fd === 0, writes: fd > 0, appends: true, device: fd }
     : opened.get(fd);
   if (file && (!needs || file[needs])) return file;
   throw Object.assign(new Error(`EBADF: bad file descriptor, ${syscall}`), { errno: -9, code: "EBADF", syscall });
+}
+
+function pathOfOpen({ fd, device }: OpenFile, syscall: string): string {
+  if (device === undefined) return currentPath(fd);
+  throw unavailableError(`${syscall} of a device`, "a step has no terminal or pipe to describe");
 }
 
 export function openSync(given: PathArgument, flags?: string | number | null, mode?: FileMode | null): number {
@@ -65,13 +71,15 @@ export function openSync(given: PathArgument, flags?: string | number | null, mo
     ask({ op: "write", path, data: encode(""), append: !empties, exclusive, mode: modeOf(mode) });
   let fd = FIRST_DESCRIPTOR;
   while (opened.has(fd)) fd++;
-  opened.set(fd, { path, position: 0, reads, writes, appends, device });
+  if (device === undefined) track(fd, path);
+  opened.set(fd, { fd, position: 0, reads, writes, appends, device });
   return fd;
 }
 
 export function closeSync(fd: number): void {
   fileOf(fd, "close");
   opened.delete(fd);
+  untrack(fd);
 }
 
 /** An explicit position, which leaves the file's own where it is. */
@@ -82,7 +90,12 @@ function take(file: OpenFile, length: number | undefined, position?: Position): 
   if (file.device === 0)
     throw unavailableError("Standard input", "it could not be replayed. Read a file, with --allow-read");
   if (file.device !== undefined) return Buffer.alloc(0);
-  const bytes = ask({ op: "read", path: file.path, start: fixed(position) ?? file.position, length }) as Buffer;
+  const bytes = ask({
+    op: "read",
+    path: currentPath(file.fd),
+    start: fixed(position) ?? file.position,
+    length,
+  }) as Buffer;
   if (fixed(position) === undefined) file.position += bytes.length;
   return bytes;
 }
@@ -121,9 +134,10 @@ function rewrite(path: string, size: (old: number) => number, change?: (bytes: B
 }
 
 function put(file: OpenFile, bytes: Buffer, position: Position): number {
-  const { path, device, appends } = file;
+  const { device, appends } = file;
   if (device === 1 || device === 2) host.write(toLatin1(bytes), device === 1 ? "stdout" : "stderr", true);
   if (device !== undefined || bytes.length === 0) return bytes.length;
+  const path = currentPath(file.fd);
   const start = appends ? undefined : (fixed(position) ?? file.position);
   const wasAtEnd = ask({ op: "write", path, data: encode(bytes), append: true, opened: true, start }) !== false;
   if (start === undefined) return bytes.length;
@@ -157,19 +171,17 @@ export function writevSync(fd: number, views: ArrayBufferView[], position?: Posi
 
 export function ftruncateSync(fd: number, length = 0): void {
   if (!Number.isSafeInteger(length)) throw invalidType("len", "an integer", length);
-  const { path } = fileOf(fd, "ftruncate", "writes");
+  const path = pathOfOpen(fileOf(fd, "ftruncate", "writes"), "ftruncate");
   if (length > 0) rewrite(path, () => length);
   else ask({ op: "write", path, data: encode(""), opened: true });
 }
 
 export function fstatSync(fd: number, options?: { bigint?: boolean }): Stats | undefined {
-  const { path, device } = fileOf(fd, "fstat");
-  if (device !== undefined) throw unavailableError("fstat of a device", "a step has no terminal or pipe to describe");
-  return statSync(path, options);
+  return statSync(pathOfOpen(fileOf(fd, "fstat"), "fstat"), options);
 }
 
 export function fchmodSync(fd: number, mode: FileMode): void {
-  chmodSync(fileOf(fd, "fchmod").path, mode);
+  chmodSync(pathOfOpen(fileOf(fd, "fchmod"), "fchmod"), mode);
 }
 
 /** Writes reach the disk when their step succeeds. */

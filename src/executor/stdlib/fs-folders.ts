@@ -1,5 +1,5 @@
 /** The parts of `node:fs` that go through a folder: `cp`, `opendir` and `glob`. */
-import { later, promised } from "./fs-calls.ts";
+import { later, openNames, promised } from "./fs-calls.ts";
 import { copyFileSync, type Dirent, existsSync, mkdirSync, readdirSync, statSync } from "./fs-sync.ts";
 
 export { type GlobOptions, glob } from "./fs-glob.ts";
@@ -31,7 +31,8 @@ export function* copyTree(from: string, to: string, options: CopyOptions, isInsi
   }
   const folder = to.slice(0, Math.max(0, to.lastIndexOf("/")));
   if (folder && !isInside) mkdirSync(folder, { recursive: true });
-  if (force || !existsSync(to)) copyFileSync(from, to);
+  // Unlike `copyFile`, Node's `cp` removes the file that is in its way.
+  if (force || !existsSync(to)) openNames().displace(to, () => copyFileSync(from, to));
   else if (errorOnExist) throw coded("ERR_FS_CP_EEXIST", `Target already exists: ${to}`);
 }
 

@@ -1,5 +1,5 @@
 /** The operations of `node:fs` on paths. Each is made of calls to the host, which records them. */
-import type { FileType } from "../../effects/files/request.ts";
+import type { FileRequest, FileType } from "../../effects/files/request.ts";
 import {
   ask,
   bufferOf,
@@ -14,11 +14,14 @@ import {
   isMissing,
   isUtf8,
   modeOf,
+  openNames,
   optionsOf,
   type PathArgument,
   pathOf,
 } from "./fs-calls.ts";
 import type { CopyOptions, Dir, GlobOptions } from "./fs-folders.ts";
+// Loaded now, so that no step owns it, but not held, so that only the steps that use it depend on it.
+import "./fs-names.ts";
 import { Dirent, Stats } from "./fs-stats.ts";
 import { host } from "./native.ts";
 
@@ -145,20 +148,25 @@ export function mkdtempSync(prefix: PathArgument, options?: FileOptions<object>)
   return nameIn(path, options);
 }
 
+function remove(request: FileRequest): void {
+  openNames().displace(request.path, () => ask(request));
+}
+
 export function rmSync(path: PathArgument, options?: { recursive?: boolean; force?: boolean }): void {
-  ask({ op: "rm", path: pathOf(path), recursive: options?.recursive, force: options?.force });
+  remove({ op: "rm", path: pathOf(path), recursive: options?.recursive, force: options?.force });
 }
 
 export function rmdirSync(path: PathArgument, options?: { recursive?: boolean }): void {
-  ask(options?.recursive ? { op: "rm", path: pathOf(path), recursive: true } : { op: "rmdir", path: pathOf(path) });
+  remove(options?.recursive ? { op: "rm", path: pathOf(path), recursive: true } : { op: "rmdir", path: pathOf(path) });
 }
 
 export function unlinkSync(path: PathArgument): void {
-  ask({ op: "unlink", path: pathOf(path) });
+  remove({ op: "unlink", path: pathOf(path) });
 }
 
 export function renameSync(from: PathArgument, to: PathArgument): void {
-  ask({ op: "rename", path: pathOf(from), to: pathOf(to) });
+  const request = { op: "rename", path: pathOf(from), to: pathOf(to) } as const;
+  openNames().displace(request.to, () => ask(request), request.path);
 }
 
 export function copyFileSync(from: PathArgument, to: PathArgument, mode = 0): void {

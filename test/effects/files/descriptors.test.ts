@@ -18,6 +18,9 @@ const CASES = String.raw`[
   () => { const fd = fs.openSync("w", "w+"); fs.writeSync(fd, "héllo"); fs.writeSync(fd, Buffer.from("XYZ"), 1, 2, 0); fs.writeSync(fd, "!", 8); fs.writevSync(fd, [Buffer.from("a"), Buffer.from("b")]); fs.fsyncSync(fd); fs.closeSync(fd); return fs.readFileSync("w", "hex") },
   () => { const fd = fs.openSync("w", "a"); fs.ftruncateSync(fd, 2); fs.writeSync(fd, "z", 0); fs.writeFileSync(fd, "y"); fs.closeSync(fd); fs.truncateSync("w", 6); return fs.readFileSync("w", "hex") },
   () => (fs.writeFileSync("w", "q", { flag: "r+" }), fs.closeSync(fs.openSync("w", fs.constants.O_CREAT | fs.constants.O_WRONLY)), fs.readFileSync("w", "hex")),
+  () => { const fd = fs.openSync("./r", "w+"); fs.writeSync(fd, "a"); fs.renameSync("r", "r.1"); fs.writeFileSync("r", "new"); fs.renameSync("r.1", "./r.1"); fs.writeSync(fd, "bc"); fs.writeSync(fd, "A", 0); fs.ftruncateSync(fd, 2); fs.rmSync("r.", { force: true }); return [fs.fstatSync(fd).size, fs.readFileSync("r", "utf8"), fs.readFileSync("r.1", "utf8")] },
+  async () => { fs.mkdirSync("m"); const s = fs.createWriteStream("m/s"), h = await fsp.open("m/h", "a"); if (s.pending) await once(s, "open"); await fsp.rename("m", "n"); fs.mkdirSync("m"); fs.writeFileSync("m/s", ""); await h.write("h"); await h.close(); await once(s.end("s"), "close"); return ["m/s", "n/s", "n/h"].map((name) => fs.readFileSync(name, "utf8")) },
+  () => { const fd = fs.openSync("link"); fs.renameSync("link", "link2"); fs.renameSync("d/a.txt", "a"); try { fs.renameSync("none", "a") } catch {} const text = fs.readFileSync(fd, "utf8"); fs.renameSync("a", "d/a.txt"); fs.renameSync("link2", "link"); return text },
   () => fs.openSync("none"),
   () => fs.openSync("w", "wx"),
   () => fs.openSync("w", "q"),
@@ -94,6 +97,44 @@ test("steps that close their files do not depend on each other", async () => {
   ]);
 });
 
+test("an open file follows a rename in another step, and ties no step that removes another file", async () => {
+  const { run, restart, disk } = await project();
+  const steps = {
+    open: 'const fd = fs.openSync("log", "w")',
+    first: 'fs.writeSync(fd, "1")',
+    other: 'fs.rmSync("none", { force: true })',
+    rotate: 'fs.renameSync("log", "old"); write("log", "new")',
+    last: 'fs.writeSync(fd, "2")',
+  };
+  await run(steps);
+  expect(disk()).toEqual({ log: "new", old: "12" });
+  await restart();
+  steps.last = 'fs.writeSync(fd, "3")';
+  expect([ranIn(await run(steps)), disk()]).toEqual([["last"], { log: "new", old: "13" }]);
+  steps.first = 'fs.writeSync(fd, "long")';
+  expect([ranIn(await run(steps)), disk()]).toEqual([["first", "rotate", "last"], { log: "new", old: "long3" }]);
+});
+
+test("a descriptor never reaches the file that took its file's name", async () => {
+  const { run, read } = await project();
+  const ways = [
+    'fs.unlinkSync("d/a")',
+    'fs.rmSync("d", { recursive: true })',
+    'fs.renameSync("b", "d/a")',
+    'fs.cpSync("b", "d/a")',
+  ];
+  const report = await run({
+    all: `for (const lose of [${ways.map((way) => `() => ${way}`)}]) {
+      fs.mkdirSync("d", { recursive: true }); write("b", "b")
+      const fd = fs.openSync("d/a", "w+"); lose(); fs.mkdirSync("d", { recursive: true }); write("d/a", "new")
+      for (const use of [() => fs.writeSync(fd, "x"), () => fs.readFileSync(fd), () => fs.ftruncateSync(fd)])
+        try { use() } catch (error) { console.log(error.code) }
+      fs.closeSync(fd)
+    }`,
+  });
+  expect([stepOf(report, "all").stdout, read("d/a")]).toEqual(["ESTALE\n".repeat(12), "new"]);
+});
+
 test("a patched fs keeps working after a restart", async () => {
   const { run, restart } = await project({ a: "text" });
   const patch = `const closed = [], { close, ReadStream: Base } = fs
@@ -118,6 +159,9 @@ test("a refusal that the code catches is in the report until it is granted", asy
     const report = await run({ scan });
     expect([stepOf(report, "scan").error?.code, report.warnings]).toEqual(["not-granted", []]);
   }
+  const failing = { scan: 'let names; try { names = fs.readdirSync("d") } catch {} names.length' };
+  expect(await run(failing)).toMatchObject({ ok: false, warnings: [warning] });
+  expect(await run(failing)).toMatchObject({ ok: false, warnings: [warning] });
   await restart({ allow: { read: ["."] } });
   expect(await run(steps)).toMatchObject({ ok: true, warnings: [] });
 });
@@ -125,9 +169,9 @@ test("a refusal that the code catches is in the report until it is granted", asy
 test("what a descriptor cannot do is said", async () => {
   const { run } = await project();
   const report = await run({
-    moved: 'const fd = fs.openSync("a", "w"); fs.renameSync("a", "b"); fs.writeSync(fd, "x")',
+    moved: 'const fd = fs.openSync("a", "w"); fs.unlinkSync("a"); fs.writeSync(fd, "x")',
     link: 'fs.symlinkSync("a", "b")',
   });
-  expect(stepOf(report, "moved").error.message).toMatch(/moved or removed while it was open/);
+  expect(stepOf(report, "moved").error.message).toMatch(/removed or replaced while it was open/);
   expect(stepOf(report, "link").error.message).toMatch(/does not record links/);
 });
