@@ -12,3 +12,8 @@ test(`${programs} paying programs pay nothing twice, and all in the end, however
   for (const kind of ["rewrites", "kills", "killsInCalls", "payments", "declined", "holds", "forks", "reopened"])
     expect(totals[kind], kind).toBeGreaterThan(0);
 });
+
+test("a program whose stamped calls were settled comes to an end", async () => {
+  // In this one, the first recorded call of the right shape has values that no longer fit.
+  expect((await checkRewrites({ programs: 1, seed: 1369, killOdds: 0.06 })).holds).toBeGreaterThan(0);
+}, 240_000);

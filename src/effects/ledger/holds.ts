@@ -142,24 +142,34 @@ function findSameKey({ key, identity }: CallFacts, site: HoldSite): CallRecord |
   );
 }
 
-/** The recorded call that a new action would perhaps be, had the program been given the old clock and random values. */
-export function findLookalike(call: CallFacts, site: HoldSite): { record: CallRecord; isAlike: boolean } | undefined {
+/**
+ * The recorded calls that a new action would perhaps be, had the program been given their clock and random values.
+ * There are only a few, likeliest first. One alone would not do, as its values may not fit where another's would.
+ */
+export function findLookalikes(call: CallFacts, site: HoldSite): { record: CallRecord; isAlike: boolean }[] {
+  const { progress, run, stepKey } = site;
   const scopes = ["waiting", "unknown", "done"] as const;
   // A new run is on the present clock, whatever an earlier one left open.
-  const isUsable = (record: CallRecord | undefined): record is CallRecord =>
-    record?.readings !== undefined && record.run === site.run;
-  for (const scope of scopes) {
-    const record = findAlike(call, [scope], site);
-    if (isUsable(record)) return { record, isAlike: true };
-  }
-  const sameKey = findSameKey(call, site);
-  if (isUsable(sameKey) && !site.progress.isClaimed(sameKey)) return { record: sameKey, isAlike: true };
-  const record = [
+  const usable = (records: (CallRecord | undefined)[]): CallRecord[] =>
+    [...new Set(records)].flatMap((record) =>
+      record?.readings && record.run === run && !progress.isClaimed(record) ? record : [],
+    );
+  // The newest is the one that a person has just approved or settled.
+  const newest = scopes.map((scope) =>
+    progress.index.list(lists.rivals(scope, "shape", call.likeness?.shape ?? "", run)).at(-1),
+  );
+  const alike = usable([
+    ...scopes.map((scope) => findAlike(call, [scope], site)),
+    ...newest.filter((record) => record && !site.isBelow(record.stepKey, record.code)),
+    findSameKey(call, site),
+  ]);
+  if (alike.length > 0) return alike.map((record) => ({ record, isAlike: true }));
+  const [record] = usable([
     site.ownAction(call.target),
-    ...scopes.map((scope) => findDropped(scope, "ownTarget", `${site.stepKey} ${call.target}`, site)),
+    ...scopes.map((scope) => findDropped(scope, "ownTarget", `${stepKey} ${call.target}`, site)),
     ...scopes.map((scope) => findDropped(scope, "target", call.target, site)),
-  ].find(isUsable);
-  return record && { record, isAlike: record.former === true };
+  ]);
+  return record ? [{ record, isAlike: record.former === true }] : [];
 }
 
 function findAlike({ likeness }: CallFacts, scopes: readonly RivalScope[], site: HoldSite): CallRecord | undefined {

@@ -8,7 +8,7 @@ import { CallAttempt } from "./attempt.ts";
 import { lists } from "./call-index.ts";
 import { excuseCauses } from "./decisions.ts";
 import { CallGate, type HeldCall } from "./gate.ts";
-import { findDoubt, findLookalike, type HoldSite } from "./holds.ts";
+import { findDoubt, findLookalikes, type HoldSite } from "./holds.ts";
 import { CallsInFlight } from "./in-flight.ts";
 import { declarationOf, type IssuedCall, isAttempt, type JudgedCall, type NewAttempt } from "./judge.ts";
 import { adoptFormer } from "./migration.ts";
@@ -135,10 +135,11 @@ export class StepCalls {
       (one) => changesOutside(one.call.effect) && isAttempt(one) && !(isAction(one.call.effect) && isKnown(one)),
     );
     if (unknown.length === 0 || startReason === "look") return false;
-    const lookalikes = unknown.flatMap(({ call }) =>
-      isAction(call.effect) && !site.repeats.has(call.effect) ? (findLookalike(call, site) ?? []) : [],
+    const lookalikes = unknown.map(({ call }) =>
+      isAction(call.effect) && !site.repeats.has(call.effect) ? findLookalikes(call, site) : [],
     );
-    return readings.stopsBefore(used, lookalikes.find(({ isAlike }) => isAlike) ?? lookalikes[0]);
+    const likeliest = lookalikes.find(([first]) => first?.isAlike) ?? lookalikes.find(([first]) => first);
+    return readings.stopsBefore(used, likeliest ?? []);
   }
 
   /** Stores what is about to be made, starts it, and answers the rest. */

@@ -17,7 +17,7 @@ import {
   type StreamCounts,
   sliceReadings,
 } from "./streams.ts";
-import { listTries } from "./tries.ts";
+import { listTries, type ReadingsPlan } from "./tries.ts";
 
 export class ReadingsTrail {
   readonly steps: StepReadings[] = [];
@@ -80,7 +80,7 @@ export class LiveReadings {
   #pieces = 0;
   #issued = 0;
   #matched = 0;
-  #turnsBack: { lookalike?: SimilarCall } | undefined;
+  #turnsBack: { lookalikes?: readonly SimilarCall[] } | undefined;
 
   constructor(trail: ReadingsTrail, step: string, seed: string, kept: Readings | undefined) {
     this.#trail = trail;
@@ -113,12 +113,12 @@ export class LiveReadings {
   }
 
   /** Called before anything outside is changed or held. Returns whether the step must stop and go back instead. */
-  stopsBefore(used: Clocks & RandomUse, lookalike: SimilarCall | undefined): boolean {
+  stopsBefore(used: Clocks & RandomUse, lookalikes: readonly SimilarCall[]): boolean {
     const { search, steps } = this.#trail;
     const mayChange = !search.frozen.has(this.#step) && (steps.length > 0 || hasReadings(this.taken(used)));
     if (search.isTrying) this.#turnsBack = {};
-    else if (lookalike && mayChange && search.claimSearch(this.#step, this.#issued, this.#matched))
-      this.#turnsBack = { lookalike };
+    else if (lookalikes.length > 0 && mayChange && search.claimSearch(this.#step, this.#issued, this.#matched))
+      this.#turnsBack = { lookalikes };
     else if (this.#hasOverreached(used)) this.#turnsBack = {};
     return this.#turnsBack !== undefined;
   }
@@ -136,11 +136,12 @@ export class LiveReadings {
     const own = { step: this.#step, readings: this.taken(used) };
     const needed = hasOverreached ? sliceReadings(own.readings, STREAM_START, this.#anchor) : own.readings;
     search.offers.set(this.#step, { readings: needed });
-    const lookalike = this.#turnsBack?.lookalike;
-    if (!lookalike) return true;
-    const past = await history.find(lookalike.record.readings as ReadingsMark);
+    const lookalikes = this.#turnsBack?.lookalikes;
+    if (!lookalikes) return true;
     const present = { above, own, anchor: this.#anchor, related: findAncestors(), frozen: search.frozen };
-    const left = listTries(past, present, lookalike.isAlike);
+    const left: ReadingsPlan[] = [];
+    for (const { record, isAlike } of lookalikes)
+      left.push(...listTries(await history.find(record.readings as ReadingsMark), present, isAlike));
     const originals = [...above, { step: this.#step, readings: needed }];
     search.begin({ step: this.#step, matched: this.#matched, left, originals });
     return true;
