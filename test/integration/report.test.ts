@@ -185,7 +185,7 @@ test("long text wraps and keeps its end, and lines are numbered as in the termin
     }),
   );
   const [place] = /steps\.js:35:\d+/.exec((await esg("run")).stdout);
-  expect(await panel.locator(".place").textContent()).toBe(`at ${place}`);
+  expect(await panel.locator(".location").textContent()).toBe(`at ${place}`);
   expect(await panel.locator(".marked").evaluate((line) => getComputedStyle(line, "::before").content)).toBe('"35"');
   expect(await panel.locator("dt:text-is('Thrown in') + dd").textContent()).toContain("helper, at steps.js:28");
   expect(await panel.locator("details").textContent()).toMatch(/at check \(steps\.js:28:\d+\)/);
