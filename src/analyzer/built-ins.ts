@@ -1,4 +1,4 @@
-import globals from "globals";
+import { createRequire } from "node:module";
 
 const SANDBOX_GLOBALS = `
   console tools fetch require module exports process global self __dirname __filename arguments
@@ -7,10 +7,15 @@ const SANDBOX_GLOBALS = `
   AbortController AbortSignal DOMException Event EventTarget Headers Request Response Blob FormData
   WebAssembly DisposableStack AsyncDisposableStack SuppressedError`;
 
-const BUILT_INS = new Set([...Object.keys(globals.builtin), ...SANDBOX_GLOBALS.trim().split(/\s+/)]);
+/** Loaded on first use, since a run with nothing to do should load no package. */
+let builtIns: Set<string> | undefined;
 
 export function isBuiltIn(name: string): boolean {
-  return BUILT_INS.has(name);
+  builtIns ??= new Set([
+    ...Object.keys(createRequire(import.meta.url)("globals").builtin),
+    ...SANDBOX_GLOBALS.trim().split(/\s+/),
+  ]);
+  return builtIns.has(name);
 }
 
 const ANY = Number.POSITIVE_INFINITY;

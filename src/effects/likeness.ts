@@ -41,6 +41,9 @@ export const isCredential = (name: string): boolean => CREDENTIAL.test(name);
 export const looksRandom = (key: string): boolean =>
   key.search(RANDOM_ID) >= 0 || /(?<!\d)1[5-9]\d{11}(?!\d)/.test(key);
 
+/** A random key is no part of a request, so one that is left in this header says which call it is. */
+const isKey = (name: string): boolean => /^(?:x-)?idempotency-key$/.test(name);
+
 const maskText = (text: string): string => text.replace(RANDOM_ID, "\0id").replace(TIME, "\0time");
 
 /** `identify` hashes a call with a mask applied to each of its texts and numbers. */
@@ -51,8 +54,9 @@ export function likenessOf(identify: (mask: Mask) => string): Likeness {
     return "\0id";
   };
   return {
-    shape: identify((text, name) => (isCredential(name) ? "" : maskText(text))),
+    shape: identify((text, name) => (isCredential(name) ? "" : isKey(name) ? text : maskText(text))),
     looseShape: identify((text, name) => {
+      if (isKey(name)) return text;
       const masked = text.replace(RANDOM_ID, take("!")).replace(TIME, "\0time").replace(SHORT_CODE, take(""));
       return isCredential(name) ? "" : masked.replace(/\0id(?:[-_]?\0id)+/g, "\0id");
     }),

@@ -22,7 +22,7 @@ const SHARED = {
   "a template's strings": ["const query = () => ((strings) => strings)`a${1}b`", "query()", "b.kept.raw.length"],
   "a formatter's method": ["const money = new Intl.NumberFormat('en-US')", "money.format", "+b.kept(2)"],
   "a collator's method": ["const order = new Intl.Collator('en')", "order.compare", "b.kept('b', 'a') + 1"],
-  "import.meta": ["", "import.meta", "Object.keys(b.kept).length"],
+  "import.meta": ["", "import.meta", "[b.kept.url, b.kept.dirname].filter(Boolean).length"],
   "the getter of an error's stack": [
     "",
     "Object.getOwnPropertyDescriptor(new Error(), 'stack').get",
