@@ -3,7 +3,7 @@ import { prepare, toolNamesAnswer } from "./context.ts";
 import { describeFact } from "./facts.ts";
 import type { FileCheck, FilePass } from "./files/pass.ts";
 import { findCallChange, findHoldChange, passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
-import { agrees, hasReadings, isMomentary, readingsOf } from "./readings/streams.ts";
+import { agrees, hasReadings, readingsOf } from "./readings/streams.ts";
 import type { Basis, Tape, TapeCall } from "./types.ts";
 
 /** Its progress and files are scratch copies, which checking a tape moves on. */
@@ -52,7 +52,8 @@ function findReadingsObjection(tape: Tape, { context, run, step, isOld }: TapeCh
     return agrees(readingsOf(tape), offer.readings)
       ? undefined
       : "a recorded call needs its old clock and random values";
-  return isOld && isMomentary(tape) ? "it reads the clock or draws random values" : undefined;
+  // Undoing an edit brings back the earlier result with its random values, but a time would now be false.
+  return isOld && (tape.clock || tape.stopwatch) ? "it reads the clock" : undefined;
 }
 
 async function findOtherChange(

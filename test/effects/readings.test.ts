@@ -244,3 +244,12 @@ describe("reads", () => {
     expect(stepOf(await session.run({ a: "await tools.keys({ b: 2, a: 1 })" }), "a").value).toBe("[ 'b', 'a' ]");
   });
 });
+
+test("undoing an edit brings back a random value, but not a time", async () => {
+  const session = await open();
+  const steps = (n) => ({ n: `const n = ${n}`, id: "[n, crypto.randomUUID()]", time: "[n, Date.now()]" });
+  const first = await session.run(steps(1));
+  await session.run(steps(2));
+  const undone = await session.run(steps(1));
+  expect([ranIn(undone), stepOf(undone, "id").value]).toEqual([["time"], stepOf(first, "id").value]);
+});

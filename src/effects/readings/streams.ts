@@ -24,12 +24,8 @@ export function countsOf({ clock, stopwatch, draws }: Readings): StreamCounts {
   return { clock: countOf(clock), stopwatch: countOf(stopwatch), draws: draws.reduce((sum, draw) => sum + draw[2], 0) };
 }
 
-/** Whether any clock was read or any `crypto` value drawn. These, unlike `Math.random`, are new each time. */
-export const isMomentary = ({ clock, stopwatch, draws }: Partial<Readings>): boolean =>
-  Boolean(clock?.length || stopwatch?.length || draws?.length);
-
-export const hasReadings = (readings: Partial<Readings>): boolean =>
-  readings.seed !== undefined || isMomentary(readings);
+export const hasReadings = ({ seed, clock, stopwatch, draws }: Partial<Readings>): boolean =>
+  seed !== undefined || Boolean(clock?.length || stopwatch?.length || draws?.length);
 
 export function readingsOf({ seed, clock = [], stopwatch = [], draws = [] }: Partial<Readings>): Readings {
   return { seed, clock, stopwatch, draws };
