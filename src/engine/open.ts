@@ -34,7 +34,7 @@ export interface ForkOrigin {
 
 /** If `store` is given, it is used instead of the one that the options name. */
 export async function openEngine(given: WorkspaceOptions, store?: Store, forked?: ForkOrigin): Promise<OpenedEngine> {
-  const { toolCalls, ...limits } = checkOptions(given);
+  const { toolCalls, jobs, ...limits } = checkOptions(given);
   if (given.requireConfinement === "namespaces")
     await (await import("../executor/host/confinement.ts")).checkNamespaces();
   const options = { ...given, root: resolve(given.root ?? ".") };
@@ -68,7 +68,9 @@ export async function openEngine(given: WorkspaceOptions, store?: Store, forked?
     // A store that is handed in may be a scratch copy, for which nothing on disk may change.
     if (!store) await effects.recover();
     const newRunner = (): Runner => new Runner(opened, conditions, variables);
-    const engine = { store: opened, effects, results: await Results.open(opened), runner: newRunner(), conditions };
+    const results = await Results.open(opened);
+    const parallelism = { jobs, isEager: false };
+    const engine = { store: opened, effects, results, runner: newRunner(), conditions, parallelism };
     return { options, engine, modules, revisions, newRunner };
   } catch (error) {
     await opened.close();

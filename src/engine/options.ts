@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { CONFINEMENT_LEVELS } from "../core/confinement.ts";
 import { EsgError } from "../core/errors.ts";
 import type { ExecOptions, Limits, RunOptions, WorkspaceOptions } from "./types.ts";
@@ -7,6 +8,7 @@ const LIMITS: Record<keyof Limits, [usual: number, least: number, most: number]>
   memoryMb: [2_048, 32, 2 ** 20],
   outputChars: [100_000, 2, 100_000_000],
   toolCalls: [10_000, 0, 100_000_000],
+  jobs: [Math.min(256, Math.max(8, availableParallelism())), 1, 256],
 };
 const OPTIONS: Record<keyof WorkspaceOptions, string> = {
   store: "string",

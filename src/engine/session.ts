@@ -84,6 +84,11 @@ export class Session {
     return this.revisions.program;
   }
 
+  /** For tests: from now on, even tiny steps run ahead of their turn. */
+  runAheadEagerly(): void {
+    this.#engine.parallelism.isEager = true;
+  }
+
   async run({ program, retry = true, ...options }: WalkOptions = {}): Promise<RunReport> {
     const trial = options.trial ?? (program && {});
     const { walk, warnings } = await this.#walk({

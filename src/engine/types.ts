@@ -17,6 +17,8 @@ export interface Limits {
   outputChars: number;
   /** Tool calls and requests in one step. */
   toolCalls: number;
+  /** How many steps may run at once. Of these, no more compute than there are cores. */
+  jobs: number;
 }
 
 export interface WorkspaceOptions {

@@ -42,6 +42,8 @@ export interface Engine {
   readonly results: Results;
   readonly runner: Runner;
   readonly conditions: Conditions;
+  /** With `isEager`, which is for tests, even tiny steps run ahead of their turn. */
+  readonly parallelism: { readonly jobs: number; isEager: boolean };
 }
 
 export interface WalkPlan extends RunOptions, PassOptions {

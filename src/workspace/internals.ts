@@ -53,6 +53,11 @@ export class WorkspaceInternals {
     return this.#inTurn((session) => session.run(options));
   }
 
+  /** For tests: from now on, even tiny steps run ahead of their turn. */
+  runAheadEagerly(): void {
+    this.#session.runAheadEagerly();
+  }
+
   /** Sets one step, runs the program, and returns what that step wrote. */
   executeStep(id: string, source: string): Promise<ExecutionResult> {
     return this.#inTurn((session) => executeStep(session, id, source));

@@ -11,6 +11,7 @@ export interface CommonOptions {
   name?: string;
   timeout?: number;
   memory?: number;
+  jobs?: number;
   requireConfinement?: ConfinementLevel;
   allowRead?: string[];
   allowWrite?: string[];
@@ -88,6 +89,12 @@ function commonOptions(): [Flag, Option][] {
     [
       "memory",
       new Option("--memory <mb>", "memory limit for the sandbox (default: 2048)").argParser(wholeNumber(32, 2 ** 20)),
+    ],
+    [
+      "jobs",
+      new Option("--jobs <n>", "how many steps may run at once (default: 8, or the number of cores if more)").argParser(
+        wholeNumber(1, 256),
+      ),
     ],
     [
       "requireConfinement",

@@ -66,7 +66,7 @@ export async function resolveTarget(flags: CommonOptions, how: TargetOptions = {
     },
     netEffects: settings.netEffect && Object.fromEntries(settings.netEffect.map(parseNetEffect)),
     secrets,
-    limits: defined({ timeoutMs: settings.timeout, memoryMb: settings.memory }),
+    limits: defined({ timeoutMs: settings.timeout, memoryMb: settings.memory, jobs: settings.jobs }),
     requireConfinement: settings.requireConfinement,
   };
   const guessed = flags.file === undefined && !record?.workspaces.includes(workspaceKey(store, name));
@@ -95,12 +95,13 @@ function defined<T extends object>(record: T): Partial<T> {
 }
 
 function settingsOf(flags: CommonOptions): RememberedOptions {
-  const { name, timeout, memory, allowNet, allowEnv, args, netEffect, split } = flags;
+  const { name, timeout, memory, jobs, allowNet, allowEnv, args, netEffect, split } = flags;
   return defined({
     store: absoluteStore(flags.store),
     name,
     timeout,
     memory,
+    jobs,
     requireConfinement: flags.requireConfinement,
     allowRead: flags.allowRead?.map((path) => resolve(path)),
     allowWrite: flags.allowWrite?.map((path) => resolve(path)),

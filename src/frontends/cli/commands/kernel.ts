@@ -56,7 +56,7 @@ async function install({ name, displayName, prefix, json, ...flags }: InstallOpt
   const { Workspace } = await import("../../../workspace/workspace.ts");
   await (await Workspace.open({ ...options, store: undefined })).close();
 
-  const { allowRead, allowWrite, allowNet, allowEnv, netEffect, tools, timeout, memory } = settings;
+  const { allowRead, allowWrite, allowNet, allowEnv, netEffect, tools, timeout, memory, jobs } = settings;
   const given = {
     "allow-read": allowRead,
     "allow-write": allowWrite,
@@ -69,6 +69,7 @@ async function install({ name, displayName, prefix, json, ...flags }: InstallOpt
     secret: settings.secret,
     timeout,
     memory,
+    jobs,
     "require-confinement": settings.requireConfinement,
   };
   const grants = Object.entries(given).flatMap(([flag, values]) =>
