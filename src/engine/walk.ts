@@ -225,6 +225,12 @@ export class Walk {
   }
 
   async #reuse(step: Step, record: StepRecord): Promise<StepRecord> {
+    // A record that was rebased on the present inputs is not stored yet.
+    if (this.#engine.results.get(record.id) !== record) {
+      const register = this.#engine.results.write(record, this.#batch);
+      await this.#commit();
+      register();
+    }
     if (record.tape) await this.pass.reuse(step, record.tape, record.status === "ok" ? "ok" : "failed");
     else if (record.status !== "ok") this.pass.skip(step);
     this.#keepReadsFor(record);

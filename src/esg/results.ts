@@ -38,13 +38,15 @@ export class Results {
   readonly #slots = new Map<string, Slot>();
   readonly #groups = new Map<string, { ids: Set<string>; index?: Index }>();
   readonly #heads: Map<string, string>;
+  readonly #store: Store;
   #size = 0;
 
   static async open(store: Store): Promise<Results> {
-    return new Results(await store.list(RECORDS), await store.list(HEADS));
+    return new Results(store, await store.list(RECORDS), await store.list(HEADS));
   }
 
-  private constructor(documents: Map<string, string>, heads: Map<string, string>) {
+  private constructor(store: Store, documents: Map<string, string>, heads: Map<string, string>) {
+    this.#store = store;
     this.#heads = heads;
     for (const [id, document] of documents) {
       const [time, size] = document.slice(0, 64).split(" ");
@@ -77,6 +79,11 @@ export class Results {
 
   head(step: Step): StepRecord | undefined {
     return this.get(this.#heads.get(step.key));
+  }
+
+  /** The content that records refer to. */
+  readBlobs(hashes: readonly string[]): Promise<Map<string, Uint8Array>> {
+    return this.#store.readBlobs(hashes);
   }
 
   /** The records that may fit the step here, newest first. */

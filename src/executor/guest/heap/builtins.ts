@@ -1,4 +1,5 @@
 /** Makes the language's own objects a segment like any other, so that a patched built-in is tracked, stored and undone. */
+import { PLAIN_CONSTRUCTORS } from "../../../core/fields.ts";
 import { BUILTINS } from "../../../core/state.ts";
 import { realm } from "../bridge.ts";
 import { lineages } from "./classify.ts";
@@ -20,6 +21,7 @@ export function adoptBuiltins(): void {
       factsOf(value).kind =
         value === realm.globals.globalThis || value === realm.hidden.moduleGlobal ? "bare-builtin" : "builtin";
   };
+  for (const name of PLAIN_CONSTRUCTORS) add(realm.native[name as "Object"].prototype);
   for (const value of [...Object.values(realm.globals), ...Object.values(realm.hidden)]) add(value);
   while (shadows.length < members.length) {
     const slots = readSlots(members[shadows.length] as SegmentMember, true);

@@ -1,4 +1,5 @@
 /** What the kernel knows of the step that is running. */
+import type { UnseenReads } from "../../../core/fields.ts";
 import type { HeapOrder, NameInfo, StartRequest } from "../../protocol.ts";
 import { ask, stepError } from "../bridge.ts";
 import { loadSegments } from "../heap/restore.ts";
@@ -45,6 +46,7 @@ export class GuestExecution {
   isPastEnd = false;
   /** One of those has been woken, or has printed or made a call. */
   hasLateWork = false;
+  unseenReads: UnseenReads | undefined;
   result: unknown;
   failure: { error: unknown } | undefined;
   thrown: { value: unknown; offset: number } | undefined;

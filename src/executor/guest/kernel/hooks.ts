@@ -21,6 +21,7 @@ import { assign, declare, guardConstants, hoist, load, remove, reserve, store, u
 import { notes } from "./notes.ts";
 import { peek } from "./preview.ts";
 import { callConsole, formatValues, inspect, inspectDefaults, isProxy, write } from "./printing.ts";
+import { noteUnseenReads } from "./unseen-reads.ts";
 
 const RANDOM_BYTES = 1 << 24;
 /** The origin of a function that a module makes from text. With no id, it imports from the program's folder. */
@@ -36,11 +37,9 @@ export const hooks: KernelApi = {
   sourceOf: (fn, text) =>
     codeTable.find(fn, text)?.code.text ?? (isBuiltin(fn) ? `function ${peek(fn, "name")}() { [native code] }` : text),
   compileFunction(source) {
-    const unit = ask({
-      type: "compile-expression",
-      source: `(${source})`,
-      module: isCalledByModule() ? MADE_BY_MODULE : undefined,
-    });
+    const module = isCalledByModule() ? MADE_BY_MODULE : undefined;
+    if (!module) noteUnseenReads("variables");
+    const unit = ask({ type: "compile-expression", source: `(${source})`, module });
     if ("error" in unit) throw stepError("SyntaxError", unit.error);
     if (unit.hidesAssignments) guardConstants();
     return codeTable.evaluate(unit);

@@ -6,6 +6,7 @@ import { noteCleared, noteDeleted } from "../heap/collections.ts";
 import { facts, factsOf } from "../heap/facts.ts";
 import { noteConstructed, noteReparented, noteStamped, suspect, targetOf } from "../heap/origins.ts";
 import type { KernelApi } from "../realm-api.ts";
+import { noteRedefined, noteUnseenReads } from "./unseen-reads.ts";
 
 function intlArguments(parts: ArrayLike<unknown>): unknown[] | undefined {
   const [name, locales, options] = listOf(parts) as [string, string | string[], Record<string, unknown>];
@@ -21,11 +22,17 @@ export const notes: KernelApi["notes"] = {
     const object = targetOf(given);
     if (!isObject(object)) return;
     suspect(object);
+    noteRedefined(object);
     // A function's properties are always read by descriptor. Its name cannot be fixed once it is frozen.
     if (typeof object === "function") fixName(object);
     else factsOf(object).redefined = true;
   },
-  reparented: noteReparented,
+  reparented(object, prototype) {
+    // A key that is computed may turn out to be `__proto__`. A new object then shows the fields of an old one.
+    noteUnseenReads("fields");
+    noteRedefined(targetOf(object));
+    noteReparented(object, prototype);
+  },
   constructed: noteConstructed,
   stamped: noteStamped,
   madeFrom(object, kind, parts) {

@@ -9,6 +9,7 @@ import { heap } from "../heap/segments.ts";
 import { current } from "./execution.ts";
 import { readHidden, writeHidden } from "./names.ts";
 import { preview } from "./preview.ts";
+import { noteShown } from "./unseen-reads.ts";
 
 declare function $esg_console(): { createConsole: typeof createConsole };
 
@@ -68,7 +69,10 @@ export function callConsole(method: string, given: ArrayLike<unknown>): void {
       `${args.map((value) => (typeof value === "string" ? value : typeof value === "bigint" ? `${value}n` : preview(value))).join(" ")}\n`,
       streamOf(method),
     );
-  } else if (method !== "assert" || !args[0]) format((formatter) => formatter.call(method, args));
+  } else if (method !== "assert" || !args[0]) {
+    noteShown(args);
+    format((formatter) => formatter.call(method, args));
+  }
 }
 
 export const isProxy = (value: unknown): boolean => facts.get(value as object)?.kind === "proxy";
@@ -81,6 +85,7 @@ export const inspectDefaults = (changes: object): string => format((formatter) =
 /** As Node's REPL shows it. A value that cannot be shown does not fail its step. */
 export function showValue(value: unknown): Promise<string> {
   if (typeof value === "number" || typeof value === "boolean" || value === null) return Promise.resolve(preview(value));
+  noteShown([value]);
   return new Promise<string>((resolve) =>
     format((formatter) => formatter.inspectLater(value, resolve, { showProxy: true })),
   ).catch(() => preview(value));
