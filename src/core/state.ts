@@ -1,4 +1,5 @@
 /** The program's state, as the host knows it: names bound to values, and values held in versioned segments. */
+import { SegmentLinks } from "./links.ts";
 
 export const WRITABLE = 1;
 export const ENUMERABLE = 2;
@@ -47,6 +48,8 @@ export interface SegmentChange {
   readonly segment: string;
   /** Names the segment's whole content after this change. */
   readonly hash: string;
+  /** The hash of the version that it changed. */
+  readonly parent?: string;
   /** The step made the segment. */
   readonly born?: true;
   /** The other segments that the change refers to. An opaque one may refer to any that its step reached. */
@@ -66,7 +69,7 @@ export interface Version {
   readonly parent: Version | undefined;
   readonly depth: number;
   /** Those of all its changes, as members are never removed. */
-  readonly links: readonly string[];
+  readonly links: SegmentLinks;
   /** The position, among the applied results, of the one that made this version. */
   readonly madeAt: number;
 }
@@ -75,7 +78,7 @@ export const PRISTINE_BUILTINS: Version = {
   change: { segment: BUILTINS, hash: "", links: [], size: 0 },
   parent: undefined,
   depth: 0,
-  links: [],
+  links: SegmentLinks.NONE,
   madeAt: -1,
 };
 

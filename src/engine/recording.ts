@@ -6,11 +6,12 @@ import { DELETED, nameOfKey, type SegmentChange } from "../core/state.ts";
 import type { Step } from "../core/step.ts";
 import type { Tape } from "../effects/types.ts";
 import type { Read, StepRecord } from "../esg/record.ts";
+import type { Outline } from "../esg/regions.ts";
 import { codeOf } from "../esg/results.ts";
 import { type Conditions, historyHashOf, type StaleReason } from "../esg/staleness.ts";
 import { stemOf, type Timeline } from "../esg/timeline.ts";
 import type { Executed } from "../executor/host/execution.ts";
-import type { Chunk, Ending, SegmentRef } from "../executor/protocol.ts";
+import type { Chunk, Ending, SegmentDelta, SegmentRef } from "../executor/protocol.ts";
 import type { Batch } from "../store/store.ts";
 import { keepRawOutput } from "./raw-output.ts";
 
@@ -40,7 +41,8 @@ export function recordOf(recording: RecordInput): StepRecord {
   const needed = ending.status === "blocked" ? ending.name : undefined;
   const reads: Read[] = needed === undefined ? executed.reads : [...executed.reads, [needed, "kind"]];
   const tokens = reads.map((read) => timeline.token(read));
-  const footprint = executed.footprint.map((id) => [id, timeline.version(id)?.change.hash ?? ""] as const);
+  const outline = timeline.outline(executed.footprint);
+  const seen = [outline.footprint.toSorted(), outline.regions];
   const wasStopped = !["ok", "failed", "blocked"].includes(ending.status);
   const after = wasStopped ? historyHashOf(timeline, conditions) : undefined;
   const heard = tape && [
@@ -50,17 +52,16 @@ export function recordOf(recording: RecordInput): StepRecord {
     tape.draws,
     tape.calls.map(({ asked, answer, latency }) => [asked, answer, latency]),
   ];
-  const inputs = hashOf(
-    JSON.stringify([codeOf(step), conditions.environment, reads, tokens, footprint.toSorted(), heard, after]),
-  );
-  const delta = ending.status === "ok" ? deltaOf(ending, inputs, recording) : { names: [], changes: [], writes: [] };
+  const inputs = hashOf(JSON.stringify([codeOf(step), conditions.environment, reads, tokens, seen, heard, after]));
+  const delta =
+    ending.status === "ok" ? deltaOf(ending, inputs, outline, recording) : { names: [], changes: [], writes: [] };
   return {
     id: `${codeOf(step)}/${hashOf(JSON.stringify([inputs, tape?.step, delta.changes.map(({ segment }) => segment)]))}`,
     environment: conditions.environment,
     status: ending.status === "ok" || ending.status === "blocked" ? ending.status : "failed",
     reads,
     tokens,
-    footprint,
+    ...outline,
     situation: timeline.situation(reads),
     after,
     outputChars: stdout.length > conditions.outputChars / 2 ? conditions.outputChars : undefined,
@@ -83,15 +84,13 @@ export function recordOf(recording: RecordInput): StepRecord {
 function deltaOf(
   ending: Extract<Ending, { status: "ok" }>,
   inputs: string,
+  outline: Outline,
   recording: RecordInput,
 ): Pick<StepRecord, "names" | "changes" | "value" | "writes"> {
-  const { timeline, executed, batch } = recording;
-  const deltas = [...ending.born, ...ending.changed];
-  for (const id of executed.footprint) {
-    // Changes to an opaque segment cannot be observed, so any step that could reach it is assumed to have changed it.
-    const opaque = timeline.version(id)?.change.opaque;
-    if (opaque) deltas.push({ name: id, opaque });
-  }
+  const { timeline, batch } = recording;
+  const reached = outline.footprint.map(([id]) => id);
+  // Changes to an opaque segment cannot be observed, so any step that could reach it is assumed to have changed it.
+  const deltas = [...ending.born, ...ending.changed, ...findOpaque(outline, timeline)];
   const contents = deltas.map(({ chunk }) => (chunk ? keep(chunk, batch) : { size: 0 }));
   const digests = deltas.map(({ chunk }, at) => (chunk ? hashOf(JSON.stringify(contents[at])) : inputs));
   const born = assignSegmentIds(
@@ -102,9 +101,10 @@ function deltaOf(
 
   const changes = deltas.map(({ name, chunk, opaque }, at): SegmentChange => {
     const segment = born[at] ?? name;
-    const links = chunk ? chunk.links.map(idOf) : [...executed.footprint, ...born].sort();
-    const hash = hashOf(JSON.stringify([timeline.version(segment)?.change.hash, digests[at], links]));
-    return { segment, hash, born: at < born.length || undefined, links, ...(contents[at] as Content), opaque };
+    const links = chunk ? chunk.links.map(idOf) : [...reached, ...born].sort();
+    const parent = timeline.version(segment)?.change.hash;
+    const hash = hashOf(JSON.stringify([parent, digests[at], links]));
+    return { segment, hash, parent, born: at < born.length || undefined, links, ...(contents[at] as Content), opaque };
   });
   const names = ending.names.map(({ key, binding }): StepRecord["names"][number] => {
     if (!binding) return [key, nameOfKey(key) === key ? null : DELETED];
@@ -116,6 +116,16 @@ function deltaOf(
     ];
   });
   return { names, changes, value: ending.value, writes: ending.writes };
+}
+
+/** In the order of their ids, since the order within a region depends on how the timeline came to be. */
+function findOpaque({ footprint, regions = [] }: Outline, timeline: Timeline): SegmentDelta[] {
+  const ids = new Set(footprint.map(([id]) => id));
+  for (const [root] of regions) for (const id of timeline.region(root).opaque) ids.add(id);
+  return [...ids].sort().flatMap((name) => {
+    const opaque = timeline.version(name)?.change.opaque;
+    return opaque ? { name, opaque } : [];
+  });
 }
 
 function keep({ parts, bytes }: Chunk<SegmentRef>, batch: Batch): Content {

@@ -109,7 +109,8 @@ export class Runner {
     const versions = record.changes.map((change) => this.timeline.versionAfter(change));
     heap.adopt(versions);
     if (!crowded) return;
-    const used = new Set([...record.footprint.map(([id]) => id), ...record.changes.map(({ segment }) => segment)]);
+    const reached = this.timeline.closure(record.footprint.map(([id]) => id)).map(({ change }) => change);
+    const used = new Set([...reached, ...record.changes].map(({ segment }) => segment));
     heap.keepOnly((id) => used.has(id) || !!this.timeline.version(id)?.change.opaque);
   }
 

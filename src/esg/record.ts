@@ -4,10 +4,11 @@ import type { StepError, StepStatus } from "../core/report.ts";
 import type { Binding, ReadKind, SegmentChange } from "../core/state.ts";
 import type { Cause } from "../core/trace.ts";
 import type { Tape } from "../effects/types.ts";
+import type { Outline } from "./regions.ts";
 
 export type Read = readonly [name: string, view: ReadKind];
 
-export interface StepRecord {
+export interface StepRecord extends Outline {
   /** The hash of the source, a slash, and a hash of what tells this execution from the others of that source. */
   readonly id: string;
   readonly environment: string;
@@ -16,8 +17,6 @@ export interface StepRecord {
   readonly reads: readonly Read[];
   /** For each entry of `reads`, the token that identifies what it saw. See `Timeline.token`. */
   readonly tokens: readonly string[];
-  /** The segments that it could reach, and their versions. */
-  readonly footprint: readonly (readonly [segment: string, hash: string])[];
   /** One hash for the tokens and what they lead to, by which the record is looked up. */
   readonly situation: string;
   /**

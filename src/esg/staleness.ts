@@ -5,7 +5,7 @@
  */
 
 import { hashOf } from "../core/hash.ts";
-import { BUILTINS } from "../core/state.ts";
+import { BUILTINS, type Version } from "../core/state.ts";
 import type { Step } from "../core/step.ts";
 import type { Cause } from "../core/trace.ts";
 import type { Pass } from "../effects/types.ts";
@@ -68,10 +68,11 @@ export function isFromOtherConditions(step: Step, { results, conditions }: Stale
   return !!head && head.id.startsWith(codeOf(step)) && !fitsConditions(head, conditions);
 }
 
-export function hasSameInputs({ reads, tokens, footprint }: StepRecord, timeline: Timeline): boolean {
+export function hasSameInputs({ reads, tokens, footprint, regions = [] }: StepRecord, timeline: Timeline): boolean {
   return (
     reads.every((read, at) => timeline.token(read) === tokens[at]) &&
-    footprint.every(([segment, hash]) => timeline.version(segment)?.change.hash === hash)
+    footprint.every(([segment, hash]) => timeline.version(segment)?.change.hash === hash) &&
+    regions.every(([root, digest]) => timeline.region(root).digest === digest)
   );
 }
 
@@ -132,6 +133,16 @@ function explain(step: Step, { results, timeline, conditions }: StalenessContext
     if (version?.change.hash === hash) continue;
     const read = last.reads.find((read) => version && timeline.reach(read).includes(version));
     if (read || segment === BUILTINS) return changedIn(read?.[0] ?? "a built-in", version?.madeAt);
+  }
+  for (const [root, digest] of last.regions ?? []) {
+    const region = timeline.region(root);
+    if (region.digest === digest) continue;
+    const read = last.reads.find((read) => timeline.reach(read).some(({ change }) => change.segment === root));
+    // A digest does not say which segment differs. The likeliest is one that a newer result made.
+    const isNewer = ({ madeAt }: Version): boolean =>
+      (timeline.entries[madeAt]?.record?.cause.time ?? 0) > last.cause.time;
+    if (read || root === BUILTINS)
+      return changedIn(read?.[0] ?? "a built-in", region.versions.values().find(isNewer)?.madeAt);
   }
   return { reason: last.status === "failed" ? "failed before" : "an earlier step changed the values around it" };
 }

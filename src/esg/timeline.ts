@@ -1,5 +1,6 @@
 /** The program's state as hashes: the results applied so far, in order. It can go back to any earlier point. */
 import { hashOf } from "../core/hash.ts";
+import { SegmentLinks } from "../core/links.ts";
 import type { StepStatus } from "../core/report.ts";
 import {
   addressOf,
@@ -18,6 +19,7 @@ import {
 import type { Step } from "../core/step.ts";
 import { exitOf, runsOutOfOrder } from "./exit.ts";
 import type { Read, StepRecord } from "./record.ts";
+import { type HeapRegion, HeapRegions, type Outline } from "./regions.ts";
 
 export interface TimelineEntry {
   readonly step: Step;
@@ -51,6 +53,7 @@ export class Timeline {
   readonly #entries: TimelineEntry[] = [];
   readonly #names = new Map<string, Bound>();
   readonly #segments = new Map<string, Version>([[BUILTINS, PRISTINE_BUILTINS]]);
+  readonly #regions = new HeapRegions(this.#segments);
   readonly #stems = new Map<string, number>();
   readonly #blocked = new Map<string, TimelineEntry>();
   readonly #preludes = new Map<string, StepStatus>();
@@ -84,6 +87,7 @@ export class Timeline {
       this.#set(this.#segments, change.segment, this.versionAfter(change, madeAt));
       if (change.born) this.#set(this.#stems, stemOf(change.segment), this.countOf(stemOf(change.segment)) + 1);
     }
+    this.#regions.follow(entry.record.changes);
     for (const [key, binding] of entry.record.names) {
       this.#set(this.#names, key, binding === null ? undefined : { binding, madeAt });
       if (this.#blocked.size > 0) this.#set(this.#blocked, key.replace(/^\./, ""), undefined);
@@ -94,6 +98,7 @@ export class Timeline {
   rewind(length: number): TimelineEntry[] {
     const undo = this.#undo;
     const mark = this.#marks[length] ?? undo.length;
+    if (mark < undo.length) this.#regions.forget();
     for (let at = undo.length - 3; at >= mark; at -= 3)
       assign(undo[at] as Map<string, unknown>, undo[at + 1] as string, undo[at + 2]);
     undo.length = mark;
@@ -104,9 +109,8 @@ export class Timeline {
 
   versionAfter(change: SegmentChange, madeAt: number = this.#entries.length): Version {
     const parent = change.born ? undefined : this.#segments.get(change.segment);
-    const known = parent?.links ?? [];
     const added = change.links.filter((link) => link !== BUILTINS && link !== change.segment);
-    const links = added.length > 0 ? [...new Set([...known, ...added])] : known;
+    const links = (parent?.links ?? SegmentLinks.NONE).with(added);
     return { change, parent, depth: parent ? parent.depth + 1 : 0, links, madeAt };
   }
 
@@ -132,6 +136,15 @@ export class Timeline {
       for (const link of version.links) reached.add(link);
     }
     return versions;
+  }
+
+  region(root: string): HeapRegion {
+    return this.#regions.of(root);
+  }
+
+  /** These segments and all that they lead to, as a record holds them. */
+  outline(ids: Iterable<string>): Outline {
+    return this.#regions.outline(ids);
   }
 
   /** The binding that a read of this kind meets. */
@@ -188,7 +201,8 @@ export class Timeline {
   situation(reads: readonly Read[]): string {
     const tokens = reads.map((read) => this.token(read));
     const roots = tokens.flatMap((token) => addressOf(token.slice(1))?.segment ?? []);
-    return hashOf(JSON.stringify([tokens, this.closure([BUILTINS, ...roots]).map(({ change }) => change.hash)]));
+    const { footprint, regions } = this.outline([BUILTINS, ...roots]);
+    return hashOf(JSON.stringify([tokens, footprint.map(([, hash]) => hash), regions]));
   }
 
   /** Returns a hash of all the results that have been applied. */
