@@ -176,10 +176,18 @@ export type FromSandbox =
   /** Time that went on compiling stored functions, and is not the step's. */
   | { type: "compiled"; ms: number }
   | { type: "overdue" }
+  /** The step's own code has ended. Storing its values may keep the process from answering for a long time. */
+  | { type: "storing" }
+  /** The answer to "boot" and to "clear". */
+  | { type: "done"; isReusable: boolean }
   | { type: "turn"; turn: GuestTurn; compiled?: Compiled; random: RandomUse; crowded: boolean };
 
+/** The answers to questions go another way: see process/host-pipe.ts. */
 export type ToSandbox =
   | { type: "request"; request: SandboxRequest }
-  | { type: "answer"; answer: unknown }
+  /** Makes an isolate ahead of the first step, unless there is an unused one with this limit. */
+  | { type: "boot"; memoryMb: number }
+  /** Drops the isolate, and all else that steps have left in the process. */
+  | { type: "clear" }
   /** Answered with "overdue" if the step's own code has not ended. Storing its values may take as long as it needs. */
   | { type: "deadline" };

@@ -7,16 +7,16 @@ type Apply = (receiver: undefined, args: unknown[], options?: object) => unknown
 
 /** A function of the sandbox process, as isolated-vm hands it in. */
 export interface HostReference {
-  applySyncPromise: Apply;
   applySync: Apply;
   applyIgnored: Apply;
 }
 
 export interface HostLink {
-  /** Answers any question, perhaps with a promise. */
+  /** Gives the answer in a list, or nothing if it will come later. See process/late-answer.ts. */
   answer: HostReference;
-  /** Answers those that need no waiting. */
-  answerNow: HostReference;
+  takeLateAnswer: HostReference;
+  /** It is 0 until the late answer is there. */
+  signal: Int32Array<SharedArrayBuffer>;
   write: HostReference;
 }
 
@@ -24,9 +24,8 @@ export let realm: Realm;
 let host: HostLink;
 
 /** No prototype, so that nothing can add options that would make isolated-vm hand back one of its own objects. */
-const COPY = { __proto__: null, arguments: { __proto__: null, copy: true } };
-
-const COPY_BOTH = { ...COPY, __proto__: null, result: COPY.arguments };
+const COPY = { __proto__: null, copy: true };
+const COPY_BOTH = { __proto__: null, arguments: COPY, result: COPY };
 
 export function connectHost(link: HostLink): void {
   host = link;
@@ -36,11 +35,17 @@ export function connectRealm(installed: Realm): void {
   realm = installed;
 }
 
+function exchange(question: Question): unknown {
+  const given = host.answer.applySync(undefined, [question], COPY_BOTH) as [unknown] | undefined;
+  if (given) return given[0];
+  while (Atomics.load(host.signal, 0) === 0) Atomics.wait(host.signal, 0, 0);
+  return (host.takeLateAnswer.applySync(undefined, [], COPY_BOTH) as [unknown])[0];
+}
+
 export function ask<T extends keyof Questions>(question: Question<T> & { type: T }): Questions[T][1] {
-  // Reading an error's stack asks this, and that may happen on the thread that cannot wait for a promise.
-  if (question.type === "locate") return host.answerNow.applySync(undefined, [question], COPY_BOTH) as Questions[T][1];
-  const send = (): Questions[T][1] => host.answer.applySyncPromise(undefined, [question], COPY) as Questions[T][1];
-  return question.type === "compute" || question.type === "random" ? send() : ownTime.without(send);
+  const send = (): Questions[T][1] => exchange(question as Question) as Questions[T][1];
+  const isStepsWork = question.type === "compute" || question.type === "random" || question.type === "locate";
+  return isStepsWork ? send() : ownTime.without(send);
 }
 
 /** Sends output without waiting. It arrives ahead of any later question. */

@@ -14,10 +14,11 @@ export interface ConfinedCommand {
   env: Readonly<Record<string, string>>;
   /** The path of bubblewrap. Without it, Node's permission model is the only wall. */
   bubblewrap?: string;
-  /** An open file, which the process gets as descriptor 4. */
+  /** An open file, which the process gets as descriptor 5. */
   file?: number;
 }
 
+/** Descriptor 3 is Node's channel for messages, and 4 is a pipe that the process can wait on. */
 export function spawnConfined({ args, readable, env, bubblewrap, file }: ConfinedCommand): ChildProcess {
   const node = [
     ...["--no-node-snapshot", "--no-warnings", "--permission", "--allow-addons"],
@@ -30,7 +31,7 @@ export function spawnConfined({ args, readable, env, bubblewrap, file }: Confine
     cwd: parse(process.execPath).root,
     env,
     serialization: "advanced",
-    stdio: ["ignore", "ignore", "pipe", "ipc", ...(file === undefined ? [] : [file])],
+    stdio: ["ignore", "ignore", "pipe", "ipc", "pipe", ...(file === undefined ? [] : [file])],
     // In a group of its own, so that Ctrl-C is the host's to handle, and without a terminal to type into.
     detached: true,
   });

@@ -1,4 +1,5 @@
 /** One execution of a step, from the host's side: it answers the sandbox's questions and keeps the deadline. */
+import { AsyncResource } from "node:async_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Call, type Clocks, NOTHING_USED, type RandomUse } from "../../core/calls.ts";
 import type { OutputPiece } from "../../core/output.ts";
@@ -54,7 +55,9 @@ export interface Executed extends Observed, RandomUse {
 
 /** isolated-vm's own timeout is given this long to act, as it leaves the process alive and the output whole. */
 const GRACE_MS = 500;
-/** A sandbox that is silent for this long after the deadline is stuck. */
+/** A sandbox that does not answer its deadline in this time is stuck. */
+const SILENT_MS = 5_000;
+/** One that is storing a step's values is given this long. */
 const STORING_MS = 300_000;
 /** Preparing modules is not the step's time, up to this much. A loop of failing imports must still end. */
 const LOADING_MS = 60_000;
@@ -89,6 +92,7 @@ export class Execution {
   #stop: StepStop | undefined;
   #stdout = "";
   #pieces: OutputPiece[] | "too-long" = [];
+  #isStoring = false;
   #done = false;
 
   constructor(process: SandboxProcess, heap: LiveHeap, job: ExecutionRequest) {
@@ -102,7 +106,8 @@ export class Execution {
     const { signal } = this.#job;
     const interrupt = (): void => this.#abandon({ status: "interrupted" });
     signal?.addEventListener("abort", interrupt);
-    this.#process.listener = (event): void => void this.#hear(event).catch(this.#result.reject);
+    // Otherwise tools would run in the asynchronous context of whoever started the process.
+    this.#process.listener = AsyncResource.bind((event) => void this.#hear(event).catch(this.#result.reject));
     this.#deadline = performance.now();
     this.#extend(request.timeoutMs);
     if (signal?.aborted) interrupt();
@@ -114,6 +119,7 @@ export class Execution {
       throw error;
     } finally {
       this.#done = true;
+      this.#process.listener = undefined;
       clearTimeout(this.#watchdog);
       signal?.removeEventListener("abort", interrupt);
       this.#schedule.close();
@@ -127,7 +133,7 @@ export class Execution {
       const answer = await this.#answer(event.question);
       // Step code is running, and could catch any error, so only ending its process stops it for certain.
       if (this.#stop) this.#abandon(this.#stop);
-      else if (!this.#done) this.#process.send({ type: "answer", answer });
+      else if (!this.#done) this.#process.answer(answer);
     } else if (event.type === "turn") await this.#takeTurn(event);
     else if (event.type === "output") {
       this.#print(event.text);
@@ -136,6 +142,7 @@ export class Execution {
       if (event.pieces === "too-long") this.#pieces = event.pieces;
       else if (this.#pieces !== "too-long") for (const piece of event.pieces) this.#pieces.push(piece);
     } else if (event.type === "compiled") this.#extend(this.#spend(event.ms));
+    else if (event.type === "storing") this.#isStoring = true;
     else if (event.type === "overdue" && performance.now() >= this.#deadline) this.#abandon({ status: "timeout" });
     else if (event.type === "out-of-memory") this.#abandon({ status: "memory" });
     else if (event.type === "died") this.#abandon({ status: "crashed", detail: event.detail });
@@ -239,9 +246,17 @@ export class Execution {
     const delay = Math.min(MAX_TIMER_MS, this.#deadline + GRACE_MS - performance.now());
     const expire = (): void => {
       this.#process.send({ type: "deadline" });
-      this.#watchdog = setTimeout(() => this.#abandon({ status: "timeout" }), STORING_MS);
+      this.#watch(SILENT_MS, () => (this.#isStoring ? this.#watch(STORING_MS, giveUp) : giveUp()));
     };
-    this.#watchdog = setTimeout(expire, Math.max(0, delay));
+    const giveUp = (): void => this.#abandon({ status: "timeout" });
+    this.#watch(Math.max(0, delay), expire);
+  }
+
+  /** After a host has been kept busy, its timers fire before it reads its pipes. The second timer lets it read them. */
+  #watch(ms: number, act: () => void): void {
+    this.#watchdog = setTimeout(() => {
+      this.#watchdog = setTimeout(act, 1);
+    }, ms);
   }
 
   #print(text: string): void {

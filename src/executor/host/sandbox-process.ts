@@ -4,6 +4,8 @@ import { closeSync } from "node:fs";
 import type { Socket } from "node:net";
 import { constants } from "node:os";
 import { join } from "node:path";
+import { deserialize } from "node:v8";
+import { FrameReader, frameOf } from "../frames.ts";
 import type { FromSandbox, SandboxLaunch, ToSandbox } from "../protocol.ts";
 import { spawnConfined } from "./confined-process.ts";
 import { findInstallation } from "./installation.ts";
@@ -20,11 +22,15 @@ const OUT_OF_MEMORY =
 export class SandboxProcess {
   readonly ready: Promise<StartOutcome>;
   readonly modules = new ModuleCompiler();
-  /** Hears everything after "ready". */
-  listener: (event: SandboxEvent) => void = () => {};
+  /** Hears everything after "ready". It is set while a step runs. */
+  listener: ((event: SandboxEvent) => void) | undefined;
   alive = true;
   readonly #child: ChildProcess;
-  readonly #closed: Promise<void>;
+  readonly #pipe: Socket | undefined;
+  readonly #started = Promise.withResolvers<StartOutcome>();
+  readonly #closed = Promise.withResolvers<void>();
+  #hasSpoken = false;
+  #detail = "";
 
   /** It ends by itself when the channel closes. Start it through confinement.ts, which knows whether `bubblewrap` works. */
   constructor(env: Readonly<Record<string, string>>, bubblewrap: string | undefined) {
@@ -37,50 +43,70 @@ export class SandboxProcess {
     } finally {
       if (file !== undefined) closeSync(file);
     }
-    let detail = "";
+    this.ready = this.#started.promise;
     this.#child.stderr?.setEncoding("utf8").on("data", (text: string) => {
-      detail = (detail + text).slice(0, DETAIL_CHARS);
+      this.#detail = (this.#detail + text).slice(0, DETAIL_CHARS);
     });
-    const started = Promise.withResolvers<StartOutcome>();
-    const closed = Promise.withResolvers<void>();
-    this.ready = started.promise;
-    this.#closed = closed.promise;
-    const end = (cause: string): void => {
-      const wasKilled = !this.alive || /^SIG(?:KILL|TERM|INT|HUP)$/.test(cause);
-      this.alive = false;
-      this.modules.close();
-      const text = detail.trim() || `it ended with ${cause}`;
-      started.resolve(wasKilled ? { type: "killed" } : { type: "failed", detail: text });
-      this.listener(OUT_OF_MEMORY.test(detail) ? { type: "out-of-memory" } : { type: "died", detail: text });
-      closed.resolve();
-    };
-    // Only the first message is sure to come from a process that has run no step.
-    this.#child.once("message", (first: FromSandbox) => {
-      if (first.type === "ready" && first.cache) saveStartCache(installed.dist, first.cache);
-      this.#child.on("message", (message: FromSandbox) => this.listener(message));
-      started.resolve({ type: "ready" });
+    const frames = new FrameReader();
+    this.#pipe = this.#child.stdio?.[4] as Socket | undefined;
+    // If the process is gone, "died" follows.
+    this.#pipe?.on("error", () => {});
+    this.#pipe?.on("data", (piece: Buffer) => {
+      for (const content of frames.add(piece)) this.#hear(content);
     });
-    this.#child.on("close", (code, signal) => end(signal ?? describeStatus(code)));
-    this.#child.on("error", (error) => this.#child.pid === undefined && end(error.message));
+    this.#child.on("close", (code, signal) => this.#end(signal ?? describeStatus(code)));
+    this.#child.on("error", (error) => this.#child.pid === undefined && this.#end(error.message));
   }
 
   send(message: ToSandbox): void {
-    // If the process is gone, "died" follows.
     this.#child.send(message, () => {});
+  }
+
+  /** Answers the question that the process is waiting on. */
+  answer(answer: unknown): void {
+    this.#pipe?.write(frameOf(answer));
   }
 
   /** An idle sandbox does not keep the host from exiting. */
   setBusy(busy: boolean): void {
-    for (const handle of [this.#child, this.#child.channel, this.#child.stderr as Socket | null])
+    for (const handle of [this.#child, this.#child.channel, this.#child.stderr as Socket | null, this.#pipe])
       handle?.[busy ? "ref" : "unref"]();
   }
 
   kill(): Promise<void> {
     this.alive = false;
-    this.listener = (): void => {};
+    this.listener = undefined;
     this.setBusy(true);
     this.#child.kill("SIGKILL");
-    return this.#closed;
+    return this.#closed.promise;
+  }
+
+  #hear(content: Buffer): void {
+    let message: FromSandbox;
+    try {
+      message = { ...deserialize(content) };
+    } catch {
+      this.#child.kill("SIGKILL");
+      return;
+    }
+    if (this.#hasSpoken) {
+      this.listener?.(message);
+      return;
+    }
+    // Only the first message is sure to come from a process that has run no step.
+    this.#hasSpoken = true;
+    if (message.type === "ready" && message.cache) saveStartCache(findInstallation().dist, message.cache);
+    this.#started.resolve({ type: "ready" });
+  }
+
+  #end(cause: string): void {
+    const wasKilled = !this.alive || /^SIG(?:KILL|TERM|INT|HUP)$/.test(cause);
+    this.alive = false;
+    this.modules.close();
+    const detail = this.#detail.trim() || `it ended with ${cause}`;
+    this.#started.resolve(wasKilled ? { type: "killed" } : { type: "failed", detail });
+    this.listener?.(OUT_OF_MEMORY.test(this.#detail) ? { type: "out-of-memory" } : { type: "died", detail });
+    this.#closed.resolve();
   }
 }
 

@@ -63,6 +63,10 @@ interface LiveEngine {
 /** Oldest first. Two streams may be in the same state. */
 const live: LiveEngine[] = [];
 
+export function forgetEngines(): void {
+  for (const { stream } of live.splice(0)) stream.destroy();
+}
+
 function overLimit(): RangeError {
   const message =
     `The output is over the sandbox's limit of ${MAX_OUTPUT_BYTES / 2 ** 20} MB for one zlib call or stream. ` +

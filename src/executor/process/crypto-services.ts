@@ -64,6 +64,10 @@ const MAX_LIVE_CIPHERS = 16;
 /** By the hash of the steps that each has taken. The sandbox keeps those steps, so this only saves taking them again. */
 const liveCiphers = new Map<string, object>();
 
+export function forgetCiphers(): void {
+  liveCiphers.clear();
+}
+
 /** Takes `steps` with the cipher that `from` names, or with a new one. Null if that cipher is no longer here. */
 function advanceCipher(from: string | null, steps: CipherStep[]): { state: string; result: Packed } | null {
   let cipher = from === null ? undefined : liveCiphers.get(from);

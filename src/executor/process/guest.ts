@@ -4,6 +4,7 @@ import ivm from "isolated-vm";
 import type { OutputStream } from "../../core/output.ts";
 import { distPath } from "../../platform/dist.ts";
 import type { Question } from "../protocol.ts";
+import { LateAnswer } from "./late-answer.ts";
 
 type Entry =
   "boot" | "start" | "wake" | "proceed" | "settle" | "endQuietly" | "takeTurn" | "takeValue" | "end" | "salvage";
@@ -14,14 +15,13 @@ export type GuestCode = Record<"realm" | "kernel", Uint8Array>;
 export interface GuestOptions {
   code?: GuestCode;
   memoryMb: number;
+  /** It may give a promise, except during `callNow`. */
   answer(question: Question): unknown;
   onRejection(reason: unknown): void;
   /** V8 could not stop in time, and the process cannot go on. */
   onCatastrophe(): void;
 }
 
-/** The share of the limit past which values that no step is using should make room. */
-const CROWDED = 0.5;
 const MEMBER = { reference: true, accessors: true } as const;
 
 const read = (name: string): string => readFileSync(distPath(`guest-${name}.js`), "utf8");
@@ -35,10 +35,8 @@ export class Guest {
   readonly #kernel: ivm.Reference;
   readonly #proceed: ivm.Reference;
   readonly #entries = new Map<Entry, ivm.Reference>();
-  readonly #limit: number;
 
   constructor({ code, memoryMb, answer, onRejection, onCatastrophe }: GuestOptions) {
-    this.#limit = memoryMb * 2 ** 20;
     this.#isolate = new ivm.Isolate({
       memoryLimit: memoryMb,
       onUnhandledRejection: onRejection,
@@ -50,23 +48,27 @@ export class Guest {
     this.#proceed = realm.evalClosureSync("return $0", [this.#entry("proceed").derefInto()], {
       result: { reference: true },
     });
-    const bridge = new ivm.Reference(async (question: Question) =>
-      new ivm.ExternalCopy(await answer(question)).copyInto({ release: true }),
-    );
+    const late = new LateAnswer();
+    const ask = new ivm.Reference((question: Question) => {
+      const given = answer(question);
+      return given instanceof Promise ? late.expect(given) : [given];
+    });
+    const take = new ivm.Reference(() => [late.take()]);
+    const signal = new ivm.ExternalCopy(late.signal).copyInto({ release: true });
     const write = new ivm.Reference((text: string, stream: OutputStream, isBytes: boolean) =>
       answer({ type: "output", text, stream, isBytes }),
     );
-    this.#entry("boot").applySync(undefined, [install.derefInto(), bridge, new ivm.Reference(answer), write]);
+    this.#entry("boot").applySync(undefined, [install.derefInto(), ask, take, signal, write]);
   }
 
   get disposed(): boolean {
     return this.#isolate.isDisposed;
   }
 
-  get crowded(): boolean {
-    if (this.disposed) return false;
+  get heapBytes(): number {
+    if (this.disposed) return 0;
     const { used_heap_size, externally_allocated_size } = this.#isolate.getHeapStatisticsSync();
-    return used_heap_size + externally_allocated_size > this.#limit * CROWDED;
+    return used_heap_size + externally_allocated_size;
   }
 
   /**
@@ -85,7 +87,7 @@ export class Guest {
     }) as Promise<T>;
   }
 
-  /** On this thread, which is quicker. The kernel cannot wait for the host meanwhile. */
+  /** On this thread, which is quicker. The process can do nothing else meanwhile. */
   callNow<T>(name: Entry): T {
     return this.#entry(name).applySync(undefined, [], { result: { copy: true } }) as T;
   }

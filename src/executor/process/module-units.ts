@@ -5,28 +5,28 @@ import type { ModuleJob, ModuleUnits } from "../protocol.ts";
 
 export interface UnitSources {
   compiler: Compiler;
-  askHost(job: ModuleJob): Promise<ModuleUnits>;
+  askHost(job: ModuleJob): ModuleUnits;
   /** Keeps the time of work that is done here off the step's clock. */
   offTheClock<T>(work: () => T): T;
 }
 
-async function fetchUnits({ compiler, askHost }: UnitSources, job: ModuleJob): Promise<CompiledUnit[]> {
-  const units = await askHost(job);
+function fetchUnits({ compiler, askHost }: UnitSources, job: ModuleJob): CompiledUnit[] {
+  const units = askHost(job);
   if ("error" in units) throw new Error(units.error);
   for (const unit of units) compiler.attribute(unit, job.module);
   return units;
 }
 
-export async function compileModule(sources: UnitSources, body: string, module: ModuleOrigin): Promise<CompiledUnit> {
-  return (await fetchUnits(sources, { module, body }))[0] as CompiledUnit;
+export function compileModule(sources: UnitSources, body: string, module: ModuleOrigin): CompiledUnit {
+  return fetchUnits(sources, { module, body })[0] as CompiledUnit;
 }
 
-export async function compileRestored(sources: UnitSources, codes: readonly FunctionCode[]): Promise<CompiledUnit[]> {
+export function compileRestored(sources: UnitSources, codes: readonly FunctionCode[]): CompiledUnit[] {
   const units = new Map<FunctionCode, CompiledUnit>();
   for (const group of Map.groupBy(codes, ({ module }) => module?.id).values()) {
     const module = group[0]?.module;
     const compiled = module
-      ? await fetchUnits(sources, { module, codes: group })
+      ? fetchUnits(sources, { module, codes: group })
       : sources.offTheClock(() => group.map((code) => sources.compiler.restored(code)));
     for (const [at, code] of group.entries()) units.set(code, compiled[at] as CompiledUnit);
   }

@@ -14,6 +14,7 @@ import url, { domainToASCII, domainToUnicode, fileURLToPath, pathToFileURL } fro
 import util, { stripVTControlCharacters } from "node:util";
 import { type Packed, pack, unpack } from "../packed.ts";
 import { URL_PARTS } from "../url-parts.ts";
+import { callService } from "./call-service.ts";
 import { CRYPTO_SERVICES } from "./crypto-services.ts";
 
 export type UrlPart = (typeof URL_PARTS)[number];
@@ -143,20 +144,10 @@ const SERVICES = {
 };
 
 export type Services = typeof SERVICES;
-export type ServiceAnswer = { value: unknown } | { error: { name: string; message: string; code?: unknown } };
+export { forgetCiphers } from "./crypto-services.ts";
 
-/** `payload` is a JSON array of arguments, and the result a `ServiceAnswer` as JSON. Never rejects. */
-export async function compute(service: string, payload: string): Promise<string> {
-  try {
-    if (!Object.hasOwn(SERVICES, service)) throw new TypeError("There is no such service");
-    return JSON.stringify({
-      value: await Reflect.apply(SERVICES[service as keyof Services], undefined, JSON.parse(payload)),
-    });
-  } catch (error) {
-    const { name, message, code } = error as NodeJS.ErrnoException;
-    return JSON.stringify({ error: { name, message, code } });
-  }
-}
+export const compute = (service: string, payload: string): string | Promise<string> =>
+  callService(SERVICES, service, payload);
 
 function describeUrl(url: URL): ParsedUrl {
   const parts = Object.fromEntries([...URL_PARTS, "origin" as const].map((part) => [part, url[part]]));

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { Script } from "node:vm";
 import { hashOf } from "../../core/hash.ts";
-import type { FromSandbox, SandboxLaunch } from "../protocol.ts";
+import type { SandboxLaunch } from "../protocol.ts";
 import type { GuestCode } from "./guest.ts";
 
 interface StartCache {
@@ -16,7 +16,7 @@ interface StartCache {
   guest: GuestCode;
 }
 
-const CACHE_DESCRIPTOR = 4;
+const CACHE_DESCRIPTOR = 5;
 
 const { dist, addon, packages, hasCache }: SandboxLaunch = JSON.parse(process.argv[2] as string);
 const filename = join(dist, "sandbox.cjs");
@@ -46,12 +46,10 @@ const bundle = { exports: {} as typeof import("./main.ts") };
 const requireInBundle = (name: string): unknown => (name === "isolated-vm" ? load(addon).ivm : load(name));
 script.runInThisContext()(bundle, requireInBundle, filename, dist);
 
-const ready: FromSandbox = { type: "ready" };
-if (cache && !script.cachedDataRejected) bundle.exports.useGuestCode(cache.guest);
+if (cache && !script.cachedDataRejected) bundle.exports.listen(cache.guest, undefined);
 else if (hasCache) {
   // First, because only the functions that have run are in the compiled form.
   const guest = bundle.exports.warmUp();
   const content = serialize({ main: script.createCachedData(), guest } satisfies StartCache);
-  ready.cache = Buffer.concat([sealOf(content), content]);
-}
-process.send?.(ready);
+  bundle.exports.listen(guest, Buffer.concat([sealOf(content), content]));
+} else bundle.exports.listen(undefined, undefined);

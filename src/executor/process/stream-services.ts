@@ -2,6 +2,7 @@
 import { hash } from "node:crypto";
 import { MIMEType } from "node:util";
 import zlib from "node:zlib";
+import { callService } from "./call-service.ts";
 import { advanceStream, convertWhole } from "./compression.ts";
 
 const SERVICES = {
@@ -21,17 +22,10 @@ const SERVICES = {
 
 export type StreamServices = typeof SERVICES;
 
-/** `payload` is a JSON array of arguments, and the result a `ServiceAnswer` as JSON. Never rejects. */
-export async function computeForStreams(service: string, payload: string): Promise<string> {
-  try {
-    if (!Object.hasOwn(SERVICES, service)) throw new TypeError("There is no such service");
-    const value = await Reflect.apply(SERVICES[service as keyof StreamServices], undefined, JSON.parse(payload));
-    return JSON.stringify({ value });
-  } catch (error) {
-    const { name, message, code } = error as NodeJS.ErrnoException;
-    return JSON.stringify({ error: { name, message, code } });
-  }
-}
+export { forgetEngines } from "./compression.ts";
+
+export const computeForStreams = (service: string, payload: string): string | Promise<string> =>
+  callService(SERVICES, service, payload);
 
 /** The type in its standard spelling, or "" if it is none. */
 function mimeTypeOf(text: string): string {

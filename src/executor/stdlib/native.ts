@@ -1,6 +1,7 @@
 /** Shared by the library's modules. Each gets its own copy, so nothing here may hold state. */
 import type { HostApi } from "../guest/host-api.ts";
-import type { ServiceAnswer, Services } from "../process/services.ts";
+import type { ServiceAnswer } from "../process/call-service.ts";
+import type { Services } from "../process/services.ts";
 
 export const host: HostApi = require("esg:host");
 

@@ -42,7 +42,8 @@ function guarded(run: () => void): void {
 export function boot(
   install: (kernel: KernelApi) => Realm,
   answer: HostReference,
-  answerNow: HostReference,
+  takeLateAnswer: HostReference,
+  signal: SharedArrayBuffer,
   write: HostReference,
 ): void {
   // A stack overflow can hand a step an error of this realm, from which it must not get to compile code here.
@@ -54,7 +55,7 @@ export function boot(
   ]) {
     Reflect.deleteProperty(Object.getPrototypeOf(sample), "constructor");
   }
-  connectHost({ answer, answerNow, write });
+  connectHost({ answer, takeLateAnswer, signal: new Int32Array(signal), write });
   connectRealm(install(hooks));
   adoptBuiltins();
 }
@@ -153,6 +154,7 @@ export function endQuietly(): boolean {
     current.entries.values().some(({ hoisted }) => hoisted)
   )
     return false;
+  ask({ type: "ended" });
   conclude()
     .then((rest) => rest())
     .then(
