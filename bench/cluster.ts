@@ -8,9 +8,9 @@ import { createInterface } from "node:readline";
 import { Workspace } from "esg";
 import { JobClient } from "esg/cluster";
 import { startPostgres } from "../test/integration/support/postgres.ts";
-import { ESG, median, ms, ROUNDS, type Row, scratch, times } from "./measure.ts";
+import { atMost, ESG, median, ms, node, QUICK, ROUNDS, type Row, scratch, timed, times } from "./measure.ts";
 
-const JOBS = 30;
+const JOBS = QUICK ? 50 : 100;
 const STEPS = 200;
 const STEPS_PER_JOB = 5;
 
@@ -20,30 +20,37 @@ const chain = (first: number, steps: number): string =>
     "",
   );
 
-/** Starts a PostgreSQL of its own on loopback. Each job opens a new workspace, and so starts a sandbox. */
+/** Starts a PostgreSQL of its own on loopback. Each job opens a new workspace. */
 export async function cluster(): Promise<Row[]> {
   await using cleanup = new AsyncDisposableStack();
   const postgres = cleanup.adopt(await startPostgres(), (server) => server.stop());
-  const samples: Record<"one" | "two" | "sqlite" | "postgres", number[]> = {
+  const samples: Record<"one" | "two" | "sqlite" | "postgres" | "node", number[]> = {
     one: [],
     two: [],
     sqlite: [],
     postgres: [],
+    node: [],
   };
   // In turns, so that a busy moment does not fall on one side only.
-  for (let round = 0; round < Math.min(ROUNDS, 3); round++) {
+  for (let round = 0; round < Math.min(ROUNDS, QUICK ? 1 : 3); round++) {
+    for (let i = 0; i < 5; i++) samples.node.push((await timed(() => node(["-e", "0"])))[0]);
     samples.sqlite.push(await timeStep(join(scratch(), "store.db"), STEPS));
     samples.postgres.push(await timeStep(postgres.url, STEPS));
     samples.one.push(await countJobs(await postgres.createDatabase(), 1, JOBS));
     samples.two.push(await countJobs(await postgres.createDatabase(), 2, JOBS));
   }
-  const [one, two, sqlite, server] = Object.values(samples).map(median) as [number, number, number, number];
+  const [one, two, sqlite, server, start] = Object.values(samples).map(median) as [
+    number,
+    number,
+    number,
+    number,
+    number,
+  ];
   return [
     {
-      work: `Jobs of ${STEPS_PER_JOB} tiny steps`,
-      figures: `${one.toFixed(1)} a second with one worker, ${two.toFixed(1)} with two`,
-      result: `${times(two / one)} as many`,
-      target: "",
+      work: `A worker's job of ${STEPS_PER_JOB} tiny steps, against starting Node`,
+      figures: `${one.toFixed(1)} a second with one worker, ${two.toFixed(1)} with two; \`node -e 0\` ${ms(start)}`,
+      ...atMost(1000 / one / start, 0.5),
       wrong: [],
     },
     {

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { Workspace } from "esg";
 import { QuickJS } from "quickjs-wasi";
-import { compare, ms, node, ROUNDS, type Row, timed, times } from "./measure.ts";
+import { atMost, compare, ms, node, QUICK, ROUNDS, type Row, timed, times } from "./measure.ts";
 
 const WORKS = {
   "object loops": `{
@@ -18,6 +18,16 @@ const WORKS = {
       for (let i = 2; i < sieve.length; i++) if (!sieve[i]) { primes++; for (let j = i * 2; j < sieve.length; j += i) sieve[j] = 1; }
     }
     primes;
+  }`,
+  "stores and pushes": `{
+    let sum = 0;
+    for (let round = 0; round < 400; round++) {
+      const cells = [];
+      for (let i = 0; i < 2e4; i++) cells.push({ value: i, last: 0 });
+      for (const cell of cells) { cell.last = cell.value; cell.value = (cell.value + round) % 7; }
+      sum += cells[round].value + cells[round].last;
+    }
+    sum;
   }`,
   closures: `{
     const counter = (start) => { let count = start; return (by) => (count = (count + by) % 1009); };
@@ -52,17 +62,19 @@ export async function compute(): Promise<Row[]> {
       return await timed(() => vm.evalCode(source).consume((handle) => handle.toNumber()));
     };
     // These rounds are short, so a slow moment of the machine can spoil several.
-    const near = await compare({ esg, V8: plain }, () => expected, ROUNDS * 3);
-    const far = await compare({ QuickJS: quickjs }, () => expected, Math.min(ROUNDS, 3));
-    const [slower, faster] = [near.time.esg / near.time.V8, far.time.QuickJS / near.time.esg];
-    rows.push({
+    const { time, wrong } = await compare({ esg, V8: plain }, () => expected, ROUNDS * 3);
+    const row: Row = {
       work: `Computing: ${name}`,
-      figures: `esg ${ms(near.time.esg)}, V8 ${ms(near.time.V8)}, QuickJS ${ms(far.time.QuickJS)}`,
-      result: `${times(slower)} V8's time, ${times(faster)} faster than QuickJS`,
-      target: "at most 1.2×; 8×",
-      met: slower <= 1.2 && faster >= 8,
-      wrong: [...near.wrong, ...far.wrong],
-    });
+      figures: `esg ${ms(time.esg)}, V8 ${ms(time.V8)}`,
+      ...atMost(time.esg / time.V8, 1.2, "V8's time"),
+      wrong,
+    };
+    rows.push(row);
+    if (QUICK) continue;
+    const far = await compare({ QuickJS: quickjs }, () => expected, 1);
+    row.figures += `, QuickJS ${ms(far.time.QuickJS)}`;
+    row.result += `, ${times(far.time.QuickJS / time.esg)} faster than QuickJS`;
+    row.wrong.push(...far.wrong);
   }
   return rows;
 }

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type RunReport, Workspace } from "esg";
-import { ESG, median, ms, node, ROUNDS, type Row, scratch, timed, times } from "./measure.ts";
+import { atMost, ESG, median, ms, node, QUICK, ROUNDS, type Row, scratch, timed, times } from "./measure.ts";
 
 const EDIT = /("[^"]*"|[\d.]+) \/\* or (.+?) \*\//;
 const STEPS = readFileSync(join(import.meta.dirname, "fixtures/shop.js"), "utf8").split(/^(?=\/\/ %% )/m);
@@ -70,7 +70,7 @@ const outputOf = ({ steps }: RunReport): string => steps.map(({ stdout }) => std
 
 export async function firstRun(): Promise<Row[]> {
   const [plain, esg, wrong]: [number[], number[], string[]] = [[], [], []];
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < (QUICK ? 1 : ROUNDS); round++) {
     const root = makeData();
     const { time, output } = await runPlain(root, STEPS);
     const [own, report] = await runCommand(root, STEPS);
@@ -84,9 +84,7 @@ export async function firstRun(): Promise<Row[]> {
     {
       work: "Data program, first `esg run`",
       figures,
-      result: `${times(ratio)} the time`,
-      target: "at most 1.3×",
-      met: ratio <= 1.3,
+      ...atMost(ratio, 0.75),
       wrong,
     },
   ];
@@ -121,8 +119,8 @@ export async function edits(): Promise<Row[]> {
       work: "Data program, 30 edits, workspace open",
       figures: `esg ${ms(open)}, Node ${ms(plain)}`,
       result: `${times(plain / open)} faster`,
-      target: "5×",
-      met: plain / open >= 5,
+      target: "10×",
+      met: plain / open >= 10,
       wrong: wrong.open,
     },
     {

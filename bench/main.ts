@@ -3,10 +3,13 @@ import { cpus, totalmem } from "node:os";
 import { cluster } from "./cluster.ts";
 import { compute } from "./compute.ts";
 import { edits, firstRun } from "./data-program.ts";
-import type { Row } from "./measure.ts";
+import { QUICK, type Row } from "./measure.ts";
 import { openApi } from "./openapi.ts";
 import { idleRun, leafEdit, readRows, tinySteps } from "./overhead.ts";
-import { scale, storeGrowth } from "./scale.ts";
+import { fullHeap, scale } from "./scale.ts";
+import { storeSize } from "./store-size.ts";
+import { clockReadings, oneRow } from "./touch.ts";
+import { newWorkspace, openWorkspaces } from "./workspaces.ts";
 
 const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   edits,
@@ -16,13 +19,22 @@ const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   rows: readRows,
   leaf: leafEdit,
   idle: idleRun,
+  start: newWorkspace,
+  open: openWorkspaces,
+  row: oneRow,
+  clock: clockReadings,
+  store: storeSize,
+  heap: fullHeap,
   scale,
-  growth: storeGrowth,
   openapi: openApi,
   cluster,
 };
 
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+/** These take minutes each, so the quick form runs them only when they are named. */
+const SLOW = ["edits", "scale"];
+
+const named = process.argv.slice(2).filter((argument) => argument !== "--quick");
+const chosen = named.length > 0 ? named : Object.keys(BENCHMARKS).filter((name) => !(QUICK && SLOW.includes(name)));
 const unknown = chosen.find((name) => !Object.hasOwn(BENCHMARKS, name));
 if (unknown) {
   console.error(`There is no benchmark "${unknown}". They are: ${Object.keys(BENCHMARKS).join(", ")}.`);

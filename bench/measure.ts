@@ -17,7 +17,9 @@ export interface Row {
 }
 
 export const ESG: string = join(import.meta.dirname, "../dist/esg.js");
-export const ROUNDS: number = Number(process.env.ESG_BENCH_ROUNDS ?? 5);
+/** The quick form takes fewer rounds, and leaves out the slowest work. */
+export const QUICK: boolean = process.argv.includes("--quick");
+export const ROUNDS: number = Number(process.env.ESG_BENCH_ROUNDS ?? (QUICK ? 3 : 5));
 
 export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] as number;
 export const ms = (value: number): string =>
@@ -25,13 +27,18 @@ export const ms = (value: number): string =>
 export const times = (ratio: number): string => `${Number(ratio.toPrecision(3))}×`;
 export const programOf = (steps: string[]): string => steps.map((source, at) => `// %% s${at}\n${source}\n`).join("");
 
+/** The part of a row that says whether a cost stays within `limit` times its peer's. */
+export function atMost(ratio: number, limit: number, cost = "the time"): Pick<Row, "result" | "target" | "met"> {
+  return { result: `${times(ratio)} ${cost}`, target: `at most ${limit}×`, met: ratio <= limit };
+}
+
 export async function timed<T>(work: () => T | Promise<T>): Promise<[ms: number, answer: T]> {
   const began = performance.now();
   const answer = await work();
   return [performance.now() - began, answer];
 }
 
-type Trial = (round: number) => Promise<[ms: number, answer: unknown]>;
+export type Trial = (round: number) => Promise<[ms: number, answer: unknown]>;
 
 /** Takes the systems in turn in each round, so that a slow moment of the machine falls on all of them. */
 export async function compare<Name extends string>(

@@ -41,6 +41,7 @@ export async function tinySteps(): Promise<Row[]> {
         ),
     },
     () => 200,
+    ROUNDS * 2,
   );
   const figures = `esg ${ms(time.esg)} in memory and ${ms(time["esg on SQLite"])} on SQLite, LangGraph ${ms(time.LangGraph)}`;
   return [
@@ -48,8 +49,8 @@ export async function tinySteps(): Promise<Row[]> {
       work: "200 tiny steps",
       figures,
       result: `${times(time.LangGraph / time.esg)} faster in memory`,
-      target: "no slower",
-      met: time.esg <= time.LangGraph,
+      target: "2×",
+      met: 2 * time.esg <= time.LangGraph,
       wrong,
     },
   ];
@@ -88,8 +89,8 @@ export async function readRows(): Promise<Row[]> {
       work: "30 steps that read 100,000 rows",
       figures: `esg ${ms(time.esg)}, LangGraph ${ms(time.LangGraph)}`,
       result: `${times(ratio)} faster`,
-      target: "5×",
-      met: ratio >= 5,
+      target: "15×",
+      met: ratio >= 15,
       wrong,
     },
   ];

@@ -1,8 +1,8 @@
 /** Runs one program of a given size in a process of its own, and prints its time, peak memory and answer. Linux only. */
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { runInThisContext } from "node:vm";
 import { programOf, scratch, timed } from "./measure.ts";
+import { peakMegabytes } from "./memory.ts";
 
 const [shape, given, system] = process.argv.slice(2) as [keyof typeof PROGRAMS, string, string];
 const size = Number(given);
@@ -17,24 +17,14 @@ const PROGRAMS = {
   ],
 };
 
-const peakOf = (pid: string | number): number =>
-  Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
-/** Under bubblewrap, the sandbox's Node is not the host's own child. */
-function lastDescendantOf(pid: string | number): string | number {
-  const child = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim();
-  return child ? lastDescendantOf(child) : pid;
-}
 const steps = PROGRAMS[shape]();
 if (system === "node") {
   const [time, answer] = await timed(() => runInThisContext(steps.join(";\n")));
-  console.log(JSON.stringify({ time, answer, megabytes: peakOf(process.pid) }));
+  console.log(JSON.stringify({ time, answer, megabytes: peakMegabytes() }));
 } else {
   const { Workspace } = await import("esg");
   await using workspace = await Workspace.open({ store: join(scratch(), "store.db") });
   await workspace.exec("0");
   const [time, report] = await timed(() => workspace.load(programOf(steps)).then(() => workspace.run()));
-  const sandbox = lastDescendantOf(process.pid);
-  console.log(
-    JSON.stringify({ time, answer: report.steps.at(-1)?.value, megabytes: peakOf(process.pid) + peakOf(sandbox) }),
-  );
+  console.log(JSON.stringify({ time, answer: report.steps.at(-1)?.value, megabytes: peakMegabytes() }));
 }

@@ -1,8 +1,6 @@
-/** Whether the cost grows faster than the program does. Memory is the sum of the host's and the sandbox's peaks. */
-import { statSync } from "node:fs";
+/** Whether the cost grows faster than the program does. Memory is the sum of the peaks of the host and its sandboxes. */
 import { join } from "node:path";
-import { Workspace } from "esg";
-import { median, ms, node, ROUNDS, type Row, scratch, times } from "./measure.ts";
+import { atMost, median, ms, node, ROUNDS, type Row, times } from "./measure.ts";
 
 async function measure(
   shape: string,
@@ -52,28 +50,15 @@ export async function scale(): Promise<Row[]> {
   return rows;
 }
 
-export async function storeGrowth(): Promise<Row[]> {
-  const store = join(scratch(), "store.db");
-  const sizeAfter = async (source: string): Promise<[bytes: number, value: string | undefined]> => {
-    const workspace = await Workspace.open({ store });
-    const { value } = await workspace.exec(source);
-    await workspace.close();
-    return [statSync(store).size, value];
-  };
-  const [before] = await sizeAfter(
-    'const rows = Array.from({ length: 1e5 }, (_, id) => ({ id, name: "n" + id, region: id % 30, amount: id % 100, paid: id % 2 === 0 }))',
-  );
-  const [after] = await sizeAfter("rows[50000].amount = -1");
-  const [, answer] = await sizeAfter("rows.findIndex((row) => row.amount < 0)");
-  const growth = (after - before) / before;
+export async function fullHeap(): Promise<Row[]> {
+  const limit = 128;
+  const { time, megabytes, code } = JSON.parse(await node([join(import.meta.dirname, "heap-run.ts"), String(limit)]));
   return [
     {
-      work: "Changing one field in 100,000 rows",
-      figures: `${before} bytes, then ${after}`,
-      result: `the store grows by ${(growth * 100).toFixed(2)}%`,
-      target: "under 1%",
-      met: growth < 0.01,
-      wrong: answer === "50000" ? [] : ["esg"],
+      work: `A loop that fills a heap of ${limit} MB with arrays`,
+      figures: `\`${code}\` after ${ms(time)}; the sandbox grew by ${Math.round(megabytes)} MB`,
+      ...atMost(megabytes / limit, 2, "the limit"),
+      wrong: code === "memory" ? [] : ["esg"],
     },
   ];
 }
