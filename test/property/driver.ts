@@ -7,9 +7,13 @@ import { expect } from "vitest";
 import { Workspace } from "../../src/index.ts";
 import { runClean } from "./oracle.ts";
 import { NAMES, SET_UP, same, scenarios } from "./programs.ts";
+import { mustBeSpared, withBystanders } from "./spared.ts";
 
 /** Starting a sandbox costs more than a scenario does, and what one leaves behind is a further test of the next. */
 const SCENARIOS_PER_WORKSPACE = 50;
+
+/** A value that cannot be stored is made again by its steps, whatever was edited. */
+const isRebuilt = (reason) => reason.startsWith("rebuilt");
 
 /** Checks random programs, edits and restarts against a clean run. Returns how much was checked. */
 export async function checkReplay({ runs, seed, store }: { runs: number; seed: number; store?: string }) {
@@ -18,15 +22,16 @@ export async function checkReplay({ runs, seed, store }: { runs: number; seed: n
     double: { effect: "pure", run: (n) => n * 2 },
     price: { effect: "read", resource: "prices", run: () => world.price },
   };
-  const totals = { programs: 0, runs: 0, restarts: 0, ran: 0, reused: 0, failed: 0, blocked: 0, rebuilt: 0 };
+  const totals = { programs: 0, runs: 0, restarts: 0, ran: 0, reused: 0, failed: 0, blocked: 0, rebuilt: 0, spared: 0 };
   let options;
   let workspace;
+  let before;
   const discard = async () => {
     await workspace?.close();
     if (options) rmSync(options.root, { recursive: true });
   };
 
-  const check = async (steps, run) => {
+  const check = async (steps, run, replayed?) => {
     // A probe for each name, so that one blocked name does not hide the others.
     const probes = NAMES.map((name) => `console.log(show([${name}, ${name}.next?.()]), ${totals.runs % 2})`);
     const last = [...probes, `console.log(show([${NAMES}]), n)`].map((code, at) => ({
@@ -35,7 +40,7 @@ export async function checkReplay({ runs, seed, store }: { runs: number; seed: n
     }));
     // A step that fails or is removed leaves its file, where a clean run would have none. Writing it anew evens that out.
     const fresh = { id: "fresh", ...same(`fs.writeFileSync("out.txt", "${totals.runs}:")`) };
-    const all = [...SET_UP, fresh, ...steps, ...last];
+    const all = [...SET_UP, fresh, ...withBystanders(steps), ...last];
     const text = all.map(({ id, esg }) => `// %% ${id}\n${esg}\n`).join("");
     await workspace.load(text);
     const report = await run();
@@ -55,9 +60,17 @@ export async function checkReplay({ runs, seed, store }: { runs: number; seed: n
         (await workspace.run()).steps.filter(({ ran }) => ran),
         text,
       ).toEqual([]);
+    const spared = before ? mustBeSpared(before, steps, replayed) : [];
+    const needless = report.steps.filter(({ id, ran, reason }) => spared.includes(id) && ran && !isRebuilt(reason));
+    expect(
+      needless.map(({ id, reason }) => `${id}: ${reason}`),
+      text,
+    ).toEqual([]);
+    before = { steps, failed: report.steps.filter(({ status }) => status !== "ok").map(({ id }) => id) };
+    totals.spared += spared.length;
     totals.runs++;
     for (const { status, ran, reason } of report.steps)
-      totals[status !== "ok" ? status : reason.startsWith("rebuilt") ? "rebuilt" : ran ? "ran" : "reused"]++;
+      totals[status !== "ok" ? status : isRebuilt(reason) ? "rebuilt" : ran ? "ran" : "reused"]++;
   };
 
   const play = async (scenario) => {
@@ -74,6 +87,7 @@ export async function checkReplay({ runs, seed, store }: { runs: number; seed: n
       };
       workspace = await Workspace.open(options);
     }
+    before = undefined;
     let made = 0;
     const named = (step) => ({ ...step, id: `s${made++}` });
     const versions = [scenario.steps.map(named)];
@@ -105,7 +119,7 @@ export async function checkReplay({ runs, seed, store }: { runs: number; seed: n
         totals.restarts++;
       }
       versions.push(steps);
-      await check(steps, run);
+      await check(steps, run, edit.type === "replay" ? target?.id : undefined);
     }
   };
 
