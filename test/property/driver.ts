@@ -16,7 +16,17 @@ const SCENARIOS_PER_WORKSPACE = 50;
 const isRebuilt = (reason) => reason.startsWith("rebuilt");
 
 /** Checks random programs, edits and restarts against a clean run. Returns how much was checked. */
-export async function checkReplay({ runs, seed, store }: { runs: number; seed: number; store?: string }) {
+export async function checkReplay({
+  runs,
+  seed,
+  store,
+  jobs = 1,
+}: {
+  runs: number;
+  seed: number;
+  store?: string;
+  jobs?: number;
+}) {
   const world = { input: "0", price: 0 };
   const tools = {
     double: { effect: "pure", run: (n) => n * 2 },
@@ -26,6 +36,11 @@ export async function checkReplay({ runs, seed, store }: { runs: number; seed: n
   let options;
   let workspace;
   let before;
+  const open = async () => {
+    workspace = await Workspace.open(options);
+    // These steps are so small that none would run ahead otherwise.
+    if (jobs > 1) workspace.internal.runAheadEagerly();
+  };
   const discard = async () => {
     await workspace?.close();
     if (options) rmSync(options.root, { recursive: true });
@@ -83,9 +98,10 @@ export async function checkReplay({ runs, seed, store }: { runs: number; seed: n
         store: store ?? join(root, ".esg", "store.db"),
         name: randomUUID(),
         tools,
+        limits: { jobs },
         allow: { read: ["."], write: ["."] },
       };
-      workspace = await Workspace.open(options);
+      await open();
     }
     before = undefined;
     let made = 0;
@@ -115,7 +131,7 @@ export async function checkReplay({ runs, seed, store }: { runs: number; seed: n
       }
       if (restart) {
         await workspace.close();
-        workspace = await Workspace.open(options);
+        await open();
         totals.restarts++;
       }
       versions.push(steps);
