@@ -8,6 +8,12 @@ export interface Call {
 /** Clock readings in order, run-length encoded: `[epochMs, times, epochMs, times, …]`. */
 export type ClockReadings = readonly number[];
 
+/** The end of a list of readings, from position `at`. The list only grows: in length, or in its last count. */
+export interface ClockNews {
+  readonly at: number;
+  readonly runs: ClockReadings;
+}
+
 /** `crypto` bytes in order, as stretches of the streams that secret seeds give. */
 export type Draws = readonly (readonly [seed: string, offset: number, count: number])[];
 

@@ -58,6 +58,8 @@ export interface SegmentChange {
   readonly text?: readonly string[];
   readonly blobs?: readonly string[];
   readonly bytes?: string;
+  /** The blobs of its long strings, each as JSON. */
+  readonly strings?: readonly string[];
   readonly size: number;
   /** What in the segment cannot be stored. It then has no content, and is rebuilt by running its steps. */
   readonly opaque?: string;
@@ -82,4 +84,8 @@ export const PRISTINE_BUILTINS: Version = {
   madeAt: -1,
 };
 
-export const blobsOfChange = ({ blobs = [], bytes }: SegmentChange): string[] => [...blobs, ...(bytes ? [bytes] : [])];
+export const blobsOfChange = ({ blobs = [], strings = [], bytes }: SegmentChange): string[] => [
+  ...blobs,
+  ...strings,
+  ...(bytes ? [bytes] : []),
+];

@@ -33,7 +33,7 @@ export interface RecordInput {
   isTaken?(segment: string): boolean;
 }
 
-type Content = Pick<SegmentChange, "text" | "blobs" | "bytes" | "size">;
+type Content = Pick<SegmentChange, "text" | "blobs" | "bytes" | "strings" | "size">;
 
 export function recordOf(recording: RecordInput): StepRecord {
   const { step, executed, tape, timeline, conditions } = recording;
@@ -128,10 +128,13 @@ function findOpaque({ footprint, regions = [] }: Outline, timeline: Timeline): S
   });
 }
 
-function keep({ parts, bytes }: Chunk<SegmentRef>, batch: Batch): Content {
-  const size = parts.reduce((sum, part) => sum + part.length, bytes?.length ?? 0);
-  if (size <= INLINE_CHARS && !bytes) return { text: parts, size };
-  return { blobs: parts.map((part) => batch.addBlob(part)), bytes: bytes && batch.addBlob(bytes), size };
+function keep({ parts, bytes, strings }: Chunk<SegmentRef>, batch: Batch): Content {
+  const own = parts.reduce((sum, part) => sum + part.length, bytes?.length ?? 0);
+  const size = strings?.reduce((sum, { text }) => sum + text.length, own) ?? own;
+  // As JSON, since UTF-8 has no form for half a surrogate pair.
+  const shared = { strings: strings?.map(({ text }) => batch.addBlob(JSON.stringify(text))), size };
+  if (own <= INLINE_CHARS && !bytes) return { text: parts, ...shared };
+  return { blobs: parts.map((part) => batch.addBlob(part)), bytes: bytes && batch.addBlob(bytes), ...shared };
 }
 
 /** Gives each new segment an id that is free, and that disturbs as few stored results as it can. */

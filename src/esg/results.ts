@@ -106,7 +106,7 @@ export class Results {
   write(record: StepRecord, batch: Batch): () => void {
     const { id, cause, changes } = record;
     const json = JSON.stringify(record);
-    const size = changes.reduce((sum, change) => sum + (change.text ? 0 : change.size), json.length);
+    const size = changes.reduce((sum, change) => sum + (change.text && !change.strings ? 0 : change.size), json.length);
     batch.put(RECORDS, id, `${cause.time} ${size} ${json}`);
     return (): void => {
       const { index } = this.#register({ id, time: cause.time, size, record });

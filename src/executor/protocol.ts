@@ -1,9 +1,15 @@
 /** The messages between the host, the sandbox process and the kernel inside its isolate. All are plain data. */
-import type { Call, Clocks, RandomUse, Readings } from "../core/calls.ts";
+import type { Call, ClockNews, Clocks, RandomUse, Readings } from "../core/calls.ts";
 import type { OutputPiece, OutputStream } from "../core/output.ts";
 import type { StepError } from "../core/report.ts";
 import type { Binding, ReadKind } from "../core/state.ts";
 import type { CompiledUnit, FunctionCode, ModuleOrigin } from "./code.ts";
+
+/** A long string, which is stored apart from the chunks that hold it. `hash` is set once it has been. */
+export interface StoredString {
+  text: string;
+  hash?: string;
+}
 
 /** A segment's new members, and the changes to its old ones. */
 export interface Chunk<Link = string> {
@@ -11,6 +17,7 @@ export interface Chunk<Link = string> {
   parts: string[];
   /** The contents of its buffers. */
   bytes?: Uint8Array;
+  strings?: StoredString[];
   /** The other segments that it refers to, by position. */
   links: Link[];
 }
@@ -74,8 +81,8 @@ export interface HostQuestions {
   keys: [object, [name: string, binding: Binding][]];
   /** Undefined if the segment cannot be loaded, only rebuilt. */
   segment: [{ id: string }, { orders: HeapOrder[]; footprint: string[] } | undefined];
-  /** `clocks` holds the readings so far if there are new ones. An awaited call is answered by its id. */
-  call: [{ call: Call; awaited: boolean; clocks?: Partial<Clocks> }, string | number];
+  /** `clocks` holds the readings since the last awaited call. An awaited call is answered by its id. */
+  call: [{ call: Call; awaited: boolean; clocks?: Partial<Record<keyof Clocks, ClockNews>> }, string | number];
   cancel: [{ id: number }, undefined];
   units: [{ job: ModuleJob }, ModuleUnits];
 }

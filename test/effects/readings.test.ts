@@ -4,6 +4,8 @@ import { describe, expect, test, vi } from "vitest";
 import { bank, codesIn, open, ranIn, stepOf } from "../support/effects.ts";
 
 const TICK = "await new Promise((resolve) => setTimeout(resolve, 3))";
+const POLLS = `const times = [];
+  for (let at = 0; at < 9; at++) { times.push(Date.now(), Date.now()); await tools.look(at); if (at % 3) ${TICK} }`;
 const STAMP = "{ at: Date.now(), id: crypto.randomUUID() }";
 
 test("an edited step reads the clock and draws anew, and keeps the seed of Math.random until a replay", async () => {
@@ -39,6 +41,11 @@ test.each([
     "a reading between two that are sent",
     { a: `const from = Date.now(); ${TICK}; await tools.pay([from, Date.now()])` },
     { a: `const from = Date.now(); ${TICK}; Date.now(); await tools.pay([from, Date.now()])` },
+  ],
+  [
+    "a comment, with readings between other calls",
+    { a: `${POLLS}; await tools.pay([times, Date.now()])` },
+    { a: `${POLLS}; await tools.pay([times, Date.now()]) // edited` },
   ],
   [
     "a split",
@@ -78,7 +85,7 @@ test.each([
     { a: `for (const n of [2]) await tools.pay([n, ${STAMP}])` },
   ],
 ])("a stamped call is not made again after %s", async (_name, before, after) => {
-  const session = await bank();
+  const session = await bank({}, undefined, { tools: { look: { effect: "read", run: (at) => at } } });
   await session.run(before);
   const paid = [...session.paid];
   await session.restart();

@@ -19,8 +19,18 @@ export const mapCounts = (count: (stream: keyof StreamCounts) => number): Stream
   draws: count("draws"),
 });
 
+/** How many readings come before the run at `at`. A running step's list grows at its end, and is counted at each action. */
+const counted = new WeakMap<ClockReadings, { at: number; count: number }>();
+
+function countOf(runs: ClockReadings): number {
+  if (runs.length === 0) return 0;
+  const known = counted.get(runs) ?? { at: 0, count: 0 };
+  for (; known.at < runs.length - 2; known.at += 2) known.count += runs[known.at + 1] as number;
+  counted.set(runs, known);
+  return known.count + (runs.at(-1) as number);
+}
+
 export function countsOf({ clock, stopwatch, draws }: Readings): StreamCounts {
-  const countOf = (runs: ClockReadings): number => runs.reduce((sum, times, at) => sum + (at % 2) * times, 0);
   return { clock: countOf(clock), stopwatch: countOf(stopwatch), draws: draws.reduce((sum, draw) => sum + draw[2], 0) };
 }
 
@@ -85,7 +95,10 @@ export function runsBackwards({ clock, stopwatch }: Readings): boolean {
 
 function sliceClock(runs: ClockReadings, from: number, to: number): number[] {
   const slice: number[] = [];
-  for (let at = 0, start = 0; at < runs.length && start < to; start += runs[at + 1] as number, at += 2) {
+  // From the end, since an action takes only the readings since the last one.
+  let [at, start] = [runs.length, countOf(runs)];
+  for (; at > 0 && start > from; at -= 2) start -= runs[at - 1] as number;
+  for (; at < runs.length && start < to; start += runs[at + 1] as number, at += 2) {
     const times = Math.min(to, start + (runs[at + 1] as number)) - Math.max(from, start);
     if (times > 0) slice.push(runs[at] as number, times);
   }

@@ -1,7 +1,7 @@
 /** One execution of a step, from the host's side: it answers the sandbox's questions and keeps the deadline. */
 import { AsyncResource } from "node:async_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Call, type Clocks, NOTHING_USED, type RandomUse } from "../../core/calls.ts";
+import { type Call, type ClockNews, type Clocks, NOTHING_USED, type RandomUse } from "../../core/calls.ts";
 import type { OutputPiece } from "../../core/output.ts";
 import type { Binding, Version } from "../../core/state.ts";
 import type { StepEffects, StepStop } from "../../effects/types.ts";
@@ -76,6 +76,10 @@ export const allowanceFor = (versions: readonly Version[], heap: LiveHeap): numb
   return size / 1000;
 };
 
+function takeNews(readings: number[], news: ClockNews | undefined): void {
+  if (news) for (const [offset, value] of news.runs.entries()) readings[news.at + offset] = value;
+}
+
 export class Execution {
   readonly #process: SandboxProcess;
   readonly #heap: LiveHeap;
@@ -88,7 +92,9 @@ export class Execution {
   /** The calls that the step has issued since it last waited. They start together, so that they can be judged together. */
   readonly #queue = new Map<number, Call>();
   #lastId = 0;
-  #used: Clocks & RandomUse = NOTHING_USED;
+  /** They grow in place, which happens only while no call is being judged. */
+  readonly #clocks: Record<keyof Clocks, number[]> = { clock: [], stopwatch: [] };
+  #used: Clocks & RandomUse = { ...NOTHING_USED, ...this.#clocks };
   #stop: StepStop | undefined;
   #stdout = "";
   #pieces: OutputPiece[] | "too-long" = [];
@@ -188,8 +194,9 @@ export class Execution {
         return { orders: this.#heap.takeOrders().orders, footprint: versions.map(({ change }) => change.segment) };
       }
       case "call": {
-        const { call, awaited, clocks: { clock = this.#used.clock, stopwatch = this.#used.stopwatch } = {} } = question;
-        this.#used = { ...this.#used, clock, stopwatch };
+        const { call, awaited, clocks } = question;
+        takeNews(this.#clocks.clock, clocks?.clock);
+        takeNews(this.#clocks.stopwatch, clocks?.stopwatch);
         if (awaited) {
           this.#queue.set(++this.#lastId, call);
           return this.#lastId;

@@ -4,9 +4,10 @@
  * Invariant: whatever a live segment links to is live, and is the very same objects. A segment can therefore move
  * forward in place, but one that must go back is dropped together with all that link to it.
  */
-import { BUILTINS, blobsOfChange, PRISTINE_BUILTINS, type SegmentChange, type Version } from "../../core/state.ts";
+import { BUILTINS, blobsOfChange, PRISTINE_BUILTINS, type Version } from "../../core/state.ts";
 import type { Store } from "../../store/store.ts";
-import type { Chunk, HeapOrder } from "../protocol.ts";
+import type { HeapOrder } from "../protocol.ts";
+import { chunkReader } from "./chunks.ts";
 
 /** The content of a version is missing from the store, or damaged. */
 export class LostVersion extends Error {
@@ -56,9 +57,10 @@ export class LiveHeap {
     const blobs = await this.#store.readBlobs(paths.flat().flatMap(({ change }) => blobsOfChange(change)));
     const lost = paths.flat().find(({ change }) => blobsOfChange(change).some((hash) => !blobs.has(hash)));
     if (lost) throw new LostVersion(lost);
+    const chunkOf = chunkReader(blobs);
     const segments = missing.map(({ change }, at) => ({
       id: change.segment,
-      chunks: (paths[at] as Version[]).map((step) => chunkOf(step.change, blobs)),
+      chunks: (paths[at] as Version[]).map((step) => chunkOf(step.change)),
     }));
     this.#orders.push({ type: "load", segments });
     for (const version of missing) this.#note(version);
@@ -127,10 +129,4 @@ export class LiveHeap {
     for (const link of version.links.slice(known))
       this.#users.set(link, (this.#users.get(link) ?? new Set<string>()).add(id));
   }
-}
-
-function chunkOf({ text, blobs = [], bytes, links }: SegmentChange, contents: ReadonlyMap<string, Uint8Array>): Chunk {
-  const parts = text ? [...text] : blobs.map((hash) => new TextDecoder().decode(contents.get(hash)));
-  // A copy, since sending a view would send all of the buffer behind it.
-  return { parts, bytes: bytes ? new Uint8Array(contents.get(bytes) as Uint8Array) : undefined, links: [...links] };
 }

@@ -5,6 +5,7 @@ import { codeTable } from "./code-table.ts";
 import { decodePrimitive } from "./encode.ts";
 import { heap, type Segment } from "./segments.ts";
 import { type CodeSlot, Mark, Page, Shape, type Slots, Tag } from "./slots.ts";
+import { restoreString } from "./strings.ts";
 
 export class Address extends Mark {
   readonly segment: Segment;
@@ -18,23 +19,28 @@ export class Address extends Mark {
 
 interface Token {
   tag?: string | number;
-  shape?: [unknown, ...string[]];
+  shape?: unknown[];
   shapeAt?: number;
   code?: FunctionCode;
   codeAt?: number;
   page?: number;
+  string?: string;
+  stringAt?: number;
+  stored?: number;
 }
 
 /** Adds the codes that it meets to `codes`, and the members that it edits to `edited`, each with its first slot before that. */
 export function decodeChunk(
   segment: Segment,
-  { parts, bytes, links }: Chunk,
+  { parts, bytes, strings = [], links }: Chunk,
   codes: Set<FunctionCode>,
   edited: Map<number, unknown>,
 ): void {
   const linked = links.map((id) => heap.live.get(id) as Segment);
   const shapes: Shape[] = [];
   const seenCodes: CodeSlot[] = [];
+  const stored = strings.map(restoreString);
+  const repeated: string[] = [];
   let tokens: unknown[] = [];
   let at = 0;
   let part = 0;
@@ -53,10 +59,13 @@ export function decodeChunk(
       return value.length === 1 ? new Address(segment, value[0]) : new Address(linked[value[0]] as Segment, value[1]);
     const token = value as Token;
     if (token.tag !== undefined) return Tag.of(token.tag);
+    if (token.stored !== undefined) return stored[token.stored];
+    if (token.stringAt !== undefined) return repeated[token.stringAt];
+    if (token.string !== undefined) return repeated[repeated.push(token.string) - 1];
     if (token.shapeAt !== undefined) return shapes[token.shapeAt];
     if (token.codeAt !== undefined) return seenCodes[token.codeAt];
     if (token.shape)
-      return shapes[shapes.push(new Shape(slotOf(token.shape[0]), token.shape.slice(1) as string[])) - 1];
+      return shapes[shapes.push(new Shape(slotOf(token.shape[0]), token.shape.slice(1).map(slotOf) as string[])) - 1];
     if (token.page !== undefined) {
       offset += token.page;
       return new Page((bytes as Uint8Array).subarray(offset - token.page, offset));

@@ -5,10 +5,12 @@
  * - `null, member, start, removed, added, slot…`: a splice of an older member's slots.
  *
  * A slot is a JSON primitive, `[index]` for a member of this segment, `[link, index]` for another's, or a one-key object.
+ * A string that repeats is `{string}` at its second place and `{stringAt}` after that; a long one is `{stored}`.
  */
 import type { Chunk, SegmentRef } from "../../protocol.ts";
 import { heap, type Segment, type SegmentMember } from "./segments.ts";
 import { CodeSlot, Mark, Page, Shape, type Slots, type Tag } from "./slots.ts";
+import { SHARED_FROM, STORED_FROM, StringTable } from "./strings.ts";
 
 /** Small enough that a part's tokens are garbage before the collector has to copy them. */
 const PART_WEIGHT = 1 << 18;
@@ -43,6 +45,7 @@ export class Encoder {
   readonly #shapes = new Map<Shape | string, number>();
   #shapeCount = 0;
   readonly #codes = new Map<CodeSlot, number>();
+  readonly #strings = new StringTable();
   readonly #pages: Uint8Array[] = [];
   readonly #parts: string[] = [];
   #tokens: unknown[] = [];
@@ -73,6 +76,7 @@ export class Encoder {
       parts: this.#parts,
       links: [...this.#links.keys()].map((segment) => segment.ref),
     };
+    if (this.#strings.stored.length > 0) chunk.strings = this.#strings.stored;
     if (this.#pages.length === 0) return chunk;
     chunk.bytes = new Uint8Array(this.#pages.reduce((sum, page) => sum + page.length, 0));
     let offset = 0;
@@ -87,8 +91,9 @@ export class Encoder {
     for (let at = start; at < end; at++) {
       const value = slots[at];
       if (typeof value === "string") {
-        this.#tokens.push(value);
-        this.#weight += value.length;
+        const token = value.length < SHARED_FROM ? value : this.#strings.tokenOf(value);
+        this.#tokens.push(token);
+        if (typeof token === "string" || "string" in token) this.#weight += value.length;
       } else if (typeof value === "boolean" || (typeof value === "number" && value !== 0 && value - value === 0))
         this.#tokens.push(value);
       else this.#tokens.push(this.#token(value));
@@ -107,7 +112,8 @@ export class Encoder {
   #shape(shape: Shape): unknown {
     let index = this.#shapes.get(shape);
     if (index !== undefined) return -1 - index;
-    const definition = { shape: [this.#token(shape.prototype), ...shape.keys] };
+    const keys = shape.keys.map((key) => (key.length < STORED_FROM ? key : this.#strings.tokenOf(key)));
+    const definition = { shape: [this.#token(shape.prototype), ...keys] };
     const text = JSON.stringify(definition);
     index = this.#shapes.get(text);
     const assigned = index ?? this.#shapeCount++;

@@ -1,4 +1,4 @@
-import type { ClockReadings } from "../../../core/calls.ts";
+import type { ClockNews, ClockReadings } from "../../../core/calls.ts";
 
 /** Gives out the recorded readings, then real ones, and keeps all that it gave. It never runs backwards. */
 export class Clock {
@@ -36,9 +36,9 @@ export class Clock {
   }
 
   /** All the readings, if there are any that the host has not been told of. */
-  takeNews(): ClockReadings | undefined {
+  takeNews(): ClockNews | undefined {
     if (this.#reported) return undefined;
     this.#reported = true;
-    return this.readings;
+    return { at: 0, runs: this.readings };
   }
 }
