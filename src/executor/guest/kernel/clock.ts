@@ -10,7 +10,8 @@ export class Clock {
   #at = 0;
   #given = 0;
   #lag = 0;
-  #reported = true;
+  /** Where the readings first differ from those that the host has. */
+  #newsAt: number | undefined;
 
   /** A stopwatch goes on from its last recorded reading, since a jump to the present would count as elapsed time. */
   constructor(recorded: ClockReadings, isStopwatch: boolean) {
@@ -31,14 +32,17 @@ export class Clock {
     }
     if (last >= 0 && readings[last] === time) (readings[last + 1] as number)++;
     else readings.push(time, 1);
-    this.#reported = false;
+    this.#newsAt ??= readings.length - 2;
     return time;
   }
 
-  /** All the readings, if there are any that the host has not been told of. */
-  takeNews(): ClockNews | undefined {
-    if (this.#reported) return undefined;
-    this.#reported = true;
-    return { at: 0, runs: this.readings };
+  /** The readings that the host has not been told of. Telling it twice does no harm. */
+  get news(): ClockNews | undefined {
+    return this.#newsAt === undefined ? undefined : { at: this.#newsAt, runs: this.readings.slice(this.#newsAt) };
+  }
+
+  /** Called only once the host has the news, since a stack overflow can stop a call on its way there. */
+  markReported(): void {
+    this.#newsAt = undefined;
   }
 }

@@ -97,9 +97,11 @@ export const hooks: KernelApi = {
   },
   call(kind, payload, resolve) {
     current.checkRunning();
-    const clocks = { clock: current.clock.takeNews(), stopwatch: current.stopwatch.takeNews() };
+    const clocks = { clock: current.clock.news, stopwatch: current.stopwatch.news };
     const id = ask({ type: "call", call: { kind, payload }, awaited: true, clocks }) as number;
     current.calls.set(id, resolve);
+    current.clock.markReported();
+    current.stopwatch.markReported();
     return id;
   },
   cancel(id) {
