@@ -28,6 +28,7 @@ export interface EffectsContext {
   readonly callLimit: number;
   /** How long a tool's `check` may take. */
   readonly checkMs: number;
+  readonly isFork?: boolean;
 }
 
 export async function prepare(context: EffectsContext, { kind, payload }: Call): Promise<OutsideCall | RefusedCall> {

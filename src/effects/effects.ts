@@ -91,7 +91,7 @@ export class Effects {
   fork(modules: ModuleSource, gate: TrialGate): Effects {
     const inherited = this.#forkGate;
     const both: TrialGate = async (call) => ((await inherited?.(call)) ?? true) && Boolean(await gate(call));
-    const fork = new Effects({ ...this.#context, modules }, this.#options, both);
+    const fork = new Effects({ ...this.#context, modules, isFork: true }, this.#options, both);
     fork.#forkRun = this.#forkRun;
     return fork;
   }

@@ -68,9 +68,9 @@ export class StepRecorder implements LiveEffects {
     const progress = pass.progress.fork();
     const files = filePass.start(step, startReason === "replay");
     const isSameTake = previous?.take === ledger.takeOf(step.key) && previous?.run === run.settings.runId;
-    const seed = (isSameTake && previous?.seed) || ledger.seedOf(step.key, run.settings.runId);
     const kept = startReason === "upgrade" && previous && isSameTake ? keptReadings(previous) : undefined;
-    const readings = new LiveReadings(trail, step.key, seed, kept);
+    const seed = pass.seedOf(step, previous);
+    const readings = new LiveReadings(trail, step.key, seed, kept ?? pass.early.readings.get(step.key));
     const isBelowFailure = pass.isBelowFailure(step);
     const setting = { context, run, step, startReason, previous, progress, isBelowFailure, failedStep };
     this.#calls = new StepCalls({ ...setting, files, filePass, trail, readings });
@@ -200,7 +200,8 @@ export class StepRecorder implements LiveEffects {
     }
     const located = await allowForFolder(context, call, prepared);
     const named = prepared.tool === undefined ? undefined : await this.#files.findNamed(prepared.args, prepared.tool);
-    return { call: withFiles(located, named && JSON.stringify(identityOfNamed(named))), named };
+    const whole = withFiles(located, named && JSON.stringify(identityOfNamed(named)));
+    return { call: this.#pass.early.substitute(whole, this.#step.key, this.#progress), named };
   }
 
   async #answerNow(call: Call): Promise<{ basis: Basis; answer: string } | { held: string }> {

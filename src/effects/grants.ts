@@ -40,6 +40,14 @@ export class AccessPolicy {
     this.variables = checkList("env", allow.env).map(checkVariable);
   }
 
+  get grantsWriting(): boolean {
+    return this.#write.length > 0;
+  }
+
+  get grantsHosts(): boolean {
+    return this.#hosts.length > 0;
+  }
+
   canRead(realPath: string): boolean {
     return this.#read.some((grant) => contains(grant, realPath)) && !this.isHidden(realPath);
   }

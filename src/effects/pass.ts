@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Step } from "../core/step.ts";
 import { type CallRecord, changesOutside, isAction } from "./call-record.ts";
 import type { EffectsContext } from "./context.ts";
+import { EarlyCalls } from "./early/calls.ts";
 import { StepRecorder } from "./execution.ts";
 import { FilePass } from "./files/pass.ts";
 import { describeCaughtRefusals } from "./files/refusals.ts";
@@ -14,7 +15,7 @@ import { ProcessWarnings } from "./process-warnings.ts";
 import { readingsOf } from "./readings/streams.ts";
 import { ReadingsTrail } from "./readings/trail.ts";
 import type { RunState } from "./run.ts";
-import type { AncestorFinder, LiveEffects, Pass, StartReason, Tape } from "./types.ts";
+import type { AncestorFinder, LiveEffects, Outlook, Pass, StartReason, Tape } from "./types.ts";
 
 const MAX_WARNINGS = 20;
 
@@ -25,6 +26,8 @@ export class EffectsPass implements Pass {
   readonly progress: LedgerProgress;
   readonly trail: ReadingsTrail;
   readonly files: FilePass;
+  /** Shared by the passes of one run. */
+  readonly early: EarlyCalls;
   /** The id of the first step that failed or is held, where Node would have stopped. */
   failedStep: string | undefined;
   readonly #onStart: (pass: EffectsPass) => void;
@@ -46,6 +49,7 @@ export class EffectsPass implements Pass {
     this.progress = new LedgerProgress(context.ledger.index);
     this.trail = new ReadingsTrail(context.ledger.history, run.search);
     this.files = new FilePass(context.files, { trial: !!trial, runId, steps }, previous?.files);
+    this.early = previous?.early ?? new EarlyCalls(context.ledger);
     this.#processWarnings = new ProcessWarnings(context);
     this.#onStart = onStart;
     onStart(this);
@@ -127,6 +131,23 @@ export class EffectsPass implements Pass {
       context.ledger.setTake(step.key, run.settings.job ?? randomUUID());
     }
     return new StepRecorder(this, step, startReason, previous);
+  }
+
+  /** The seed of the step's `Math.random`, which it keeps through edits. */
+  seedOf(step: Step, previous: Tape | undefined): string {
+    const { ledger } = this.context;
+    const { runId } = this.run.settings;
+    const isSameTake = previous?.take === ledger.takeOf(step.key) && previous?.run === runId;
+    return (isSameTake && previous?.seed) || ledger.seedOf(step.key, runId);
+  }
+
+  async outlook(): Promise<Outlook> {
+    await this.context.ledger.load();
+    return new (await import("./early/outlook.ts")).PassOutlook(this, await this.files.glance());
+  }
+
+  endEarlyCalls(): Promise<void> {
+    return this.early.end();
   }
 
   keepReadsFor(tape: Tape, findAncestors: AncestorFinder): void {

@@ -1,7 +1,7 @@
 /** How the engine meets the outside world. The engine decides what runs; effects decide what each call is answered. */
 import type { Call, Clocks, RandomUse, Readings } from "../core/calls.ts";
 import type { ExitRequest } from "../core/facts.ts";
-import type { Approver, CallSummary, Hold, StepCall } from "../core/ledger.ts";
+import type { Approver, CallSummary, Effect, Hold, StepCall } from "../core/ledger.ts";
 import type { Step } from "../core/step.ts";
 import type { Batch } from "../store/store.ts";
 import type { FileChanges, NamedFiles } from "./files/pass.ts";
@@ -119,12 +119,53 @@ export interface Pass {
   start(step: Step, startReason: StartReason, previous?: Tape): Promise<LiveEffects>;
   /** Follows `reuse` or a step's end: the reads that its actions may depend on are kept from going stale. */
   keepReadsFor(tape: Tape, findAncestors: AncestorFinder): void;
+  /** For the steps below the one that is running. It holds until the pass moves on. */
+  outlook(): Promise<Outlook>;
+  /** Ends any walk: the calls that steps made ahead of their turn, and have not taken, are kept or aborted. */
+  endEarlyCalls(): Promise<void>;
   /** Called where a step is blocked. Returns whether the walk must begin again, as other readings are to be tried. */
   goesBackFrom(step: Step): boolean;
   /** A new pass from the top, which knows what this one has made. */
   restart(): Pass;
   /** Ends a walk that reached the last step: settles the files on disk and returns the warnings. */
   finish(): Promise<string[]>;
+}
+
+/** What can be told of the steps further down without moving the pass. */
+export interface Outlook {
+  /** False while other clock and random values are being tried, which only the walk can give out. */
+  mayRunAhead(step: Step): boolean;
+  /** As `Pass.findObjection`, were the step next. Null for a tape that changed something, which cannot be judged yet. */
+  findObjection(step: Step, tape: Tape, isOld?: boolean): Promise<string | undefined | null>;
+  /** Whether calls may be made early at all. */
+  readonly allowsCalls: boolean;
+  readonly grantsWriting: boolean;
+  readonly grantsHosts: boolean;
+  /** The effect of a tool. Without a name, those of all tools. */
+  effectsOfTool(name?: string): Effect[];
+  effectOfRequest(method: string, url: URL): Effect;
+  startEarly(step: Step, previous: Tape | undefined): EarlyStepEffects;
+}
+
+/** The calls that a step may make ahead of its turn. At any other it waits. */
+export interface EarlyPermit {
+  readonly pure: boolean;
+  readonly read: boolean;
+}
+
+/** The outside world as a step sees it ahead of its turn. It changes nothing, and the pass knows nothing of it. */
+export interface EarlyStepEffects extends StepEffects {
+  readonly hasMadeCalls: boolean;
+  permit(permit: EarlyPermit): void;
+  /** Whether `answer` can be given this call before the step's turn. */
+  answersEarly(call: Call): boolean;
+  /**
+   * At the step's turn: tells `live` all that the step has asked so far, and leaves the rest to it. False if an answer
+   * is now another, in which case the execution is of no use.
+   */
+  handOver(live: LiveEffects): Promise<boolean>;
+  /** The execution is given up. The step will be given the answers of its calls when it runs again. */
+  discard(): void;
 }
 
 /** Ends a step in a way that its code cannot see. After "going-back", it runs again with other clock and random values. */

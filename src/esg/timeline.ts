@@ -107,6 +107,14 @@ export class Timeline {
     return this.#entries.splice(length);
   }
 
+  /** Becomes the same as the first `length` entries of `other`, and keeps those that it already has. */
+  follow(other: Timeline, length: number = other.entries.length): void {
+    let same = 0;
+    while (same < length && this.#entries[same] === other.entries[same]) same++;
+    this.rewind(same);
+    for (const entry of other.entries.slice(same, length)) this.push(entry);
+  }
+
   versionAfter(change: SegmentChange, madeAt: number = this.#entries.length): Version {
     const parent = change.born ? undefined : this.#segments.get(change.segment);
     const added = change.links.filter((link) => link !== BUILTINS && link !== change.segment);

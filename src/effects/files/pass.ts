@@ -119,6 +119,11 @@ export class FilePass {
     return answer;
   }
 
+  /** The files at the place that the pass has come to. Looking through this view leaves no trace. */
+  async glance(): Promise<FileSystemView> {
+    return new FileSystemView(await this.#begin(), "");
+  }
+
   /** Ends a pass that reached the last step, and returns its warnings. */
   async finish(): Promise<string[]> {
     if (this.#options.trial) return [];

@@ -97,6 +97,15 @@ export class Ledger {
     this.buffer.put(CALLS, record.id, undefined);
   }
 
+  /** Stores a call without adding it to the index, so that only the next process to open the store knows of it. */
+  stage(record: CallRecord): void {
+    this.buffer.put(CALLS, record.id, record);
+  }
+
+  unstage({ id }: CallRecord): void {
+    this.buffer.put(CALLS, id, undefined);
+  }
+
   /**
    * Which reads an action depends on is known only when its step ends. Until then the store says that it may be any so
    * far, which is what holds after a crash.

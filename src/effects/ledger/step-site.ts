@@ -29,6 +29,11 @@ export interface StepSetting {
   readings: LiveReadings;
 }
 
+export type JudgingSetting = Pick<
+  StepSetting,
+  "context" | "run" | "step" | "startReason" | "previous" | "progress" | "isBelowFailure"
+>;
+
 export interface Judgement {
   site: HoldSite;
   judged: JudgedCall[];
@@ -39,14 +44,14 @@ export interface Judgement {
 export class StepSite {
   /** The kinds of recorded call that are to be made again. */
   readonly repeats = new Set<Effect>();
-  readonly #setting: StepSetting;
+  readonly #setting: JudgingSetting;
   readonly #counts = new LayeredMap<string, number>();
   readonly #skipped = new Map<string, number>();
   #ownReads: Map<string, CallRecord[]> | undefined;
   #ownActions: Map<string, CallRecord[]> | undefined;
   #seen: Map<string, SeenFailure[]> | undefined;
 
-  constructor(setting: StepSetting) {
+  constructor(setting: JudgingSetting) {
     this.#setting = setting;
     const { refresh, again, force } = setting.run.settings;
     if (refresh) this.repeats.add("read");
