@@ -55,6 +55,21 @@ export interface CompiledUnit {
   readonly hidesKeys: boolean;
 }
 
+/** What the kernel must know of a unit before any of its code runs. */
+export type UnitFacts = Omit<CompiledUnit, "script" | "source" | "codes">;
+
+/** Stored functions of one module, as they were cut out of its compiled text. */
+export interface CutFunctions {
+  facts: UnitFacts;
+  /** Evaluates to a list of factories, one for each id in `joined`. */
+  script: string;
+  joined: string[];
+  /** The factories that use private names, each of which must be evaluated inside its class. */
+  apart: [id: string, script: string][];
+  /** For each function that makes others: their ids with commas between, and their `UnitCode`s as JSON. */
+  inner: [id: string, ids: string, codes: string][];
+}
+
 export type UnitCode = Omit<FunctionCode, "text"> & { readonly start: number; readonly end: number };
 
 /** The flags in `$esg_keyed`: the kinds of computed key, other than numbers, that the step may have assigned to. */

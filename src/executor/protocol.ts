@@ -3,7 +3,7 @@ import type { Call, ClockNews, Clocks, RandomUse, Readings } from "../core/calls
 import type { OutputPiece, OutputStream } from "../core/output.ts";
 import type { StepError } from "../core/report.ts";
 import type { Binding, ReadKind } from "../core/state.ts";
-import type { CompiledUnit, FunctionCode, ModuleOrigin } from "./code.ts";
+import type { CompiledUnit, CutFunctions, FunctionCode, ModuleOrigin } from "./code.ts";
 
 /** A long string, which is stored apart from the chunks that hold it. `hash` is set once it has been. */
 export interface StoredString {
@@ -85,6 +85,8 @@ export interface HostQuestions {
   call: [{ call: Call; awaited: boolean; clocks?: Partial<Record<keyof Clocks, ClockNews>> }, string | number];
   cancel: [{ id: number }, undefined];
   units: [{ job: ModuleJob }, ModuleUnits];
+  /** Stored functions of modules, by id. Those that cannot be cut from their module's compiled text are left out. */
+  cut: [{ modules: { module: ModuleOrigin; ids: string[] }[] }, CutFunctions[]];
 }
 
 /** With `isBytes`, each character of `text` stands for one byte. */

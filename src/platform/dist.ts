@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { EsgError } from "../core/errors.ts";
 import { BUNDLED_MESSAGE } from "./bundled.ts";
@@ -9,4 +10,12 @@ export function distPath(name: string): string {
   } catch (cause) {
     throw new EsgError("bundled", BUNDLED_MESSAGE, { cause });
   }
+}
+
+let fingerprint: string | undefined;
+
+/** Names the engine that this copy of esg was built with. See scripts/fingerprint.ts. */
+export function buildFingerprint(): string {
+  fingerprint ??= readFileSync(distPath("fingerprint"), "utf8");
+  return fingerprint;
 }

@@ -6,7 +6,7 @@
  */
 import type { AnyNode, Class, ClassBody, MethodDefinition, PrivateIdentifier, PropertyDefinition } from "acorn";
 import { findReturns } from "../../core/syntax.ts";
-import { closeFrame, findProbeObstacle, openFrame, visitBody, visitFunction } from "./functions.ts";
+import { closeFrame, findProbeObstacle, noteSlice, openFrame, visitBody, visitFunction } from "./functions.ts";
 import { Region } from "./guards.ts";
 import { noteDerivedField } from "./keys.ts";
 import { isAnonymous } from "./names.ts";
@@ -15,6 +15,7 @@ import { skip, TRIVIA } from "./trivia.ts";
 import type { FunctionFrame, Walker } from "./walker.ts";
 
 type Member = ClassBody["body"][number];
+type PartVisitor = (part: AnyNode, text: string, walk: () => void) => void;
 const STATIC = new RegExp(`static${TRIVIA}*`, "y");
 
 export function visitClass(walker: Walker, node: Class & AnyNode): void {
@@ -28,8 +29,18 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
   const brand = privates.find((member) => !member.static);
   const isBranded = brand !== undefined;
 
-  if (node.superClass && isRoot) out.replace(node.superClass.start, node.superClass.end, "$esg.Base");
-  else walker.within({ strict: true }, () => walker.visit(node.superClass));
+  const from = walker.slices && out.insert(node.start);
+  const declaredBefore = walker.place.variables?.length;
+  /** Walks a part that a restored class has `text` in place of. */
+  const visitReplaced: PartVisitor = (part, text, walk) => {
+    if (isRoot) out.replace(part.start, part.end, text);
+    else if (walker.slices) walker.slices.whereRoot(node, part, text, walk);
+    else walk();
+  };
+
+  const { superClass } = node;
+  if (superClass)
+    visitReplaced(superClass, " $esg.Base", () => walker.within({ strict: true }, () => walker.visit(superClass)));
 
   const frame = openFrame(walker, node, "class");
   if (privates.length > 0) {
@@ -40,13 +51,10 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
   const tag = out.insert(node.body.start + 1);
   walker.within({ strict: true }, () => {
     for (const member of members) {
-      if (!isRoot || isRestored(member)) visitMember(walker, frame, member, isBranded, isRoot);
-      else
-        out.replace(
-          member.start,
-          member.end,
-          member.type === "PropertyDefinition" && privates.includes(member) ? `static #${privateName(member)};` : ";",
-        );
+      const walk = (): void => visitMember(walker, frame, member, isBranded, visitReplaced);
+      const isPrivateField = member.type === "PropertyDefinition" && privates.includes(member);
+      if (isRestored(member)) walk();
+      else visitReplaced(member, isPrivateField ? `static #${privateName(member)};` : ";", walk);
     }
   });
 
@@ -73,6 +81,7 @@ export function visitClass(walker: Walker, node: Class & AnyNode): void {
   tag.text = `static{${variable ? `${variable}=this;` : ""}$esg.class(this,{__proto__:null,${hooks.join(",")}})}`;
   if (brand && variable) tag.text += stampField(walker, brand, variable);
   out.insert(node.end - 1, marker);
+  if (from) noteSlice(walker, frame, from, reveal ? tag : undefined, walker.place.variables?.slice(declaredBefore));
 }
 
 const privateName = (member: MethodDefinition | PropertyDefinition): string => (member.key as PrivateIdentifier).name;
@@ -112,10 +121,16 @@ function privateHooks(privates: readonly (MethodDefinition | PropertyDefinition)
 }
 
 /** In a branded class a probe constructs a blank instance, so that private fields can be restored without running step code. */
-function visitMember(walker: Walker, frame: FunctionFrame, member: Member, isBranded: boolean, isRoot: boolean): void {
+function visitMember(
+  walker: Walker,
+  frame: FunctionFrame,
+  member: Member,
+  isBranded: boolean,
+  visitReplaced: PartVisitor,
+): void {
   const { out } = walker;
   const apart = { region: new Region(), guards: undefined, hoisting: false, variables: undefined };
-  if (member.type !== "StaticBlock" && member.computed) visitKey(walker, frame, member, isRoot);
+  if (member.type !== "StaticBlock" && member.computed) visitKey(walker, frame, member, visitReplaced);
   frame.paused = !isRestored(member);
 
   if (member.type === "StaticBlock") {
@@ -156,7 +171,7 @@ function visitKey(
   walker: Walker,
   frame: FunctionFrame,
   member: MethodDefinition | PropertyDefinition,
-  isRoot: boolean,
+  visitReplaced: PartVisitor,
 ): void {
   const { key } = member;
   const isWellKnown =
@@ -167,13 +182,11 @@ function visitKey(
     walker.options.bindings.resolve(key.object)?.kind === "top-level" &&
     typeof Reflect.get(Symbol, (key.property as PrivateIdentifier).name) === "symbol";
   if (isRestored(member) && !isWellKnown && key.type !== "Literal") frame.opaque = "a class with a computed field name";
-  if (isRoot && isWellKnown) {
-    walker.out.insert(key.start, "$esg.");
-    return;
-  }
   // A key is evaluated once, outside the class.
   Object.assign(frame, { paused: true, bindsThis: false });
-  walker.visit(key);
+  if (isWellKnown && isRestored(member))
+    visitReplaced(key, `$esg.${walker.options.source.slice(key.start, key.end)}`, () => walker.visit(key));
+  else walker.visit(key);
   frame.bindsThis = true;
 }
 

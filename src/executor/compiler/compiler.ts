@@ -2,20 +2,21 @@
 import type { AnyNode, Program } from "acorn";
 import { hashOf } from "../../core/hash.ts";
 import { CODE_ID_LENGTH, type CompiledUnit, type FunctionCode, type ModuleOrigin } from "../code.ts";
-import { siteToken } from "../sites.ts";
+import { moduleNameIn, scriptNameOf, siteToken } from "../sites.ts";
 import { Bindings } from "./bindings.ts";
+import { openingOf, type SlicedModule } from "./cut.ts";
 import { findSourceOffset, type OffsetMap } from "./emitter.ts";
 import { visitFunction } from "./functions.ts";
 import { parseScript, parseStep } from "./parse.ts";
+import type { SliceNotes } from "./slices.ts";
 import { guarded } from "./statements.ts";
 import { declareTemplates } from "./templates.ts";
 import { unwrap, visitStep } from "./top-level.ts";
 import { Walker, type WalkerOptions } from "./walker.ts";
 
-/** What is kept of a unit to name its stack frames. */
+/** What is kept of a step's unit to name its stack frames. */
 interface Sites {
   map: OffsetMap;
-  module: string | undefined;
   /** Inner functions come before those that hold them; the unit's own code is last. */
   ranges: { id: string; start: number; end: number }[];
 }
@@ -44,19 +45,27 @@ export class Compiler {
   }
 
   /** Evaluates to a function of `module`, `exports` and `require`. */
-  module(body: string, module: ModuleOrigin): CompiledUnit {
-    return this.expression(`(function(module,exports,require){${body.replace(/^#!/, "//")}\n})`, module);
+  module(body: string, module: ModuleOrigin): { unit: CompiledUnit; sliced: SlicedModule } {
+    const source = `(function(module,exports,require){${body.replace(/^#!/, "//")}\n})`;
+    const walker = this.#walkExpression({ source, module, isSliced: true });
+    const unit = this.#finish(walker);
+    const { script, source: _, codes, ...facts } = unit;
+    return { unit, sliced: { script, facts, ...(walker.slices as SliceNotes).finish() } };
   }
 
   expression(source: string, module?: ModuleOrigin): CompiledUnit {
-    const [walker, expression] = this.#prepare({ source, strict: false, module });
+    return this.#finish(this.#walkExpression({ source, module }));
+  }
+
+  #walkExpression(options: Pick<WalkerOptions, "source" | "module" | "isSliced">): Walker {
+    const [walker, expression] = this.#prepare({ ...options, strict: false });
     const open = walker.out.insert(0);
     walker.visit(expression);
     if (walker.templates.size > 0) {
       open.text = `(()=>{${declareTemplates(walker)}return`;
-      walker.out.insert(source.length, "})()");
+      walker.out.insert(options.source.length, "})()");
     }
-    return this.#finish(walker);
+    return walker;
   }
 
   /**
@@ -64,11 +73,8 @@ export class Compiler {
    * the function and a setter for its captures, which come later because they may include the function itself.
    */
   restored(code: FunctionCode): CompiledUnit {
-    const modifiers = `${code.async ? "async " : ""}${code.form === "function" ? "function" : ""}${code.generator ? "*" : ""}`;
-    // V8's messages name an object by the name in its constructor's text. The prefix keeps that from hiding a variable.
-    const name = /^(?:async\s+)?function[\s*]+([\w$]+)\s*$/.exec(code.text.slice(0, code.head))?.[1];
-    const opening = code.form === "function" ? `(${modifiers}${name ? ` $esg_f00_${name}` : ""}` : "(";
-    const [prefix, suffix] = code.form === "method" ? [`({${modifiers}m`, "})"] : [opening, ")"];
+    const opening = openingOf(code, code.text.slice(0, code.head));
+    const [prefix, suffix] = code.form === "method" ? [`({${opening}`, "})"] : [`(${opening}`, ")"];
     const source = `${prefix}${code.text.slice(code.head)}${suffix}`;
     const [walker, expression] = this.#prepare({ source, strict: code.strict, module: code.module, restored: code });
     const { out } = walker;
@@ -95,20 +101,10 @@ export class Compiler {
     return this.#finish(walker, { id: code.id, start: prefix.length - code.head, end: Infinity });
   }
 
-  /** Makes known a unit of a module's that was compiled elsewhere. */
-  attribute({ script }: CompiledUnit, module: ModuleOrigin): void {
-    this.#sites.set(script.slice(script.lastIndexOf("=") + 1), {
-      map: new Int32Array(),
-      module: module.name,
-      ranges: [],
-    });
-  }
-
   /** Where a frame is, in words that do not depend on whether its function was restored. Undefined for esg's own frames. */
   locate(script: string, position: number): string | undefined {
     const sites = this.#sites.get(script);
-    if (!sites) return undefined;
-    if (sites.module) return sites.module;
+    if (!sites) return moduleNameIn(script);
     const offset = findSourceOffset(sites.map, position);
     const range = sites.ranges.find(({ start, end }) => start <= offset && offset < end);
     return range ? siteToken(range.id, offset - range.start) : "<anonymous>";
@@ -128,11 +124,11 @@ export class Compiler {
   #finish(walker: Walker, own?: Sites["ranges"][number]): CompiledUnit {
     const { script, map } = walker.out.finish();
     const { source, module } = walker.options;
-    const name = `esg-unit:${hashOf(script + (own?.id ?? ""))}`;
-    const ranges = module
-      ? []
-      : [...walker.codes.map(({ id, start, end }) => ({ id, start, end })), ...(own ? [own] : [])];
-    this.#sites.set(name, { map: module ? new Int32Array() : map, module: module?.name, ranges });
+    const name = module ? scriptNameOf(module.name) : `esg-unit:${hashOf(script + (own?.id ?? ""))}`;
+    if (!module) {
+      const ranges = walker.codes.map(({ id, start, end }) => ({ id, start, end }));
+      this.#sites.set(name, { map, ranges: own ? [...ranges, own] : ranges });
+    }
     return {
       script: `${script}\n//# sourceURL=${name}`,
       source,

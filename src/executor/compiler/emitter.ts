@@ -5,6 +5,8 @@ export interface Hole {
   readonly origin: number;
   /** Copied from the source, so offsets inside it map one to one. */
   readonly copied: boolean;
+  /** Its offset in the compiled text, once that is finished. */
+  at: number;
 }
 
 const WORD = /[\w$]/;
@@ -22,10 +24,15 @@ export class Emitter {
   /** Copies the source up to `offset`, then adds `text`. */
   insert(offset: number, text = "", origin = offset): Hole {
     if (offset > this.#position) {
-      this.#pieces.push({ text: this.#source.slice(this.#position, offset), origin: this.#position, copied: true });
+      this.#pieces.push({
+        text: this.#source.slice(this.#position, offset),
+        origin: this.#position,
+        copied: true,
+        at: 0,
+      });
       this.#position = offset;
     }
-    const hole = { text, origin, copied: false };
+    const hole = { text, origin, copied: false, at: 0 };
     this.#pieces.push(hole);
     return hole;
   }
@@ -49,6 +56,11 @@ export class Emitter {
       map[index * 3 + 2] = Number(piece.copied);
       offset += piece.text.length;
     });
+    offset = 0;
+    for (const piece of this.#pieces) {
+      piece.at = offset;
+      offset += piece.text.length;
+    }
     return { script: pieces.map((piece) => piece.text).join(""), map };
   }
 }

@@ -6,8 +6,10 @@
  */
 import type { AnyNode, Function as FunctionNode, Node, ObjectExpression, ThisExpression } from "acorn";
 import { hashOf } from "../../core/hash.ts";
-import { CODE_ID_LENGTH, type FunctionCode, MARKER, PROBE_WIDTH } from "../code.ts";
+import { CODE_ID_LENGTH, type FunctionCode, MARKER, PROBE_WIDTH, type UnitCode } from "../code.ts";
 import type { Local } from "./bindings.ts";
+import { openingOf } from "./cut.ts";
+import type { Hole } from "./emitter.ts";
 import { Region } from "./guards.ts";
 import { visitIdentifier, visitPattern } from "./names.ts";
 import { declareCells, guarded, visitStatements } from "./statements.ts";
@@ -43,14 +45,15 @@ export function visitFunction(
   const isArrow = node.type === "ArrowFunctionExpression";
   const frame = openFrame(walker, node, isArrow ? "arrow" : methodStart === undefined ? "function" : "method");
   frame.opaque = opaque ?? findProbeObstacle(node.params);
+  const start = methodStart ?? node.start;
+  const head =
+    isArrow || methodStart !== undefined ? node.start : skip(TO_PARAMETERS, source, node.id?.end ?? node.start);
+  const from = walker.slices && walker.out.insert(head);
   const probe = visitBody(walker, node);
 
   const own = new Set(frame.captures.size > 0 ? bindings.declaredBy(node).map((variable) => variable.name) : []);
   if ([...frame.captures].some((local) => own.has(local.name)))
     frame.opaque = "a function whose body hides a variable that its parameters use";
-  const start = methodStart ?? node.start;
-  const head =
-    isArrow || methodStart !== undefined ? node.start : skip(TO_PARAMETERS, source, node.id?.end ?? node.start);
   const { marker, reveal } = closeFrame(walker, frame, start, {
     head: head - start,
     async: node.async,
@@ -61,14 +64,34 @@ export function visitFunction(
   if (reveal) probe.text = `;if($esg_probing)return $esg.reveal(${reveal});`;
   if (node.body.type === "BlockStatement") walker.out.insert(node.end - 1, marker);
   else walker.out.insert(node.end, `)${marker}}`);
+  if (from) noteSlice(walker, frame, from, reveal ? probe : undefined);
   return frame;
 }
 
+/** For the frame that was closed last. `revealing` is the hole that lists its captures, if one does. */
+export function noteSlice(
+  walker: Walker,
+  { node, captures, usesPrivate }: FunctionFrame,
+  from: Hole,
+  revealing: Hole | undefined,
+  variables: readonly string[] = [],
+): void {
+  for (const local of captures)
+    if (revealing && local.token) walker.slices?.whereCapturedIn(local, revealing, revealed(local), local.name);
+  const code = walker.codes.at(-1) as UnitCode;
+  const holder = usesPrivate && walker.frames.findLast((outer) => outer.privates)?.privates?.variable;
+  walker.slices?.close(node, from, {
+    code,
+    opening: openingOf(code, walker.options.source.slice(code.start, code.start + code.head)),
+    variables: holder ? [...variables, `${holder}=$esg_class`] : variables,
+  });
+}
+
 /** Walks the parameters and the body, and returns the hole at the body's start. An expression body is left open. */
-export function visitBody(walker: Walker, node: FunctionNode & AnyNode): { text: string } {
+export function visitBody(walker: Walker, node: FunctionNode & AnyNode): Hole {
   const { source, bindings } = walker.options;
   const { body } = node;
-  let probe = { text: "" };
+  let probe: Hole | undefined;
   const place = {
     region: new Region(),
     guards: undefined,
@@ -98,7 +121,7 @@ export function visitBody(walker: Walker, node: FunctionNode & AnyNode): { text:
       });
     }
   });
-  return probe;
+  return probe as Hole;
 }
 
 /** An ES module's export becomes the getter `() => name`. Where the name can change, importing it must not copy it. */
@@ -118,6 +141,8 @@ export function closeFrame(
   walker.frames.pop();
   const { source, module, restored } = walker.options;
   const isRoot = restored && walker.frames.length === 0;
+  // A class is restored without the methods that may have been the only users.
+  if (isRoot) frame.usesPrivate = restored.usesPrivate;
   const locals = [...frame.captures].sort((a, b) => (a.name < b.name ? -1 : 1));
   const holder = walker.frames.findLast((outer) => outer.privates)?.privates ?? { variable: restored && "$esg_class" };
   if (frame.usesPrivate && !holder.variable)

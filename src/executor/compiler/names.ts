@@ -34,9 +34,9 @@ export function visitIdentifier(walker: Walker, node: Identifier, use: Use): boo
   let text: string | undefined;
   if (resolution.kind !== "top-level") {
     const { local } = resolution;
-    text = local?.cell && !local.block ? `${name}.$esg` : local?.alias;
-    // Called through its cell, the function would get the cell as `this`.
-    if (text && use === "callee" && !local?.alias) text = `${name}.$esg_get()`;
+    text = local?.cell && !local.block ? throughCell(name, use) : local?.alias;
+    if (local && isCapturedCell(walker, local))
+      walker.slices?.whereCaptured(local, node.start, node.end, placed(name, use, throughCell(name, use)));
   } else if (FIXED.has(name)) {
     return false;
   } else if (walker.options.module) {
@@ -52,10 +52,21 @@ export function visitIdentifier(walker: Walker, node: Identifier, use: Use): boo
     }
     return true;
   }
-  // Written out, `__proto__:` would set the prototype.
-  const key = name === "__proto__" ? '["__proto__"]' : name;
-  if (text) walker.out.replace(node.start, node.end, use === "shorthand" ? `${key}:${text}` : text);
+  if (text) walker.out.replace(node.start, node.end, placed(name, use, text));
   return false;
+}
+
+/** Called as a member of its cell, a function would get the cell as `this`. */
+const throughCell = (name: string, use: Use): string => `${name}.${use === "callee" ? "$esg_get()" : "$esg"}`;
+
+/** Written out, `__proto__:` would set the prototype. */
+const placed = (name: string, use: Use, text: string): string =>
+  use === "shorthand" ? `${name === "__proto__" ? '["__proto__"]' : name}:${text}` : text;
+
+/** Whether some function around the walk's place would, once restored, reach the variable through a cell. */
+function isCapturedCell({ frames }: Walker, local: Local): boolean {
+  const innermost = frames.at(-1);
+  return local.cell && !!local.block && !!innermost && !isInside(local, innermost.node);
 }
 
 function noteCapture(walker: Walker, node: Identifier, resolution: Resolution): void {
@@ -89,14 +100,19 @@ export function visitNamed(walker: Walker, target: Identifier, value: AnyNode): 
   const { name } = target;
   const resolution = walker.options.bindings.resolve(target);
   walker.label(target, value);
-  if (!isAnonymous(value) || !resolution || (resolution.kind === "local" && resolution.local.block)) {
+  if (!isAnonymous(value) || !resolution) {
     walker.visit(value);
     return;
   }
+  const local = resolution.kind === "local" && resolution.local.block ? resolution.local : undefined;
+  const add = (offset: number, text: string): void => {
+    if (!local) walker.out.insert(offset, text);
+    else if (isCapturedCell(walker, local)) walker.slices?.whereCaptured(local, offset, offset, text);
+  };
   const key = JSON.stringify(name);
-  walker.out.insert(value.start, name === "__proto__" ? `{[${key}]:` : `{${key}:`);
+  add(value.start, name === "__proto__" ? `{[${key}]:` : `{${key}:`);
   walker.visit(value);
-  walker.out.insert(value.end, `}[${key}]`);
+  add(value.end, `}[${key}]`);
 }
 
 /** `name = value` and its compound forms. The check comes last, as the language has it: after the value is computed. */

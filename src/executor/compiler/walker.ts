@@ -9,6 +9,7 @@ import { Emitter } from "./emitter.ts";
 import { visitFunction, visitObject, visitSuper, visitThis } from "./functions.ts";
 import { guardText, Region } from "./guards.ts";
 import { visitAssignment, visitCall, visitIdentifier, visitUnary, visitUpdate } from "./names.ts";
+import { SliceNotes } from "./slices.ts";
 import { visitStatement } from "./statements.ts";
 import { type Template, visitTagged } from "./templates.ts";
 
@@ -51,6 +52,7 @@ export interface WalkerOptions {
   strict: boolean;
   isStep?: boolean;
   module?: ModuleOrigin;
+  isSliced?: boolean;
   /** The code that is being made again. Its node is the first frame. */
   restored?: FunctionCode;
 }
@@ -58,6 +60,8 @@ export interface WalkerOptions {
 export class Walker {
   readonly options: WalkerOptions;
   readonly out: Emitter;
+  /** Only for a module's whole text. */
+  readonly slices: SliceNotes | undefined;
   readonly frames: FunctionFrame[] = [];
   readonly codes: UnitCode[] = [];
   readonly names = new Set<string>();
@@ -81,6 +85,7 @@ export class Walker {
   constructor(options: WalkerOptions) {
     this.options = options;
     this.out = new Emitter(options.source);
+    this.slices = options.isSliced ? new SliceNotes(this.out) : undefined;
     this.place = {
       region: new Region(),
       guards: undefined,

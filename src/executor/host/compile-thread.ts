@@ -4,12 +4,20 @@ import { messageOf } from "../../core/errors.ts";
 import { Compiler } from "../compiler/compiler.ts";
 import type { ModuleJob, ModuleUnits } from "../protocol.ts";
 
-function compile(job: ModuleJob): ModuleUnits {
+export interface ThreadAnswer {
+  units: ModuleUnits;
+  /** For a module's text: its `SlicedModule` as JSON. */
+  sliced?: string;
+}
+
+function compile(job: ModuleJob): ThreadAnswer {
   const compiler = new Compiler();
   try {
-    return "body" in job ? [compiler.module(job.body, job.module)] : job.codes.map((code) => compiler.restored(code));
+    if ("codes" in job) return { units: job.codes.map((code) => compiler.restored(code)) };
+    const { unit, sliced } = compiler.module(job.body, job.module);
+    return { units: [unit], sliced: JSON.stringify(sliced) };
   } catch (error) {
-    return { error: messageOf(error) };
+    return { units: { error: messageOf(error) } };
   }
 }
 

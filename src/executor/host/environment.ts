@@ -3,7 +3,7 @@ import { readFileSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { hashOf } from "../../core/hash.ts";
-import { distPath } from "../../platform/dist.ts";
+import { buildFingerprint } from "../../platform/dist.ts";
 
 export interface Environment {
   /** What the sandbox process is given of the host's environment. */
@@ -18,7 +18,7 @@ export function readEnvironment(): Environment {
   const { TZ, LC_ALL, LC_MESSAGES, LANG } = process.env;
   const { node, v8, icu, tz } = process.versions;
   const facts = [
-    readFileSync(distPath("fingerprint"), "utf8"),
+    buildFingerprint(),
     stripperVersion(),
     // The sandbox leaves URLs, text encodings and paths to Node.
     node,

@@ -187,6 +187,8 @@ export class Execution {
         return this.#queue.delete(question.id) ? undefined : this.#schedule.cancel(question.id);
       case "units":
         return this.#offTheClock(this.#process.modules.compile(question.job), true);
+      case "cut":
+        return this.#offTheClock(this.#process.modules.cut(question.modules), true);
       case "segment": {
         const versions = state.closure([question.id]);
         this.#extend(allowanceFor(versions, this.#heap));

@@ -3,20 +3,19 @@
  * Other programs run what is kept, so it is never taken from a sandbox, which a step may have subverted.
  */
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Worker } from "node:worker_threads";
 import { messageOf } from "../../core/errors.ts";
 import { cachedIn } from "../../platform/cache.ts";
-import { distPath } from "../../platform/dist.ts";
+import { buildFingerprint, distPath } from "../../platform/dist.ts";
 import { cacheFolder } from "../../platform/user-folders.ts";
-import type { CompiledUnit } from "../code.ts";
+import type { CompiledUnit, CutFunctions } from "../code.ts";
 import type { ModuleJob, ModuleUnits } from "../protocol.ts";
+import type { ThreadAnswer } from "./compile-thread.ts";
+import { cutFromCache, keepSlices } from "./slice-cache.ts";
 
 /** Imports come in bursts, between which the thread would only hold memory. */
 const IDLE_MS = 5_000;
-
-let fingerprint: string | undefined;
 
 /** Takes one job at a time. */
 export class ModuleCompiler {
@@ -26,13 +25,18 @@ export class ModuleCompiler {
   readonly #closing = new AbortController();
 
   async compile(job: ModuleJob): Promise<ModuleUnits> {
-    fingerprint ??= readFileSync(distPath("fingerprint"), "utf8");
-    const key = JSON.stringify([fingerprint, job]);
+    const key = JSON.stringify([buildFingerprint(), job]);
     try {
       return await cachedIn(join(cacheFolder(), "units"), key, Array.isArray, () => this.#compileAnew(job));
     } catch (error) {
       return { error: messageOf(error) };
     }
+  }
+
+  /** It begins only once its caller has stopped the step's clock. */
+  async cut(wanted: Parameters<typeof cutFromCache>[0]): Promise<CutFunctions[]> {
+    await undefined;
+    return cutFromCache(wanted);
   }
 
   close(): void {
@@ -49,10 +53,11 @@ export class ModuleCompiler {
       this.#endThread(),
     );
     this.#thread.postMessage(job);
-    const [units] = (await once(this.#thread, "message", { signal })) as [ModuleUnits];
+    const [{ units, sliced }] = (await once(this.#thread, "message", { signal })) as [ThreadAnswer];
     this.#thread?.unref();
     this.#idle = setTimeout(() => this.#endThread(), IDLE_MS).unref();
     if ("error" in units) throw new Error(units.error);
+    if (sliced) keepSlices(job.module, sliced);
     return units;
   }
 

@@ -10,10 +10,9 @@ export interface UnitSources {
   offTheClock<T>(work: () => T): T;
 }
 
-function fetchUnits({ compiler, askHost }: UnitSources, job: ModuleJob): CompiledUnit[] {
+function fetchUnits({ askHost }: UnitSources, job: ModuleJob): CompiledUnit[] {
   const units = askHost(job);
   if ("error" in units) throw new Error(units.error);
-  for (const unit of units) compiler.attribute(unit, job.module);
   return units;
 }
 
@@ -25,7 +24,8 @@ export function compileRestored(sources: UnitSources, codes: readonly FunctionCo
   const units = new Map<FunctionCode, CompiledUnit>();
   for (const group of Map.groupBy(codes, ({ module }) => module?.id).values()) {
     const module = group[0]?.module;
-    const compiled = module
+    // Code that a module has generated has no id, and is not worth keeping.
+    const compiled = module?.id
       ? fetchUnits(sources, { module, codes: group })
       : sources.offTheClock(() => group.map((code) => sources.compiler.restored(code)));
     for (const [at, code] of group.entries()) units.set(code, compiled[at] as CompiledUnit);

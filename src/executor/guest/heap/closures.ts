@@ -91,12 +91,12 @@ export interface RestoredFunction {
 export function remake(code: FunctionCode, self: unknown, owner: unknown): RestoredFunction {
   const factory = codeTable.factoryOf(code, facts.get(owner as object)?.hooks?.evaluate);
   const pair = Reflect.apply(factory, self, [owner]);
-  const [made, setCaptures] = [pair[0], pair[1]];
+  const [made, setCaptures] = [pair[0], code.captures.length > 0 && pair[1]];
   const fn = code.form === "method" ? made.m : made;
   return {
     fn,
     complete(captures: unknown[], home: unknown): void {
-      setCaptures(captures);
+      if (setCaptures) setCaptures(captures);
       if (!code.usesSuper) return;
       // The method's real home is the literal that it was made in; this makes `super` there mean the original's.
       factsOf(fn).home = home as object;
