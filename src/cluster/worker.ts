@@ -2,6 +2,7 @@
 import type * as BullMQ from "bullmq";
 import { EsgError, messageOf } from "../core/errors.ts";
 import type { WorkspaceOptions } from "../engine/types.ts";
+import { expectSandboxes, readPoolLimits } from "../executor/host/pool-limits.ts";
 import { checkLease, DEFAULT_LEASE_MS } from "../store/open.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { type JobData, openBackend, type QueuedJob, whenReady } from "./queue.ts";
@@ -54,6 +55,8 @@ export async function startWorker(options: WorkerOptions): Promise<Worker> {
   }
   // A worker that is set up wrongly would otherwise fail every job in the queue.
   checkLease(leaseMs);
+  readPoolLimits();
+  expectSandboxes(concurrency);
   const {
     store: _store,
     queue: _queue,

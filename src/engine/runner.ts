@@ -66,7 +66,7 @@ export class Runner {
     let wholly: string | undefined;
     for (;;) {
       if (needed.size > 0 || wholly) await this.#rebuild(needed, wholly, attempt);
-      await sandbox.start();
+      await sandbox.start(attempt.signal);
       const held = sandbox.heap.size;
       const effects = await attempt.startEffects();
       const abandon = (used: Partial<Executed> = {}): Promise<unknown> => {

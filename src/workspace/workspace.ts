@@ -17,6 +17,7 @@ import type {
   WorkspaceStatus,
 } from "../engine/types.ts";
 import type { ExecutionStateGraph } from "../esg/graph.ts";
+import { usingSandboxes } from "../executor/host/sandbox-use.ts";
 import type { Diagnosis } from "../feedback/types.ts";
 import type { Placement, Program } from "../program/program.ts";
 import type { ReportOptions } from "../render/report/types.ts";
@@ -259,7 +260,7 @@ export class Workspace implements AsyncDisposable {
     });
   }
 
-  /** Waits for the calls already made, then closes its forks, ends the sandbox and releases the store. */
+  /** Waits for the calls already made, then closes its forks, gives up the sandbox and releases the store. */
   close(): Promise<void> {
     this.#closing ??= this.#enqueue(() => this.#end());
     return this.#closing;
@@ -278,7 +279,7 @@ export class Workspace implements AsyncDisposable {
 
   #inTurn<T>(task: (session: Session) => T | Promise<T>): Promise<T> {
     return this.#enqueue(() => {
-      if (!this.#ended) return task(this.#session);
+      if (!this.#ended) return usingSandboxes(() => task(this.#session));
       const message = this.#parent
         ? "The fork is closed, or its parent is. Fork again."
         : "The workspace is closed. Open it again.";

@@ -2,6 +2,7 @@
 import { chmodSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
+import { pool } from "../../src/executor/host/pool.ts";
 import { Workspace } from "../../src/index.ts";
 import { makeFolder } from "../support/cli.ts";
 import { probe, runLinkedInstall } from "../support/confinement.ts";
@@ -68,6 +69,7 @@ test("the host keeps compiled code, uses it again, and does without it when it i
   const cache = makeProject();
   const root = makeProject({ "twice.cjs": "module.exports = (n) => n * 2" });
   const run = async (folder) => {
+    await pool.endSpares();
     vi.stubEnv("XDG_CACHE_HOME", folder);
     await using workspace = await Workspace.open({ root, allow: { read: ["."] } });
     expect((await workspace.exec('require("./twice.cjs")(21)')).value).toBe("42");

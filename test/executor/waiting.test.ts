@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { deserialize } from "node:v8";
 import { expect, test } from "vitest";
 import { FrameReader, frameOf } from "../../src/executor/frames.ts";
+import { pool } from "../../src/executor/host/pool.ts";
 import { Workspace } from "../../src/index.ts";
 import { descendantsOf, isAlive } from "../support/workspace.ts";
 
@@ -37,6 +38,7 @@ test("answers that come at once, late and from the host keep their order, even a
 });
 
 test.runIf(process.platform === "linux")("a sandbox that does not answer its deadline is killed", async () => {
+  await pool.endSpares();
   let stopped = [];
   const freeze = () => {
     stopped = descendantsOf();

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, expect, test } from "vitest";
 import { findBubblewrap } from "../../src/executor/host/bubblewrap.ts";
 import { findConfinement } from "../../src/executor/host/confinement.ts";
+import { pool } from "../../src/executor/host/pool.ts";
 import { SandboxProcess } from "../../src/executor/host/sandbox-process.ts";
 import { Workspace } from "../../src/index.ts";
 import { eventually, makeFolder, programOf, ranIn } from "../support/cli.ts";
@@ -79,6 +80,7 @@ test("an interrupt and a full heap end the whole sandbox, and lose nothing", asy
   expect((await workspace.exec("kept[0]")).value).toBe("1");
   family.push(...descendantsOf());
   await workspace.close();
+  await pool.endSpares();
   await eventually(() => expect(family.filter(isAlive)).toEqual([]));
 });
 

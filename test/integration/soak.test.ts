@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
+import { pool } from "../../src/executor/host/pool.ts";
 import { Workspace } from "../../src/index.ts";
 import { childrenOf, descendantsOf, open } from "../support/workspace.ts";
 
@@ -14,8 +15,10 @@ test("50 workspaces at once keep apart, and leave no process", { timeout: 600_00
   await Promise.all(workspaces.map((workspace, at) => workspace.exec(`const own = [${at}]`)));
   const reports = await Promise.all(workspaces.map((workspace) => workspace.exec("own[0]")));
   expect(reports.map(({ value }) => Number(value))).toEqual(workspaces.map((_, at) => at));
-  expect(childrenOf()).toHaveLength(50);
+  expect(pool.counts).toEqual({ busy: 0, idle: 8, waiting: 0 });
+  await expect.poll(() => childrenOf().length - pool.spareCount, { timeout: 20_000 }).toBe(8);
   await Promise.all(workspaces.map((workspace) => workspace.close()));
+  await pool.endSpares();
   expect(childrenOf()).toEqual([]);
 });
 

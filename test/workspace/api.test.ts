@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { pool } from "../../src/executor/host/pool.ts";
 import { Executor, Workspace } from "../../src/index.ts";
 import { childrenOf, open, ranIn } from "../support/workspace.ts";
 
@@ -71,6 +72,7 @@ test("status and graph tell what would run, and run nothing", async () => {
   const session = await open();
   await session.run(steps);
   await session.restart();
+  await pool.endSpares();
   const { workspace } = session;
   await workspace.set("bump", "first.v = 3");
   expect((await workspace.status()).steps.map(({ state }) => state)).toEqual(["fresh", "stale", "maybe", "fresh"]);
@@ -110,11 +112,13 @@ test.each([
   await expect(Workspace.open(options)).rejects.toThrow(message);
 });
 
-test("closing ends the sandbox, and later calls say so", async () => {
+test("closing gives up the sandbox, and later calls say so", async () => {
+  await pool.endSpares();
   const workspace = await Workspace.open();
   await workspace.exec("1");
   expect(childrenOf()).toHaveLength(1);
   await workspace.close();
+  await pool.endSpares();
   expect(childrenOf()).toEqual([]);
   await expect(workspace.run()).rejects.toMatchObject({ code: "closed" });
 });

@@ -18,6 +18,8 @@ export interface ConfinedCommand {
   file?: number;
 }
 
+const living = new Set<ChildProcess>();
+
 /** Descriptor 3 is Node's channel for messages, and 4 is a pipe that the process can wait on. */
 export function spawnConfined({ args, readable, env, bubblewrap, file }: ConfinedCommand): ChildProcess {
   const node = [
@@ -35,9 +37,24 @@ export function spawnConfined({ args, readable, env, bubblewrap, file }: Confine
     // In a group of its own, so that Ctrl-C is the host's to handle, and without a terminal to type into.
     detached: true,
   });
-  // bubblewrap's children die with it, but not if it is killed while it is still setting them up.
-  if (bubblewrap) child.once("exit", () => killGroup(child.pid as number));
+  if (child.pid === undefined) return child;
+  if (living.size === 0) process.on("exit", killAll);
+  living.add(child);
+  child.once("exit", () => {
+    living.delete(child);
+    if (living.size === 0) process.off("exit", killAll);
+    // bubblewrap's children die with it, but not if it is killed while it is still setting them up.
+    if (bubblewrap) killGroup(child.pid as number);
+  });
   return child;
+}
+
+/** A process ends by itself when the host does, unless it is still starting or is stuck. */
+function killAll(): void {
+  for (const child of living) {
+    killGroup(child.pid as number);
+    child.kill("SIGKILL");
+  }
 }
 
 function killGroup(leader: number): void {

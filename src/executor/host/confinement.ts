@@ -48,6 +48,9 @@ export async function startSandboxProcess(
   return startSandboxProcess(env, onSpawn);
 }
 
+/** Two first starts at once may have found different things. */
+export const isConfinedAsFound = ({ bubblewrap }: SandboxProcess): boolean => bubblewrap === finding?.bubblewrap;
+
 /** If bubblewrap is there but has not been tried, this starts a sandbox and ends it. */
 export async function findConfinement(): Promise<Confinement> {
   finding ??= lookForBubblewrap();

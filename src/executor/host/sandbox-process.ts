@@ -16,6 +16,8 @@ export type SandboxEvent = FromSandbox | { type: "died"; detail: string };
 type StartOutcome = { type: "ready" | "killed" } | { type: "failed"; detail: string };
 
 const DETAIL_CHARS = 2_000;
+/** A process that takes longer to make or drop an isolate is stuck. */
+const PREPARING_MS = 10_000;
 const OUT_OF_MEMORY =
   /out of memory|heap limit|allocation failed|invalid (?:table|array) (?:size|length)|invalid size/i;
 
@@ -25,10 +27,16 @@ export class SandboxProcess {
   /** Hears everything after "ready". It is set while a step runs. */
   listener: ((event: SandboxEvent) => void) | undefined;
   alive = true;
+  /** It is computing for a step, and not waiting for the host. */
+  isWorking = false;
+  /** The bubblewrap that confines it. */
+  readonly bubblewrap: string | undefined;
   readonly #child: ChildProcess;
   readonly #pipe: Socket | undefined;
   readonly #started = Promise.withResolvers<StartOutcome>();
   readonly #closed = Promise.withResolvers<void>();
+  /** One for each "boot" and "clear" that has not been answered, oldest first. */
+  readonly #preparing: ((isReusable: boolean) => void)[] = [];
   #hasSpoken = false;
   #detail = "";
 
@@ -43,6 +51,7 @@ export class SandboxProcess {
     } finally {
       if (file !== undefined) closeSync(file);
     }
+    this.bubblewrap = bubblewrap;
     this.ready = this.#started.promise;
     this.#child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       this.#detail = (this.#detail + text).slice(0, DETAIL_CHARS);
@@ -58,12 +67,32 @@ export class SandboxProcess {
     this.#child.on("error", (error) => this.#child.pid === undefined && this.#end(error.message));
   }
 
+  get isBetweenSteps(): boolean {
+    return this.alive && !this.listener;
+  }
+
+  /** Resolves with whether the process has done it, and can serve another workspace. If not, it is killed. */
+  async prepare(message: Extract<ToSandbox, { type: "boot" | "clear" }>): Promise<boolean> {
+    if (!this.alive) return false;
+    this.#detail = "";
+    const timer = setTimeout(() => void this.kill(), PREPARING_MS).unref();
+    const isReusable = await new Promise<boolean>((resolve) => {
+      this.#preparing.push(resolve);
+      this.send(message);
+    });
+    clearTimeout(timer);
+    if (!isReusable) void this.kill();
+    return isReusable;
+  }
+
   send(message: ToSandbox): void {
+    this.isWorking ||= message.type === "request";
     this.#child.send(message, () => {});
   }
 
   /** Answers the question that the process is waiting on. */
   answer(answer: unknown): void {
+    this.isWorking = true;
     this.#pipe?.write(frameOf(answer));
   }
 
@@ -90,7 +119,9 @@ export class SandboxProcess {
       return;
     }
     if (this.#hasSpoken) {
-      this.listener?.(message);
+      if (message.type === "turn" || message.type === "question") this.isWorking = false;
+      if (message.type === "done") this.#preparing.shift()?.(message.isReusable === true);
+      else this.listener?.(message);
       return;
     }
     // Only the first message is sure to come from a process that has run no step.
@@ -106,6 +137,7 @@ export class SandboxProcess {
     const detail = this.#detail.trim() || `it ended with ${cause}`;
     this.#started.resolve(wasKilled ? { type: "killed" } : { type: "failed", detail });
     this.listener?.(OUT_OF_MEMORY.test(this.#detail) ? { type: "out-of-memory" } : { type: "died", detail });
+    for (const resolve of this.#preparing.splice(0)) resolve(false);
     this.#closed.resolve();
   }
 }

@@ -1,11 +1,12 @@
-/** Runs step code in a process that starts when it is first needed, and again whenever it is lost. */
+/** Runs step code in a process that it takes from the pool when one is first needed, and again whenever that is lost or given up. */
 import { NOTHING_USED } from "../../core/calls.ts";
 import { addressOf, BUILTINS } from "../../core/state.ts";
 import type { Store } from "../../store/store.ts";
 import type { StartRequest } from "../protocol.ts";
-import { startSandboxProcess } from "./confinement.ts";
+import type { Tenant } from "./admission.ts";
 import { allowanceFor, type Executed, Execution, type ExecutionRequest } from "./execution.ts";
 import { LiveHeap } from "./live-heap.ts";
+import { pool } from "./pool.ts";
 import type { SandboxProcess } from "./sandbox-process.ts";
 
 export interface SandboxOptions {
@@ -18,11 +19,12 @@ export interface SandboxOptions {
 const MAX_HINTS = 200;
 const NOTHING_SEEN = { reads: [], footprint: [], stdout: "", ...NOTHING_USED };
 
-export class Sandbox {
+export class Sandbox implements Tenant {
   readonly heap: LiveHeap;
   readonly #options: SandboxOptions;
   #process: SandboxProcess | undefined;
-  #starting: Promise<SandboxProcess> | undefined;
+  #starting: Promise<SandboxProcess | undefined> | undefined;
+  #stopStarting = new AbortController();
   /** How many steps the isolate has compiled. It never unloads one. */
   age = 0;
 
@@ -31,28 +33,37 @@ export class Sandbox {
     this.#options = options;
   }
 
-  /** Waits until a step can start at once. */
-  async start(): Promise<SandboxProcess> {
-    if (!this.#starting || !this.#process?.alive) {
-      this.heap.clear();
-      this.#starting = startSandboxProcess(this.#options.env, (attempt) => {
-        this.#process = attempt;
-      });
-    }
-    const process = await this.#starting;
-    process.setBusy(false);
-    return process;
+  get isReplaceable(): boolean {
+    return this.heap.isReplaceable;
+  }
+
+  get isWorking(): boolean {
+    return this.#process?.alive === true ? this.#process.isWorking : this.#starting !== undefined;
+  }
+
+  /** Waits until a step can start at once. Undefined if `signal` aborts or the sandbox is closed before that. */
+  async start(signal?: AbortSignal): Promise<SandboxProcess | undefined> {
+    pool.resume(this);
+    if (this.#process?.alive) return this.#process;
+    if (signal?.aborted) return undefined;
+    const stop = (): void => void this.close();
+    signal?.addEventListener("abort", stop);
+    this.#starting ??= this.#take(this.#stopStarting.signal);
+    return this.#starting.finally(() => signal?.removeEventListener("abort", stop));
   }
 
   /** After a step that succeeded, the caller must give the heap its new versions. */
   async execute(job: ExecutionRequest): Promise<Executed> {
     const { heap } = this;
-    const process = await this.start();
+    const process = await this.start(job.signal);
+    if (!process) return { ...NOTHING_SEEN, ending: { status: "interrupted" }, leftMs: 0 };
     const always = job.state.closure([BUILTINS]);
     const allowance = allowanceFor(always, heap);
     if (!(await heap.prepare(always)))
       return { ...NOTHING_SEEN, ending: { status: "rebuild", segments: [BUILTINS], spoiled: [] } };
-    if (!process.alive) return { ...NOTHING_SEEN, ending: { status: "crashed", detail: "it was killed" } };
+    // If the sandbox has been closed meanwhile, the process may be another's by now.
+    if (!process.alive || process !== this.#process)
+      return { ...NOTHING_SEEN, ending: { status: "crashed", detail: "it was killed" } };
 
     const { names, ready, restoreMs } = this.#findHints(job);
     const { orders, reset } = heap.takeOrders();
@@ -82,10 +93,35 @@ export class Sandbox {
     return executed;
   }
 
-  /** The next step, if there is one, starts a new process. */
+  rest(): void {
+    if (this.#process?.isBetweenSteps) pool.rest(this, this.#options);
+    else if (!this.#process?.alive && !this.#starting) void this.close();
+  }
+
+  /** The next step, if there is one, starts in a new isolate. */
   async close(): Promise<void> {
+    const process = this.#process;
+    this.#stopStarting.abort();
+    this.#stopStarting = new AbortController();
+    this.#process = this.#starting = undefined;
     this.age = 0;
-    await this.#process?.kill();
+    this.heap.clear();
+    await pool.leave(this, process, this.#options);
+  }
+
+  async #take(signal: AbortSignal): Promise<SandboxProcess | undefined> {
+    this.heap.clear();
+    try {
+      const process = await pool.take(this, this.#options, signal);
+      process?.setBusy(false);
+      if (signal.aborted) return void process?.kill();
+      this.#process = process;
+      this.#starting = undefined;
+      return process;
+    } catch (error) {
+      if (!signal.aborted) await this.close();
+      throw error;
+    }
   }
 
   /** Answers, ahead of time, what the sandbox is likely to ask about the words in the source. */
