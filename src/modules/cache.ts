@@ -6,8 +6,15 @@ import { cacheFolder } from "../platform/user-folders.ts";
 /** Raise this when the code made for the same input changes. */
 const FORMAT = 5;
 
+let version: string | undefined;
+
+/** Changes whenever the code that is made for the same files may. */
+export function converterVersion(): string {
+  version ??= `${FORMAT} ${(createRequire(import.meta.url)("esbuild/package.json") as { version: string }).version}`;
+  return version;
+}
+
 /** Keeps esbuild's results. */
 export function cached<T>(key: string, isValid: (entry: T) => boolean, make: () => Promise<T>): Promise<T> {
-  const { version } = createRequire(import.meta.url)("esbuild/package.json") as { version: string };
-  return cachedIn(join(cacheFolder(), "modules"), `${FORMAT} ${version} ${key}`, isValid, make);
+  return cachedIn(join(cacheFolder(), "modules"), `${converterVersion()} ${key}`, isValid, make);
 }

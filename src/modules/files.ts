@@ -4,12 +4,11 @@
  * Invariant: content is read only through `read`, which takes a real path and refuses it unless it belongs to an
  * installed package or lies under a read grant. Guarded by test/modules/access.test.ts.
  */
-import { readFileSync, realpathSync, type Stats, statSync } from "node:fs";
+import { readFileSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { EsgError } from "../core/errors.ts";
+import { type SeenDisk, stampOf } from "./disk.ts";
 
-/** A file that changed this recently could change again and keep its times. */
-const CLOCK_GRAIN_MS = 2_000;
 const MAX_FILE_BYTES = 64 * 2 ** 20;
 
 export interface Manifest {
@@ -21,6 +20,13 @@ export interface Manifest {
   sideEffects?: unknown;
   exports?: unknown;
   imports?: unknown;
+}
+
+/** What some answers were derived from. */
+export interface DiskEvidence {
+  signatures: (readonly [path: string, signature: string | undefined])[];
+  grants: [realPath: string, isGranted: boolean][];
+  watched: string[];
 }
 
 export function remember<K, V>(memory: Map<K, V>, key: K, make: () => V): V {
@@ -38,32 +44,21 @@ export function relativeTo(folder: string, path: string): string {
   return relative(folder, path).split(sep).join("/");
 }
 
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
-/** npm gives every file the same modification time, so the time of the last change of status is needed too. */
-const stampOf = (stats: Stats | undefined): string =>
-  stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
-
 export class ModuleFiles {
   readonly root: string;
-  /** The files whose change, or arrival, would change an answer. */
-  readonly watched = new Set<string>();
+  readonly #disk: SeenDisk;
   readonly #canRead: (realPath: string) => boolean;
   /** The node_modules folders that the program sees, each as it is named from the root and as it really is. */
   readonly #stores: { named: string; real: string }[];
-  readonly #since = Date.now();
-  readonly #stats = new Map<string, Stats | undefined>();
+  readonly #consulted = new Set<string>();
+  readonly #grants = new Map<string, boolean>();
+  readonly #watched = new Set<string>();
   readonly #realPaths = new Map<string, string>();
   readonly #manifests = new Map<string, Manifest | undefined>();
   readonly #packages = new Map<string, string | undefined>();
 
-  constructor(root: string, canRead: (realPath: string) => boolean) {
+  constructor(disk: SeenDisk, root: string, canRead: (realPath: string) => boolean) {
+    this.#disk = disk;
     this.#canRead = canRead;
     this.root = this.real(resolve(root));
     this.#stores = ancestorsOf(this.root)
@@ -74,24 +69,32 @@ export class ModuleFiles {
   }
 
   stat(path: string): Stats | undefined {
-    return remember(this.#stats, path, () => statOf(path));
+    this.#consulted.add(path);
+    return this.#disk.stat(path);
   }
 
   stamp(path: string): string {
     return stampOf(this.stat(path));
   }
 
-  /** Whether all that has been seen of the disk still holds. */
-  isCurrent(): boolean {
-    for (const [path, seen] of this.#stats) {
-      const now = statOf(path);
-      // Only a package's folders are ever listed.
-      if (
-        seen?.isDirectory() && !path.includes("node_modules") ? seen.ino !== now?.ino : stampOf(seen) !== stampOf(now)
-      )
-        return false;
-      if (seen?.isFile() && seen.ctimeMs > this.#since - CLOCK_GRAIN_MS) return false;
-    }
+  watch(path: string): void {
+    this.#watched.add(path);
+    this.#disk.watched.add(path);
+  }
+
+  /** All that has been consulted so far. Undefined if some file is too new for a change in it to show. */
+  evidence(): DiskEvidence | undefined {
+    const signatures = [...this.#consulted].map((path) => [path, this.#disk.signature(path)] as const);
+    if (signatures.some(([, signature]) => signature === undefined)) return undefined;
+    return { signatures, grants: [...this.#grants], watched: [...this.#watched] };
+  }
+
+  /** Whether an earlier process's evidence still holds. If so, it counts as consulted here too. */
+  confirm({ signatures, grants, watched }: DiskEvidence): boolean {
+    if (!signatures.every(([path, signature]) => this.#disk.signature(path) === signature)) return false;
+    if (!grants.every(([path, isGranted]) => this.#isGranted(path) === isGranted)) return false;
+    for (const [path] of signatures) this.#consulted.add(path);
+    for (const path of watched) this.watch(path);
     return true;
   }
 
@@ -128,7 +131,7 @@ export class ModuleFiles {
   }
 
   mayRead(realPath: string): boolean {
-    return this.packageOf(realPath) !== undefined || this.#canRead(realPath);
+    return this.packageOf(realPath) !== undefined || this.#isGranted(realPath);
   }
 
   /** `shown` is the caller's own name for the file, since where a link leads is not the step's to know. */
@@ -144,7 +147,7 @@ export class ModuleFiles {
     const id = this.idOf(realPath);
     this.checkReadable(realPath, id);
     const owner = this.packageOf(realPath);
-    this.watched.add(owner ? join(owner, "package.json") : realPath);
+    this.watch(owner ? join(owner, "package.json") : realPath);
     const stats = this.stat(realPath);
     if (!stats?.isFile()) throw new EsgError("module-not-found", `Cannot find the module "${id}".`);
     if (stats.size > MAX_FILE_BYTES) {
@@ -170,6 +173,12 @@ export class ModuleFiles {
   /** The nearest folder, from `folder` up, that has a package.json. */
   scopeOf(folder: string): string | undefined {
     return ancestorsOf(folder).find((ancestor) => this.manifest(ancestor));
+  }
+
+  #isGranted(realPath: string): boolean {
+    const isGranted = this.#canRead(realPath);
+    this.#grants.set(realPath, isGranted);
+    return isGranted;
   }
 
   #storeOf(realPath: string): { named: string; real: string } | undefined {

@@ -4,11 +4,17 @@ import { EsgError } from "../core/errors.ts";
 import { hashOf } from "../core/hash.ts";
 import { type Bundle, bundlePackage, CHUNK, isEsModule, OWN_PACKAGE } from "./bundle.ts";
 import { convertFile } from "./convert.ts";
+import { SeenDisk } from "./disk.ts";
 import { ModuleFiles, relativeTo, remember } from "./files.ts";
+import { keepKnownAnswers, readKnownAnswers } from "./known-answers.ts";
 import { builtinIdOf, LIBRARY, readLibrary } from "./library.ts";
 import { ModuleResolver } from "./resolver.ts";
 
 const MAX_PAYLOAD_CHARS = 8192;
+const IMPORTER = /"from":"([^"]*)"/;
+const PACKAGE_ID = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
+/** Any other failure may be a passing one, such as a lack of memory. */
+const PASSING_ERROR = /^\{"error":(?!\{"code":"module-not-found")/;
 
 export interface ModulesOptions {
   /** Where a step's imports start from. */
@@ -23,29 +29,38 @@ export interface ModulesOptions {
  */
 export class Modules {
   readonly #options: ModulesOptions;
-  #current: Snapshot | undefined;
+  #disk = new SeenDisk();
+  /** One for the calls of each installed package, by its folder's id, and under "" one for all others. */
+  readonly #snapshots = new Map<string, Snapshot>();
 
   constructor(options: ModulesOptions) {
     this.#options = options;
   }
 
   answer(call: Call): Promise<string> {
-    return this.#snapshot().answer(call);
+    return this.#snapshotFor(call).answer(call);
   }
 
   /** Changes whenever the answer does, and is the same on any machine with the same files. */
   fingerprint(call: Call): Promise<string> {
-    return this.#snapshot().fingerprint(call);
+    return this.#snapshotFor(call).fingerprint(call);
   }
 
   /** The files behind the answers since the last refresh, including some whose absence mattered. */
   paths(): string[] {
-    return [...(this.#current?.files.watched ?? [])];
+    return [...this.#disk.watched];
   }
 
   /** Forgets what the disk held, if it has changed. */
   refresh(): void {
-    if (!this.#current?.files.isCurrent()) this.#current = undefined;
+    if (this.#disk.isCurrent()) return;
+    this.#disk = new SeenDisk();
+    this.#snapshots.clear();
+  }
+
+  /** Saves later processes the work of telling that the packages are unchanged. */
+  keepFingerprints(): void {
+    for (const snapshot of this.#snapshots.values()) snapshot.keepFingerprints();
   }
 
   async isAvailable(specifier: string): Promise<boolean> {
@@ -55,9 +70,14 @@ export class Modules {
     return "id" in found && (!builtinIdOf(found.id) || LIBRARY.has(found.id));
   }
 
-  #snapshot(): Snapshot {
-    this.#current ??= new Snapshot(new ModuleFiles(this.#options.root, (path) => this.#options.canRead(path)));
-    return this.#current;
+  /** Any snapshot would give the same answer, so a forged call gains nothing by choosing one. */
+  #snapshotFor({ kind, payload }: Call): Snapshot {
+    const id = kind === "module-load" ? payload : (IMPORTER.exec(payload)?.[1] ?? "");
+    const packageId = (payload.length <= MAX_PAYLOAD_CHARS && PACKAGE_ID.exec(id)?.[0]) || "";
+    return remember(this.#snapshots, packageId, () => {
+      const files = new ModuleFiles(this.#disk, this.#options.root, (path) => this.#options.canRead(path));
+      return new Snapshot(files, packageId);
+    });
   }
 }
 
@@ -68,9 +88,15 @@ class Snapshot {
   readonly #answers = new Map<string, Promise<string>>();
   readonly #fingerprints = new Map<string, Promise<string>>();
   readonly #bundles = new Map<string, Promise<Bundle>>();
+  readonly #packageId: string;
+  readonly #known: Map<string, string>;
+  #keptCount: number;
 
-  constructor(files: ModuleFiles) {
+  constructor(files: ModuleFiles, packageId: string) {
     this.files = files;
+    this.#packageId = packageId;
+    this.#known = packageId ? readKnownAnswers(files, packageId) : new Map();
+    this.#keptCount = this.#known.size;
     this.#resolver = new ModuleResolver(files);
   }
 
@@ -79,7 +105,20 @@ class Snapshot {
   }
 
   fingerprint(call: Call): Promise<string> {
-    return remember(this.#fingerprints, `${call.kind} ${call.payload}`, () => this.answer(call).then(hashOf));
+    const key = `${call.kind} ${call.payload}`;
+    return remember(this.#fingerprints, key, async () => {
+      const known = this.#known.get(key);
+      if (known !== undefined) return known;
+      const answer = await this.answer(call);
+      const fingerprint = hashOf(answer);
+      if (!PASSING_ERROR.test(answer)) this.#known.set(key, fingerprint);
+      return fingerprint;
+    });
+  }
+
+  keepFingerprints(): void {
+    if (this.#packageId && this.#known.size > this.#keptCount) keepKnownAnswers(this.files, this.#packageId, this.#known);
+    this.#keptCount = this.#known.size;
   }
 
   async #respond({ kind, payload }: Call): Promise<ResolveAnswer | LoadAnswer> {

@@ -71,7 +71,7 @@ export class ModuleResolver {
     const scope = this.#files.scopeOf(folder);
     const own = scope && this.#files.manifest(scope);
     if (own && own.name === name && own.exports) return this.resolveExport(scope, `.${rest}`, specifier, isRequired);
-    this.#files.watched.add(join(this.#files.root, "node_modules", name, "package.json"));
+    this.#files.watch(join(this.#files.root, "node_modules", name, "package.json"));
     throw new EsgError(
       "module-not-found",
       `The package "${name}" is not installed. Install it beside the program: npm install ${name}${version ? `@${version}` : ""}`,
@@ -97,7 +97,7 @@ export class ModuleResolver {
     if (!found) {
       // Whether a file exists is told only to those who may read it.
       files.checkReadable(files.real(path), specifier, dirname(files.idOf(path)));
-      for (const extension of ["", ".js", ".ts", ".json"]) files.watched.add(path + extension);
+      for (const extension of ["", ".js", ".ts", ".json"]) files.watch(path + extension);
       throw new EsgError("module-not-found", `Cannot find the module "${specifier}". Check its path and spelling.`);
     }
     return { path: found };

@@ -1,12 +1,16 @@
 import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { EsgError } from "../core/errors.ts";
 import { BUNDLED_MESSAGE } from "./bundled.ts";
 
+let folder: string | undefined;
+
 /** The path of a built file, whether this code runs from the source or from a bundle. */
 export function distPath(name: string): string {
   try {
-    return fileURLToPath(import.meta.resolve(`#dist/${name}`));
+    folder ??= dirname(fileURLToPath(import.meta.resolve("#dist/fingerprint")));
+    return join(folder, name);
   } catch (cause) {
     throw new EsgError("bundled", BUNDLED_MESSAGE, { cause });
   }

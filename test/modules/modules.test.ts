@@ -3,6 +3,8 @@ import { cpSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { LAZY_GLOBALS } from "../../src/core/globals.ts";
+import { hashOf } from "../../src/core/hash.ts";
+import type { Modules } from "../../src/modules/modules.ts";
 import { evaluate, loading, makeProject, modulesOf, resolving, type Tree, writeTree } from "../support/project.ts";
 
 function installed(name: string, manifest: object, files: Tree): Tree {
@@ -328,5 +330,70 @@ describe("fingerprints", () => {
     expect(await modulesOf(root).answer(entry)).toBe(answer);
     vi.stubEnv("XDG_CACHE_HOME", file);
     expect(await modulesOf(root).answer(entry)).toBe(answer);
+  });
+});
+
+describe("kept fingerprints", () => {
+  const tree = {
+    ...installed("p", { type: "module" }, { "index.js": 'export * from "./b.js"', "b.js": "export let n", "c.ts": "" }),
+    ...installed("q", {}, { "index.js": "" }),
+    "own.js": "",
+  };
+  const from = "node_modules/p/index.js";
+  const calls = [loading(from), ...["q", "r", "./c", "../../own.js"].map((specifier) => resolving(specifier, from))];
+  const fingerprintsOf = (modules: Modules) => Promise.all(calls.map((call) => modules.fingerprint(call)));
+  const answered = (modules: Modules) => Promise.all(calls.map((call) => modules.answer(call).then(hashOf)));
+
+  /** A project whose files are old enough to be trusted, and whose fingerprints a first process has kept. */
+  async function settledProject(): Promise<string> {
+    const root = makeProject(tree);
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 60_000 });
+    const modules = modulesOf(root, ["."]);
+    await fingerprintsOf(modules);
+    modules.keepFingerprints();
+    return root;
+  }
+  afterEach(() => vi.useRealTimers());
+
+  test("an unchanged package is not bundled or read again, and is still watched", async () => {
+    const root = await settledProject();
+    rmSync(join(cache, "esg/modules"), { recursive: true });
+    const modules = modulesOf(root, ["."]);
+    const fingerprints = await fingerprintsOf(modules);
+    expect(readdirSync(join(cache, "esg"))).toEqual(["answers"]);
+    expect(modules.paths()).toContain(join(root, "node_modules/r/package.json"));
+    expect(fingerprints).toEqual(await answered(modules));
+  });
+
+  test.each<[string, Tree]>([
+    ["an inner file", { "node_modules/p/b.js": "export let m" }],
+    ["a dependency's manifest", { "node_modules/q/package.json": { main: "b.js" }, "node_modules/q/b.js": "" }],
+    ["a nearer dependency", installed("p/node_modules/q", {}, { "index.js": "" })],
+    ["a dependency that was missing", installed("r", {}, { "index.js": "" })],
+    ["a nearer file", { "node_modules/p/c.js": "" }],
+  ])("a change shows: %s", async (_name, change) => {
+    const root = await settledProject();
+    const open = modulesOf(root, ["."]);
+    const before = await fingerprintsOf(open);
+    writeTree(root, change);
+    open.refresh();
+    for (const modules of [modulesOf(root, ["."]), open]) {
+      expect(await fingerprintsOf(modules)).not.toEqual(before);
+      expect(await fingerprintsOf(modules)).toEqual(await answered(modules));
+    }
+  });
+
+  test("a grant that is taken back shows", async () => {
+    const root = await settledProject();
+    const [granted, refused] = [await fingerprintsOf(modulesOf(root, ["."])), await fingerprintsOf(modulesOf(root))];
+    expect(refused).not.toEqual(granted);
+    expect(refused).toEqual(await answered(modulesOf(root)));
+  });
+
+  test("none is kept for a file that has only just changed", async () => {
+    const modules = modulesOf(makeProject(tree), ["."]);
+    await fingerprintsOf(modules);
+    modules.keepFingerprints();
+    expect(readdirSync(join(cache, "esg"))).not.toContain("answers");
   });
 });
