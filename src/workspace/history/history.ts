@@ -1,5 +1,4 @@
 /** Looks at and goes back to earlier revisions. Going back adds a revision, so nothing is ever lost by it. */
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { EsgError } from "../../core/errors.ts";
 import { asSuccessorOf, findStepChanges, type StepChange } from "../../engine/history-edits.ts";
 import type { Revision, Revisions } from "../../engine/revisions.ts";
@@ -20,9 +19,6 @@ export interface Restored {
   steps: StepChange[];
 }
 
-/** Comparing takes time with the square of the lines that differ. Past this many, the diff replaces the whole text. */
-const MAX_DIFFERING_LINES = 4_000;
-
 export function log(revisions: Revisions, { limit }: { limit?: number } = {}): Promise<Revision[]> {
   return revisions.list(limit === undefined ? undefined : checkNumber(limit, "A limit"));
 }
@@ -31,6 +27,8 @@ export async function diff(revisions: Revisions, from?: number, to: number = rev
   const { program } = await revisions.at(checkNumber(to));
   const start = from === undefined ? Math.max(0, to - 1) : checkNumber(from);
   const { program: old } = await revisions.at(start);
+  // Every edited file has its log read, which must not wait for the package that compares texts.
+  const { toPatch } = await import("./unified-diff.ts");
   const patch = old.text === program.text ? "" : toPatch(`revision ${start}`, `revision ${to}`, old.text, program.text);
   return { from: start, to, steps: findStepChanges(old, program), patch };
 }
@@ -60,17 +58,4 @@ async function restore(revisions: Revisions, restored: number, isUndo: boolean):
 function checkNumber(number: number, what = "A revision"): number {
   if (Number.isSafeInteger(number) && number >= 0) return number;
   throw new EsgError("bad-revision", `${what} is a whole number, such as 3. "esg log" lists the revisions.`);
-}
-
-function toPatch(oldName: string, name: string, oldText: string, text: string): string {
-  const options = { context: 3, headerOptions: FILE_HEADERS_ONLY, maxEditLength: MAX_DIFFERING_LINES };
-  const patch = createTwoFilesPatch(oldName, name, oldText, text, undefined, undefined, options);
-  if (patch !== undefined) return patch;
-  const marked = (sign: string, whole: string): string[] =>
-    (whole.match(/[^\n]*\n|[^\n]+/g) ?? []).map(
-      (line) => sign + (line.endsWith("\n") ? line : `${line}\n\\ No newline at end of file\n`),
-    );
-  const [removed, added] = [marked("-", oldText), marked("+", text)];
-  const range = ({ length }: string[]): string => `${Math.min(1, length)},${length}`;
-  return `--- ${oldName}\n+++ ${name}\n@@ -${range(removed)} +${range(added)} @@\n${removed.join("")}${added.join("")}`;
 }
