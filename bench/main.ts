@@ -6,6 +6,7 @@ import { edits, firstRun } from "./data-program.ts";
 import { QUICK, type Row } from "./measure.ts";
 import { openApi } from "./openapi.ts";
 import { idleRun, leafEdit, readRows, tinySteps } from "./overhead.ts";
+import { packages } from "./packages.ts";
 import { fullHeap, scale } from "./scale.ts";
 import { storeSize } from "./store-size.ts";
 import { clockReadings, oneRow } from "./touch.ts";
@@ -25,6 +26,7 @@ const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   clock: clockReadings,
   store: storeSize,
   heap: fullHeap,
+  packages,
   scale,
   openapi: openApi,
   cluster,

@@ -117,7 +117,8 @@ class Snapshot {
   }
 
   keepFingerprints(): void {
-    if (this.#packageId && this.#known.size > this.#keptCount) keepKnownAnswers(this.files, this.#packageId, this.#known);
+    if (this.#packageId && this.#known.size > this.#keptCount)
+      keepKnownAnswers(this.files, this.#packageId, this.#known);
     this.#keptCount = this.#known.size;
   }
 
