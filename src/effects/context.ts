@@ -11,7 +11,7 @@ import type { SecretVault } from "./secrets/secrets.ts";
 import { withRedactedAnswers } from "./secrets/tool-answers.ts";
 import { prepareToolCall } from "./tools/call.ts";
 import type { CheckedTool } from "./tools/definition.ts";
-import type { ModuleSource } from "./types.ts";
+import type { ForkTurn, ModuleSource } from "./types.ts";
 import { jsonAnswer } from "./wire.ts";
 
 /** What every pass of one workspace shares. */
@@ -28,7 +28,8 @@ export interface EffectsContext {
   readonly callLimit: number;
   /** How long a tool's `check` may take. */
   readonly checkMs: number;
-  readonly isFork?: boolean;
+  /** Set in a fork. */
+  readonly forkTurn?: ForkTurn;
 }
 
 export async function prepare(context: EffectsContext, { kind, payload }: Call): Promise<OutsideCall | RefusedCall> {

@@ -18,7 +18,7 @@ import { learnResultTypes } from "./result-types.ts";
 import { RunState } from "./run.ts";
 import { type Secrets, SecretVault } from "./secrets/secrets.ts";
 import { checkTools, type Tools } from "./tools/definition.ts";
-import type { ModuleSource, Pass, PassOptions, Tape, TrialGate } from "./types.ts";
+import type { ForkTurn, ModuleSource, Pass, PassOptions, Tape, TrialGate } from "./types.ts";
 import { durableBatch, WriteBuffer } from "./write-buffer.ts";
 
 export type { NetEffects } from "./fetch/effects.ts";
@@ -88,10 +88,10 @@ export class Effects {
   }
 
   /** The outside world is not forked: a fork uses the same ledger, and writes no file. */
-  fork(modules: ModuleSource, gate: TrialGate): Effects {
+  fork(modules: ModuleSource, gate: TrialGate, forkTurn: ForkTurn): Effects {
     const inherited = this.#forkGate;
     const both: TrialGate = async (call) => ((await inherited?.(call)) ?? true) && Boolean(await gate(call));
-    const fork = new Effects({ ...this.#context, modules, isFork: true }, this.#options, both);
+    const fork = new Effects({ ...this.#context, modules, forkTurn }, this.#options, both);
     fork.#forkRun = this.#forkRun;
     return fork;
   }

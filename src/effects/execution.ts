@@ -7,11 +7,12 @@ import { prepare, toolNamesAnswer } from "./context.ts";
 import { identityOfNamed, type NamedFiles, type StepFiles } from "./files/pass.ts";
 import { dropReportedRefusals } from "./files/refusals.ts";
 import { allowForFolder } from "./folder-in-calls.ts";
+import { ForkCalls } from "./fork-calls.ts";
 import type { IssuedCall } from "./ledger/judge.ts";
 import { describeFailureHold } from "./ledger/messages.ts";
 import { formerReadings } from "./ledger/migration.ts";
 import type { LedgerProgress } from "./ledger/progress.ts";
-import { StepCalls } from "./ledger/step-calls.ts";
+import { type BatchResult, StepCalls } from "./ledger/step-calls.ts";
 import { passFileCall } from "./objections.ts";
 import type { OutsideCall } from "./outside-call.ts";
 import type { EffectsPass } from "./pass.ts";
@@ -52,6 +53,7 @@ export class StepRecorder implements LiveEffects {
   readonly #files: StepFiles;
   readonly #readings: LiveReadings;
   readonly #calls: StepCalls;
+  readonly #inFork: ForkCalls | undefined;
   readonly #tape: OpenTapeCall[] = [];
   /** Calls arrive in the context of whatever started the sandbox, which would make them children of another span. */
   readonly #inStepContext = AsyncLocalStorage.snapshot();
@@ -76,6 +78,9 @@ export class StepRecorder implements LiveEffects {
     this.#calls = new StepCalls({ ...setting, files, filePass, trail, readings });
     [this.#progress, this.#files, this.#readings] = [progress, files, readings];
     this.#isReplay = startReason === "replay";
+    // A look changes nothing outside, and cannot begin again.
+    const turn = startReason === "look" ? { goAlone: async () => false } : context.forkTurn;
+    this.#inFork = context.forkTurn && turn && new ForkCalls(context, turn, progress);
   }
 
   get readings(): Required<Readings> {
@@ -107,7 +112,8 @@ export class StepRecorder implements LiveEffects {
       if ("basis" in prepared) refused.set(at, prepared);
       else issued.push({ ...prepared, at });
     }
-    const result = await this.#inStepContext(() => this.#calls.start(issued, moment));
+    const proceed = (): Promise<BatchResult> => this.#inStepContext(() => this.#calls.start(issued, moment));
+    const result = await (this.#inFork ? this.#inFork.start(issued, proceed) : proceed());
     if ("stop" in result) {
       for (const { at, basis } of result.bases) this.#open(calls[at] as Call).basis = basis;
       return result.stop;
@@ -147,6 +153,7 @@ export class StepRecorder implements LiveEffects {
     const { outcome, used } = end;
     if (!this.#hasEnded) await this.#calls.end(end);
     this.#hasEnded = true;
+    this.#inFork?.end();
     if (!this.#isRemembered) this.#readings.remember(used);
     if (used.usedSeed) ledger.keepSecret();
     const status = outcome === "ok" ? "ok" : "failed";

@@ -71,6 +71,12 @@ export interface ModuleSource {
 /** Asked before a trial or fork makes a call that changes something outside. */
 export type TrialGate = (call: { stepId: string; description: string }) => boolean | Promise<boolean>;
 
+/** A fork's place among the other members of its family. */
+export interface ForkTurn {
+  /** Resolves once no other member works until this one's call ends. True if one has had such a turn since that call began. */
+  goAlone(): Promise<boolean>;
+}
+
 export interface PassOptions {
   /** The whole program, in order, even where the walk covers only its start. */
   program: readonly Step[];

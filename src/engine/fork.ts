@@ -2,7 +2,7 @@
  * A fork has a program, history and results of its own. It shares its parent's ledger, because the outside world is
  * not forked: each member of a family must know what the others have done to it.
  *
- * Members take turns, which `Workspace` sees to. Guarded by test/workspace/history/fork.test.ts.
+ * family.ts decides when they may work. Guarded by test/workspace/history/fork.test.ts.
  */
 import { EsgError } from "../core/errors.ts";
 import { OverlayStore } from "../store/overlay.ts";
@@ -58,7 +58,11 @@ const families = new WeakMap<Session, Set<Session>>();
 export async function fork(parent: Session, { approve = () => true }: ForkOptions = {}): Promise<Session> {
   const store = new ForkStore(parent);
   store.changes.documents.set(SETTINGS, await parent.store.list(SETTINGS));
-  const session = await Session.open(parent.options, store, { from: parent.effects, gate: approve });
+  const session = await Session.open(parent.options, store, {
+    from: parent.effects,
+    gate: approve,
+    family: parent.family,
+  });
   await session.revisions.commit(parent.program, { type: "replace", note: "forked", undoesTo: -1 });
   const family = families.get(parent) ?? new Set([parent]);
   for (const member of [parent, session]) {

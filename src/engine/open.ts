@@ -10,7 +10,9 @@ import { Modules } from "../modules/modules.ts";
 import { parseLocation } from "../store/location.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
+import { Family } from "./family.ts";
 import { checkOptions } from "./options.ts";
+import { Parallelism } from "./parallelism.ts";
 import { Revisions } from "./revisions.ts";
 import { Runner } from "./runner.ts";
 import type { WorkspaceOptions } from "./types.ts";
@@ -22,6 +24,7 @@ export interface OpenedEngine {
   engine: Engine;
   modules: Modules;
   revisions: Revisions;
+  family: Family;
   /** Makes a runner with a sandbox of its own, under the same limits. */
   newRunner(): Runner;
 }
@@ -30,6 +33,7 @@ export interface OpenedEngine {
 export interface ForkOrigin {
   from: Effects;
   gate: TrialGate;
+  family: Family;
 }
 
 /** If `store` is given, it is used instead of the one that the options name. */
@@ -62,16 +66,17 @@ export async function openEngine(given: WorkspaceOptions, store?: Store, forked?
       args: options.args,
       timeoutMs: limits.timeoutMs,
     };
+    const family = forked?.family ?? new Family(jobs);
     const effects =
-      forked?.from.fork(modules, forked.gate) ??
+      forked?.from.fork(modules, forked.gate, family.turnOf(opened)) ??
       (await Effects.open(opened, { ...effectsOptions, program: revisions.program.steps }));
     // A store that is handed in may be a scratch copy, for which nothing on disk may change.
     if (!store) await effects.recover();
-    const newRunner = (): Runner => new Runner(opened, conditions, variables);
+    const newRunner = (from = opened): Runner => new Runner(from, conditions, variables);
     const results = await Results.open(opened);
-    const parallelism = { jobs, isEager: false };
+    const parallelism = new Parallelism({ jobs, cores: family.cores, isFork: !!forked, store: opened, newRunner });
     const engine = { store: opened, effects, results, runner: newRunner(), conditions, parallelism };
-    return { options, engine, modules, revisions, newRunner };
+    return { options, engine, modules, revisions, family, newRunner };
   } catch (error) {
     await opened.close();
     throw error;

@@ -29,6 +29,7 @@ const OPTIONS: Record<keyof WorkspaceOptions, string> = {
 const RUN_OPTIONS: Record<keyof RunOptions, string> = {
   signal: "object",
   onEvent: "function",
+  onAhead: "function",
   force: "boolean",
   again: "boolean",
   approve: "function",

@@ -5,7 +5,7 @@
 
 import { NOTHING_USED } from "../core/calls.ts";
 import { EsgError } from "../core/errors.ts";
-import { BUILTINS } from "../core/state.ts";
+import { BUILTINS, type Version } from "../core/state.ts";
 import { replayTape } from "../effects/replay.ts";
 import type { LiveEffects } from "../effects/types.ts";
 import type { StepRecord } from "../esg/record.ts";
@@ -29,7 +29,8 @@ export class UnusableResult extends Error {
 
 export class Interrupted extends Error {}
 
-export interface StepAttempt extends Pick<ExecutionRequest, "source" | "next" | "mode" | "signal" | "onOutput"> {
+export interface StepAttempt
+  extends Pick<ExecutionRequest, "source" | "next" | "mode" | "signal" | "onOutput" | "pace"> {
   timeoutMs?: number;
   /** Called for each try. All but the last are ended here. */
   startEffects(): Promise<LiveEffects>;
@@ -78,7 +79,7 @@ export class Runner {
       };
       const began = performance.now();
       const timeoutMs = attempt.timeoutMs ?? this.#conditions.timeoutMs;
-      const executed = await this.#run({ ...attempt, state: this.timeline, effects, timeoutMs }).catch(
+      const executed = await this.executeOnce({ ...attempt, state: this.timeline, effects, timeoutMs }).catch(
         async (error) => {
           await abandon();
           throw error;
@@ -136,7 +137,7 @@ export class Runner {
     let executed: Executed;
     try {
       const effects = await replayTape(this.#store, tape);
-      executed = await this.#run({
+      executed = await this.executeOnce({
         source: step.source,
         mode: "step",
         state: this.timeline,
@@ -167,6 +168,29 @@ export class Runner {
     return { record, executed };
   }
 
+  /** Waits until a step can start at once. */
+  async start(signal: AbortSignal): Promise<void> {
+    const sandbox = await this.#open();
+    if (sandbox.age > SPARE_CODE) await sandbox.close();
+    await sandbox.start(signal);
+  }
+
+  /** How much of these values the sandbox does not hold. */
+  bytesToLoad(versions: readonly Version[]): number {
+    let bytes = 0;
+    for (let version of versions as (Version | undefined)[]) {
+      for (; version && !this.#sandbox?.heap.holds(version); version = version.parent) bytes += version.change.size;
+    }
+    return bytes;
+  }
+
+  /** Exchanges sandboxes with `other`, unless this one holds values that cannot be loaded again. Returns whether it did. */
+  swapSandbox(other: Runner): boolean {
+    if (this.#sandbox?.heap.isReplaceable === false) return false;
+    [this.#sandbox, other.#sandbox] = [other.#sandbox, this.#sandbox];
+    return true;
+  }
+
   async close(): Promise<void> {
     await this.#sandbox?.close();
   }
@@ -179,7 +203,8 @@ export class Runner {
     return this.#sandbox;
   }
 
-  async #run(job: ExecutionRequest): Promise<Executed> {
+  /** One try, with nothing rebuilt. */
+  async executeOnce(job: ExecutionRequest): Promise<Executed> {
     try {
       return await (await this.#open()).execute(job);
     } catch (error) {

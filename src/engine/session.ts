@@ -20,6 +20,7 @@ import { newKey } from "../program/identity.ts";
 import { checkStepSize } from "../program/limits.ts";
 import type { Program } from "../program/program.ts";
 import { Batch, type Store } from "../store/store.ts";
+import type { Family } from "./family.ts";
 import { type ForkOrigin, type OpenedEngine, openEngine } from "./open.ts";
 import { peekAfter } from "./peek.ts";
 import type { Prober } from "./probe.ts";
@@ -46,6 +47,7 @@ export class Session {
   readonly options: WorkspaceOptions;
   readonly modules: Modules;
   readonly revisions: Revisions;
+  readonly family: Family;
   /** True while forks share this session's ledger and stored values. Nothing may be collected during that time. */
   shared = false;
   readonly #engine: Engine;
@@ -56,10 +58,11 @@ export class Session {
     return new Session(await openEngine(given, store, forked));
   }
 
-  private constructor({ options, engine, modules, revisions, newRunner }: OpenedEngine) {
+  private constructor({ options, engine, modules, revisions, family, newRunner }: OpenedEngine) {
     this.options = options;
     this.modules = modules;
     this.revisions = revisions;
+    this.family = family;
     this.#engine = engine;
     this.#newRunner = newRunner;
   }
@@ -212,7 +215,8 @@ export class Session {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#engine.runner.close(), this.store.close()]);
+    const { runner, parallelism } = this.#engine;
+    await Promise.all([runner.close(), parallelism.trim(0), this.store.close()]);
   }
 
   #walk(given: Omit<WalkPlan, "program">): Promise<{ walk: Walk; warnings: string[] }> {
@@ -223,6 +227,7 @@ export class Session {
       this.modules.refresh();
       const walk = new Walk(this.#engine, plan);
       await walk.go();
+      this.modules.keepFingerprints();
       // Only a whole walk can know which calls and files the program no longer makes.
       if (walk.interrupted) return { walk, warnings: [] };
       if (walk.rewound && !plan.trial) this.#engine.runner.sweep();

@@ -56,6 +56,8 @@ export interface RunOptions {
   /** Stops the running step, which is reported as failed with the code "interrupted". Finished steps are kept. */
   signal?: AbortSignal;
   onEvent?: (event: RunEvent) => void;
+  /** Told the ids of the steps that are running ahead of their turn, whenever they change. Their events come in their turn. */
+  onAhead?: (ids: readonly string[]) => void;
   /** Makes the `once` calls and the calls with an unknown outcome that would be held, and lets a replay repeat a `once` call. */
   force?: boolean;
   /** Makes the actions that would be held as possible repeats. With `false`, a replay repeats no action. */

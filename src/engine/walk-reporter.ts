@@ -57,6 +57,12 @@ export class WalkReporter {
     this.#changed.add(step);
   }
 
+  /** For a step that had been running for some time when its turn came. */
+  addTime(step: Step, ms: number): void {
+    const activity = this.#activity.get(step);
+    if (activity) activity.durationMs += ms;
+  }
+
   noteCalls(step: Step, calls: StepCall[]): void {
     const activity = this.#activity.get(step);
     if (activity) activity.calls = calls;

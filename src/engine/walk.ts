@@ -30,7 +30,9 @@ import type { Timeline, TimelineEntry } from "../esg/timeline.ts";
 import type { Executed } from "../executor/host/execution.ts";
 import { inSpan } from "../platform/spans.ts";
 import { Batch, type Store } from "../store/store.ts";
+import { Lookahead } from "./lookahead.ts";
 import { onlyLoading } from "./only-loading.ts";
+import type { Parallelism } from "./parallelism.ts";
 import { errorOf, recordOf } from "./recording.ts";
 import { Interrupted, type Runner, UnusableResult } from "./runner.ts";
 import type { RunOptions } from "./types.ts";
@@ -42,8 +44,7 @@ export interface Engine {
   readonly results: Results;
   readonly runner: Runner;
   readonly conditions: Conditions;
-  /** With `isEager`, which is for tests, even tiny steps run ahead of their turn. */
-  readonly parallelism: { readonly jobs: number; isEager: boolean };
+  readonly parallelism: Parallelism;
 }
 
 export interface WalkPlan extends RunOptions, PassOptions {
@@ -65,6 +66,7 @@ export class Walk {
   readonly #plan: WalkPlan;
   readonly #timeline: Timeline;
   readonly #reporter: WalkReporter;
+  readonly #lookahead: Lookahead;
   readonly #restarts = new Map<string, number>();
   #context: StalenessContext;
   /** The steps that were started and abandoned. They run when the walk comes to them again. */
@@ -87,6 +89,7 @@ export class Walk {
     this.#plan = plan;
     this.#timeline = engine.runner.timeline;
     this.#reporter = new WalkReporter(plan.steps, this.#timeline, plan.onEvent);
+    this.#lookahead = new Lookahead(engine, plan);
     this.#replay = plan.replay;
     const { results, effects, conditions } = engine;
     this.#context = { results, timeline: this.#timeline, conditions, pass: effects.pass(plan) };
@@ -108,6 +111,7 @@ export class Walk {
           await this.#walk();
           return await last?.();
         } catch (error) {
+          await this.#lookahead.stop();
           if (error instanceof UnusableResult) this.#forget(error);
           else if (error instanceof FilesOutdated) this.#timeline.rewind(0);
           else if (!(error instanceof GoingBack)) throw error;
@@ -120,6 +124,8 @@ export class Walk {
       this.#reporter.interrupt(this.#index, reason, this.#interruptedOutput);
       return undefined;
     } finally {
+      await this.#lookahead.stop();
+      await this.pass.endEarlyCalls();
       await this.#commit();
     }
   }
@@ -251,7 +257,7 @@ export class Walk {
     owner?: Step,
     previous = this.#engine.results.head(step),
   ): Promise<StepRecord> {
-    const { runner, results, conditions } = this.#engine;
+    const { results, conditions } = this.#engine;
     const { signal, trial } = this.#plan;
     if (signal?.aborted) throw new Interrupted();
     const following = owner ?? this.#plan.steps[this.#index + 1];
@@ -260,7 +266,8 @@ export class Walk {
       const echo = owner ? undefined : this.#reporter.echoOf(step);
       if (!owner) this.#unfinished.set(step, { why, startReason });
       if (!owner && startReason !== "upgrade") this.#isUpgrade = false;
-      const { executed, effects, durationMs } = await runner.execute({
+      const turn = { step, index: this.#index, startReason: this.#afresh ? undefined : startReason, pass: this.pass };
+      const { executed, effects, durationMs, aheadMs, sandbox } = await this.#lookahead.execute(turn, {
         source: step.source,
         next: following && !results.heads.has(following.key) ? following.source : undefined,
         mode: "step",
@@ -273,6 +280,7 @@ export class Walk {
         },
         onRebuild: (entry, what) => this.#announceRebuild(entry, `rebuilt for ${step.id}, as its state holds ${what}`),
       });
+      if (aheadMs) this.#reporter.addTime(step, aheadMs);
       try {
         const { ending, reads, footprint: segments } = executed;
         const batch = this.#batch;
@@ -308,13 +316,13 @@ export class Walk {
         await this.#commit();
         register?.();
         await effects.committed();
-        runner.adopt(record, executed);
+        sandbox.adopt(record, executed);
         if (isKept) return record;
         this.#interruptedOutput = executed.stdout;
         throw new Interrupted();
       } catch (error) {
         // A step that was stopped at a call has been rolled back. Any other leaves changes that no record names.
-        if (!(error instanceof GoingBack && executed.ending.status === "going-back")) runner.reset();
+        if (!(error instanceof GoingBack && executed.ending.status === "going-back")) sandbox.reset();
         throw error;
       } finally {
         done?.();

@@ -83,6 +83,8 @@ export interface HostQuestions {
   segment: [{ id: string }, { orders: HeapOrder[]; footprint: string[] } | undefined];
   /** `clocks` holds the readings since the last awaited call. An awaited call is answered by its id. */
   call: [{ call: Call; awaited: boolean; clocks?: Partial<Record<keyof Clocks, ClockNews>> }, string | number];
+  /** Comes before the real time is first read, which a step that runs ahead of its turn must wait with. */
+  clock: [object, undefined];
   cancel: [{ id: number }, undefined];
   units: [{ job: ModuleJob }, ModuleUnits];
   /** Stored functions of modules, by id. Those that cannot be cut from their module's compiled text are left out. */

@@ -34,8 +34,6 @@ const NAME = /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u;
 /** A program and its results. Calls that are made at the same time are served in order. */
 export class Workspace implements AsyncDisposable {
   readonly #session: Session;
-  /** A workspace and its forks share one queue, because they share a ledger. */
-  readonly #queue: { last: Promise<unknown> };
   readonly #parent: Workspace | undefined;
   readonly #forks = new Set<Workspace>();
   #closing: Promise<void> | undefined;
@@ -59,7 +57,6 @@ export class Workspace implements AsyncDisposable {
   private constructor(session: Session, parent?: Workspace) {
     this.#session = session;
     this.#parent = parent;
-    this.#queue = parent ? parent.#queue : { last: Promise.resolve() };
     this.#internal = new WorkspaceInternals(session, (task) => this.#inTurn(task));
   }
 
@@ -187,22 +184,22 @@ export class Workspace implements AsyncDisposable {
 
   /** Lets the next run make a held call, with exactly the arguments that it was held with. */
   approve(id: string): Promise<LedgerCall> {
-    return this.#inTurn((session) => session.decide(id, { type: "approve" }));
+    return this.#inTurn((session) => session.decide(id, { type: "approve" }), false);
   }
 
   /** Makes a held call throw an error with the code "denied", which its step can catch. */
   deny(id: string, reason?: string): Promise<LedgerCall> {
-    return this.#inTurn((session) => session.decide(id, { type: "deny", reason }));
+    return this.#inTurn((session) => session.decide(id, { type: "deny", reason }), false);
   }
 
   /** Says what happened to a call whose outcome is unknown, or that a held call counts as made. */
   settle(id: string, settlement: Settlement): Promise<LedgerCall> {
-    return this.#inTurn((session) => session.decide(id, { type: "settle", settlement }));
+    return this.#inTurn((session) => session.decide(id, { type: "settle", settlement }), false);
   }
 
   /** Says that something outside has changed: a tool's resource, or a URL. */
   invalidate(resource: string): Promise<void> {
-    return this.#inTurn((session) => session.effects.invalidate(resource));
+    return this.#inTurn((session) => session.effects.invalidate(resource), false);
   }
 
   /** Drops the stored results that the program does not use. The record of outside writes is kept. */
@@ -249,7 +246,7 @@ export class Workspace implements AsyncDisposable {
       const fork = new Workspace(await (await import("../engine/fork.ts")).fork(session, options), this);
       this.#forks.add(fork);
       return fork;
-    });
+    }, true);
   }
 
   /** Takes over a fork's program and results. The next `run` writes its files. */
@@ -257,12 +254,12 @@ export class Workspace implements AsyncDisposable {
     return this.#inTurn(async (session) => {
       if (!this.#forks.has(fork)) throw new EsgError("not-a-fork", "adopt() takes an open fork of this workspace.");
       await (await import("../engine/fork.ts")).adopt(session, fork.#session);
-    });
+    }, false);
   }
 
   /** Waits for the calls already made, then closes its forks, gives up the sandbox and releases the store. */
   close(): Promise<void> {
-    this.#closing ??= this.#enqueue(() => this.#end());
+    this.#closing ??= this.#enqueue(() => this.#end(), this.#parent !== undefined && this.#forks.size === 0);
     return this.#closing;
   }
 
@@ -277,20 +274,19 @@ export class Workspace implements AsyncDisposable {
     });
   }
 
-  #inTurn<T>(task: (session: Session) => T | Promise<T>): Promise<T> {
+  /** With `isShared`, the forks of the family may work meanwhile. The first workspace's own calls may write files. */
+  #inTurn<T>(task: (session: Session) => T | Promise<T>, isShared = this.#parent !== undefined): Promise<T> {
     return this.#enqueue(() => {
       if (!this.#ended) return usingSandboxes(() => task(this.#session));
       const message = this.#parent
         ? "The fork is closed, or its parent is. Fork again."
         : "The workspace is closed. Open it again.";
       throw new EsgError("closed", message);
-    });
+    }, isShared);
   }
 
-  #enqueue<T>(task: () => T | Promise<T>): Promise<T> {
-    const result = this.#queue.last.then(task);
-    this.#queue.last = result.catch(() => {});
-    return result;
+  #enqueue<T>(task: () => T | Promise<T>, isShared: boolean): Promise<T> {
+    return this.#session.family.enqueue(this.#session.store, isShared, task);
   }
 
   async #end(): Promise<void> {

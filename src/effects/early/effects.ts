@@ -9,7 +9,7 @@ import { type Call, NO_READINGS, type Readings } from "../../core/calls.ts";
 import { hashOf } from "../../core/hash.ts";
 import type { Step } from "../../core/step.ts";
 import { prepare } from "../context.ts";
-import { findPaths, stringsIn } from "../files/named.ts";
+import { findPaths, looksLikePath, stringsIn } from "../files/named.ts";
 import { lists } from "../ledger/call-index.ts";
 import { type IssuedCall, isAttempt, type JudgedCall } from "../ledger/judge.ts";
 import type { LedgerProgress } from "../ledger/progress.ts";
@@ -44,8 +44,6 @@ type EarlyEvent =
   | { type: "start"; calls: readonly Call[]; moment: ExecutionPoint; logged: LoggedCall[] }
   | { type: "delivered"; logged: LoggedCall; latency: number; isHeard: boolean }
   | { type: "cancel"; logged: LoggedCall };
-
-const LOOKS_LIKE_PATH = /\/|\.\w{1,8}$/;
 
 export class EarlyEffects implements EarlyStepEffects {
   readonly readings: Required<Readings>;
@@ -176,8 +174,7 @@ export class EarlyEffects implements EarlyStepEffects {
     if (tool === undefined) return false;
     const view = await this.#pass.files.glance();
     const strings = stringsIn(args);
-    const likely = strings.filter((text) => LOOKS_LIKE_PATH.test(text));
-    if (findPaths(view, likely).length > 0) return true;
+    if (findPaths(view, strings.filter(looksLikePath)).length > 0) return true;
     return findPaths(view, strings).some((path) => view.at(path).type !== "absent" || view.historyOf(path));
   }
 

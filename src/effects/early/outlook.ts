@@ -25,7 +25,7 @@ export class PassOutlook implements Outlook {
     this.#pass = pass;
     this.#view = view;
     // A fork's calls must reach the ledger at once, or the forks beside it would make them too.
-    this.allowsCalls = !run.settings.offline && !context.isFork && isDiskCurrent(view);
+    this.allowsCalls = !run.settings.offline && !context.forkTurn && isDiskCurrent(view);
     this.grantsWriting = context.access.grantsWriting;
     this.grantsHosts = context.access.grantsHosts;
   }

@@ -36,6 +36,8 @@ export function blobsOfFileChanges(changes: FileChanges): string[] {
   return Object.values(changes).flatMap(({ node }) => (node?.type === "file" && node.content.hash) || []);
 }
 
+export const looksLikePath = (text: string): boolean => /\/|\.\w{1,8}$/.test(text);
+
 /** Every string in `args`, those that look most like a path first. */
 export function stringsIn(args: unknown): string[] {
   const values = new Set([args]);
@@ -44,7 +46,7 @@ export function stringsIn(args: unknown): string[] {
     const parts = value instanceof Map || value instanceof Set ? value.values() : Object.values(value);
     for (const part of parts) if (typeof part === "string" || typeof part === "object") values.add(part);
   }
-  const rank = (text: string): number => (/\/|\.\w{1,8}$/.test(text) ? 0 : 1);
+  const rank = (text: string): number => (looksLikePath(text) ? 0 : 1);
   const strings = [...values].filter((value) => typeof value === "string");
   return strings.sort().sort((a, b) => rank(a) - rank(b));
 }

@@ -28,6 +28,19 @@ export interface StateBeforeStep {
   closure(ids: Iterable<string>): Version[];
 }
 
+/** Lets the caller hold a step back. A method gives a promise if the step must wait, and that wait is not the step's time. */
+export interface Pace {
+  /** The step runs ahead of its turn. It is told only what it asks for, since all that it is told must still hold then. */
+  readonly isAhead?: boolean;
+  /** Called before its code runs or goes on, and `rest` when it waits or has ended. */
+  compute(): Promise<void> | undefined;
+  rest(): void;
+  /** For a call that its code stands still for. */
+  beforeCall?(call: Call): Promise<void> | undefined;
+  beforeClock?(): Promise<void> | undefined;
+  beforeSleep?(): Promise<void> | undefined;
+}
+
 export interface ExecutionRequest {
   source: string;
   /** The source that will probably be run next. The sandbox compiles it while the host stores this result. */
@@ -39,6 +52,7 @@ export interface ExecutionRequest {
   /** Timers are not really waited for. */
   instant?: boolean;
   signal?: AbortSignal;
+  pace?: Pace;
   onOutput?(text: string): void;
 }
 
@@ -117,7 +131,7 @@ export class Execution {
     this.#deadline = performance.now();
     this.#extend(request.timeoutMs);
     if (signal?.aborted) interrupt();
-    else this.#process.send({ type: "request", request });
+    else this.#whenFree(() => request);
     try {
       return { ...(await this.#result.promise), pieces: this.#pieces };
     } catch (error) {
@@ -125,6 +139,7 @@ export class Execution {
       throw error;
     } finally {
       this.#done = true;
+      this.#job.pace?.rest();
       this.#process.listener = undefined;
       clearTimeout(this.#watchdog);
       signal?.removeEventListener("abort", interrupt);
@@ -166,23 +181,41 @@ export class Execution {
       const facts = { compiled, crowded, leftMs, ownMs, ...random };
       return this.#result.resolve({ ending, reads, footprint, stdout, clock, stopwatch, ...facts });
     }
+    const { pace } = this.#job;
+    pace?.rest();
     await this.#startQueued();
+    if (!this.#stop && this.#schedule.isSleeping(turn.timer)) await this.#heldBack(pace?.beforeSleep?.());
     if (this.#done) return;
     // A step that has read the real time would see that its timers were skipped.
     const mayOwe = turn.timer !== undefined && !turn.isTiming && this.#job.effects.isCatchingUp?.() === true;
     const wake = this.#stop ? STOP : await this.#schedule.next(turn.timer, this.#deadline, mayOwe);
-    const leftMs = this.#stop ? STORING_MS : Math.ceil(this.#deadline - performance.now());
-    const timeoutMs = Math.min(MAX_TIMER_MS, Math.max(1, leftMs));
-    this.#process.send({ type: "request", request: wake ? { type: "wake", wake, timeoutMs } : { type: "stop" } });
+    this.#whenFree(() => {
+      const leftMs = this.#stop ? STORING_MS : Math.ceil(this.#deadline - performance.now());
+      return wake ? { type: "wake", wake, timeoutMs: Math.min(MAX_TIMER_MS, Math.max(1, leftMs)) } : { type: "stop" };
+    });
+  }
+
+  /** Sends a request once there is a core for it. */
+  #whenFree(requestOf: () => SandboxRequest): void {
+    const send = (): void => void (this.#done || this.#process.send({ type: "request", request: requestOf() }));
+    const waiting = this.#done ? undefined : this.#heldBack(this.#job.pace?.compute());
+    if (waiting) void waiting.then(send);
+    else send();
+  }
+
+  #heldBack(waiting: Promise<void> | undefined): Promise<void> | undefined {
+    return waiting && this.#offTheClock(waiting);
   }
 
   async #answer(question: Question<keyof HostQuestions>): Promise<unknown> {
-    const { state, effects } = this.#job;
+    const { state, effects, pace } = this.#job;
     switch (question.type) {
       case "name":
         return state.describe(question.name);
       case "keys":
         return state.properties();
+      case "clock":
+        return this.#heldBack(pace?.beforeClock?.());
       case "cancel":
         return this.#queue.delete(question.id) ? undefined : this.#schedule.cancel(question.id);
       case "units":
@@ -203,8 +236,13 @@ export class Execution {
           this.#queue.set(++this.#lastId, call);
           return this.#lastId;
         }
+        await this.#heldBack(pace?.beforeCall?.(call));
         // A tool must find its files as they were when the step called it.
-        if (call.kind === "fs" && !LOOKS.test(call.payload)) await this.#startQueued();
+        if (call.kind === "fs" && !LOOKS.test(call.payload) && this.#queue.size > 0 && !this.#done) {
+          pace?.rest();
+          await this.#startQueued();
+          if (!this.#done) await this.#heldBack(pace?.compute());
+        }
         if (this.#stop || this.#done) return undefined;
         const answering = effects.answer(call);
         const answer = await (call.kind === "module-load" ? this.#offTheClock(answering, true) : answering);

@@ -125,7 +125,8 @@ export class Sandbox implements Tenant {
   }
 
   /** Answers, ahead of time, what the sandbox is likely to ask about the words in the source. */
-  #findHints({ source, state }: ExecutionRequest): Pick<StartRequest, "names" | "ready"> & { restoreMs: number } {
+  #findHints({ source, state, pace }: ExecutionRequest): Pick<StartRequest, "names" | "ready"> & { restoreMs: number } {
+    if (pace?.isAhead) return { names: [], ready: [], restoreMs: 0 };
     const words = new Set(["@console"]);
     for (const [word] of source.slice(0, 100 * MAX_HINTS).matchAll(/(?<![\w$]|[^.]\.)[A-Za-z_$][\w$]*/g)) {
       if (words.add(word).size >= MAX_HINTS) break;

@@ -33,6 +33,11 @@ export class Schedule {
     this.#instant = instant;
   }
 
+  /** Whether the step waits for nothing but this timer, and for longer than it takes to yield. */
+  isSleeping(timer: number | undefined): boolean {
+    return timer !== undefined && this.#calls.size === 0 && timer - this.#now > 1000;
+  }
+
   add(id: number, call: StartedCall): void {
     const startedAt = this.#now;
     if ("answer" in call) {

@@ -38,7 +38,8 @@ export async function showRun(
     shown.add(event.id);
   };
   const options = { signal, force, again, refresh, runId, approve: askOnTerminal(signal, progress) };
-  const report = await start({ ...options, onEvent: json || raw ? undefined : onEvent }).finally(() => progress.stop());
+  const listeners = json || raw ? {} : { onEvent, onAhead: progress.showAhead };
+  const report = await start({ ...options, ...listeners }).finally(() => progress.stop());
   process.exitCode = exitStatusOf(report);
   if (json) printJson(report);
   else if (raw) await (await import("./raw-run.ts")).printRaw(opened, report, context);

@@ -17,6 +17,12 @@ export class ProgressLine {
   #tail = "";
   /** Their reasons, by id. A step waits while those that it needs are rebuilt. */
   readonly #running = new Map<string, string>();
+  #ahead: readonly string[] = [];
+
+  /** For `onAhead`: the steps that run beside the one whose turn it is. */
+  readonly showAhead = (ids: readonly string[]): void => {
+    this.#ahead = ids;
+  };
 
   follow(event: RunEvent): void {
     if (event.type === "output") {
@@ -50,14 +56,16 @@ export class ProgressLine {
     this.stop();
     const { stderr } = process;
     if (!stderr.isTTY || process.env.TERM === "dumb") {
-      this.#timer = setTimeout(() => note(printableLine(`… ${id} is running (${reason})`)), SLOW_MS).unref();
+      const beside = (): string => (this.#ahead.length > 0 ? `, and beside it ${this.#ahead.join(", ")}` : "");
+      this.#timer = setTimeout(() => note(printableLine(`… ${id} is running (${reason})${beside()}`)), SLOW_MS).unref();
       return;
     }
     const started = performance.now();
     let tick = 0;
     this.#timer = setInterval(() => {
       const latest = this.#tail.trimEnd().split("\n").at(-1) || reason;
-      const text = `${FRAMES[tick++ % FRAMES.length]} ${id}  ${formatDuration(performance.now() - started)}  ${latest}`;
+      const ids = [id, ...this.#ahead].join(", ");
+      const text = `${FRAMES[tick++ % FRAMES.length]} ${ids}  ${formatDuration(performance.now() - started)}  ${latest}`;
       // With wrapping off, wide characters cannot spill onto a line that would not be cleared.
       stderr.write(
         `${CLEAR_LINE}\x1b[?7l${paintError("dim", printableLine(text, (stderr.columns || 80) - 1))}\x1b[?7h`,

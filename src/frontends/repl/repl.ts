@@ -177,7 +177,8 @@ export class Repl {
         print(formatStep({ ...event.report, value: value && head(value) }, context, width));
     };
     const approve = this.#approver(progress);
-    const options = { signal, approve, force: flags.force, onEvent: flags.json ? undefined : onEvent };
+    const listeners = flags.json ? {} : { onEvent, onAhead: progress.showAhead };
+    const options = { signal, approve, force: flags.force, ...listeners };
     const running =
       replay === undefined ? workspace.run({ ...options, again, refresh }) : workspace.replay(replay, options);
     const report = await running.finally(() => progress.stop());

@@ -1,4 +1,5 @@
 import type { ClockNews, ClockReadings } from "../../../core/calls.ts";
+import { ask } from "../bridge.ts";
 
 /** Gives out the recorded readings, then real ones, and keeps all that it gave. It never runs backwards. */
 export class Clock {
@@ -24,6 +25,7 @@ export class Clock {
     const last = readings.length - 2;
     let time = this.#recorded[this.#at];
     if (time === undefined) {
+      if (!this.isLive) ask({ type: "clock" });
       time = Math.max(Date.now() - this.#lag, readings[last] ?? 0);
       this.isLive = true;
     } else {
