@@ -1,4 +1,4 @@
-import { AsyncLocalStorage } from "node:async_hooks";
+import { AsyncResource } from "node:async_hooks";
 import type { Call, Clocks, RandomUse, Readings } from "../core/calls.ts";
 import { hashOf } from "../core/hash.ts";
 import type { Step } from "../core/step.ts";
@@ -56,7 +56,7 @@ export class StepRecorder implements LiveEffects {
   readonly #inFork: ForkCalls | undefined;
   readonly #tape: OpenTapeCall[] = [];
   /** Calls arrive in the context of whatever started the sandbox, which would make them children of another span. */
-  readonly #inStepContext = AsyncLocalStorage.snapshot();
+  readonly #stepContext = new AsyncResource("esg.step");
   #callCount = 0;
   #isRemembered = false;
   #hasEnded = false;
@@ -71,8 +71,8 @@ export class StepRecorder implements LiveEffects {
     const files = filePass.start(step, startReason === "replay");
     const isSameTake = previous?.take === ledger.takeOf(step.key) && previous?.run === run.settings.runId;
     const kept = startReason === "upgrade" && previous && isSameTake ? keptReadings(previous) : undefined;
-    const seed = pass.seedOf(step, previous);
-    const readings = new LiveReadings(trail, step.key, seed, kept ?? pass.early.readings.get(step.key));
+    const seedOf = (): string => pass.seedOf(step, previous);
+    const readings = new LiveReadings(trail, step.key, seedOf, kept ?? pass.early.readings.get(step.key));
     const isBelowFailure = pass.isBelowFailure(step);
     const setting = { context, run, step, startReason, previous, progress, isBelowFailure, failedStep };
     this.#calls = new StepCalls({ ...setting, files, filePass, trail, readings });
@@ -112,7 +112,8 @@ export class StepRecorder implements LiveEffects {
       if ("basis" in prepared) refused.set(at, prepared);
       else issued.push({ ...prepared, at });
     }
-    const proceed = (): Promise<BatchResult> => this.#inStepContext(() => this.#calls.start(issued, moment));
+    const proceed = (): Promise<BatchResult> =>
+      this.#stepContext.runInAsyncScope(() => this.#calls.start(issued, moment));
     const result = await (this.#inFork ? this.#inFork.start(issued, proceed) : proceed());
     if ("stop" in result) {
       for (const { at, basis } of result.bases) this.#open(calls[at] as Call).basis = basis;

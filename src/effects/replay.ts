@@ -25,7 +25,7 @@ export async function replayTape(store: Store, tape: Tape | undefined): Promise<
     return { answer: Buffer.from(buffer, byteOffset, byteLength).toString(), latency: recorded.latency };
   };
   return {
-    readings: offerOf(readingsOf(tape ?? {}), "0".repeat(64)),
+    readings: offerOf(readingsOf(tape ?? {}), () => "0".repeat(64)),
     answer: async (call) => take(call).answer,
     start: async (issued) => issued.map(take),
   };

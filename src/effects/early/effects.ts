@@ -65,7 +65,8 @@ export class EarlyEffects implements EarlyStepEffects {
 
   constructor(pass: EffectsPass, step: Step, previous: Tape | undefined) {
     [this.#pass, this.#step, this.#previous] = [pass, step, previous];
-    this.readings = offerOf(NO_READINGS, pass.seedOf(step, previous));
+    const seed = pass.seedOf(step, previous);
+    this.readings = offerOf(NO_READINGS, () => seed);
     pass.early.readings.set(step.key, this.readings);
     this.#progress = pass.progress.fork();
     this.#site = this.#siteAt(this.#progress);

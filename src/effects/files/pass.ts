@@ -108,6 +108,7 @@ export class FilePass {
     return new StepFiles(step, {
       open: () => this.#open(step),
       close: (view, outcome, digest) => this.#close(view, step, outcome, digest, isReplay ? "replayed" : "ran"),
+      passUnused: () => this.#passUnused(step),
     });
   }
 
@@ -147,6 +148,18 @@ export class FilePass {
     this.#checked = undefined;
     if (this.#progress) work(this.#progress);
     else this.#waiting.push(work);
+  }
+
+  /** There is nothing to take back, store or put on disk if the program has written no file. */
+  #passUnused(step: Step): boolean {
+    const progress = this.#progress;
+    if (!progress) return false;
+    const { writers, formerWriters, pending } = progress.state;
+    if (writers.size > 0 || pending.size > 0 || formerWriters.get(step.key)) return false;
+    this.#checked = undefined;
+    progress.moveTo(step);
+    keepLayers(progress, step);
+    return true;
   }
 
   async #open(step: Step): Promise<FileSystemView> {

@@ -41,6 +41,8 @@ export interface StepHost {
   open(): Promise<FileSystemView>;
   /** Moves the pass past the step. */
   close(view: FileSystemView, outcome: "ok" | "failed", digest: string): Promise<void>;
+  /** Does the same for a step that succeeded and used no file, if that takes no view. Returns whether it did. */
+  passUnused(): boolean;
 }
 
 const IN_FULL = { depth: null, sorted: true, maxArrayLength: null, maxStringLength: null, breakLength: Infinity };
@@ -52,6 +54,8 @@ export class StepFiles {
   readonly #changes: FileChanges[] = [];
   readonly #scopes = new WeakMap<NamedFiles, string>();
   #opened: { view: FileSystemView; exposure: Exposure } | undefined;
+  #isUsed = false;
+  #hasPassedUnused = false;
   #inputChanges = -1;
   /** The path that its last operation did not find. */
   #missed: string | undefined;
@@ -156,6 +160,8 @@ export class StepFiles {
 
   /** After "abandoned" the pass stands where it stood before the step. */
   end(outcome: "ok" | "failed" | "abandoned"): Promise<void> {
+    this.#hasPassedUnused = outcome === "ok" && !this.#isUsed && this.#host.passUnused();
+    if (this.#hasPassedUnused) return Promise.resolve();
     return this.#inTurn(async (view, exposure) => {
       exposure.close();
       try {
@@ -173,10 +179,11 @@ export class StepFiles {
 
   /** Called once the step's result is in the store. */
   committed(): Promise<void> {
-    return this.#inTurn((_view, exposure) => exposure.withdraw());
+    return this.#hasPassedUnused ? Promise.resolve() : this.#inTurn((_view, exposure) => exposure.withdraw());
   }
 
   #inTurn<T>(work: (view: FileSystemView, exposure: Exposure) => Promise<T>): Promise<T> {
+    this.#isUsed = true;
     const result = this.#last.then(async () => {
       this.#opened ??= await this.#open();
       return work(this.#opened.view, this.#opened.exposure);

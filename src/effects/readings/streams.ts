@@ -43,15 +43,35 @@ export function readingsOf({ seed, clock = [], stopwatch = [], draws = [] }: Par
 
 export const newSeed = (): string => randomBytes(32).toString("hex");
 
-/** These readings, then new values without end. `seed` is used if they have none. */
-export function offerOf(readings: Readings, seed: string): Required<Readings> {
-  const draws: Draws = [...readings.draws, [newSeed(), 0, Number.MAX_SAFE_INTEGER]];
-  return { ...readings, draws, seed: readings.seed ?? seed };
+/**
+ * These readings, then new values without end. `seedOf` is used if they have no seed. Most steps take no random value,
+ * so the seeds are made only when they are first asked for.
+ */
+export function offerOf(readings: Readings, seedOf: () => string): Required<Readings> {
+  let seed: string | undefined;
+  let draws: Draws | undefined;
+  return {
+    clock: readings.clock,
+    stopwatch: readings.stopwatch,
+    get seed(): string {
+      seed ??= readings.seed ?? seedOf();
+      return seed;
+    },
+    get draws(): Draws {
+      draws ??= [...readings.draws, [newSeed(), 0, Number.MAX_SAFE_INTEGER]];
+      return draws;
+    },
+  };
 }
 
 /** What an execution has taken, given what it was offered. */
 export function readingsUsed(offered: Readings, { usedSeed, drawn, clock, stopwatch }: Clocks & RandomUse): Readings {
-  return { seed: usedSeed ? offered.seed : undefined, clock, stopwatch, draws: sliceDraws(offered.draws, 0, drawn) };
+  return {
+    seed: usedSeed ? offered.seed : undefined,
+    clock,
+    stopwatch,
+    draws: drawn > 0 ? sliceDraws(offered.draws, 0, drawn) : [],
+  };
 }
 
 export function sliceReadings(readings: Readings, from: StreamCounts, to: StreamCounts = STREAM_END): Readings {

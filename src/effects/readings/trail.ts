@@ -72,7 +72,7 @@ export class LiveReadings {
   readonly offered: Required<Readings>;
   readonly #trail: ReadingsTrail;
   readonly #step: string;
-  readonly #id = randomUUID();
+  #id: string | undefined;
   /** How much of the offer is old, and has yet to prove that it is needed. */
   readonly #onTrial: StreamCounts;
   #anchor = STREAM_START;
@@ -82,11 +82,11 @@ export class LiveReadings {
   #matched = 0;
   #turnsBack: { lookalikes?: readonly SimilarCall[] } | undefined;
 
-  constructor(trail: ReadingsTrail, step: string, seed: string, kept: Readings | undefined) {
+  constructor(trail: ReadingsTrail, step: string, seedOf: () => string, kept: Readings | undefined) {
     this.#trail = trail;
     this.#step = step;
     const { readings = kept ?? NO_READINGS, isOld } = trail.search.offers.get(step) ?? {};
-    this.offered = offerOf(readings, seed);
+    this.offered = offerOf(readings, seedOf);
     this.#onTrial = isOld && trail.search.isTryingFor(step) ? countsOf(readings) : STREAM_START;
   }
 
@@ -151,6 +151,7 @@ export class LiveReadings {
   store(used: Clocks & RandomUse): ReadingsMark | undefined {
     const readings = this.taken(used);
     if (this.#trail.steps.length === 0 && !hasReadings(readings)) return undefined;
+    this.#id ??= randomUUID();
     const mark: ReadingsMark = [this.#id, this.#pieces++];
     const piece = { step: this.#step, readings: sliceReadings(readings, this.#stored), above: this.#trail.store() };
     this.#trail.history.add(mark, piece);

@@ -127,7 +127,9 @@ export class Execution {
     const interrupt = (): void => this.#abandon({ status: "interrupted" });
     signal?.addEventListener("abort", interrupt);
     // Otherwise tools would run in the asynchronous context of whoever started the process.
-    this.#process.listener = AsyncResource.bind((event) => void this.#hear(event).catch(this.#result.reject));
+    const context = new AsyncResource("esg.execution");
+    this.#process.listener = (event): void =>
+      void context.runInAsyncScope(this.#hear, this, event).catch(this.#result.reject);
     this.#deadline = performance.now();
     this.#extend(request.timeoutMs);
     if (signal?.aborted) interrupt();
@@ -176,7 +178,7 @@ export class Execution {
       const ending = this.#stop && turn.ending.status === "stopped" ? { ...turn.ending, ...this.#stop } : turn.ending;
       if (ending.status === "memory") return this.#abandon(ending);
       // The next step may count on a wait at the end of this one.
-      if (ending.status === "ok") await this.#offTheClock(this.#serveWait());
+      if (ending.status === "ok" && this.#schedule.owedMs > 0) await this.#offTheClock(this.#serveWait());
       const leftMs = this.#deadline - performance.now();
       const facts = { compiled, crowded, leftMs, ownMs, ...random };
       return this.#result.resolve({ ending, reads, footprint, stdout, clock, stopwatch, ...facts });

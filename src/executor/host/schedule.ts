@@ -26,6 +26,7 @@ export class Schedule {
   /** When, in real milliseconds, the step began to wait. */
   #idleSince: number | undefined;
   #failure: { error: unknown } | undefined;
+  #isClosed = false;
   #interruptSleep = (): void => {};
 
   /** With `instant`, timers are not really waited for. */
@@ -67,7 +68,7 @@ export class Schedule {
   close(): void {
     for (const { call, startedAt } of this.#calls.values()) call.delivered?.(this.#now + 1 - startedAt, false);
     this.#calls.clear();
-    this.#failure ??= { error: new Error("The step has ended") };
+    this.#isClosed = true;
     this.#interruptSleep();
   }
 
@@ -80,6 +81,7 @@ export class Schedule {
     this.#idleSince = idleSince;
     for (;;) {
       if (this.#failure) throw this.#failure.error;
+      if (this.#isClosed) throw new Error("The step has ended");
       let first: [id: number, call: Waiting] | undefined;
       let due = timer ?? Infinity;
       let inFlight = false;
