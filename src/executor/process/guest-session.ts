@@ -13,7 +13,6 @@ import type { Compiled, FromSandbox, GuestTurn, ModuleUnits, Question, SandboxRe
 import { siteToken } from "../sites.ts";
 import { computeService, forgetComputations } from "./computations.ts";
 import { Guest, type GuestCode } from "./guest.ts";
-import { readAnswer } from "./host-pipe.ts";
 import { MemoryWatch } from "./memory-watch.ts";
 import { compileModule, compileRestored, type UnitSources } from "./module-units.ts";
 import { RandomStreams } from "./random.ts";
@@ -29,6 +28,8 @@ export interface GuestSessionOptions {
   memoryMb: number;
   code?: GuestCode;
   send(message: FromSandbox): void;
+  /** Waits for the answer to the question that has just been sent. */
+  readAnswer(): unknown;
 }
 
 /** The share of the limit past which values that no step is using should make room. */
@@ -44,6 +45,7 @@ export class GuestSession {
   /** A step was cut off, or filled the memory. */
   hasFaulted = false;
   readonly #send: (message: FromSandbox) => void;
+  readonly #readAnswer: () => unknown;
   readonly #compiler = new Compiler();
   readonly #memory: MemoryWatch;
   #heapBytes = 0;
@@ -53,10 +55,11 @@ export class GuestSession {
   #rejection: ProcessFailure | undefined;
   #output: StepOutput;
 
-  constructor({ memoryMb, code, send }: GuestSessionOptions) {
+  constructor({ memoryMb, code, send, readAnswer }: GuestSessionOptions) {
     const onCatastrophe = (): void => send({ type: "out-of-memory" });
     this.memoryMb = memoryMb;
     this.#send = send;
+    this.#readAnswer = readAnswer;
     this.#output = new StepOutput(0, send);
     this.#memory = new MemoryWatch(memoryMb, onCatastrophe);
     this.guest = new Guest({
@@ -164,7 +167,7 @@ export class GuestSession {
       default:
         this.#output.flush();
         this.#send({ type: "question", question, random: this.#random.use });
-        return readAnswer();
+        return this.#readAnswer();
     }
   }
 

@@ -1,9 +1,8 @@
 /** The sandbox process. Running out of memory can abort it, so it holds nothing that the host cannot make again. */
-import { Compiler } from "../compiler/compiler.ts";
 import type { ToSandbox } from "../protocol.ts";
 import type { GuestCode } from "./guest.ts";
 import { GuestSession } from "./guest-session.ts";
-import { exitAtOnce, send } from "./host-pipe.ts";
+import { exitAtOnce, readAnswer, send } from "./host-pipe.ts";
 
 /** A process that is still this large without an isolate is not worth keeping. */
 const MAX_REUSABLE_BYTES = 256 * 2 ** 20;
@@ -21,7 +20,7 @@ function endSession(): void {
 function unusedSession(memoryMb: number): GuestSession {
   if (session?.isUnused && session.memoryMb === memoryMb) return session;
   endSession();
-  session = new GuestSession({ memoryMb, code: guestCode, send });
+  session = new GuestSession({ memoryMb, code: guestCode, send, readAnswer });
   return session;
 }
 
@@ -48,13 +47,4 @@ export function listen(code: GuestCode | undefined, cache: Uint8Array | undefine
   send({ type: "ready", cache });
 }
 
-/** Runs what every first step needs, so that V8 has compiled it when start.ts makes the cache. */
-export function warmUp(): GuestCode {
-  new Compiler().step(
-    "const { a = 1 } = {}, b = [a].map((c) => c + 1); function d(e) { for (const f of e) if (f) return f.g } let h = await d(b); h += 1",
-  );
-  const sample = new GuestSession({ memoryMb: 128, send: () => {} });
-  const code = sample.guest.compiledCode();
-  sample.dispose();
-  return code;
-}
+export { warmUp } from "./warm-up.ts";

@@ -49,7 +49,8 @@ script.runInThisContext()(bundle, requireInBundle, filename, dist);
 if (cache && !script.cachedDataRejected) bundle.exports.listen(cache.guest, undefined);
 else if (hasCache) {
   // First, because only the functions that have run are in the compiled form.
-  const guest = bundle.exports.warmUp();
-  const content = serialize({ main: script.createCachedData(), guest } satisfies StartCache);
-  bundle.exports.listen(guest, Buffer.concat([sealOf(content), content]));
+  void bundle.exports.warmUp().then((guest) => {
+    const content = serialize({ main: script.createCachedData(), guest } satisfies StartCache);
+    bundle.exports.listen(guest, Buffer.concat([sealOf(content), content]));
+  });
 } else bundle.exports.listen(undefined, undefined);
