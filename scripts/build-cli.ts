@@ -39,7 +39,7 @@ export async function buildCli(root: string, dist: string): Promise<Metafile> {
   });
   const { metafile } = await build({
     ...common,
-    entryPoints: ["src/frontends/cli/main.ts"],
+    entryPoints: ["src/frontends/cli/entry.ts"],
     outfile: join(dist, "cli.cjs"),
     format: "cjs",
     // The parentheses make V8 compile the function at once, and only what it has compiled is cached.

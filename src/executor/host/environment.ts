@@ -11,10 +11,14 @@ export interface Environment {
   readonly fingerprint: string;
 }
 
-export function readEnvironment(): Environment {
+export function readVariables(): Environment["variables"] {
   const given = ["TZ", "LC_ALL", "LC_MESSAGES", "LANG"].flatMap((name) =>
     process.env[name] === undefined ? [] : [[name, process.env[name]]],
   );
+  return Object.fromEntries(given);
+}
+
+export function readEnvironment(): Environment {
   const { TZ, LC_ALL, LC_MESSAGES, LANG } = process.env;
   const { node, v8, icu, tz } = process.versions;
   const facts = [
@@ -28,7 +32,7 @@ export function readEnvironment(): Environment {
     TZ ?? systemZone(),
     LC_ALL ?? LC_MESSAGES ?? LANG,
   ];
-  return { variables: Object.fromEntries(given), fingerprint: hashOf(JSON.stringify(facts)).slice(0, 12) };
+  return { variables: readVariables(), fingerprint: hashOf(JSON.stringify(facts)).slice(0, 12) };
 }
 
 /** amaro is not bundled, so an installation may have another version than the build had. It does not export its manifest. */

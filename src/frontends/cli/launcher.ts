@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-/** The `esg` executable. It runs main.ts, which scripts/build-cli.ts bundles, from V8's cache of compiled code. */
+/** The `esg` executable. It runs entry.ts, which scripts/build-cli.ts bundles, from V8's cache of compiled code. */
 import { createRequire, enableCompileCache } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";

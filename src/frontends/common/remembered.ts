@@ -24,6 +24,7 @@ interface FileRecord {
 }
 
 const KEPT_WORKSPACES = 50;
+const KEPT_TEXTS = 50;
 
 export const workspaceKey = (store?: string, name?: string): string => hashOf(JSON.stringify([store, name]));
 
@@ -44,6 +45,13 @@ export function remember(file: string, settings: RememberedOptions, workspace: s
   } catch (error) {
     note(printableLine(`esg: Later commands need --file and the same options, since ${messageOf(error)}.`));
   }
+}
+
+/** Notes the hash of a text that a file is run with, and gives those that were noted before. */
+export function noteText(file: string, hash: string): string[] {
+  const earlier = read<string[]>("texts", file) ?? [];
+  if (!earlier.includes(hash)) save("texts", file, [...earlier, hash].slice(-KEPT_TEXTS));
+  return earlier;
 }
 
 /** What is remembered of every file. A damaged record is left out. */
