@@ -6,13 +6,13 @@
  * Guarded by "one instance" in test/modules/modules.test.ts.
  */
 import { dirname, join, posix } from "node:path";
-import type { BuildOptions, Metafile, OnResolveArgs, OnResolveResult, OutputFile } from "esbuild";
+import type { BuildOptions, OnResolveArgs, OnResolveResult } from "esbuild";
 import { EsgError } from "../core/errors.ts";
 import { cached } from "./cache.ts";
 import { convertEsModule, SHARED_OPTIONS, withOwnMeta } from "./convert.ts";
 import { type ModuleFiles, relativeTo } from "./files.ts";
 import { findInnerFiles, handOutText, innerFileBody, withOwnExports } from "./inner-files.ts";
-import { keepsOrder } from "./order.ts";
+import { type Built, keepsOrder } from "./order.ts";
 import { isRelative, type ModuleResolver, subpathsOf } from "./resolver.ts";
 
 /** Starts a specifier that names a file or chunk from the folder of the importer's own package. */
@@ -72,9 +72,10 @@ class Bundler {
     const isOpen = !manifest.exports || subpaths.some((subpath) => /[*]|\/$/.test(subpath));
     const innerModules: [string, string][] = [];
     const named = entries.map((entry) => relativeTo(this.#folder, entry));
+    const read = (file: string): string => this.#files.read(join(this.#folder, file));
     const isSmall = isOpen && inputs.length > 1 && inputs.length <= MAX_IMPLIED_ENTRIES;
     const split = isSmall ? await this.#build(inputs.map((input) => join(this.#folder, input))) : undefined;
-    if (split && keepsOrder(split.metafile, named)) built = split;
+    if (split && (await keepsOrder(split, named, read))) built = split;
     else if (isOpen && built && inputs.length > 1) {
       // An inner file brings its whole entry point with it, which only a package without side effects can allow.
       if (manifest.sideEffects !== false) return { modules: {}, stamps: this.#stamps };
@@ -84,7 +85,7 @@ class Bundler {
         for (const [index, file] of files.entries())
           innerModules.push([file, innerFileBody(OWN_PACKAGE + entry, index)]);
     }
-    if (built && !keepsOrder(built.metafile, named)) return { modules: {}, stamps: this.#stamps };
+    if (built && !(await keepsOrder(built, named, read))) return { modules: {}, stamps: this.#stamps };
     const { outputFiles = [], metafile } = built ?? {};
     const nameOf = (output: string): string => metafile?.outputs[output]?.entryPoint ?? output;
     const modules = await Promise.all(
@@ -122,7 +123,7 @@ class Bundler {
     entryPoints: string[],
     additions: ReadonlyMap<string, string> = new Map(),
     options: Pick<BuildOptions, "bundle" | "splitting"> = {},
-  ): Promise<{ outputFiles: OutputFile[]; metafile: Metafile } | undefined> {
+  ): Promise<Built | undefined> {
     if (entryPoints.length === 0) return undefined;
     const { build } = await import("esbuild");
     try {

@@ -228,6 +228,41 @@ describe("one instance", () => {
     expect(await evaluate(modules, `(${bumps}, ${seen})`)).toEqual([2, 2, 2, 2, 7, 152]);
   });
 
+  test("a package is one module, although its namespaces and outside imports are moved up", async () => {
+    const tree = installed(
+      "p",
+      { type: "module", exports: "./a.js" },
+      {
+        "a.js":
+          'import "node:path"; import * as all from "./all.js"; import * as b from "./b.js"; export default [all, b]',
+        "all.js": 'export { first } from "./first.js"',
+        "b.js": 'import { first } from "./first.js"; export const second = first + 1',
+        "first.js": "export const first = 41",
+      },
+    );
+    expect(await modulesOf(makeProject(tree)).answer(loading("node_modules/p/a.js"))).toContain("first = 41");
+  });
+
+  test.each([
+    ["is joined if its files only declare", "() => base.n", true],
+    ["stays apart if its order matters", "((n) => () => n)(base.n)", false],
+  ])("a cycle that two entry points share %s", async (_name, seen, isJoined) => {
+    const tree = installed(
+      "p",
+      { type: "module", exports: { ".": "./a.js", "./b": "./b.js" } },
+      {
+        "a.js": 'export { seen } from "./between.js"',
+        "between.js": 'export { seen } from "./outer.js"',
+        "b.js": 'export { base } from "./inner.js"',
+        "outer.js": `import { base } from "./inner.js"; export const seen = ${seen}`,
+        "inner.js": 'import { seen } from "./outer.js"; export const base = { n: 13, later: () => seen }',
+      },
+    );
+    const modules = modulesOf(makeProject(tree));
+    expect(await evaluate(modules, '[require("p").seen(), require("p/b").base.later()()]')).toEqual([13, 13]);
+    expect((await modules.answer(loading("node_modules/p/a.js"))).includes("esg-chunk-")).toBe(isJoined);
+  });
+
   test("a file reached through a link is the same module", async () => {
     const modules = modulesOf(makeProject({ "a.js": "", "b.js": { link: "a.js" } }), ["."]);
     expect(await evaluate(modules, 'require("./a.js") === require("./b.js")')).toBe(true);
