@@ -3,9 +3,14 @@
 import { createRequire, enableCompileCache } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { importUrl } from "../../platform/import-url.ts";
 import { cacheFolder } from "../../platform/user-folders.ts";
+import { loadBundle } from "./code-cache.ts";
 
-// Not the default place, which is in the folder for temporary files that all users share.
+/** Given by the build. */
+declare const BUNDLE_HASH: string;
+
+// For the packages that are loaded on demand. Not the default place, which is in the folder for temporary files that all users share.
 enableCompileCache(join(cacheFolder(), "compiled"));
 
 const require = createRequire(import.meta.url);
@@ -16,4 +21,5 @@ function importNow(specifier: string): object {
   return { ...loaded, default: isModule ? loaded.default : loaded, __esModule: true };
 }
 
-require("./cli.cjs")({ meta: import.meta, importNow });
+const run = loadBundle(join(import.meta.dirname, "cli.cjs"), BUNDLE_HASH, process.argv[2]);
+run({ meta: import.meta, importNow, importUrl }, require);

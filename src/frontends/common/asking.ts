@@ -27,7 +27,7 @@ const ANSWERS = new Map([
 
 /** An approver for one run, or undefined if nobody is there to ask. */
 export function askOnTerminal(signal: AbortSignal, progress?: ProgressLine): Approver | undefined {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) return undefined;
+  if (!process.stderr.isTTY || !process.stdin.isTTY) return undefined;
   return approverFrom((prompt) => readAnswer(prompt, signal), progress);
 }
 

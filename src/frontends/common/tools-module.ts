@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { EsgError, messageOf } from "../../core/errors.ts";
 import { hashOf } from "../../core/hash.ts";
 import type { WorkspaceOptions } from "../../engine/types.ts";
+import { importUrl } from "../../platform/import-url.ts";
 import type { ToolOverrides } from "../../tools/imported.ts";
 import type { OpenApiOptions } from "../../tools/openapi/tools.ts";
 
@@ -68,7 +69,7 @@ async function importWithVersion(path: string): Promise<LoadedModule> {
     },
   });
   try {
-    const exported: Record<string, unknown> = await import(entry);
+    const exported = await importUrl(entry);
     return { exported, version: hashOf([...hashes.values()].sort().join()) };
   } catch (error) {
     throw new EsgError("bad-tools", `The tools module ${path} failed to load: ${messageOf(error)}`, { cause: error });

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { executable, makeFolder } from "../../support/cli.ts";
@@ -12,7 +12,23 @@ test("a run with nothing to do loads no package", async () => {
   await esg("run", "steps.js");
   const { code, stderr } = await start(["run"], { env: { NODE_OPTIONS: "--require ./spy.cjs" } }).ended;
   expect(code).toBe(0);
-  expect(stderr.match(/^file:.*/gm).map((url) => url.split("/").at(-1))).toEqual(["esg.js", "cli.cjs"]);
+  expect(stderr.match(/^file:.*/gm).map((url) => url.split("/").at(-1))).toEqual(["esg.js"]);
+});
+
+test("a command's compiled code is kept, left alone once it is complete, and made again if it is damaged", async () => {
+  const { root, start } = makeFolder({});
+  const folder = join(root, "cache/esg/commands");
+  const help = async (): Promise<number> => {
+    const { code, stdout } = await start(["help"], { env: { XDG_CACHE_HOME: join(root, "cache") } }).ended;
+    expect([code, stdout]).toEqual([0, expect.stringContaining("esg run steps.js")]);
+    return statSync(join(folder, readdirSync(folder)[0])).ino;
+  };
+  let inode = 0;
+  for (let run = 0; run < 6; run++) inode = await help();
+  expect(await help()).toBe(inode);
+  const file = join(folder, readdirSync(folder)[0]);
+  writeFileSync(file, readFileSync(file).fill(0, 1000, 2000));
+  expect(await help()).not.toBe(inode);
 });
 
 // A package with top-level await would fail only when some command first needed it.
