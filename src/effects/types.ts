@@ -161,8 +161,9 @@ export interface EarlyPermit {
 
 /** The outside world as a step sees it ahead of its turn. It changes nothing, and the pass knows nothing of it. */
 export interface EarlyStepEffects extends StepEffects {
-  readonly hasMadeCalls: boolean;
   permit(permit: EarlyPermit): void;
+  /** The end of the call that the step waits for, if it waits for just one, and that is under way. */
+  findSoleWait(): Promise<unknown> | undefined;
   /** Whether `answer` can be given this call before the step's turn. */
   answersEarly(call: Call): boolean;
   /**

@@ -54,12 +54,14 @@ export class Lookahead {
   async execute(turn: StepTurn, attempt: StepAttempt): Promise<StepExecution> {
     const { runner, parallelism } = this.#engine;
     if (parallelism.jobs === 1 || !turn.startReason) return { ...(await runner.execute(attempt)), sandbox: runner };
+    const { waitedMs = 0, timeoutMs } = this.#scheduler?.arriveAt(turn) ?? {};
     try {
-      const taken = await this.#scheduler?.takeOver(turn, attempt, () => this.#watch(turn));
-      if (taken) return taken;
+      const taken = await this.#scheduler?.takeOver(attempt, () => this.#watch(turn));
+      if (taken) return withWait(taken, waitedMs);
       this.#pause();
       const result = await runner.execute({
         ...attempt,
+        timeoutMs,
         pace: this.#pace,
         startEffects: async () => {
           const effects = await attempt.startEffects();
@@ -71,7 +73,7 @@ export class Lookahead {
           return attempt.onRebuild?.(entry, what) ?? ((): void => {});
         },
       });
-      return { ...result, sandbox: runner };
+      return withWait({ ...result, sandbox: runner }, waitedMs);
     } finally {
       this.#pause();
     }
@@ -116,4 +118,17 @@ export class Lookahead {
     this.#watched = undefined;
     this.#scheduler?.pause();
   }
+}
+
+/** Adds the time that the step has waited for its calls without a sandbox. */
+function withWait(execution: StepExecution, waitedMs: number): StepExecution {
+  if (waitedMs === 0) return execution;
+  const { executed, durationMs, aheadMs = 0 } = execution;
+  const ownMs = (executed.ownMs ?? 0) + Math.round(waitedMs);
+  return {
+    ...execution,
+    executed: { ...executed, ownMs },
+    durationMs: durationMs + waitedMs,
+    aheadMs: aheadMs + waitedMs,
+  };
 }

@@ -32,6 +32,10 @@ export class Parallelism {
     this.#newRunner = newRunner;
   }
 
+  get hasIdleRunner(): boolean {
+    return this.#idle.length > 0;
+  }
+
   /** How much of these values the best runner would have to load. */
   bytesToLoad(versions: readonly Version[]): number {
     return (this.#findBest(versions) ?? this.#newRunner(this.store)).bytesToLoad(versions);

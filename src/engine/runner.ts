@@ -184,10 +184,11 @@ export class Runner {
     return bytes;
   }
 
-  /** Exchanges sandboxes with `other`, unless this one holds values that cannot be loaded again. Returns whether it did. */
-  swapSandbox(other: Runner): boolean {
+  /** Goes on in the sandbox of `other`, unless its own holds values that cannot be loaded again. Returns whether it does. */
+  takeSandboxOf(other: Runner): boolean {
     if (this.#sandbox?.heap.isReplaceable === false) return false;
-    [this.#sandbox, other.#sandbox] = [other.#sandbox, this.#sandbox];
+    void this.#sandbox?.close();
+    [this.#sandbox, other.#sandbox] = [other.#sandbox, undefined];
     return true;
   }
 

@@ -36,7 +36,7 @@ const nameOf = ({ stepKey, call }: Pick<EarlyCall, "stepKey" | "call">): string 
 
 export class EarlyCalls {
   /** By step key: the random values that it was offered ahead of its turn, which its calls may hold. */
-  readonly readings = new Map<string, Readings>();
+  readonly readings = new Map<string, Required<Readings>>();
   readonly #ledger: Ledger;
   /** By step key and identity, in the order in which they were made. */
   readonly #calls = new Map<string, Set<EarlyCall>>();
@@ -73,6 +73,14 @@ export class EarlyCalls {
     };
     this.#calls.set(nameOf(early), (this.#calls.get(nameOf(early)) ?? new Set<EarlyCall>()).add(early));
     return early;
+  }
+
+  /** The calls like this one that the step has made early, in this execution or another, oldest first. */
+  find(call: OutsideCall, stepKey: string, progress: LedgerProgress): EarlyCall[] {
+    const context = contextOf(call, progress);
+    return [...(this.#calls.get(nameOf({ stepKey, call })) ?? [])].filter(
+      (one) => !one.taker && one.context === context,
+    );
   }
 
   /** Whether its step would be given this outcome if it asked at `progress`. */

@@ -47,13 +47,14 @@ type EarlyEvent =
 
 export class EarlyEffects implements EarlyStepEffects {
   readonly readings: Required<Readings>;
-  hasMadeCalls = false;
   readonly #pass: EffectsPass;
   readonly #step: Step;
   readonly #previous: Tape | undefined;
   readonly #progress: LedgerProgress;
   readonly #site: StepSite;
   readonly #log: EarlyEvent[] = [];
+  readonly #used = new Set<EarlyCall>();
+  readonly #unheard = new Set<LoggedCall>();
   #permit: EarlyPermit = { pure: false, read: false };
   #changed = Promise.withResolvers<void>();
   #callCount = 0;
@@ -66,7 +67,7 @@ export class EarlyEffects implements EarlyStepEffects {
   constructor(pass: EffectsPass, step: Step, previous: Tape | undefined) {
     [this.#pass, this.#step, this.#previous] = [pass, step, previous];
     const seed = pass.seedOf(step, previous);
-    this.readings = offerOf(NO_READINGS, () => seed);
+    this.readings = pass.early.readings.get(step.key) ?? offerOf(NO_READINGS, () => seed);
     pass.early.readings.set(step.key, this.readings);
     this.#progress = pass.progress.fork();
     this.#site = this.#siteAt(this.#progress);
@@ -76,6 +77,11 @@ export class EarlyEffects implements EarlyStepEffects {
     const isWider = (permit.pure && !this.#permit.pure) || (permit.read && !this.#permit.read);
     this.#permit = permit;
     if (isWider) this.#wake();
+  }
+
+  findSoleWait(): Promise<unknown> | undefined {
+    const [{ early } = {}] = this.#unheard;
+    return this.#unheard.size === 1 && early?.hasEnded === false ? early.outcome : undefined;
   }
 
   answersEarly(call: Call): boolean {
@@ -155,8 +161,10 @@ export class EarlyEffects implements EarlyStepEffects {
     const owner = { stepKey: step.key, stepId: step.id, code: codeHashOf(step), job: run.settings.job };
     const logged = judged.map((one): LoggedCall => {
       if (!isAttempt(one)) return { judged: one, answer: answers.get(one) };
-      this.hasMadeCalls = true;
-      return { judged: one, early: earlyCalls.make(one, this.#progress, owner) };
+      const made = earlyCalls.find(one.call, step.key, this.#progress).find((early) => !this.#used.has(early));
+      const early = made ?? earlyCalls.make(one, this.#progress, owner);
+      this.#used.add(early);
+      return { judged: one, early };
     });
     this.#log.push({ type: "start", calls, moment, logged });
     return logged.map((one) => this.#follow(one));
@@ -189,7 +197,9 @@ export class EarlyEffects implements EarlyStepEffects {
 
   #follow(logged: LoggedCall): StartedCall {
     const { early, judged } = logged;
+    this.#unheard.add(logged);
     const delivered = (latency: number, isHeard: boolean): void => {
+      this.#unheard.delete(logged);
       if (this.#live) logged.live?.delivered?.(latency, isHeard);
       else this.#log.push({ type: "delivered", logged, latency, isHeard });
     };

@@ -26,11 +26,15 @@ export interface EarlyRunOptions {
   /** The pace of the step whose turn it is. */
   paceInTurn: Pace;
   signal: AbortSignal | undefined;
-  /** The time that it is allowed for restoring its inputs. */
-  restoreMs: number;
+  timeoutMs: number;
+  /** Asked when it has done little and waits for one call. If true, it is stopped, which leaves the call under way. */
+  stepsAside(answered: Promise<unknown>): boolean;
   /** Called when it has ended, or has given up its core. */
   onChange(): void;
 }
+
+/** A step that has run for longer than this keeps its sandbox while it waits. */
+const REPEATABLE_MS = 300;
 
 export class EarlyRun implements Pace {
   readonly isAhead = true;
@@ -40,6 +44,10 @@ export class EarlyRun implements Pace {
   state: "starting" | "running" | "ended" = "starting";
   /** It waits for a call, a timer or its turn. */
   isResting = false;
+  /** It has been stopped at a call, so that its sandbox can serve another step. */
+  hasSteppedAside = false;
+  /** It is past the point where it might do so. */
+  keepsSandbox = false;
   /** What it gave, if it has ended well. The ids of its segments are those that it will probably get. */
   record: StepRecord | undefined;
   readonly #options: EarlyRunOptions;
@@ -50,6 +58,8 @@ export class EarlyRun implements Pace {
   readonly #sleep = Promise.withResolvers<void>();
   #runner: Runner | undefined;
   #isClaimed = false;
+  /** It has ended in a way that can stand as the step's result. */
+  #hasResult = false;
   #hasTurn = false;
   #maySleep = false;
   /** It has stood still in the middle of its code, where the isolate's own time limit goes on. */
@@ -110,7 +120,7 @@ export class EarlyRun implements Pace {
 
   discard(): void {
     this.effects.discard();
-    this.#controller.abort();
+    if (!this.hasSteppedAside) this.#controller.abort();
     void this.ended.then(() => this.#release(false));
   }
 
@@ -118,7 +128,12 @@ export class EarlyRun implements Pace {
   async takeOver(attempt: StepAttempt, onRunning: () => unknown): Promise<StepExecution | undefined> {
     const { runner: own, parallelism } = this.#options.engine;
     const isOver = this.state === "ended";
-    if (this.state === "starting" || (isOver && !this.record) || !this.holdsIn(own.timeline))
+    if (
+      this.state === "starting" ||
+      this.hasSteppedAside ||
+      (isOver && !this.#hasResult) ||
+      !this.holdsIn(own.timeline)
+    )
       return void this.discard();
     this.#isClaimed = true;
     this.#runner?.timeline.follow(own.timeline);
@@ -154,12 +169,23 @@ export class EarlyRun implements Pace {
   }
 
   async #run(runner: Runner): Promise<Executed | undefined> {
-    const { step, engine, signal: outer, effects, onChange } = this.#options;
+    const { step, engine, signal: outer, effects, timeoutMs, onChange } = this.#options;
     const signal = AbortSignal.any([this.#controller.signal, ...(outer ? [outer] : [])]);
+    let timer: NodeJS.Timeout | undefined;
+    const keepSandbox = (): void => {
+      this.keepsSandbox = true;
+      onChange();
+    };
     const timed: StepEffects = {
       readings: effects.readings,
       answer: (call) => effects.answer(call),
-      start: (calls, moment) => this.#wait(effects.start(calls, moment)),
+      start: async (calls, moment) => {
+        const started = await this.#wait(effects.start(calls, moment));
+        const answered = this.#isClaimed || this.keepsSandbox ? undefined : effects.findSoleWait();
+        this.hasSteppedAside = answered !== undefined && this.#options.stepsAside(answered);
+        if (answered && !this.hasSteppedAside) keepSandbox();
+        return this.hasSteppedAside ? { status: "going-back" } : started;
+      },
       isCatchingUp: () => effects.isCatchingUp?.() === true,
     };
     const onOutput = (text: string): void => {
@@ -170,7 +196,7 @@ export class EarlyRun implements Pace {
       await runner.start(signal);
       if (signal.aborted) return undefined;
       [this.state, this.#began] = ["running", performance.now()];
-      const timeoutMs = engine.conditions.timeoutMs + this.#options.restoreMs;
+      timer = setTimeout(keepSandbox, REPEATABLE_MS);
       const job = { source: step.source, state: this.#told, effects: timed, timeoutMs, signal, onOutput };
       const executed = await runner.executeOnce({ ...job, mode: "step", pace: this });
       this.#endedAt = performance.now();
@@ -181,6 +207,7 @@ export class EarlyRun implements Pace {
       // Whatever went wrong is met again, and reported, when the step runs in its turn.
       return undefined;
     } finally {
+      clearTimeout(timer);
       this.state = "ended";
       engine.parallelism.cores.release(this);
       if (!this.#isClaimed) this.#release(false);
@@ -192,8 +219,11 @@ export class EarlyRun implements Pace {
   async #keep(runner: Runner, executed: Executed): Promise<void> {
     const { step, engine } = this.#options;
     const { status } = executed.ending;
-    // A limit may have been met only because of the other steps that were running.
+    if (status === "going-back") return this.#release(true);
+    // Any other limit may have been met only because of the steps that were running beside it.
+    this.#hasResult = executed.ending.status === "timeout" && executed.ending.waitingFor !== undefined;
     if ((status !== "ok" && status !== "failed") || isOpaque(executed)) return;
+    this.#hasResult = true;
     const [batch, previous] = [new Batch(), engine.results.head(step)];
     const { conditions, parallelism } = engine;
     const input = { step, executed, conditions, batch, previous, timeline: runner.timeline };
@@ -211,7 +241,7 @@ export class EarlyRun implements Pace {
     if (/^(?:rebuild|crashed|memory)$/.test(status) || (status === "timeout" && this.#hasStalled)) return undefined;
     if (isOpaque(executed)) {
       // A value that cannot be stored exists only in the sandbox that made it.
-      if (!this.#runner || !own.swapSandbox(this.#runner)) return undefined;
+      if (!this.#runner || !own.takeSandboxOf(this.#runner)) return undefined;
       this.#release(true);
       return own;
     }

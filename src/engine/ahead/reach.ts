@@ -23,6 +23,7 @@ export interface StepReach {
   readonly abilities: Set<Ability>;
   /** It has a loop or calls a function, so it may take long. */
   mayBeSlow: boolean;
+  loopDepth: number;
   /** All that a sandbox may have to load for it. */
   readonly versions: Version[];
 }
@@ -33,7 +34,7 @@ const isLibrary = (segment: string): boolean => /^@module:(?:node|esg):/.test(se
 export async function findReach(step: Step, timeline: Timeline, outlook: Outlook, store: Store): Promise<StepReach> {
   const reach: StepReach = {
     ...{ names: new Set(), binds: new Set(), segments: new Set(), mutated: new Set(), mutatedUnbound: new Set() },
-    ...{ abilities: new Set(), versions: [], mayMutate: false, isOpen: false, mayBeSlow: false },
+    ...{ abilities: new Set(), versions: [], mayMutate: false, isOpen: false, mayBeSlow: false, loopDepth: 0 },
   };
   const codes = new Set([summarizeStep(step)]);
   /** The segments that steps made. A module's own functions are not looked at. */
@@ -75,7 +76,8 @@ export async function findReach(step: Step, timeline: Timeline, outlook: Outlook
     }
     reach.mayMutate ||= code.mayMutate;
     reach.isOpen ||= code.isOpen;
-    reach.mayBeSlow ||= code.repeats;
+    reach.mayBeSlow ||= code.loopDepth > 0;
+    reach.loopDepth = Math.max(reach.loopDepth, code.loopDepth);
   };
 
   const followed = new Set<CodeSummary | string>();

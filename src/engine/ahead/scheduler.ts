@@ -9,9 +9,10 @@ import type { StepAttempt } from "../runner.ts";
 import type { Engine, WalkPlan } from "../walk.ts";
 import { EarlyRun } from "./early-run.ts";
 import { mayWait, type ReadyStep, Survey } from "./survey.ts";
+import { WaitingRoom } from "./waiting-room.ts";
 
 /** About how many bytes of stored values a sandbox restores in a millisecond. */
-const BYTES_PER_MS = 20_000;
+const BYTES_PER_MS = 15_000;
 
 export class Scheduler {
   readonly #engine: Engine;
@@ -22,8 +23,13 @@ export class Scheduler {
   readonly #runs = new Map<string, { run: EarlyRun; index: number; id: string }>();
   /** Those that still use a sandbox, also after they have been taken over or given up. */
   readonly #open = new Set<EarlyRun>();
-  /** The keys of the steps that are not to start early again. */
-  readonly #spent = new Set<string>();
+  /** Those that are expected to give up their sandbox at their first call. */
+  readonly #brief = new Set<EarlyRun>();
+  readonly #waitingRoom: WaitingRoom;
+  /** A step is waiting for one of those sandboxes. */
+  #isSandboxWanted = false;
+  /** False once such a step has kept its sandbox after all. */
+  #trustsBrief = true;
   #watched: { turn: StepTurn; began: number } | undefined;
   #taken: EarlyRun | undefined;
   #surveying: Promise<void> | undefined;
@@ -36,6 +42,7 @@ export class Scheduler {
     this.#engine = engine;
     this.#plan = plan;
     this.#paceInTurn = paceInTurn;
+    this.#waitingRoom = new WaitingRoom(engine.conditions.timeoutMs);
   }
 
   get isBusy(): boolean {
@@ -59,21 +66,30 @@ export class Scheduler {
     while (this.#surveying || this.#open.values().some(isActive)) await (this.#surveying ?? this.#changed.promise);
   }
 
-  /** Undefined if the step has not run ahead, or has to run again. */
-  async takeOver(turn: StepTurn, attempt: StepAttempt, onRunning: () => unknown): Promise<StepExecution | undefined> {
-    const { run } = this.#runs.get(turn.step.key) ?? {};
-    this.#runs.delete(turn.step.key);
-    for (const [key, { index }] of this.#runs) if (index < turn.index) this.#discard(key);
+  /** Called when the walk comes to a step that has to run. Gives the time that it has waited without a sandbox. */
+  arriveAt({ step, index, startReason }: StepTurn): { waitedMs: number; timeoutMs: number } {
+    const waited = this.#waitingRoom.leave(step.key);
+    if (startReason !== "anew") this.#discard(step.key);
+    this.#taken = this.#runs.get(step.key)?.run;
+    this.#runs.delete(step.key);
+    this.#waitingRoom.forget(step.key);
+    for (const [key, other] of this.#runs) if (other.index < index) this.#discard(key);
     this.#announce();
-    if (turn.startReason !== "anew") return void run?.discard();
-    this.#taken = run;
-    return run?.takeOver(attempt, onRunning);
+    return waited;
+  }
+
+  /** Follows `arriveAt`. Undefined if the step has not run ahead, or has to run again. */
+  async takeOver(attempt: StepAttempt, onRunning: () => unknown): Promise<StepExecution | undefined> {
+    const taken = await this.#taken?.takeOver(attempt, onRunning);
+    if (!taken) this.#taken = undefined;
+    return taken;
   }
 
   async stop(): Promise<void> {
     this.pause();
     await this.#surveying;
     for (const key of this.#runs.keys()) this.#discard(key);
+    this.#waitingRoom.clear();
     this.#taken?.discard();
     await Promise.all([...this.#open, this.#taken].map((run) => run?.ended));
     this.#announce();
@@ -81,14 +97,15 @@ export class Scheduler {
   }
 
   #update(): void {
+    if (!this.#watched) return;
     this.#isOutdated = true;
-    this.#surveying ??= this.#surveyWhileOutdated().finally(() => {
+    this.#surveying ??= this.#survey().finally(() => {
       this.#surveying = undefined;
-      if (this.#isOutdated && this.#watched) this.#update();
+      if (this.#isOutdated) this.#update();
     });
   }
 
-  async #surveyWhileOutdated(): Promise<void> {
+  async #survey(): Promise<void> {
     const watched = this.#watched;
     this.#isOutdated = false;
     if (!watched || this.#plan.signal?.aborted) return;
@@ -104,32 +121,31 @@ export class Scheduler {
       const [engine, plan, expected] = [this.#engine, this.#plan, this.#expected];
       const survey = new Survey({ engine, plan, turn, outlook, expected, findRun, isCurrent });
       await survey.take();
-      if (isCurrent()) this.#startAll(survey, outlook, turn, began);
+      if (isCurrent()) this.#startAll(survey, outlook, turn, performance.now() - began);
     } catch (error) {
       // The walk meets a store or a file that cannot be read by itself, and knows how to report it.
       if (this.#engine.parallelism.isEager) throw error;
     }
   }
 
-  #startAll({ wanted, allowsSleep }: Survey, outlook: Outlook, turn: StepTurn, began: number): void {
-    const { parallelism, results } = this.#engine;
+  #startAll({ wanted, allowsSleep }: Survey, outlook: Outlook, turn: StepTurn, elapsedMs: number): void {
+    const { parallelism } = this.#engine;
     const { cores, jobs, isEager } = parallelism;
-    const elapsedMs = performance.now() - began;
-    const lastMs = (step: Step): number => results.head(step)?.ownMs ?? 0;
     let isDeferred = false;
+    this.#isSandboxWanted = false;
     for (const ready of wanted) {
-      const { step, reach } = ready;
-      if (this.#runs.has(step.key) || this.#spent.has(step.key)) continue;
-      if (this.#open.size - Number(!!this.#taken && this.#open.has(this.#taken)) >= jobs - 1 || !pool.hasRoom) break;
-      const computes = !isEager && !mayWait(reach);
+      if (this.#runs.has(ready.step.key)) continue;
+      const others = this.#open.values().filter((run) => run !== this.#taken && !run.hasSteppedAside);
+      if ([...others].length + this.#waitingRoom.size >= jobs - 1 || !pool.hasRoom) break;
+      const computes = !isEager && !mayWait(ready.reach);
       // The step whose turn it is may wake at any moment, so a core is kept for it.
       if (computes && cores.countBeside([this.#paceInTurn, this.#taken]) >= cores.count - 1) continue;
-      // Loading its inputs into another sandbox must be likely to pay.
-      const loadMs = isEager ? 0 : parallelism.bytesToLoad(reach.versions) / BYTES_PER_MS;
-      if (loadMs > 2 * Math.max(elapsedMs, TINY_MS, Math.min(lastMs(turn.step), lastMs(step)))) {
+      const isOneComing = !parallelism.hasIdleRunner && this.#brief.size > 0 && this.#trustsBrief;
+      if (!computes && isOneComing) this.#isSandboxWanted = true;
+      else if (!isEager && !this.#isWorthLoading(ready, turn.step, elapsedMs)) {
         isDeferred = true;
         // A step further down must not take the core meanwhile.
-        if (computes) break;
+        if (computes && ready.reach.loopDepth > 1) break;
       } else {
         const run = this.#start(ready, outlook);
         if (computes) cores.seize(run);
@@ -141,41 +157,65 @@ export class Scheduler {
     this.#announce();
   }
 
+  /** Whether the step is likely to gain more than it costs to load its inputs into another sandbox. */
+  #isWorthLoading({ step, reach }: ReadyStep, running: Step, elapsedMs: number): boolean {
+    const { parallelism, results } = this.#engine;
+    const loadMs = parallelism.bytesToLoad(reach.versions) / BYTES_PER_MS;
+    const [ownMs, runningMs] = [results.head(step)?.ownMs, results.head(running)?.ownMs ?? 0];
+    // One pass over some data takes about as long as loading it, so that pays only while there is much time to spare.
+    const isLong = ownMs === undefined ? reach.loopDepth > 1 || mayWait(reach) : ownMs > loadMs;
+    return loadMs <= TINY_MS || loadMs <= Math.max(elapsedMs, runningMs) * (isLong ? 4 : 0.2);
+  }
+
   #start({ step, index, depth, reach, permit }: ReadyStep, outlook: Outlook): EarlyRun {
     const engine = this.#engine;
+    const { key } = step;
     const runner = engine.parallelism.takeRunner(reach.versions);
     runner.timeline.follow(this.#expected, depth);
     runner.sweep();
     const effects = outlook.startEarly(step, engine.results.head(step)?.tape);
-    if (step === this.#plan.steps[index]) effects.permit(permit);
+    const isPrelude = step !== this.#plan.steps[index];
+    if (!isPrelude) effects.permit(permit);
+    const mayStepAside = this.#waitingRoom.admits(key, reach);
     const onChange = (): void => {
       if (run.state === "ended") this.#open.delete(run);
+      const wasBrief = (run.state === "ended" || run.keepsSandbox) && this.#brief.delete(run);
+      if (wasBrief && run.keepsSandbox && this.#isSandboxWanted) this.#trustsBrief = false;
       this.#changed.resolve();
       this.#changed = Promise.withResolvers();
       this.#announce();
-      if (run !== this.#taken && this.#watched) this.#update();
+      if (run !== this.#taken) this.#update();
     };
-    const { signal } = this.#plan;
-    const options = { engine, step, runner, effects, signal, onChange, paceInTurn: this.#paceInTurn };
-    const run: EarlyRun = new EarlyRun({ ...options, restoreMs: runner.bytesToLoad(reach.versions) / 1000 });
-    this.#runs.set(step.key, { run, index, id: step.id });
+    const stepsAside = (answered: Promise<unknown>): boolean => {
+      if (!mayStepAside || !this.#isSandboxWanted || this.#runs.get(key)?.run !== run) return false;
+      this.#waitingRoom.enter(key, answered, () => {
+        this.#runs.delete(key);
+        this.#update();
+      });
+      return true;
+    };
+    // As in its turn, the time for restoring its inputs is added to its limit.
+    const timeoutMs = this.#waitingRoom.leave(key).timeoutMs + runner.bytesToLoad(reach.versions) / 1000;
+    const setting = { engine, step, runner, effects, timeoutMs, signal: this.#plan.signal };
+    const run: EarlyRun = new EarlyRun({ ...setting, paceInTurn: this.#paceInTurn, onChange, stepsAside });
+    this.#runs.set(key, { run, index, id: step.id });
     this.#open.add(run);
+    if (isPrelude || (mayStepAside && mayWait(reach))) this.#brief.add(run);
     return run;
   }
 
   #discard(key: string): void {
-    const { run } = this.#runs.get(key) ?? {};
+    this.#runs.get(key)?.run.discard();
     this.#runs.delete(key);
-    run?.discard();
-    // The answers that it has had are kept for the step's turn.
-    if (run?.effects.hasMadeCalls) this.#spent.add(key);
+    this.#waitingRoom.forget(key);
   }
 
   #announce(): void {
-    const running = [...this.#runs.values()]
-      .filter(({ run }) => run.state !== "ended")
-      .sort((a, b) => a.index - b.index);
-    const ids = running.map(({ id }) => id);
+    const running = [...this.#runs].filter(([key, { run }]) => run.state !== "ended" || this.#waitingRoom.has(key));
+    const ids = running
+      .map(([, entry]) => entry)
+      .sort((a, b) => a.index - b.index)
+      .map(({ id }) => id);
     if (ids.join("\n") === this.#announced) return;
     this.#announced = ids.join("\n");
     this.#plan.onAhead?.(ids);

@@ -29,13 +29,13 @@ export interface CodeSummary {
   readonly mayMutate: boolean;
   /** It may use or bind any name, or could not be read. */
   readonly isOpen: boolean;
-  /** It has a loop, or hands a function to a call. */
-  readonly repeats: boolean;
+  /** How deeply its loops are nested. A callback counts as a loop, and so does a call of a program's function inside one. */
+  readonly loopDepth: number;
   readonly awaits: boolean;
 }
 
 const NOTHING = { mentions: [], binds: new Set<string>(), imports: [], mutated: new Set<string>() };
-const UNREADABLE: CodeSummary = { ...NOTHING, mayMutate: true, isOpen: true, repeats: false, awaits: false };
+const UNREADABLE: CodeSummary = { ...NOTHING, mayMutate: true, isOpen: true, loopDepth: 0, awaits: false };
 const OPENERS = new Set(["eval", "Function", "globalThis", "global", "self"]);
 /** Reading more than this would keep the host from the step that is running. */
 const MAX_CHARS = 200_000;
@@ -99,8 +99,6 @@ function summarizeProgram(program: Program, captures: ReadonlySet<string> | unde
     if (node.type === "ImportExpression") imports.push(node.source.type === "Literal" ? String(node.source.value) : "");
 
   const has = (type: RegExp): boolean => tree.nodes.some((node) => type.test(node.type));
-  const isCallback = (node: AnyNode): boolean =>
-    node.type.endsWith("FunctionExpression") && /^(?:Call|New)Expression$/.test(tree.parentOf(node)?.type ?? "");
   const { mayMutate, mutated } = new Mutations(tree);
   return {
     mentions,
@@ -109,9 +107,33 @@ function summarizeProgram(program: Program, captures: ReadonlySet<string> | unde
     mutated,
     mayMutate: mayMutate || changesCapture,
     isOpen: has(/^WithStatement$/) || mentions.some(({ name }) => OPENERS.has(name)),
-    repeats: has(/^(?:For|While|DoWhile)/) || tree.nodes.some(isCallback),
+    loopDepth: findLoopDepth(tree),
     awaits: has(/^AwaitExpression$/) || tree.nodes.some((node) => node.type === "ForOfStatement" && node.await),
   };
+}
+
+function findLoopDepth({ nodes, parentOf }: ScopedTree): number {
+  const depths = new Map<AnyNode | undefined, number>();
+  let deepest = 0;
+  for (const node of nodes) {
+    const parent = parentOf(node);
+    const outer = depths.get(parent) ?? 0;
+    const isCallback =
+      node.type.endsWith("FunctionExpression") &&
+      parent?.type === "CallExpression" &&
+      parent.callee !== node &&
+      !/^(?:then|catch|finally)$/.test(propertyOf(parent.callee) ?? "");
+    const isLoopBody =
+      /^(?:For|While|DoWhile)/.test(parent?.type ?? "") && Reflect.get(parent as AnyNode, "body") === node;
+    const callsOwn =
+      outer > 0 &&
+      node.type === "CallExpression" &&
+      node.callee.type === "Identifier" &&
+      /^[a-z]/.test(node.callee.name);
+    depths.set(node, outer + Number(isCallback || isLoopBody));
+    deepest = Math.max(deepest, outer + Number(isCallback || isLoopBody || callsOwn));
+  }
+  return deepest;
 }
 
 function treeOf(root: Program, references: readonly Reference[]): ScopedTree {

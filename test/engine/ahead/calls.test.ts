@@ -257,3 +257,24 @@ test("one job runs nothing ahead, and changing the number makes nothing stale", 
   expect([alone.log, alone.ahead.size]).toEqual([["get 1", "get 2"], 0]);
   expect((await (await openEager(steps, { store })).run()).steps.map(({ ran }) => ran)).toEqual([false, false]);
 });
+
+test("steps that wait for one call at a time share a sandbox, and no more wait than there are jobs", async () => {
+  const twice = (id: number) => `await tools.meet({ id: ${id}, of: 4 }) + await tools.meet({ id: ${id + 10}, of: 4 })`;
+  const steps = Object.fromEntries([0, 1, 2, 3].map((id) => [`s${id}`, `console.log(${id}); ${twice(id)}`]));
+  const { run, log, events } = await openEager(
+    { first: "void tools", ...steps, last: "await tools.get(1)" },
+    { limits: { jobs: 4 } },
+    false,
+  );
+  const report = await run();
+  expect(report.steps.map(({ value }) => value)).toEqual([undefined, "10", "12", "14", "16", "1"]);
+  expect([log.length, log.indexOf("get 1") > 3]).toEqual([9, true]);
+  expect(events.filter((event) => event.startsWith("output"))).toEqual([0, 1, 2, 3].map((id) => `output s${id} ${id}`));
+});
+
+test("a call that is never answered ends its step at the time limit, and is made once", async () => {
+  const steps = Object.fromEntries([0, 1, 2].map((id) => [`s${id}`, `await tools.hang(${id})`]));
+  const { run, log } = await openEager(steps, { limits: { timeoutMs: 2_000 } }, false);
+  expect((await run()).steps.map(({ error }) => error?.code)).toEqual(["timeout", "timeout", "timeout"]);
+  expect(log.toSorted()).toEqual(["hang 0", "hang 1", "hang 2"]);
+});
