@@ -3,7 +3,7 @@
  * same time for as long as they change nothing outside; one that is about to goes on alone, once the others have ended
  * their calls or have come as far.
  *
- * Invariant: no member works while another changes something outside. Guarded by test/workspace/history/fork.test.ts.
+ * Invariant: no member works while another changes something outside. Guarded by test/workspace/history/forks-together.test.ts.
  */
 import type { ForkTurn } from "../effects/types.ts";
 import { Cores } from "./cores.ts";
