@@ -26,6 +26,22 @@ const NEEDS_MEMBERS =
 const LINK = '"esg:link"';
 const LINKED = /(?:var \w+ ?= ?)?require\("esg:link"\)/;
 
+/**
+ * In place of esbuild's helpers, which wrap each export's getter in another for every module that it passes through.
+ * All those would be stored and restored. Imports are given namespaces already, and the kernel marks a module's own.
+ * Only a CommonJS module's namespace holds `default` as a value, and only its getters can depend on `this`.
+ */
+const HELPERS: Record<string, string> = {
+  __toESM: "(namespace)=>namespace",
+  __toCommonJS: "(namespace)=>namespace",
+  __reExport: [
+    '(to,from)=>{const isOwn=!("value" in (__getOwnPropDesc(from,"default")??{}));',
+    'for(const key of __getOwnPropNames(from))if(key!=="default"&&!__hasOwnProp.call(to,key)){',
+    "const{get,enumerable}=__getOwnPropDesc(from,key);",
+    "__defProp(to,key,{get:isOwn&&get||(()=>from[key]),enumerable})}}",
+  ].join(""),
+};
+
 export function isScript(path: string): boolean {
   return /\.(?:[cm]?[jt]s|[jt]sx)$/.test(path);
 }
@@ -97,10 +113,9 @@ export async function convertEsModule(id: string, text: string): Promise<string>
   const link = `__esgLink(${JSON.stringify([...new Set(imports)])})`;
   const wait = isAsync ? `{const imports=${link};if(imports)await imports}` : `if(${link})yield;`;
   const { index, 0: mark } = LINKED.exec(built.code) as RegExpExecArray;
-  // Imports are given namespaces already, so esbuild's helper is left nothing to do.
   const head = built.code
     .slice(0, index)
-    .replace(/\bvar __toESM ?=/, "var __toESM=(namespace)=>namespace,__esgUnused=");
+    .replace(/\bvar (__toESM|__toCommonJS|__reExport) ?=/g, (_, name) => `var ${name}=${HELPERS[name]},__esgUnused=`);
   const rest = built.code.slice(index + mark.length);
   const meta = rest.includes("__esgMeta") ? `,__esgMeta=require("esg:module").metaOf(${JSON.stringify(id)})` : "";
   const opening = `var __esgRequire=require${meta};return ${isAsync ? "async function" : "function*"}(__esgLink,require){`;

@@ -52,6 +52,17 @@ test.each([
     "console.log(seen)",
   ],
   [
+    "exports that are passed on stay live, and the nearest wins",
+    {
+      "a.mjs": 'export * from "./b.mjs"; export * from "./d.cjs"; export const own = "a"',
+      "b.mjs": 'export * from "./c.mjs"',
+      "c.mjs": 'export let n = 0; export const own = "c", bump = () => n++; export default 1',
+      "d.cjs": "exports.plain = 4",
+    },
+    'import * as a from "./a.mjs"; import { n, bump } from "./a.mjs"; bump()',
+    "bump(); console.log(n, a.n, a.own, a.plain, a.default)",
+  ],
+  [
     "each file knows where it is",
     {
       "lib/c.cjs":
