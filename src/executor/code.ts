@@ -102,10 +102,11 @@ export const cacheOf = (name: string): string => `$esg_$${name}`;
 export function scrub(message: string): string {
   if (!message.includes("$esg")) return message;
   return message
+    .replace(/\("\$esg:(.*?)" , \$esg\.written(?:\(\.\.\.\))?\)/g, "$1")
     .replace(/\(\$esg\$[^ ]+ \|\| \$esg\.load\(\.\.\.\)\) , /g, "")
     .replace(/\(\$esg_\$(\w+) \?\? \$esg\.hot\(\.\.\.\)\)/g, "$1")
     .replace(/\$esg\.(?:self|moduleSelf)\(\.\.\.\)/g, "this")
-    .replace(/\$esg\.(?:globals?|names|strictNames|const|let)\./g, "")
+    .replace(/\$esg\.(?:globals?|names|strictNames|const|let|written)\./g, "")
     .replace(/\$esg_f\d+_/g, "")
     .replace(/\.\$esg(?:_get\(\.\.\.\)|\b)/g, "");
 }

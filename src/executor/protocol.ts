@@ -27,6 +27,8 @@ export type HeapOrder =
   /** Gives ids to the segments that the last step made. */
   | { type: "name"; ids: string[] }
   | { type: "drop"; ids: string[] }
+  /** Undoes each segment's last `count` moves. A move is one step's change, or one load. */
+  | { type: "undo"; moves: { id: string; count: number }[] }
   | { type: "load"; segments: { id: string; chunks: Chunk[] }[] };
 
 export interface NameInfo {
@@ -48,6 +50,8 @@ export interface StartRequest {
   ready: [string, string[]][];
   readings: Required<Readings>;
   outputChars: number;
+  /** The full comparison is made beside the write log, to test that. */
+  checksWrites?: boolean;
 }
 
 /** `now` is the step's virtual time in microseconds. "stop" ends the step without running any more of its code. */
@@ -133,6 +137,14 @@ export interface NameWrite {
   binding?: { flags: number } & ({ json: string } | { segment: SegmentRef; index: number });
 }
 
+/** How an execution's changes to the heap were found. */
+export interface HeapComparison {
+  /** How many members were compared with their shadows. */
+  members: number;
+  /** With `checksWrites`: a change that only the full comparison found. */
+  missed?: string;
+}
+
 /** What is known of an execution however it ended. */
 export interface Observed extends Clocks {
   reads: [name: string, view: ReadKind][];
@@ -140,6 +152,9 @@ export interface Observed extends Clocks {
   stdout: string;
   /** How long its own code and calls took. */
   ownMs?: number;
+  comparison?: HeapComparison;
+  /** For each segment that has moved forward: how many of its moves can be undone. */
+  undoDepths?: [id: string, depth: number][];
 }
 
 export type Ending =

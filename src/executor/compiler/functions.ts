@@ -105,6 +105,8 @@ export function visitBody(walker: Walker, node: FunctionNode & AnyNode): Hole {
     if (body.type === "BlockStatement") {
       const directives = body.body.filter((statement) => "directive" in statement);
       const start = directives.at(-1)?.end ?? body.start + 1;
+      // The next statement may come to start with a bracket.
+      if (directives.length > 0) walker.out.insert(start, ";");
       probe = walker.out.insert(start);
       walker.place.keyed = walker.out.insert(start);
       walker.out.insert(start, declareCells(walker, node, body));

@@ -8,18 +8,22 @@
 import type { AnyNode, PropertyDefinition } from "acorn";
 import { ANY_KEY } from "../code.ts";
 import type { Walker } from "./walker.ts";
+import { runAtStart, visitWritten } from "./writes.ts";
 
 /** Walks whatever is assigned to, other than a variable. `isQuotable`: the assignment's value is used. */
 export function visitStored(walker: Walker, target: AnyNode | null, isQuotable: boolean): void {
-  if (target?.type !== "MemberExpression" || !target.computed || target.property.type === "Literal" || isQuotable) {
-    if (target?.type === "MemberExpression") noteKey(walker, target.property, target.computed);
+  if (target?.type !== "MemberExpression") {
     walker.visit(target);
-    return;
+  } else if (!target.computed || target.property.type === "Literal" || isQuotable) {
+    noteKey(walker, target.property, target.computed);
+    visitWritten(walker, target, isQuotable);
+  } else {
+    visitWritten(walker, target, false, () => {
+      walker.out.insert(target.property.start, "$esg.key((");
+      walker.visit(target.property);
+      walker.out.insert(target.property.end, "))");
+    });
   }
-  walker.visitHolder(target.object);
-  walker.out.insert(target.property.start, "$esg.key((");
-  walker.visit(target.property);
-  walker.out.insert(target.property.end, "))");
 }
 
 /** A base class may return any object to be given the fields. */
@@ -28,9 +32,7 @@ export function noteDerivedField(walker: Walker, { key, computed }: PropertyDefi
 }
 
 function noteKey(walker: Walker, key: AnyNode, computed: boolean): void {
-  const { keyed } = walker.place;
   if (key.type === "Literal") walker.assigned.add(String(key.value));
   else if (!computed) walker.assigned.add((key as { name: string }).name);
-  else if (keyed) keyed.text = `;$esg_keyed=${ANY_KEY};`;
-  else walker.hidesKeys = true;
+  else if (!runAtStart(walker, `$esg_keyed=${ANY_KEY}`)) walker.hidesKeys = true;
 }

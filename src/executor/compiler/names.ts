@@ -11,6 +11,7 @@ import { cacheOf, flagOf, HOT_GLOBALS, isReserved } from "../code.ts";
 import type { Local, Resolution } from "./bindings.ts";
 import { visitStored } from "./keys.ts";
 import type { Walker } from "./walker.ts";
+import { visitDelete, visitPush } from "./writes.ts";
 
 /** Properties of the global object that no step can change. */
 const FIXED = new Set(["undefined", "NaN", "Infinity", "eval"]);
@@ -195,7 +196,9 @@ export function visitUpdate(walker: Walker, node: UpdateExpression): void {
 
 export function visitUnary(walker: Walker, node: UnaryExpression): void {
   const { argument, operator } = node;
-  if (argument.type !== "Identifier" || (operator !== "typeof" && operator !== "delete")) {
+  if (argument.type !== "Identifier" && operator === "delete") {
+    visitDelete(walker, node);
+  } else if (argument.type !== "Identifier" || (operator !== "typeof" && operator !== "delete")) {
     walker.visit(argument);
   } else if (operator === "typeof") {
     visitIdentifier(walker, argument, "typeof");
@@ -214,6 +217,7 @@ export function visitUnary(walker: Walker, node: UnaryExpression): void {
 
 export function visitCall(walker: Walker, node: CallExpression): void {
   const { callee } = node;
+  if (visitPush(walker, node)) return;
   if (walker.options.module && callee.type === "FunctionExpression") walker.globalCallees.add(callee);
   if (callee.type !== "Identifier") walker.visit(callee);
   else {

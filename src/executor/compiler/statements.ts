@@ -7,6 +7,7 @@ import { guardText, Region } from "./guards.ts";
 import { visitPattern } from "./names.ts";
 import { visitLiftedFunction, visitTopLevelVariables } from "./top-level.ts";
 import type { Walker } from "./walker.ts";
+import { noteReturn } from "./writes.ts";
 
 const ENDS_IN_EXPRESSION = new Set(["ExpressionStatement", "VariableDeclaration", "ReturnStatement", "ThrowStatement"]);
 
@@ -118,9 +119,16 @@ export function visitParts(walker: Walker, node: AnyNode): void {
         out.insert(node.argument.end, `),${node.start})`);
       } else walker.visit(node.argument);
       break;
+    case "ReturnStatement":
+      noteReturn(walker, node);
+      walker.visit(node.argument);
+      break;
     case "WithStatement":
       walker.usesWith = true;
+      // An assignment to a name may now change this object.
+      out.insert(node.object.start, "$esg.unlogged((");
       walker.visit(node.object);
+      out.insert(node.object.end, "))");
       // No name can be trusted here, so the global object is reached through `this`.
       out.insert(node.body.start, "with((function(){return this})().$esg_scope)");
       walker.within({ isInWith: true }, () => walker.visit(node.body));

@@ -76,6 +76,12 @@ export interface KernelApi {
     literal(object: object): void;
     class(maker: AnyFunction, hooks: ClassHooks): void;
   };
+  writes: {
+    /** It may be about to change. Returns whether the log is still worth keeping. */
+    note(object: unknown): boolean;
+    /** How many more writes may be reported before asking again. 0 turns the log off for the rest of the step. */
+    allowMore(): number;
+  };
   reveal(list: () => unknown[]): void;
   sourceOf(fn: unknown, nativeText: string): string;
   compileFunction(source: string): AnyFunction;
@@ -132,6 +138,14 @@ export interface ModuleRunner {
   namespaceOf(exports: unknown): object;
 }
 
+export interface WriteReports {
+  begin(): void;
+  /** The step has done something after which objects may change without a report. */
+  abandon(): void;
+  /** Returns whether every write since `begin` was reported. */
+  end(): boolean;
+}
+
 export interface Realm {
   /** The built-ins as they were before any was wrapped. */
   native: typeof globalThis;
@@ -173,5 +187,6 @@ export interface Realm {
   newObject(): Record<PropertyKey, unknown>;
   newArray(): unknown[];
   modules: ModuleRunner;
+  writeReports: WriteReports;
   beginStep(): void;
 }

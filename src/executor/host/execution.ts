@@ -94,6 +94,12 @@ function takeNews(readings: number[], news: ClockNews | undefined): void {
   if (news) for (const [offset, value] of news.runs.entries()) readings[news.at + offset] = value;
 }
 
+type StartOrder = Extract<SandboxRequest, { type: "start" }>;
+
+/** esg's own tests set this variable. */
+const withWriteCheck = (request: StartOrder): StartOrder =>
+  process.env.ESG_CHECK_WRITES === "1" ? { ...request, start: { ...request.start, checksWrites: true } } : request;
+
 export class Execution {
   readonly #process: SandboxProcess;
   readonly #heap: LiveHeap;
@@ -122,7 +128,7 @@ export class Execution {
     this.#schedule = new Schedule(job.instant === true);
   }
 
-  async run(request: Extract<SandboxRequest, { type: "start" }>): Promise<Executed> {
+  async run(request: StartOrder): Promise<Executed> {
     const { signal } = this.#job;
     const interrupt = (): void => this.#abandon({ status: "interrupted" });
     signal?.addEventListener("abort", interrupt);
@@ -133,7 +139,7 @@ export class Execution {
     this.#deadline = performance.now();
     this.#extend(request.timeoutMs);
     if (signal?.aborted) interrupt();
-    else this.#whenFree(() => request);
+    else this.#whenFree(() => withWriteCheck(request));
     try {
       return { ...(await this.#result.promise), pieces: this.#pieces };
     } catch (error) {
@@ -177,10 +183,13 @@ export class Execution {
       const { reads, footprint, stdout, clock, stopwatch, ownMs } = turn;
       const ending = this.#stop && turn.ending.status === "stopped" ? { ...turn.ending, ...this.#stop } : turn.ending;
       if (ending.status === "memory") return this.#abandon(ending);
+      const { comparison, undoDepths = [] } = turn;
+      if (comparison?.missed) throw new Error(`The write log missed a change to ${comparison.missed}`);
+      this.#heap.noteUndoDepths(undoDepths);
       // The next step may count on a wait at the end of this one.
       if (ending.status === "ok" && this.#schedule.owedMs > 0) await this.#offTheClock(this.#serveWait());
       const leftMs = this.#deadline - performance.now();
-      const facts = { compiled, crowded, leftMs, ownMs, ...random };
+      const facts = { comparison, compiled, crowded, leftMs, ownMs, ...random };
       return this.#result.resolve({ ending, reads, footprint, stdout, clock, stopwatch, ...facts });
     }
     const { pace } = this.#job;

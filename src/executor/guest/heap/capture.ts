@@ -7,60 +7,14 @@
 import type { SegmentDelta } from "../../protocol.ts";
 import { realm } from "../bridge.ts";
 import { lineages } from "./classify.ts";
-import { findSuspects } from "./compare.ts";
+import { beginLook, type Edit, findEdits } from "./edits.ts";
 import { Encoder, isMember } from "./encode.ts";
 import { facts, factsOf } from "./facts.ts";
-import { addedKeys } from "./keys.ts";
 import { Opaque, watchPromise } from "./kinds.ts";
 import { readSlots } from "./read.ts";
-import { records } from "./records.ts";
 import { heap, Segment, type SegmentMember } from "./segments.ts";
-import { DENSE, Shape, type Slots, sameSlot } from "./slots.ts";
-
-interface Edit {
-  index: number;
-  start: number;
-  removed: number;
-  end: number;
-  slots: Slots;
-}
-
-function beginLook(footprint: readonly Segment[]): void {
-  lineages.forget();
-  records.forgetShapes();
-  addedKeys.settle(footprint);
-}
-
-/** Throws `Opaque` if a member can no longer be read. */
-function findEdits(segment: Segment): Edit[] {
-  const edits: Edit[] = [];
-  for (const index of findSuspects(segment)) {
-    const member = segment.members[index] as SegmentMember;
-    const old = segment.shadows[index] as Slots;
-    const slots = readSlots(member, heap.redefined.has(member) || !(old[0] instanceof Shape || old[0] === DENSE));
-    const shared = Math.min(old.length, slots.length);
-    let start = 0;
-    while (start < shared && sameSlot(old[start], slots[start])) start++;
-    if (start === old.length && start === slots.length) continue;
-    let kept = 0;
-    while (start + kept < shared && sameSlot(old[old.length - 1 - kept], slots[slots.length - 1 - kept])) kept++;
-    edits.push({ index, start, removed: old.length - start - kept, end: slots.length - kept, slots });
-  }
-  return edits;
-}
-
-/** The ids of the segments that a step which is being rolled back may have changed. */
-export function findSpoiled(footprint: readonly Segment[]): string[] {
-  beginLook(footprint);
-  const isSpoiled = (segment: Segment): boolean => {
-    try {
-      return !!segment.opaque || findEdits(segment).length > 0;
-    } catch {
-      return true;
-    }
-  };
-  return footprint.filter(isSpoiled).map((segment) => segment.ref as string);
-}
+import { Shape, type Slots } from "./slots.ts";
+import { keepForUndo } from "./undo.ts";
 
 function claim(segment: Segment, value: unknown): void {
   if (!isMember(value) || heap.numberOf(value) !== undefined) return;
@@ -116,13 +70,16 @@ async function grow(segment: Segment, name: string, edits: readonly Edit[]): Pro
   for (const watched = { upTo: 0 }; !readMembers(segment, watched); ) await undefined;
   if (segment.opaque) {
     segment.shadows.length = 0;
+    segment.undoStack = undefined;
     return { name, opaque: segment.opaque };
   }
+  if (first > 0) keepForUndo(segment, first, edits);
   const encoder = new Encoder(segment);
   for (let index = first; index < segment.shadows.length; index++) encoder.member(segment.shadows[index] as Slots);
   for (const { index, start, removed, end, slots } of edits) {
     encoder.edit(index, start, removed, slots, end);
     segment.shadows[index] = slots;
+    segment.survey?.review(segment, index);
   }
   return { name, chunk: encoder.finish() };
 }

@@ -77,11 +77,11 @@ function otherHolds(member: SegmentMember, slots: Slots): boolean {
 /** Making a watchlist costs about one comparison, and pays only where there are many members for it to cover. */
 const WATCHLIST_FROM = 64;
 
-/** The indexes of the members that may differ from their shadows. */
-export function findSuspects(segment: Segment): number[] {
+/** The indexes of the members that may differ from their shadows. It looks only at those in `among`, if that is given. */
+export function findSuspects(segment: Segment, among?: readonly number[]): number[] {
   const keyed = addedKeys.mayIncludeSymbols();
   const { members, shadows, watchlist } = segment;
-  const chosen = watchlist?.holds() ? watchlist.others : undefined;
+  const chosen = among ?? (watchlist?.holds() ? watchlist.others : undefined);
   const count = chosen ? chosen.length : shadows.length;
   const suspects: number[] = [];
   const isPlain = Object.keys(lineages.objectPrototype).length === 0;
@@ -106,6 +106,7 @@ export function findSuspects(segment: Segment): number[] {
     }
     if (!holds) suspects.push(index);
   }
-  if (!watchlist && suspects.length === 0 && slow >= WATCHLIST_FROM) segment.watchlist = new Watchlist(segment);
+  if (!among && !watchlist && suspects.length === 0 && slow >= WATCHLIST_FROM)
+    segment.watchlist = new Watchlist(segment);
   return suspects;
 }

@@ -29,12 +29,12 @@ interface Token {
   stored?: number;
 }
 
-/** Adds the codes that it meets to `codes`, and the members that it edits to `edited`, each with its first slot before that. */
+/** Adds the codes that it meets to `codes`, and the members that it edits to `edited`, each with its slots before that. */
 export function decodeChunk(
   segment: Segment,
   { parts, bytes, strings = [], links }: Chunk,
   codes: Set<FunctionCode>,
-  edited: Map<number, unknown>,
+  edited: Map<number, Slots>,
 ): void {
   const linked = links.map((id) => heap.live.get(id) as Segment);
   const shapes: Shape[] = [];
@@ -98,7 +98,7 @@ export function decodeChunk(
       const removed = next() as number;
       const end = start + (next() as number);
       const old = shadows[index] as Slots;
-      if (index < members.length && !edited.has(index)) edited.set(index, old[0]);
+      if (index < members.length && !edited.has(index)) edited.set(index, old.slice());
       shadows[index] = fill(start + removed === end ? old : resized(old, start, removed, end), start, end);
     }
   }

@@ -7,10 +7,12 @@ import { lineages } from "./classify.ts";
 import { probing } from "./closures.ts";
 import { codeTable } from "./code-table.ts";
 import { Address, decodeChunk } from "./decode.ts";
+import { editOf } from "./edits.ts";
 import { caution, facts, factsOf } from "./facts.ts";
 import { KINDS, type ObjectKind } from "./kinds.ts";
 import { heap, Segment, type SegmentMember } from "./segments.ts";
 import { DENSE, Mark, Shape, type Slots, Tag } from "./slots.ts";
+import { keepForUndo } from "./undo.ts";
 import { extendRecord, parseSlots, writeSlots } from "./write.ts";
 
 /** A shape that is met this often gets a literal of its own, which is quicker and gives objects V8's compact layout. */
@@ -110,6 +112,7 @@ class Restoration {
       caution.evalSeen ||= value === realm.native.eval;
       if (prefilled) (member as Record<string, unknown>)[(first as Shape).keys[at - 1] as string] = value;
     }
+    if (!isNew) segment.survey?.review(segment, index);
     if (!prefilled && !extendRecord(member, before, slots)) writeSlots(member, slots, isNew);
   }
 }
@@ -129,7 +132,7 @@ export function loadSegments(wanted: readonly { id: string; chunks: Chunk[] }[])
     const segment = heap.live.get(id) as Segment;
     const first = segment.members.length;
     segment.watchlist = undefined;
-    const edited = new Map<number, unknown>();
+    const edited = new Map<number, Slots>();
     for (const chunk of chunks.splice(0)) decodeChunk(segment, chunk, codes, edited);
     // Filled in order, so that making a member early leaves no gap in the list.
     for (let index = first; index < segment.shadows.length; index++) segment.members.push(undefined as never);
@@ -144,10 +147,15 @@ export function loadSegments(wanted: readonly { id: string; chunks: Chunk[] }[])
   }
   restoration.reattach();
   for (const { segment, first, edited } of loads) {
-    for (const [index, before] of edited) restoration.fill(segment, index, false, before);
+    for (const [index, before] of edited) restoration.fill(segment, index, false, before[0]);
     for (let index = first; index < segment.members.length; index++) {
       heap.register(segment, index);
       restoration.fill(segment, index, true);
     }
+  }
+  for (const { segment, first, edited } of loads) {
+    if (first === 0) continue;
+    const edits = [...edited].flatMap(([index, old]) => editOf(index, old, segment.shadows[index] as Slots) ?? []);
+    keepForUndo(segment, first, edits);
   }
 }

@@ -1,6 +1,8 @@
 /** The live segments, and the address of each of their members. */
 import type { SegmentRef } from "../../protocol.ts";
 import type { Slots } from "./slots.ts";
+import type { MemberSurvey } from "./survey.ts";
+import type { UndoStack } from "./undo.ts";
 import type { Watchlist } from "./watchlist.ts";
 
 export type SegmentMember = object | symbol;
@@ -13,6 +15,8 @@ export class Segment {
   opaque: string | undefined;
   /** Made from the shadows, and dropped whenever they change. */
   watchlist: Watchlist | undefined;
+  survey: MemberSurvey | undefined;
+  undoStack: UndoStack | undefined;
 
   constructor(ref: SegmentRef) {
     this.ref = ref;
@@ -78,6 +82,21 @@ class SegmentTable {
     }
     this.#lastRun = runs[low] as Run;
     return this.#lastRun;
+  }
+
+  /** Takes the segment's members from `count` on out of it. */
+  truncate(segment: Segment, count: number): void {
+    let left = segment.members.length - count;
+    for (const member of segment.members.splice(count)) for (const map of this.#numbers) map.delete(member);
+    segment.shadows.length = count;
+    for (let at = this.#runs.length - 1; left > 0; at--) {
+      const run = this.#runs[at] as Run;
+      if (run.segment !== segment) continue;
+      const removed = Math.min(left, run.count);
+      left -= removed;
+      run.count -= removed;
+      if (run.count === 0) this.#runs.splice(at, 1);
+    }
   }
 
   drop(ids: readonly string[]): void {

@@ -1,4 +1,4 @@
-/** Gives an object the state that its slots describe. Older objects only ever move forward, along changes that once succeeded. */
+/** Gives an object the state that its slots describe. An older object moves forward along changes that once succeeded, or back as reversal.ts allows. */
 import { ACCESSOR, CONFIGURABLE, ENUMERABLE, ORDINARY, WRITABLE } from "../../../core/state.ts";
 import { realm } from "../bridge.ts";
 import { lineages } from "./classify.ts";
@@ -10,7 +10,7 @@ import { DENSE, END, FIRST_PROPERTY, PRIVATE, Shape, type Slots, STACK, type Tag
 
 const PUSH_COUNT = 1_024;
 
-interface Property {
+export interface Property {
   key: PropertyKey;
   flags: number;
   value: unknown;
@@ -50,7 +50,7 @@ function check(done: boolean): void {
   if (!done) throw new Error("A stored value could not be put back");
 }
 
-const isIndex = (key: PropertyKey): boolean => typeof key === "string" && key === String(Number(key) >>> 0);
+export const isIndex = (key: PropertyKey): boolean => typeof key === "string" && key === String(Number(key) >>> 0);
 const classOfKey = (key: PropertyKey): number => (typeof key === "symbol" ? 2 : isIndex(key) ? 0 : 1);
 
 /** Deletes the properties that are gone or out of order. Those that were kept come first, in their old order. */

@@ -1,11 +1,13 @@
 /** Turns a finished execution into what the host is told. */
 import { ACCESSOR, addressOf, isHidden, nameOfKey, type ReadKind, sharedKey } from "../../../core/state.ts";
 import type { Ending, GuestTurn, NameWrite, Observed } from "../../protocol.ts";
-import { capture, findSpoiled } from "../heap/capture.ts";
+import { capture } from "../heap/capture.ts";
+import { endLook } from "../heap/edits.ts";
 import { encodePrimitive, isMember } from "../heap/encode.ts";
 import { factsOf } from "../heap/facts.ts";
 import { heap } from "../heap/segments.ts";
 import { Boxed } from "../heap/slots.ts";
+import { rollBack, takeUndoDepths } from "../heap/undo.ts";
 import { ownTime } from "../own-time.ts";
 import { describeError } from "./errors.ts";
 import { current } from "./execution.ts";
@@ -33,6 +35,7 @@ export function observed(): Unprinted<Observed> {
     clock: current.clock.readings,
     stopwatch: current.stopwatch.readings,
     ownMs: ownTime.ms,
+    undoDepths: takeUndoDepths(),
   };
 }
 
@@ -104,7 +107,7 @@ export async function conclude(): Promise<() => Promise<KernelTurn>> {
 
   return async () => {
     const { halt, mode, footprint } = current;
-    const spoiled = (): string[] => findSpoiled([...footprint.values()]);
+    const spoiled = (): string[] => rollBack([...footprint.values()]);
     let ending: Ending;
     if (halt) ending = { ...halt, spoiled: halt.status === "rebuild" && halt.unreadable ? [] : spoiled() };
     else if (error)
@@ -116,7 +119,7 @@ export async function conclude(): Promise<() => Promise<KernelTurn>> {
       };
     else if (mode === "step") ending = await succeed(layers, value);
     else ending = { status: "peeked", value, spoiled: spoiled() };
-    const turn: KernelTurn = { type: "ended", ending, ...observed() };
+    const turn: KernelTurn = { type: "ended", ending, ...observed(), comparison: endLook() };
     clearNames();
     heap.redefined.clear();
     current.result = undefined;

@@ -4,6 +4,7 @@ import type { HeapOrder, NameInfo, StartRequest } from "../../protocol.ts";
 import { ask, stepError } from "../bridge.ts";
 import { loadSegments } from "../heap/restore.ts";
 import { heap, type Segment } from "../heap/segments.ts";
+import { undoMoves } from "../heap/undo.ts";
 import { ownTime } from "../own-time.ts";
 import { Clock } from "./clock.ts";
 import type { NameEntry, NameLayer } from "./names.ts";
@@ -119,6 +120,7 @@ export function begin(request: StartRequest): GuestExecution {
 
 function obey(order: HeapOrder): void {
   if (order.type === "drop") heap.drop(order.ids);
+  else if (order.type === "undo") undoMoves(order.moves);
   else if (order.type === "load") loadSegments(order.segments);
   else {
     for (const [index, segment] of heap.unnamed.splice(0).entries()) {

@@ -4,6 +4,7 @@ import { ask, stepError } from "../bridge.ts";
 import { isBuiltin } from "../heap/builtins.ts";
 import { reveal } from "../heap/closures.ts";
 import { codeTable } from "../heap/code-table.ts";
+import { writeLog } from "../heap/write-log.ts";
 import type { KernelApi } from "../realm-api.ts";
 import { formatStack, isCalledByModule, scrubError } from "./errors.ts";
 import { current } from "./execution.ts";
@@ -33,6 +34,7 @@ export const hooks: KernelApi = {
   moduleTraps,
   fallbackTraps,
   notes,
+  writes: writeLog,
   reveal,
   sourceOf: (fn, text) =>
     codeTable.find(fn, text)?.code.text ?? (isBuiltin(fn) ? `function ${peek(fn, "name")}() { [native code] }` : text),

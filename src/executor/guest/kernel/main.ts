@@ -6,6 +6,7 @@ import { ask, connectHost, connectRealm, type HostReference, isObject, realm, st
 import { adoptBuiltins } from "../heap/builtins.ts";
 import { codeTable } from "../heap/code-table.ts";
 import { caution } from "../heap/facts.ts";
+import { writeLog } from "../heap/write-log.ts";
 import { ownTime } from "../own-time.ts";
 import type { KernelApi, Realm } from "../realm-api.ts";
 import { conclude, type KernelTurn, observed } from "./ending.ts";
@@ -79,6 +80,7 @@ function runStep(request: StartRequest, compiled: CompiledUnit | ProcessFailure)
   const execution = begin(request);
   pending.finish = undefined;
   realm.beginStep();
+  writeLog.begin(execution.footprint, request.checksWrites === true);
   ownTime.start();
   if (execution.halt) return;
   if (!("script" in compiled)) {

@@ -1,10 +1,11 @@
 /** Takes down what the step's realm reports about objects as they are made and changed. */
 
-import { isObject, listOf } from "../bridge.ts";
+import { isObject, listOf, realm } from "../bridge.ts";
 import { fixName, noteClass, noteHomes } from "../heap/closures.ts";
 import { noteCleared, noteDeleted } from "../heap/collections.ts";
 import { facts, factsOf } from "../heap/facts.ts";
 import { noteConstructed, noteReparented, noteStamped, suspect, targetOf } from "../heap/origins.ts";
+import { mayConstructOld } from "../heap/survey.ts";
 import type { KernelApi } from "../realm-api.ts";
 import { noteRedefined, noteUnseenReads } from "./unseen-reads.ts";
 
@@ -40,6 +41,7 @@ export const notes: KernelApi["notes"] = {
     if (kind === "bound") inner = [inner[0], ...listOf(inner[1] as unknown[])];
     if (kind === "intl") inner = intlArguments(parts);
     facts.set(object, inner ? { kind, inner } : { opaque: "an Intl object with objects among its options" });
+    if (mayConstructOld(object)) realm.writeReports.abandon();
   },
   opaque(object, what) {
     factsOf(object).opaque = what;

@@ -8,6 +8,7 @@ import type { AsyncContextApi } from "../host-api.ts";
 import type { AnyFunction } from "../realm-api.ts";
 import { noteHandled } from "./handled.ts";
 import { apply, native, promiseThen } from "./natives.ts";
+import { written } from "./writes.ts";
 
 const { Promise: NativePromise, TypeError: NativeTypeError } = native;
 const promiseResolve: AnyFunction = NativePromise.resolve;
@@ -97,12 +98,12 @@ export function iterated(values: Record<symbol, AnyFunction | undefined>, text: 
 
 export const asyncContextApi: AsyncContextApi = {
   enable(): void {
-    storedContext.isOn = true;
+    written(storedContext).isOn = true;
   },
   get: () => context,
   run: within,
   enter(inner): void {
     context = inner;
-    if (isAtTop) storedContext.top = inner;
+    if (isAtTop) written(storedContext).top = inner;
   },
 };

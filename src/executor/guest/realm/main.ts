@@ -1,5 +1,5 @@
 /** Prepares the realm in which steps run. The script that holds this first declares `$esg` and `$esg_keyed`. */
-import { ANY_KEY, cacheOf, HOT_GLOBALS } from "../../code.ts";
+import { ANY_KEY, cacheOf, HOT_GLOBALS, isReserved } from "../../code.ts";
 import type { AnyFunction, KernelApi, Realm } from "../realm-api.ts";
 import { beginAsyncContext } from "./async-context.ts";
 import { installClock, installRandom } from "./chance.ts";
@@ -25,6 +25,7 @@ import { watchCollections, watchFunctions, watchHiddenState, watchKeys, watchRef
 import { installRuntime, StoredCell } from "./runtime.ts";
 import { installServices } from "./services.ts";
 import { installWebAssembly } from "./web-assembly.ts";
+import { defineLoggingFlag, watchWrites, writeReports } from "./writes.ts";
 
 declare const $esg: object;
 /** A property of the global object. */
@@ -93,6 +94,7 @@ export function install(kernel: KernelApi): Realm {
   deleteProperty(Atomics, "waitAsync");
   deleteProperty((realGlobal.Temporal as object | undefined) ?? {}, "Now");
 
+  watchWrites(kernel);
   const intl = watchIntl(kernel, hidden);
   installClock(kernel);
   const reseed = installRandom(kernel);
@@ -111,11 +113,12 @@ export function install(kernel: KernelApi): Realm {
   const modules = installModules(kernel, hidden);
 
   const globals: Record<string, unknown> = { __proto__: null };
-  for (const name of getOwnPropertyNames(realGlobal)) globals[name] = realGlobal[name];
+  for (const name of getOwnPropertyNames(realGlobal)) if (!isReserved(name)) globals[name] = realGlobal[name];
   globals.globalThis = global;
   globals.global = global;
   defineProperty(realGlobal, "eval", { writable: false, configurable: false });
   for (const name of getOwnPropertyNames(realGlobal)) if (!FIXED.includes(name)) deleteProperty(realGlobal, name);
+  defineLoggingFlag();
   defineProperty(realGlobal, "$esg_scope", { value: makeScope() });
   for (const name of HOT_GLOBALS) define(realGlobal, cacheOf(name), undefined);
   renewProbeFlag();
@@ -159,6 +162,7 @@ export function install(kernel: KernelApi): Realm {
     // A literal would learn from earlier arrays to hold any value, which is slower for numbers.
     newArray: () => apply(arrayOf, undefined, []),
     modules,
+    writeReports,
     beginStep(): void {
       reseed();
       beginAsyncContext();

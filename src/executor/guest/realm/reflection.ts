@@ -13,6 +13,7 @@ import {
   setPrototypeOf,
   wrap,
 } from "./natives.ts";
+import { written } from "./writes.ts";
 
 export function watchReflection({ notes }: KernelApi, global: object, moduleGlobal: unknown): void {
   const redefinesArgument = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
@@ -75,13 +76,19 @@ export function watchReflection({ notes }: KernelApi, global: object, moduleGlob
 
 /** The built-ins that can assign to any key of an object that they are given. */
 export function watchKeys(note: () => void): void {
-  const assigns = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
-    note();
-    return apply(original, self, args);
-  };
-  wrap(Object, "assign", assigns);
-  wrap(Reflect, "set", assigns);
-  wrap(Iterator.prototype, Symbol.toStringTag, assigns, "set");
+  const assignsTo =
+    (target: (self: unknown, args: unknown[]) => unknown) =>
+    (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
+      note();
+      written(target(self, args));
+      return apply(original, self, args);
+    };
+  const toFirst = assignsTo((_, args) => args[0]);
+  const toReceiver = assignsTo((_, args) => args[args.length > 3 ? 3 : 0]);
+  const toThis = assignsTo((self) => self);
+  wrap(Object, "assign", toFirst);
+  wrap(Reflect, "set", toReceiver);
+  wrap(Iterator.prototype, Symbol.toStringTag, toThis, "set");
 }
 
 /** Without `wrap`, whose one body for all methods V8 could not inline in a cache's hot loop. */
@@ -90,11 +97,11 @@ export function watchCollections({ notes: { deleted, cleared } }: KernelApi): vo
     const { delete: remove, clear } = prototype;
     const methods = {
       delete(this: object, key: unknown): boolean {
-        deleted(this, key);
+        deleted(written(this), key);
         return apply(remove, this, [key]);
       },
       clear(this: object): void {
-        cleared(this);
+        cleared(written(this));
         apply(clear, this, []);
       },
     };
@@ -113,12 +120,13 @@ export function watchHiddenState({ notes }: KernelApi): void {
   // Proxy has no `prototype`, which only a bound function can match.
   const makeProxy = function (target: object, handler: object): object {
     const proxy = new.target ? new NativeProxy(target, handler) : (NativeProxy as unknown as AnyFunction)();
-    notes.madeFrom(proxy, "proxy", [target, handler]);
+    notes.madeFrom(proxy, "proxy", [written(target), handler]);
     return proxy;
   };
   replaceConstructor(realGlobal, NativeProxy as unknown as AnyFunction, makeProxy.bind(undefined));
   wrap(Proxy, "revocable", (original, self, args) => {
     const pair = apply(original, self, args);
+    written(args[0]);
     notes.madeFrom(pair.proxy, "proxy", args);
     notes.opaque(pair.proxy, "a revocable proxy");
     return pair;
@@ -149,7 +157,7 @@ export function watchHiddenState({ notes }: KernelApi): void {
   ] as const;
   for (const [name, { prototype }] of changes) {
     wrap(prototype, name, (original, self, args) => {
-      const result = apply(original, self, args);
+      const result = apply(original, written(self), args);
       notes.weakEntry(self as object, args[0], name === "set" ? args[1] : name === "add" || result, name !== "delete");
       return result;
     });

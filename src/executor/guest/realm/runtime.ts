@@ -3,6 +3,7 @@ import { ANY_KEY, NAME_KEY } from "../../code.ts";
 import type { AnyFunction, ClassHooks, ClosureCell, KernelApi } from "../realm-api.ts";
 import { awaited, iterated } from "./async-context.ts";
 import { defineProperty, getPrototypeOf, native, realGlobal } from "./natives.ts";
+import { pushing, unlogged, written } from "./writes.ts";
 
 declare const $esg: object;
 declare let $esg_keyed: number;
@@ -82,6 +83,9 @@ export function installRuntime(kernel: KernelApi, global: object, hidden: Record
       if (typeof key !== "number") noteKey(key);
       return key;
     },
+    written,
+    unlogged,
+    ...pushing,
     awaited,
     iterated,
     second: (_: unknown, value: unknown): unknown => value,

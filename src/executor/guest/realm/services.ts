@@ -4,6 +4,7 @@ import type { HostApi } from "../host-api.ts";
 import type { AnyFunction, KernelApi } from "../realm-api.ts";
 import { asyncContextApi, carried, storedContext } from "./async-context.ts";
 import { apply, define, defineProperty, native, promiseThen, realGlobal } from "./natives.ts";
+import { written } from "./writes.ts";
 
 export function installServices(kernel: KernelApi, hidden: Record<string, object>): void {
   const { timers } = kernel;
@@ -22,12 +23,12 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
     _repeat = false;
     _hasRef = true;
     ref(): this {
-      this._hasRef = true;
+      written(this)._hasRef = true;
       timers.keepAlive(this, true);
       return this;
     }
     unref(): this {
-      this._hasRef = false;
+      written(this)._hasRef = false;
       timers.keepAlive(this, false);
       return this;
     }
@@ -58,7 +59,7 @@ export function installServices(kernel: KernelApi, hidden: Record<string, object
   };
   const clear = (given: unknown): void => {
     const handle = timers.clear(given);
-    if (handle instanceof Timeout) handle._onTimeout = null;
+    if (handle instanceof Timeout) written(handle)._onTimeout = null;
   };
   const checkCallback = (callback: unknown): void => {
     if (typeof callback !== "function") throw new NativeTypeError('The "callback" argument must be of type function');
