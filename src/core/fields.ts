@@ -13,3 +13,7 @@ export type UnseenReads = "fields" | "variables";
 export const PLAIN_CONSTRUCTORS: readonly string[] = `Object Array Function Map Set WeakMap WeakSet Date RegExp Promise
   ArrayBuffer Int8Array Int16Array Int32Array Uint8Array Uint8ClampedArray Uint16Array Uint32Array Float32Array
   Float64Array BigInt64Array BigUint64Array`.split(/\s+/);
+
+/** How many levels of a value its preview shows, and how many items on each. */
+export const PREVIEW_DEPTH = 2;
+export const PREVIEW_ITEMS = 6;

@@ -34,6 +34,8 @@ export interface Cause {
   /** The step whose change made it run, and the name through which. */
   step?: string;
   name?: string;
+  /** The field of that name, such as "config.rate", if the step depends on single fields of it. */
+  field?: string;
   /** In milliseconds since the epoch. */
   time: number;
 }

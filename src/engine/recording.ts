@@ -5,7 +5,7 @@ import type { StepError } from "../core/report.ts";
 import { DELETED, nameOfKey, type SegmentChange } from "../core/state.ts";
 import type { Step } from "../core/step.ts";
 import type { Tape } from "../effects/types.ts";
-import type { Read, StepRecord } from "../esg/record.ts";
+import { type ChangeContent, digestOf, hashOfChange, type Read, type StepRecord } from "../esg/record.ts";
 import type { Outline } from "../esg/regions.ts";
 import { codeOf } from "../esg/results.ts";
 import { type Conditions, historyHashOf, type StaleReason } from "../esg/staleness.ts";
@@ -33,8 +33,6 @@ export interface RecordInput {
   isTaken?(segment: string): boolean;
 }
 
-type Content = Pick<SegmentChange, "text" | "blobs" | "bytes" | "strings" | "size">;
-
 export function recordOf(recording: RecordInput): StepRecord {
   const { step, executed, tape, timeline, conditions } = recording;
   const { ending, stdout, compiled } = executed;
@@ -61,6 +59,7 @@ export function recordOf(recording: RecordInput): StepRecord {
     status: ending.status === "ok" || ending.status === "blocked" ? ending.status : "failed",
     reads,
     tokens,
+    unseenReads: ending.status === "ok" ? ending.unseenReads : undefined,
     ...outline,
     situation: timeline.situation(reads),
     after,
@@ -92,7 +91,7 @@ function deltaOf(
   // Changes to an opaque segment cannot be observed, so any step that could reach it is assumed to have changed it.
   const deltas = [...ending.born, ...ending.changed, ...findOpaque(outline, timeline)];
   const contents = deltas.map(({ chunk }) => (chunk ? keep(chunk, batch) : { size: 0 }));
-  const digests = deltas.map(({ chunk }, at) => (chunk ? hashOf(JSON.stringify(contents[at])) : inputs));
+  const digests = deltas.map(({ chunk }, at) => (chunk ? digestOf(contents[at] as ChangeContent) : inputs));
   const born = assignSegmentIds(
     ending.born.map(({ name }, at) => `${name}#${digests[at]?.slice(0, 8)}`),
     recording,
@@ -103,8 +102,8 @@ function deltaOf(
     const segment = born[at] ?? name;
     const links = chunk ? chunk.links.map(idOf) : [...reached, ...born].sort();
     const parent = timeline.version(segment)?.change.hash;
-    const hash = hashOf(JSON.stringify([parent, digests[at], links]));
-    return { segment, hash, parent, born: at < born.length || undefined, links, ...(contents[at] as Content), opaque };
+    const hash = hashOfChange(parent, digests[at] as string, links);
+    return { segment, hash, parent, born: at < born.length || undefined, links, ...(contents[at] as ChangeContent), opaque };
   });
   const names = ending.names.map(({ key, binding }): StepRecord["names"][number] => {
     if (!binding) return [key, nameOfKey(key) === key ? null : DELETED];
@@ -128,7 +127,7 @@ function findOpaque({ footprint, regions = [] }: Outline, timeline: Timeline): S
   });
 }
 
-function keep({ parts, bytes, strings }: Chunk<SegmentRef>, batch: Batch): Content {
+function keep({ parts, bytes, strings }: Chunk<SegmentRef>, batch: Batch): ChangeContent {
   const own = parts.reduce((sum, part) => sum + part.length, bytes?.length ?? 0);
   const size = strings?.reduce((sum, { text }) => sum + text.length, own) ?? own;
   // As JSON, since UTF-8 has no form for half a surrogate pair.

@@ -1,5 +1,7 @@
 /** A record is one execution of a step: all that it depended on, and all that it did. */
 
+import type { UnseenReads } from "../core/fields.ts";
+import { hashOf } from "../core/hash.ts";
 import type { StepError, StepStatus } from "../core/report.ts";
 import type { Binding, ReadKind, SegmentChange } from "../core/state.ts";
 import type { Cause } from "../core/trace.ts";
@@ -17,6 +19,7 @@ export interface StepRecord extends Outline {
   readonly reads: readonly Read[];
   /** For each entry of `reads`, the token that identifies what it saw. See `Timeline.token`. */
   readonly tokens: readonly string[];
+  readonly unseenReads?: UnseenReads;
   /** One hash for the tokens and what they lead to, by which the record is looked up. */
   readonly situation: string;
   /**
@@ -59,3 +62,11 @@ export interface StepRecord extends Outline {
 }
 
 export const codeOfRecord = (id: string): string => id.slice(0, id.indexOf("/"));
+
+export type ChangeContent = Pick<SegmentChange, "text" | "blobs" | "bytes" | "strings" | "size">;
+
+export const digestOf = ({ text, blobs, bytes, strings, size }: ChangeContent): string =>
+  hashOf(JSON.stringify({ text, blobs, bytes, strings, size }));
+
+export const hashOfChange = (parent: string | undefined, digest: string, links: readonly string[]): string =>
+  hashOf(JSON.stringify([parent, digest, links]));

@@ -1,5 +1,6 @@
 /**
  * The one rule for what is stale: a step need not run if it has a record whose code, inputs and outside answers all still hold.
+ * Of an input that is an object, only the fields that the step can have read need hold: see fields/match.ts.
  *
  * Invariant: applying such a record leaves the state that running the step would. Guarded by test/property.
  */
@@ -59,7 +60,37 @@ export async function judge(step: Step, context: StalenessContext): Promise<Stal
     const isOld = record.cause.time < (results.head(step)?.cause.time ?? 0);
     if (!record.tape || !(await pass.findObjection(step, record.tape, isOld))) return { record };
   }
-  return { why: objection ? { reason: objection } : explain(step, context), unchanged };
+  if (objection) return { why: { reason: objection }, unchanged };
+  return (await judgeByFields(step, context)) ?? { why: explain(step, context) };
+}
+
+/** Gives the step's last record a second chance, if nothing but objects among its inputs have changed. */
+async function judgeByFields(step: Step, context: StalenessContext): Promise<StalenessVerdict | undefined> {
+  const { results, timeline, pass, conditions } = context;
+  const head = results.head(step);
+  if (!head?.id.startsWith(codeOf(step)) || !fitsConditions(head, conditions) || !differsInObjects(head, timeline))
+    return undefined;
+  const { rebased, changed } = await (await import("./fields/index.ts")).judgeFields(step, head, timeline, results);
+  if (rebased) {
+    const objection = rebased.tape && (await pass.findObjection(step, rebased.tape));
+    return objection ? { why: { reason: objection } } : { record: rebased };
+  }
+  if (!changed) return undefined;
+  const { name, field, madeAt } = changed;
+  const maker = timeline.entries[madeAt ?? -1]?.step;
+  return { why: { reason: `${field} changed${maker ? ` in ${maker.id}` : ""}`, step: maker?.key, name, field } };
+}
+
+/** Whether the record could be reused if the objects that its names lead to were as it saw them. */
+function differsInObjects(record: StepRecord, timeline: Timeline): boolean {
+  const { status, unseenReads, reads, tokens, changes } = record;
+  const withoutAddress = (token: string): string => token.replace(/^(\w+@).*/s, "$1");
+  return (
+    status === "ok" &&
+    unseenReads !== "variables" &&
+    reads.every((read, at) => withoutAddress(timeline.token(read)) === withoutAddress(tokens[at] as string)) &&
+    changes.every(({ born, segment, opaque }) => !opaque && !(born && timeline.version(segment)))
+  );
 }
 
 /** Whether the step's last result was for this code, under another version of esg or Node, or other limits. */

@@ -14,6 +14,7 @@ import { current } from "./execution.ts";
 import { ABSENT, clearNames, type NameLayer, settleNames } from "./names.ts";
 import { clip, preview } from "./preview.ts";
 import { showValue } from "./printing.ts";
+import { findUnseenReads } from "./unseen-reads.ts";
 
 /** A longer primitive is stored like an object, so that records and messages stay small. */
 const INLINE_CHARS = 200;
@@ -78,6 +79,7 @@ async function succeed(layers: NameLayer[], value: string | undefined): Promise<
   return {
     status: "ok",
     hasLateWork: current.hasLateWork || undefined,
+    unseenReads: findUnseenReads(),
     value,
     names,
     born,

@@ -1,11 +1,11 @@
 /** A short description of a value. Unlike `console`, it runs no getter or trap, so making it cannot change the program. */
+import { PREVIEW_DEPTH, PREVIEW_ITEMS } from "../../../core/fields.ts";
 import { scrub } from "../../code.ts";
 import { isObject } from "../bridge.ts";
 import { facts } from "../heap/facts.ts";
 import { typedLength } from "../heap/kinds.ts";
 
 const WIDTH = 120;
-const ITEMS = 6;
 
 /** A data property, own or inherited. */
 export function peek(object: unknown, key: string): unknown {
@@ -21,7 +21,7 @@ export function clip(text: string, width: number): string {
 }
 
 export function preview(value: unknown): string {
-  return clip(describe(value, 2), WIDTH);
+  return clip(describe(value, PREVIEW_DEPTH), WIDTH);
 }
 
 function attempt<T>(read: () => T): T | undefined {
@@ -33,7 +33,7 @@ function attempt<T>(read: () => T): T | undefined {
 }
 
 function list(open: string, items: Iterable<string>, total: number, close: string): string {
-  const shown = [...Iterator.from(items).take(ITEMS)];
+  const shown = [...Iterator.from(items).take(PREVIEW_ITEMS)];
   if (total > shown.length) shown.push(`… ${total - shown.length} more`);
   return shown.length === 0 ? open + close : `${open} ${shown.join(", ")} ${close}`;
 }
@@ -74,7 +74,7 @@ function describe(value: unknown, depth: number): string {
       ? attempt(() => typedLength.call(value))
       : undefined;
   if (length !== undefined) {
-    const prefix = name === "Array" && length <= ITEMS ? "" : `${name}(${length}) `;
+    const prefix = name === "Array" && length <= PREVIEW_ITEMS ? "" : `${name}(${length}) `;
     return list(
       `${prefix}[`,
       Iterator.from(range(length)).map((index) => field(String(index))),

@@ -14,9 +14,12 @@ export function noteUnseenReads(reads: UnseenReads): void {
   if (current.unseenReads !== "variables") current.unseenReads = reads;
 }
 
-/** A getter on a built-in prototype is handed any object that lacks its key, even if it is gone when the step ends. */
+/**
+ * A computed key may turn out to be `__proto__` or `__defineGetter__`. A getter on a built-in prototype is even handed
+ * the objects that the step only passes through, and may be gone again when the step ends.
+ */
 export function noteRedefined(object: unknown): void {
-  if (isBuiltin(object)) noteUnseenReads("variables");
+  noteUnseenReads(isBuiltin(object) ? "variables" : "fields");
 }
 
 export function noteShown(values: readonly unknown[]): void {
