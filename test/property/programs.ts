@@ -1,6 +1,7 @@
 /** Random programs and edits. Each step comes in two forms, as a plain script cannot declare a name twice. */
 import * as fc from "fast-check";
 import { COUNTER_WASM } from "../support/wasm.ts";
+import { fieldScenarios } from "./field-programs.ts";
 
 export const NAMES = ["a", "b", "c", "d"];
 const name = fc.constantFrom(...NAMES);
@@ -167,7 +168,9 @@ const edit = fc.oneof(
   { arbitrary: fc.record({ type: fc.constantFrom("undo", "file", "price") }), weight: 3 },
 );
 
-export const scenarios = fc.record({
+const mixedScenarios = fc.record({
   steps: fc.array(step, { minLength: 3, maxLength: 9 }),
   edits: fc.array(fc.record({ edit, restart: fc.nat(29).map((roll) => roll === 15) }), { minLength: 2, maxLength: 6 }),
 });
+
+export const scenarios = fc.oneof({ arbitrary: mixedScenarios, weight: 2 }, fieldScenarios);
