@@ -21,6 +21,12 @@ export interface Origin {
   changedBy: string[];
 }
 
+/** A name that a step read. */
+export interface NameRead extends Origin {
+  /** Such as "config.rate" or "rows[*].price". Absent if the step depends on the whole value. */
+  fields?: string[];
+}
+
 export interface Variable extends Origin {
   kind: "const" | "let" | "var";
   preview: string;

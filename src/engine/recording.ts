@@ -103,7 +103,15 @@ function deltaOf(
     const links = chunk ? chunk.links.map(idOf) : [...reached, ...born].sort();
     const parent = timeline.version(segment)?.change.hash;
     const hash = hashOfChange(parent, digests[at] as string, links);
-    return { segment, hash, parent, born: at < born.length || undefined, links, ...(contents[at] as ChangeContent), opaque };
+    return {
+      segment,
+      hash,
+      parent,
+      born: at < born.length || undefined,
+      links,
+      ...(contents[at] as ChangeContent),
+      opaque,
+    };
   });
   const names = ending.names.map(({ key, binding }): StepRecord["names"][number] => {
     if (!binding) return [key, nameOfKey(key) === key ? null : DELETED];

@@ -4,6 +4,7 @@ import { entryOf, findBlock } from "./blocking.ts";
 import { entryAfterExit } from "./exit.ts";
 import { isInvisible, preludesOf } from "./preludes.ts";
 import type { StepRecord } from "./record.ts";
+import type { Results } from "./results.ts";
 import { judge, type StalenessContext, type StaleReason } from "./staleness.ts";
 import type { TimelineEntry } from "./timeline.ts";
 
@@ -11,6 +12,7 @@ export interface Forecast {
   readonly entries: readonly TimelineEntry[];
   /** The entries that hold no current result. */
   readonly stale: ReadonlyMap<TimelineEntry, StaleReason>;
+  readonly results: Results;
 }
 
 export async function forecast(steps: readonly Step[], context: StalenessContext): Promise<Forecast> {
@@ -46,5 +48,5 @@ export async function forecast(steps: readonly Step[], context: StalenessContext
     for (const prelude of preludesOf(step, timeline)) await foresee(step, prelude);
     await foresee(step);
   }
-  return { entries: [...timeline.entries], stale };
+  return { entries: [...timeline.entries], stale, results };
 }

@@ -12,6 +12,7 @@ export interface GraphView {
     readonly to: string;
     readonly names?: readonly string[] | undefined;
     readonly kind?: EdgeKind | undefined;
+    readonly fields?: readonly string[] | undefined;
   }[];
 }
 
@@ -43,8 +44,14 @@ function stepLabel({ id, status }: ViewStep): string {
   return printable(status === undefined || status === "ok" ? id : `${id} (${status})`);
 }
 
-function edgeLabel({ names = [], kind }: ViewEdge): string {
-  return printable(`${names.join(", ")}${kind === "mutation" ? " (mutated)" : ""}`.trim());
+/** An edge's names, each replaced by its fields if it has any. */
+export function joinNames({ names = [], fields = [] }: ViewEdge): string {
+  const groups = Map.groupBy(fields, (field) => field.split(/[.[]/, 1)[0]);
+  return names.flatMap((name) => groups.get(name) ?? name).join(", ");
+}
+
+function edgeLabel(edge: ViewEdge): string {
+  return printable(`${joinNames(edge)}${edge.kind === "mutation" ? " (mutated)" : ""}`.trim());
 }
 
 /** Gives each id a plain name to stand for it in the diagram's syntax. */

@@ -14,6 +14,8 @@ export interface GraphEdge {
   readonly to: string;
   readonly names: readonly string[];
   readonly kind: EdgeKind;
+  /** Such as "config.rate", for those of the names of which the reader depends on single fields. */
+  readonly fields?: readonly string[];
 }
 
 export type Namespace = Readonly<Record<string, unknown>>;
@@ -62,8 +64,12 @@ export class ExecutionStateGraph {
     this.#graph.setNode(keyOf(node));
   }
 
-  /** Adding an edge again merges the names; "mutation" outranks "read". */
-  addEdge(from: string, to: string, label: { names?: Iterable<string>; kind?: EdgeKind } = {}): void {
+  /** Adding an edge again merges the names and fields; "mutation" outranks "read". */
+  addEdge(
+    from: string,
+    to: string,
+    label: { names?: Iterable<string>; kind?: EdgeKind; fields?: Iterable<string> } = {},
+  ): void {
     const writer = this.#node(from);
     const reader = this.#node(to);
     const known = this.#edge(writer, reader);
@@ -75,7 +81,9 @@ export class ExecutionStateGraph {
     this.#forwardOnly = staysForward;
     const names = [...new Set([...(known?.names ?? []), ...(label.names ?? [])])];
     const kind = known?.kind === "mutation" ? "mutation" : (label.kind ?? "read");
-    this.#graph.setEdge(keyOf(writer), keyOf(reader), { from, to, names, kind } satisfies GraphEdge);
+    const fields = [...new Set([...(known?.fields ?? []), ...(label.fields ?? [])])];
+    const edge: GraphEdge = { from, to, names, kind, ...(fields.length > 0 && { fields }) };
+    this.#graph.setEdge(keyOf(writer), keyOf(reader), edge);
   }
 
   /** Keeps what the step wrote, and counts the step as up to date. */

@@ -6,7 +6,7 @@ import { isHold } from "../core/ledger.ts";
 import type { StepError, StepReport } from "../core/report.ts";
 import { ENDED_IN } from "../core/report.ts";
 import { addressOf, BUILTINS, DELETED, flagsOf, isHidden, type Version, WRITABLE } from "../core/state.ts";
-import type { Origin, Status, StepState, StepTrace, Variable } from "../core/trace.ts";
+import type { NameRead, Origin, Status, StepState, StepTrace, Variable } from "../core/trace.ts";
 import type { Forecast } from "./forecast.ts";
 import { ExecutionStateGraph } from "./graph.ts";
 import type { Read, StepRecord } from "./record.ts";
@@ -25,6 +25,8 @@ export class Trace {
   readonly #timeline = new Timeline();
   readonly #depths = new Map<string, number>();
   readonly #steps: StepTrace[] = [];
+  /** By step, then name. */
+  readonly #fields = new Map<string, ReadonlyMap<string, string[]>>();
 
   static async of(forecast: Forecast, reportAt: (depth: number) => StepReport): Promise<Trace> {
     const trace = new Trace(forecast);
@@ -54,7 +56,7 @@ export class Trace {
   }
 
   /** The names that the step really read, also inside the functions that it called. Built-ins are left out, absent names are not. */
-  readsOf(id: string): Origin[] {
+  readsOf(id: string): NameRead[] {
     const depth = this.#depthOf(id);
     const timeline = this.#seek(depth);
     const reads =
@@ -62,7 +64,30 @@ export class Trace {
     const names = [...new Set(reads.map(([name]) => name))];
     return names
       .filter((name) => !isHidden(name) && (timeline.bound(name) || !isBuiltIn(name)))
-      .map((name) => this.#originOf(name));
+      .map((name) => {
+        const fields = this.#fields.get(id)?.get(name);
+        return { ...this.#originOf(name), ...(fields && { fields }) };
+      });
+  }
+
+  /** Adds, to these steps' reads and edges, the single fields that they depend on. That takes a look at stored values. */
+  async addFields(ids: Iterable<string> = this.#depths.keys()): Promise<this> {
+    const { entries, stale, results } = this.#forecast;
+    const lister = new (await import("./fields/describe.ts")).FieldLister(results);
+    for (const id of ids) {
+      const depth = this.#depthOf(id);
+      const entry = entries[depth] as TimelineEntry;
+      if (entry.status !== "ok" || !entry.record || stale.has(entry)) continue;
+      const timeline = this.#seek(depth);
+      const found = await lister.list(entry.step, entry.record, timeline);
+      this.#fields.set(id, found);
+      // A step that changed the value in place may have changed other fields, so its edge keeps the plain name.
+      for (const [name, fields] of found) {
+        const maker = entries[timeline.bound(name)?.madeAt ?? -1];
+        if (maker && !maker.prelude) this.graph.addEdge(maker.step.id, id, { fields });
+      }
+    }
+    return this;
   }
 
   /** The step's result, or its last one if it is stale. */

@@ -22,7 +22,7 @@ export async function report(
     throw new EsgError("report-too-large", 'A report holds at most 10,000 steps. Use "esg status" or "esg graph".');
   }
   const ledger = new Map((await engine.calls()).map((call) => [call.id, call]));
-  const trace = await engine.trace();
+  const trace = await (await engine.trace()).addFields();
   const view = await viewOf(engine);
   const attempts = await readAttempts(engine);
   const staleCauses = findStaleCauses(trace);

@@ -58,7 +58,20 @@ const READS = [
   (_o, k) => `((rows) => { let all = ""; for (let i = 0; i < rows.length; i++) all += rows[i].${k}; return all })(b)`,
   (o, k) => `await tools.double(${o}?.${k} | 0)`,
 ];
-const object = fc.constantFrom("a", "a", "a", "a.deep", "a.other", "a.list?.[0]", "b", "b[0]", "b.at(-1)", "c", "c[0]", "d");
+const object = fc.constantFrom(
+  "a",
+  "a",
+  "a",
+  "a.deep",
+  "a.other",
+  "a.list?.[0]",
+  "b",
+  "b[0]",
+  "b.at(-1)",
+  "c",
+  "c[0]",
+  "d",
+);
 const read = fc.tuple(fc.constantFrom(...READS), object, key).map(([text, o, k]) => text(o, k));
 
 /** Results that hold older objects, or change them. */
@@ -81,9 +94,16 @@ const WRITES = [
 
 const same = (code) => ({ esg: code, plain: code });
 const declared = (name, value) => ({ esg: `const ${name} = ${value};`, plain: `${name} = ${value};` });
-const write = fc.tuple(fc.constantFrom(...WRITES), object, key, small).map(([text, ...parts]) => same(`${text(...parts)};`));
+const write = fc
+  .tuple(fc.constantFrom(...WRITES), object, key, small)
+  .map(([text, ...parts]) => same(`${text(...parts)};`));
 const user = fc.oneof(
-  { arbitrary: fc.array(read, { minLength: 1, maxLength: 2 }).map((reads) => same(`console.log(${reads.map((text) => `String(${text})`)});`)), weight: 7 },
+  {
+    arbitrary: fc
+      .array(read, { minLength: 1, maxLength: 2 })
+      .map((reads) => same(`console.log(${reads.map((text) => `String(${text})`)});`)),
+    weight: 7,
+  },
   {
     arbitrary: fc
       .tuple(fc.constantFrom("c", "d"), fc.constantFrom(...KEEPS), object, key)
@@ -101,7 +121,9 @@ const MAKERS = [
     return declared("b", `[0, 1].map((at) => ({ ${columns.map(([name, n]) => `${name}: at * ${n}`).join(", ")} }))`);
   },
   (fields) =>
-    same(fields.flatMap(([name, n]) => (KEYS.includes(name) && n > 0 ? `b[${n - 1}].${name} = 7;` : [])).join(" ") || "0;"),
+    same(
+      fields.flatMap(([name, n]) => (KEYS.includes(name) && n > 0 ? `b[${n - 1}].${name} = 7;` : [])).join(" ") || "0;",
+    ),
 ];
 
 const CHANGES = {

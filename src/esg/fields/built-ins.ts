@@ -36,12 +36,12 @@ export const KEY_TESTS = setOf("hasOwnProperty propertyIsEnumerable");
 
 /** Read by conversions, `await`, `new` and the like. "undefined" is the key that a counter gives before it is set. */
 export const IMPLICIT_FIELDS = setOf(`
-  length constructor prototype toString valueOf join then next exec cause undefined
+  length constructor prototype toString valueOf join then next return exec cause undefined
   maxByteLength alphabet lastChunkHandling omitPadding`);
 
 /** Read of an object that stands in for an iterator, a set, an error, a date or a regular expression. */
 export const PROTOCOL_FIELDS = setOf(`
-  value done return throw size has keys name message toISOString source flags lastIndex index groups
+  value done throw size has keys name message toISOString source flags lastIndex index groups
   dotAll global hasIndices ignoreCase multiline sticky unicode unicodeSets`);
 
 /** Without one of these keys, code cannot have an object stand in. Calling `toString` where it is found does not count. */

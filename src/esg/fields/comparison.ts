@@ -84,7 +84,8 @@ export class StateComparison {
     if (entered[index] && !visit.isIndexed) return undefined;
     const [a, b] = [this.#states.recorded.objectAt(visit.recorded), this.#states.present.objectAt(visit.present)];
     const { paths } = visit;
-    if (paths && [a, b].every((object) => passesThrough(object, paths, this.#policy.areBuiltInsPatched))) return this.#comparePaths(visit, a, b);
+    if (paths && [a, b].every((object) => passesThrough(object, paths, this.#policy.areBuiltInsPatched)))
+      return this.#comparePaths(visit, a, b);
     entered[index] = true;
     return this.#compareObjects(paths ? { ...visit, paths: undefined } : visit, a, b);
   }
@@ -102,14 +103,17 @@ export class StateComparison {
   }
 
   #compareObjects(visit: ObjectVisit, a: StoredObject, b: StoredObject): FieldDifference | undefined {
-    if (a.kind !== b.kind || a.isExtensible !== b.isExtensible || a.inner.length !== b.inner.length) return { at: visit };
+    if (a.kind !== b.kind || a.isExtensible !== b.isExtensible || a.inner.length !== b.inner.length)
+      return { at: visit };
     this.#policy.meetObject(a, visit);
     const isBuiltIn = a.prototype instanceof StoredAddress && a.prototype.segment === BUILTINS;
     if (!(isBuiltIn ? isSameSlot(a.prototype, b.prototype) : this.#follow(a.prototype, b.prototype, visit)))
       return { at: visit };
     const isRead = visit.isIndexed ? undefined : this.#policy.fieldsOf(a);
     const difference =
-      isRead && !this.#policy.listsKeys ? this.#compareByKey(visit, a, b, isRead) : this.#compareInOrder(visit, a, b, isRead);
+      isRead && !this.#policy.listsKeys
+        ? this.#compareByKey(visit, a, b, isRead)
+        : this.#compareInOrder(visit, a, b, isRead);
     if (difference) return difference;
     for (let at = 0; at < a.inner.length; at++)
       if (!this.#follow(a.inner[at], b.inner[at], visit, at)) return { at: visit, key: at };

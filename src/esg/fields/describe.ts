@@ -1,4 +1,5 @@
 /** Lists the fields that a step depends on, for people to read. Nothing is decided by this list. */
+import { addressOf, isHidden } from "../../core/state.ts";
 import type { Step } from "../../core/step.ts";
 import type { StepRecord } from "../record.ts";
 import type { Results } from "../results.ts";
@@ -30,6 +31,8 @@ export class FieldLister {
   /** By name, such as "config.rate" or "rows[*].price". The record must hold at the end of the timeline. */
   async list(step: Step, record: StepRecord, timeline: Timeline): Promise<Map<string, string[]>> {
     const fields = new Map<string, string[]>();
+    if (!record.tokens.some((token) => addressOf(token.slice(1))) || record.unseenReads === "variables") return fields;
+    if (record.changes.some(({ opaque }) => opaque)) return fields;
     try {
       const match = new InputMatch(step, record, timeline, this.#results, this.#budget);
       const byName = await match.compareNamedFields().then(
@@ -37,9 +40,10 @@ export class FieldLister {
         (error) => (error instanceof Unsure ? false : Promise.reject(error)),
       );
       if (!byName) await match.compareEveryField();
-      const changed = new Set(record.changes.map(({ segment }) => segment));
+      const changed = new Set(record.changes.flatMap(({ born, segment }) => (born ? [] : segment)));
       for (const root of match.roots) {
-        if (timeline.reach(root.read).some(({ change }) => changed.has(change.segment))) continue;
+        if (root.read[1] !== "value" || isHidden(root.read[0])) continue;
+        if (changed.size > 0 && timeline.reach(root.read).some(({ change }) => changed.has(change.segment))) continue;
         const found = await this.#listRoot(match, root, byName);
         if (found.length <= MAX_FIELDS && !found.includes(root.read[0])) fields.set(root.read[0], found);
       }
@@ -61,12 +65,13 @@ export class FieldLister {
       const add = async (key: string, part: unknown, below?: PathTree): Promise<void> => {
         for (const field of await list(part, text + key, depth + 1, below)) found.add(field);
       };
-      const valueOf = (key: string): unknown => (ownValueOf(object, key) as { slot?: unknown }).slot;
+      const slotOf = (key: string): unknown => (ownValueOf(object, key) as { slot?: unknown }).slot;
       if (isPassed && passesThrough(object, paths, match.versions.areBuiltInsPatched)) {
-        for (const [key, below] of paths.below) await add(keyText(key), valueOf(key), below);
+        for (const [key, below] of paths.below) await add(keyText(key), slotOf(key), below);
       } else if (!byName) return [text];
       else if (object.kind === "object") {
-        for (const key of object.keys as string[]) if (match.reads.fields.has(key)) await add(keyText(key), valueOf(key));
+        for (const key of object.keys as string[])
+          if (match.reads.fields.has(key)) await add(keyText(key), slotOf(key));
       } else if (/^(?:dense|map|set)$/.test(object.kind)) {
         const items = object.inner.values().filter((item) => item instanceof StoredAddress);
         for (const item of items.take(SAMPLED_ITEMS)) await add("[*]", item);

@@ -76,7 +76,11 @@ export class InputMatch {
     this.versions = versions;
     this.#budget = budget;
     const heapOf = (side: "recorded" | "present"): StoredHeap =>
-      new StoredHeap((segment) => versions[side](segment), (hashes) => results.readBlobs(hashes), this.#budget);
+      new StoredHeap(
+        (segment) => versions[side](segment),
+        (hashes) => results.readBlobs(hashes),
+        this.#budget,
+      );
     this.states = { recorded: heapOf("recorded"), present: heapOf("present") };
     this.#source = step.source;
     this.reads = new StepReads(step.source);
@@ -117,7 +121,13 @@ export class InputMatch {
         // A function that is yet to be met may be what reads it.
         if (this.#isUnexplained(root)) continue;
         const isIndexed = byName && this.reads.indexed.has(read[0]);
-        const difference = await comparison.findDifference({ recorded, present, key: read[0], isIndexed, paths: this.pathsOf(root) });
+        const difference = await comparison.findDifference({
+          recorded,
+          present,
+          key: read[0],
+          isIndexed,
+          paths: this.pathsOf(root),
+        });
         if (difference) return { byName, difference };
       }
       await afterwards();

@@ -52,7 +52,8 @@ export function findChangedField(
 function findLastChange({ timeline, versions }: InputMatch, visits: readonly ObjectVisit[]): number | undefined {
   return visits
     .map(({ present }) => timeline.version(present.segment))
-    .find((version) => version && versions.recorded(version.change.segment).at(-1)?.hash !== version.change.hash)?.madeAt;
+    .find((version) => version && versions.recorded(version.change.segment).at(-1)?.hash !== version.change.hash)
+    ?.madeAt;
 }
 
 /** The last result that changed the field, or else its segment, unless the record has seen that one. */
@@ -63,7 +64,9 @@ function findMaker(match: InputMatch, { at: { present }, key }: FieldDifference)
     const own = holder && ownValueOf(holder, String(key));
     return typeof own === "object" ? own.slot : own && Symbol.for(own);
   };
-  const last = versions.findLast((_, depth) => typeof key !== "string" || !isSameSlot(slotAfter(depth), slotAfter(depth + 1)));
+  const last = versions.findLast(
+    (_, depth) => typeof key !== "string" || !isSameSlot(slotAfter(depth), slotAfter(depth + 1)),
+  );
   const isSeen = match.versions.recorded(present.segment).some(({ hash }) => hash === last?.change.hash);
   return isSeen ? undefined : last?.madeAt;
 }

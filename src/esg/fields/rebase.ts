@@ -5,7 +5,15 @@
  */
 import { PREVIEW_DEPTH, PREVIEW_ITEMS } from "../../core/fields.ts";
 import { hashOf } from "../../core/hash.ts";
-import { addressOf, type Binding, BUILTINS, flagsOf, isHidden, nameOfKey, type SegmentChange } from "../../core/state.ts";
+import {
+  addressOf,
+  type Binding,
+  BUILTINS,
+  flagsOf,
+  isHidden,
+  nameOfKey,
+  type SegmentChange,
+} from "../../core/state.ts";
 import { codeOfRecord, digestOf, hashOfChange, type StepRecord } from "../record.ts";
 import { StateComparison } from "./comparison.ts";
 import type { InputMatch } from "./match.ts";
@@ -65,7 +73,9 @@ function checkChangesAreApart(match: InputMatch, born: ReadonlySet<string>, chan
   const isApart =
     record.changes.every(({ segment, links }) => isUnchanged(segment) && links.every(isUnchanged)) &&
     !others.some(({ read: [name] }) => !bound.has(name) && record.writes.some((write) => write.name === name)) &&
-    !timeline.closure(others.map(({ present }) => present.segment)).some(({ change }) => changed.includes(change.segment));
+    !timeline
+      .closure(others.map(({ present }) => present.segment))
+      .some(({ change }) => changed.includes(change.segment));
   if (!isApart || changed.includes(BUILTINS)) throw new Unsure("a change to a value that is different now");
 }
 

@@ -1,7 +1,17 @@
 /** A stored member's slots (see executor/guest/heap/slots.ts), taken apart into properties and the rest. */
 import { PLAIN_CONSTRUCTORS } from "../../core/fields.ts";
 import { ACCESSOR, BUILTINS, ORDINARY } from "../../core/state.ts";
-import { DENSE, END, FIRST_PROPERTY, Page, PRIVATE, Shape, type Slots, sameBytes, Tag } from "../../executor/guest/heap/slots.ts";
+import {
+  DENSE,
+  END,
+  FIRST_PROPERTY,
+  Page,
+  PRIVATE,
+  Shape,
+  type Slots,
+  sameBytes,
+  Tag,
+} from "../../executor/guest/heap/slots.ts";
 import { StoredAddress, StoredCode, StoredPrimitive } from "./stored-chunk.ts";
 import { Unsure } from "./unsure.ts";
 

@@ -51,7 +51,8 @@ export class CodeSyntax {
       // Sloppy mode allows `for (var key = 0 in object)`.
       if (node.type === "ForInStatement" && node.left.type === "VariableDeclaration")
         this.#assigned.set(node.left.declarations[0]?.id, node);
-      else if (node.type === "VariableDeclarator" && node.init && !this.#assigned.has(node.id)) this.#assigned.set(node.id, node.init);
+      else if (node.type === "VariableDeclarator" && node.init && !this.#assigned.has(node.id))
+        this.#assigned.set(node.id, node.init);
       else if (node.type === "UpdateExpression") this.#assigned.set(node.argument, node);
       else if (node.type === "AssignmentExpression") this.#assigned.set(node.left, node.right);
       else if (node.type === "FunctionDeclaration" && node.id) this.#functionNames.add(node.id.name);
@@ -115,7 +116,9 @@ export class CodeSyntax {
         return kind === "new" || (kind === "number" && /^[-+~]$/.test(node.operator));
       case "BinaryExpression":
         if (kind !== "number") return kind === "new";
-        return node.operator === "+" ? is(node.left) && is(node.right) : /^(?:[-*/%|&^]|\*\*|<<|>>>?)$/.test(node.operator);
+        return node.operator === "+"
+          ? is(node.left) && is(node.right)
+          : /^(?:[-*/%|&^]|\*\*|<<|>>>?)$/.test(node.operator);
       case "CallExpression":
         return kind !== "text" && this.#gives(kind, node);
       default:

@@ -63,7 +63,8 @@ export class InputVersions {
     for (let size = Infinity; this.#unchanged.size < size; ) {
       size = this.#unchanged.size;
       for (const id of this.#unchanged)
-        if (![...(timeline.version(id)?.links ?? [])].every((link) => this.isUnchanged(link))) this.#unchanged.delete(id);
+        if (![...(timeline.version(id)?.links ?? [])].every((link) => this.isUnchanged(link)))
+          this.#unchanged.delete(id);
     }
   }
 

@@ -48,9 +48,11 @@ function formatStepExplanation({ id, state, reason, causes, reads }: StepExplana
   const now = { stale: "It will run", maybe: "It may run", failed: "It has failed", blocked: "It cannot run" };
   if (state !== "fresh") lines.push(paint("yellow", printableLine(`${now[state]}: ${reason}`)));
   if (reads.length > 0) lines.push("It read:");
-  for (const { name, madeBy, changedBy } of reads) {
+  for (const { name, fields = [name], madeBy, changedBy } of reads) {
     lines.push(
-      printableLine(`  ${name}, from ${madeBy}${changedBy.length > 0 ? `, changed by ${changedBy.join(", ")}` : ""}`),
+      printableLine(
+        `  ${fields.join(", ")}, from ${madeBy}${changedBy.length > 0 ? `, changed by ${changedBy.join(", ")}` : ""}`,
+      ),
     );
   }
   return lines.join("\n");

@@ -22,7 +22,7 @@ const RESOURCES = [
     mimeType: "application/json",
     description: "The steps with their state, and the names through which they depend on each other",
     async read(workspace: Workspace): Promise<string> {
-      const { status, graph } = await workspace.internal.trace();
+      const [{ status }, graph] = await Promise.all([workspace.internal.trace(), workspace.graph()]);
       return JSON.stringify({ steps: status.steps, edges: graph.edges });
     },
   },

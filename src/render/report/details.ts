@@ -3,6 +3,7 @@
 import type { ErrorCause, StepError } from "../../core/report.ts";
 import type { Origin } from "../../core/trace.ts";
 import type { GraphEdge } from "../../esg/graph.ts";
+import { joinNames } from "../../esg/graph-formats.ts";
 import { framePattern } from "../../feedback/classify.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
 import { formatDuration } from "../text.ts";
@@ -98,8 +99,8 @@ function resolveFrames(stack: string, { locate }: DetailsContext): string {
   });
 }
 
-function namesOf({ names, kind }: GraphEdge): Markup {
-  return html`<code>${names.join(", ")}</code>${kind === "mutation" && html` <span class="tag mutation">changed in place</span>`}`;
+function namesOf(edge: GraphEdge): Markup {
+  return html`<code>${joinNames(edge)}</code>${edge.kind === "mutation" && html` <span class="tag mutation">changed in place</span>`}`;
 }
 
 function originOf({ madeBy, changedBy }: Omit<Origin, "name">, link: StepLink): HtmlContent {
@@ -119,7 +120,10 @@ function readsOf({ reads }: ReportStep, incoming: readonly GraphEdge[], link: St
   return [
     ...reads.map((read): Row => {
       const isAbsent = read.madeBy === undefined && read.changedBy.length === 0;
-      return [html`<code>${read.name}</code>`, isAbsent ? "not defined" : originOf(read, link)];
+      return [
+        html`<code>${read.fields?.join(", ") ?? read.name}</code>`,
+        isAbsent ? "not defined" : originOf(read, link),
+      ];
     }),
     ...incoming.map((edge): Row => !named.has(edge.from) && [namesOf(edge), html`from ${link(edge.from)}`]),
   ];

@@ -2,6 +2,7 @@
 
 import type { Point } from "@dagrejs/dagre";
 import type { GraphEdge } from "../../esg/graph.ts";
+import { joinNames } from "../../esg/graph-formats.ts";
 import { clip } from "../text.ts";
 import { html, type Markup } from "./html.ts";
 import { type GraphLayout, layOut, MAX_DRAWN_STEPS, type Size } from "./layout.ts";
@@ -40,7 +41,7 @@ export function drawGraph({ steps, edges }: ReportData): Markup {
       ? curveThrough(routed.points, layout.direction)
       : arcBetween(boxes[from] as Box, boxes[to] as Box, layout.direction);
     const traits = html`class="edge ${edge.kind}${routed ? "" : " implied"}" data-from="${from}" data-to="${to}"`;
-    const title = html`<title>${edge.from} → ${edge.to}: ${edge.names.join(", ")}${edge.kind === "mutation" && " (changed in place)"}</title>`;
+    const title = html`<title>${edge.from} → ${edge.to}: ${joinNames(edge)}${edge.kind === "mutation" && " (changed in place)"}</title>`;
     return {
       line: html`<path ${traits} d="${path}">${title}</path>`,
       // Many implied edges meet at one step, where their labels would cover one another.

@@ -1,5 +1,5 @@
 import type { StepCall } from "../../core/ledger.ts";
-import type { Origin, StepState, StepTrace } from "../../core/trace.ts";
+import type { NameRead, StepState, StepTrace } from "../../core/trace.ts";
 import type { GraphEdge } from "../../esg/graph.ts";
 import type { Diagnosis } from "../../feedback/types.ts";
 import type { TriedPatch } from "../../patch/attempt.ts";
@@ -26,7 +26,7 @@ export interface ReportStep extends Omit<StepTrace, "state"> {
   state: ShownState;
   /** The number of its first line. */
   firstLine: number;
-  reads: readonly Origin[];
+  reads: readonly NameRead[];
   /** The top-level names that it gives a value, or would if it succeeded. */
   defines: readonly string[];
   /** Set where its last run failed, and this step, itself or one that it depends on, has become stale since. */

@@ -1,7 +1,7 @@
 /** Says why a step last ran, and how a variable came by its value. It reads stored results, and runs no stale step. */
 import { closest, distance } from "fastest-levenshtein";
 import { EsgError } from "../../core/errors.ts";
-import type { Origin, StepState, StepTrace, Variable } from "../../core/trace.ts";
+import type { NameRead, StepState, StepTrace, Variable } from "../../core/trace.ts";
 import type { ResultsProber } from "../../engine/interfaces.ts";
 import type { Trace } from "../../esg/trace.ts";
 
@@ -12,7 +12,7 @@ export interface StepExplanation {
   reason: string;
   /** Its last run, then the run that caused that one, and so on. Empty if it never ran. */
   causes: { step: string; reason: string; time: number; ranSince?: true }[];
-  reads: Origin[];
+  reads: NameRead[];
 }
 
 export interface NameExplanation extends Variable {
@@ -36,6 +36,7 @@ export async function why(engine: ResultsProber, target: string): Promise<Explan
   const variables = trace.variables();
   const variable = variables.find(({ name }) => name === target);
   if (!step && !variable) throw unknownTarget(target, trace, [...steps.keys(), ...variables.map(({ name }) => name)]);
+  if (step) await trace.addFields([target]);
   return {
     ...(step && { step: explainStep(trace, step, steps) }),
     ...(variable && { variable: await explainName(engine, trace, variable) }),
