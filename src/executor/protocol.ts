@@ -1,5 +1,6 @@
 /** The messages between the host, the sandbox process and the kernel inside its isolate. All are plain data. */
 import type { Call, ClockNews, Clocks, RandomUse, Readings } from "../core/calls.ts";
+import type { UnseenReads } from "../core/fields.ts";
 import type { OutputPiece, OutputStream } from "../core/output.ts";
 import type { StepError } from "../core/report.ts";
 import type { Binding, ReadKind } from "../core/state.ts";
@@ -161,6 +162,7 @@ export type Ending =
   | {
       status: "ok";
       hasLateWork?: true;
+      unseenReads?: UnseenReads;
       value?: string;
       names: NameWrite[];
       born: SegmentDelta[];

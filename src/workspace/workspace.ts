@@ -142,7 +142,7 @@ export class Workspace implements AsyncDisposable {
   }
 
   graph(): Promise<ExecutionStateGraph> {
-    return this.#inTurn(async (session) => (await session.trace()).graph);
+    return this.#inTurn(async (session) => (await (await session.trace()).addFields()).graph);
   }
 
   /** Runs the program from scratch on its recorded effects, and compares with the stored results. */
