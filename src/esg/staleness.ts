@@ -71,13 +71,15 @@ async function judgeByFields(step: Step, context: StalenessContext): Promise<Sta
   if (!head?.id.startsWith(codeOf(step)) || !fitsConditions(head, conditions) || !differsInObjects(head, timeline))
     return undefined;
   const { rebased, changed } = await (await import("./fields/index.ts")).judgeFields(step, head, timeline, results);
-  if (rebased) {
+  if (rebased && appliesTo(rebased, timeline)) {
     const objection = rebased.tape && (await pass.findObjection(step, rebased.tape));
     return objection ? { why: { reason: objection } } : { record: rebased };
   }
   if (!changed) return undefined;
-  const { name, field, madeAt } = changed;
-  const maker = timeline.entries[madeAt ?? -1]?.step;
+  const { name, field, change } = changed;
+  let version = change && timeline.version(change.segment);
+  while (version && version.change.hash !== change?.hash) version = version.parent;
+  const maker = timeline.entries[(version ?? timeline.bound(name))?.madeAt ?? -1]?.step;
   return { why: { reason: `${field} changed${maker ? ` in ${maker.id}` : ""}`, step: maker?.key, name, field } };
 }
 

@@ -51,7 +51,7 @@ test("says why each step ran", async () => {
     "reused",
     "reused",
     "edited",
-    "rows changed in bump",
+    "rows[1].v changed in bump",
     "total changed in total",
     "new",
   ]);

@@ -32,7 +32,6 @@ export class FieldLister {
   async list(step: Step, record: StepRecord, timeline: Timeline): Promise<Map<string, string[]>> {
     const fields = new Map<string, string[]>();
     if (!record.tokens.some((token) => addressOf(token.slice(1))) || record.unseenReads === "variables") return fields;
-    if (record.changes.some(({ opaque }) => opaque)) return fields;
     try {
       const match = new InputMatch(step, record, timeline, this.#results, this.#budget);
       const byName = await match.compareNamedFields().then(

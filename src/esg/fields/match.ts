@@ -17,6 +17,7 @@ import { NAMESPACES, NARROW_GLOBALS } from "./built-ins.ts";
 import { type ComparedStates, type FieldDifference, type ReadPolicy, StateComparison } from "./comparison.ts";
 import { ObjectPairing } from "./pairing.ts";
 import { EveryField, NamedFields } from "./policies.ts";
+import { PresentInputs } from "./present.ts";
 import { type PathTree, StepReads } from "./step-reads.ts";
 import { StoredAddress } from "./stored-chunk.ts";
 import { StoredHeap } from "./stored-heap.ts";
@@ -48,7 +49,7 @@ function addressIn(token: string): StoredAddress | undefined {
 /** Any of its methods may throw `Unsure`. */
 export class InputMatch {
   readonly record: StepRecord;
-  readonly timeline: Timeline;
+  readonly present: PresentInputs;
   readonly roots: readonly InputRoot[];
   readonly versions: InputVersions;
   readonly states: ComparedStates;
@@ -62,16 +63,17 @@ export class InputMatch {
   constructor(step: Step, record: StepRecord, timeline: Timeline, results: Results, budget: ComparisonBudget) {
     budget.spend(SLOTS_PER_MATCH);
     this.record = record;
-    this.timeline = timeline;
+    const inputs = new PresentInputs(record, timeline, budget);
+    this.present = inputs;
     const roots = record.reads.flatMap((read, at) => {
       const token = record.tokens[at] as string;
-      const [recorded, present] = [addressIn(token), addressIn(timeline.token(read))];
+      const [recorded, present] = [addressIn(token), addressIn(inputs.tokens[at] as string)];
       return recorded && present ? { read, token, recorded, present } : [];
     });
     // Small values are mostly functions and settings. With those first, a large one is seldom compared twice.
-    const sizeOf = ({ present }: InputRoot): number => timeline.version(present.segment)?.change.size ?? 0;
+    const sizeOf = ({ present }: InputRoot): number => inputs.versions.get(present.segment)?.change.size ?? 0;
     this.roots = roots.sort((a, b) => sizeOf(a) - sizeOf(b));
-    const versions = new InputVersions(record, timeline, results, budget);
+    const versions = new InputVersions(record, inputs, results);
     if (!versions.isUnchanged(BUILTINS)) throw new Unsure("a change to a built-in");
     this.versions = versions;
     this.#budget = budget;
@@ -103,7 +105,7 @@ export class InputMatch {
     return this.#settle(policy, false, () => this.#gatherFunctions(policy.skipped));
   }
 
-  compareNamedFields(): Promise<MatchOutcome> {
+  async compareNamedFields(): Promise<MatchOutcome> {
     this.reads = new StepReads(this.#source);
     const policy = new NamedFields(this.reads);
     this.#checkFieldsAreNamed();
@@ -158,7 +160,8 @@ export class InputMatch {
   /** Whether the program has a variable of its own where the code was taken to call a built-in. */
   #isHidingBuiltIn(name: string): boolean {
     if (!this.reads.assumedBuiltIn.has(name)) return false;
-    return !!this.timeline.bound(name) || this.#writes(name);
+    const { reads, tokens } = this.record;
+    return reads.some(([read], at) => read === name && tokens[at] !== "") || this.#writes(name);
   }
 
   #writes(name: string): boolean {
@@ -166,12 +169,12 @@ export class InputMatch {
   }
 
   async #gatherFunctions(segments: Iterable<string>): Promise<void> {
-    for (const { change } of this.timeline.closure(segments)) {
-      if (this.#searched.has(change.segment)) continue;
-      for (const chunk of await this.states.present.load(change.segment))
+    for (const segment of this.present.closure(segments)) {
+      if (this.#searched.has(segment)) continue;
+      for (const chunk of await this.states.present.load(segment))
         for (const code of chunk.findFunctions((length) => this.#budget.spend(length / CHARS_PER_SLOT)))
           this.reads.addFunction(code);
-      this.#searched.add(change.segment);
+      this.#searched.add(segment);
     }
   }
 

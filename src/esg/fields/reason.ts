@@ -1,18 +1,17 @@
 /** Puts a difference between two states into words: which field changed, and in which step. */
-import { isHidden } from "../../core/state.ts";
+import { isHidden, type SegmentChange } from "../../core/state.ts";
 import { isNumericKey } from "./built-ins.ts";
 import type { FieldDifference, ObjectVisit } from "./comparison.ts";
 import type { InputMatch } from "./match.ts";
 import { isSameSlot, ownValueOf } from "./stored-object.ts";
-import { versionsUpTo } from "./versions.ts";
 
 export interface ChangedField {
   /** The top-level name. */
   readonly name: string;
   /** Such as "config.rate" or "rows[2].price". */
   readonly field: string;
-  /** The position of the result that changed it. */
-  readonly madeAt?: number;
+  /** The change that made it differ. Without one, the name was bound to another object. */
+  readonly change?: SegmentChange;
 }
 
 export function keyText(key: string | number): string {
@@ -41,32 +40,30 @@ export function findChangedField(
     if (hop.at.paths || isField) field = text;
   }
   if (!field || isHidden(name)) return undefined;
-  const madeAt =
-    findMaker(match, { at, key }) ??
-    findLastChange(match, [at, ...hops.map((hop) => hop.at).reverse()]) ??
-    match.timeline.bound(name)?.madeAt;
-  return { name, field, madeAt };
+  const change =
+    findFieldChange(match, { at, key }) ?? findLastChange(match, [at, ...hops.map((hop) => hop.at).reverse()]);
+  return { name, field, change };
 }
 
-/** The last result that changed the first of these objects' segments that is not as the record saw it. */
-function findLastChange({ timeline, versions }: InputMatch, visits: readonly ObjectVisit[]): number | undefined {
+/** The last change to the first of these objects' segments that is not as the record saw it. */
+function findLastChange({ versions }: InputMatch, visits: readonly ObjectVisit[]): SegmentChange | undefined {
   return visits
-    .map(({ present }) => timeline.version(present.segment))
-    .find((version) => version && versions.recorded(version.change.segment).at(-1)?.hash !== version.change.hash)
-    ?.madeAt;
+    .map(({ present }) => versions.present(present.segment).at(-1))
+    .find((change) => change && versions.recorded(change.segment).at(-1)?.hash !== change.hash);
 }
 
-/** The last result that changed the field, or else its segment, unless the record has seen that one. */
-function findMaker(match: InputMatch, { at: { present }, key }: FieldDifference): number | undefined {
-  const versions = versionsUpTo(match.timeline.version(present.segment));
+/** The last change to the field, or else to its segment, unless the record has seen that one. */
+function findFieldChange(
+  { states, versions }: InputMatch,
+  { at: { present }, key }: FieldDifference,
+): SegmentChange | undefined {
   const slotAfter = (count: number): unknown => {
-    const holder = match.states.present.objectAfter(count, present);
+    const holder = states.present.objectAfter(count, present);
     const own = holder && ownValueOf(holder, String(key));
     return typeof own === "object" ? own.slot : own && Symbol.for(own);
   };
-  const last = versions.findLast(
-    (_, depth) => typeof key !== "string" || !isSameSlot(slotAfter(depth), slotAfter(depth + 1)),
-  );
-  const isSeen = match.versions.recorded(present.segment).some(({ hash }) => hash === last?.change.hash);
-  return isSeen ? undefined : last?.madeAt;
+  const last = versions
+    .present(present.segment)
+    .findLast((_, depth) => typeof key !== "string" || !isSameSlot(slotAfter(depth), slotAfter(depth + 1)));
+  return versions.recorded(present.segment).some(({ hash }) => hash === last?.hash) ? undefined : last;
 }

@@ -23,7 +23,7 @@ import { StoredAddress } from "./stored-chunk.ts";
 import { Unsure } from "./unsure.ts";
 
 export async function rebase(match: InputMatch, pairing: ObjectPairing, byName: boolean): Promise<StepRecord> {
-  const { record, timeline } = match;
+  const { record } = match;
   const born = new Set(record.changes.flatMap(({ born, segment }) => (born ? segment : [])));
   const changed = record.changes.flatMap(({ born, segment }) => (born ? [] : segment));
   if (changed.length > 0) checkChangesAreApart(match, born, changed);
@@ -43,16 +43,11 @@ export async function rebase(match: InputMatch, pairing: ObjectPairing, byName: 
     return { ...change, links, hash: hashOfChange(change.parent, digestOf(change), links) };
   };
 
-  const outline = timeline.outline([BUILTINS, ...match.roots.map(({ present }) => present.segment), ...changed]);
-  const holdsOpaque =
-    outline.footprint.some(([id]) => timeline.version(id)?.change.opaque) ||
-    outline.regions?.some(([root]) => timeline.region(root).opaque.size > 0);
-  if (holdsOpaque) throw new Unsure("an opaque value, which a step counts as changing");
-  const situation = timeline.situation(record.reads);
+  const { tokens, situation, outline } = match.present;
   return {
     ...record,
     id: `${codeOfRecord(record.id)}/${hashOf(JSON.stringify([record.id, situation, outline]))}`,
-    tokens: record.reads.map((read) => timeline.token(read)),
+    tokens,
     footprint: outline.footprint,
     regions: outline.regions,
     situation,
@@ -66,16 +61,14 @@ export async function rebase(match: InputMatch, pairing: ObjectPairing, byName: 
  * also has a preview of each name that leads to it.
  */
 function checkChangesAreApart(match: InputMatch, born: ReadonlySet<string>, changed: readonly string[]): void {
-  const { record, timeline, versions, roots } = match;
+  const { record, versions, roots } = match;
   const isUnchanged = (segment: string): boolean => born.has(segment) || versions.isUnchanged(segment);
   const others = roots.filter(({ recorded }) => !isUnchanged(recorded.segment));
   const bound = new Set(record.names.map(([key]) => nameOfKey(key)));
   const isApart =
     record.changes.every(({ segment, links }) => isUnchanged(segment) && links.every(isUnchanged)) &&
     !others.some(({ read: [name] }) => !bound.has(name) && record.writes.some((write) => write.name === name)) &&
-    !timeline
-      .closure(others.map(({ present }) => present.segment))
-      .some(({ change }) => changed.includes(change.segment));
+    match.present.closure(others.map(({ present }) => present.segment)).isDisjointFrom(new Set(changed));
   if (!isApart || changed.includes(BUILTINS)) throw new Unsure("a change to a value that is different now");
 }
 

@@ -2,10 +2,8 @@
 import { BUILTINS, type SegmentChange, type Version } from "../../core/state.ts";
 import type { StepRecord } from "../record.ts";
 import type { Results } from "../results.ts";
-import type { Timeline } from "../timeline.ts";
-import { type ComparisonBudget, Unsure } from "./unsure.ts";
-
-const SLOTS_PER_SEGMENT = 100;
+import type { PresentInputs } from "./present.ts";
+import { Unsure } from "./unsure.ts";
 
 /** The changes of the records that have been looked through, by segment and hash. */
 const indexes = new WeakMap<Results, { records: Set<string>; changes: Map<string, SegmentChange> }>();
@@ -29,7 +27,7 @@ function findChange(results: Results, segment: string, hash: string): SegmentCha
 }
 
 /** Oldest first, without the built-ins as they come. */
-export function versionsUpTo(last: Version | undefined): Version[] {
+function versionsUpTo(last: Version | undefined): Version[] {
   const versions: Version[] = [];
   for (let version = last; version?.change.hash; version = version.parent) {
     // A forecast applies stale results, which may have been made for another version.
@@ -40,30 +38,25 @@ export function versionsUpTo(last: Version | undefined): Version[] {
 }
 
 export class InputVersions {
-  readonly #timeline: Timeline;
+  readonly #inputs: PresentInputs;
   readonly #results: Results;
   readonly #record: StepRecord;
   readonly #hashes: Map<string, string>;
   readonly #histories = new Map<string, readonly SegmentChange[]>();
   readonly #unchanged: Set<string>;
 
-  constructor(record: StepRecord, timeline: Timeline, results: Results, budget: ComparisonBudget) {
-    this.#timeline = timeline;
+  constructor(record: StepRecord, inputs: PresentInputs, results: Results) {
+    this.#inputs = inputs;
     this.#results = results;
     this.#record = record;
     this.#hashes = new Map(record.footprint);
-    for (const [root, digest] of record.regions ?? []) {
-      const region = timeline.region(root);
-      if (region.digest !== digest) throw new Unsure("a change in a region, whose older versions are not listed");
-      budget.spend(region.versions.size * SLOTS_PER_SEGMENT);
-      for (const [id, { change }] of region.versions) this.#hashes.set(id, change.hash);
-    }
-    const equal = this.#hashes.keys().filter((id) => timeline.version(id)?.change.hash === this.#hashes.get(id));
+    for (const { change } of inputs.inRegions) this.#hashes.set(change.segment, change.hash);
+    const equal = this.#hashes.keys().filter((id) => inputs.versions.get(id)?.change.hash === this.#hashes.get(id));
     this.#unchanged = new Set(equal);
     for (let size = Infinity; this.#unchanged.size < size; ) {
       size = this.#unchanged.size;
       for (const id of this.#unchanged)
-        if (![...(timeline.version(id)?.links ?? [])].every((link) => this.isUnchanged(link)))
+        if (![...(inputs.versions.get(id)?.links ?? [])].every((link) => this.isUnchanged(link)))
           this.#unchanged.delete(id);
     }
   }
@@ -74,11 +67,11 @@ export class InputVersions {
   }
 
   get areBuiltInsPatched(): boolean {
-    return this.#timeline.version(BUILTINS)?.change.hash !== "";
+    return this.#inputs.versions.get(BUILTINS)?.change.hash !== "";
   }
 
   present(segment: string): SegmentChange[] {
-    return versionsUpTo(this.#timeline.version(segment)).map(({ change }) => change);
+    return versionsUpTo(this.#inputs.versions.get(segment)).map(({ change }) => change);
   }
 
   /** The segments that the record made are included, as it left them. */

@@ -87,8 +87,8 @@ test("a program is stepped through, edited, undone and saved", async () => {
 
   await repl.type(".edit tax\r", "new code?");
   const edited = await repl.enter("rows[1].price *= 100");
-  expect(edited).toMatch(/tax +ran.*edited.*total +ran.*rows changed in tax\n +→ 201\n2 ran, 2 reused/s);
-  expect(await repl.enter(".why total")).toContain("rows changed in tax\n  ← tax ran: edited");
+  expect(edited).toMatch(/tax +ran.*edited.*total +ran.*rows\[1\].price changed in tax\n +→ 201\n2 ran, 2 reused/s);
+  expect(await repl.enter(".why total")).toContain("rows[1].price changed in tax\n  ← tax ran: edited");
   expect(await repl.enter(".undo")).toContain("4 reused");
   expect(await repl.enter(".insert load as more rows.push({ price: 5 })")).toContain("→ 26");
   expect(await repl.enter(".rm tax")).toContain("→ 8");

@@ -34,7 +34,7 @@ test("why follows a step's causes, and a name's writers", async () => {
   await workspace.run();
   expect((await workspace.why("show")).step?.causes.map(({ step, reason }) => [step, reason])).toEqual([
     ["show", "total changed in total"],
-    ["total", "rows changed in bump"],
+    ["total", "rows[1].v changed in bump"],
     ["bump", "edited"],
   ]);
   expect((await workspace.why("rows")).variable?.history.map(({ step, action }) => [step, action])).toEqual([
@@ -70,7 +70,7 @@ test("the commands print an explanation, and a script that runs", async () => {
   const { esg, root, read } = makeFolder({ "p.js": programOf(program) });
   await esg("run", "p.js");
   expect((await esg("why", "total")).stdout).toContain(
-    "It read:\n  rows, from load, changed by bump\n\nconst total = 22\n",
+    "It read:\n  rows[*].v, from load, changed by bump\n\nconst total = 22\n",
   );
   const { stdout } = await esg("slice", "total");
   expect(stdout.match(/(?<=%% )\w+/g)).toEqual(["load", "high", "bump", "total"]);
