@@ -4,13 +4,13 @@ import { BUILTINS } from "../../core/state.ts";
 import { isNumericKey, PROTOCOL_FIELDS } from "./built-ins.ts";
 import type { ObjectVisit, ReadPolicy } from "./comparison.ts";
 import type { StepReads } from "./step-reads.ts";
-import { type StoredAddress, StoredCode } from "./stored-chunk.ts";
+import { type StoredAddress, StoredFunction } from "./stored-chunk.ts";
 import { builtInIndexOf, isPlain, type StoredObject } from "./stored-object.ts";
 import { Unsure } from "./unsure.ts";
 import type { InputVersions } from "./versions.ts";
 
 function meetFunction({ inner }: StoredObject, reads: StepReads): void {
-  for (const slot of inner) if (slot instanceof StoredCode) reads.addFunction(slot.code);
+  for (const slot of inner) if (slot instanceof StoredFunction) reads.addFunction(slot.code);
 }
 
 /** Every field counts. This holds for any code, and needs no look inside a segment that is unchanged. */

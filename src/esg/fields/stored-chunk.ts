@@ -26,7 +26,7 @@ export class StoredPrimitive {
   }
 }
 
-export class StoredCode {
+export class StoredFunction {
   readonly code: FunctionCode;
   constructor(code: FunctionCode) {
     this.code = code;
@@ -63,7 +63,7 @@ export class StoredChunk {
   readonly #members: Slots[] = [];
   readonly #splices = new Map<number, SlotSplice[]>();
   readonly #shapes: Shape[] = [];
-  readonly #codes: StoredCode[] = [];
+  readonly #codes: StoredFunction[] = [];
   readonly #strings: string[] = [];
   #lastEdited = -1;
   #tokens: unknown[] = [];
@@ -166,7 +166,7 @@ export class StoredChunk {
     if (token.stringAt !== undefined) return this.#strings[token.stringAt];
     if (token.stored !== undefined) return new StoredPrimitive(strings?.[token.stored] as string);
     if (token.string !== undefined) return this.#strings[this.#strings.push(token.string) - 1];
-    if (token.code) return this.#codes[this.#codes.push(new StoredCode(token.code)) - 1];
+    if (token.code) return this.#codes[this.#codes.push(new StoredFunction(token.code)) - 1];
     if (token.shape) {
       const [prototype, ...keys] = token.shape.map((part) => this.#slotOf(part));
       if (keys.some((key) => typeof key !== "string")) throw new Unsure("a very long key");

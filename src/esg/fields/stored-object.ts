@@ -12,7 +12,7 @@ import {
   sameBytes,
   Tag,
 } from "../../executor/guest/heap/slots.ts";
-import { StoredAddress, StoredCode, StoredPrimitive } from "./stored-chunk.ts";
+import { StoredAddress, StoredFunction, StoredPrimitive } from "./stored-chunk.ts";
 import { Unsure } from "./unsure.ts";
 
 export interface StoredObject {
@@ -81,6 +81,6 @@ export function isSameSlot(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (a instanceof StoredAddress) return b instanceof StoredAddress && a.index === b.index && a.segment === b.segment;
   if (a instanceof StoredPrimitive) return b instanceof StoredPrimitive && a.text === b.text;
-  if (a instanceof StoredCode) return b instanceof StoredCode && a.code.id === b.code.id;
+  if (a instanceof StoredFunction) return b instanceof StoredFunction && a.code.id === b.code.id;
   return a instanceof Page && b instanceof Page && sameBytes(a.bytes, b.bytes);
 }
