@@ -1,15 +1,32 @@
 /** Makes the language's own objects a segment like any other, so that a patched built-in is tracked, stored and undone. */
 import { PLAIN_CONSTRUCTORS } from "../../../core/fields.ts";
-import { BUILTINS } from "../../../core/state.ts";
+import { BUILTINS, CONFIGURABLE } from "../../../core/state.ts";
 import { realm } from "../bridge.ts";
 import { lineages } from "./classify.ts";
 import { isMember } from "./encode.ts";
 import { factsOf } from "./facts.ts";
 import { readSlots } from "./read.ts";
 import { heap, Segment, type SegmentMember } from "./segments.ts";
+import { END, type Slots, Tag } from "./slots.ts";
 import { Watchlist } from "./watchlist.ts";
 
 let builtinCount = 0;
+
+const BUILTIN = Tag.of("builtin");
+const FIXED = Tag.of(CONFIGURABLE);
+const { ownKeys, getPrototypeOf, isExtensible } = Reflect;
+
+/**
+ * Four in five built-ins are functions with only a length and a name, whose flags the language prescribes. This gives what
+ * `readSlots` would, in a fraction of the time. Guarded by test/executor/builtins.test.ts.
+ */
+function readSimpleFunction(member: SegmentMember, functionPrototype: object): Slots | undefined {
+  if (typeof member !== "function") return undefined;
+  const keys = ownKeys(member);
+  if (keys.length !== 2 || keys[0] !== "length" || keys[1] !== "name") return undefined;
+  if (getPrototypeOf(member) !== functionPrototype || !isExtensible(member)) return undefined;
+  return [BUILTIN, functionPrototype, true, FIXED, "length", member.length, FIXED, "name", member.name, END];
+}
 
 export function adoptBuiltins(): void {
   const segment = new Segment(BUILTINS);
@@ -23,10 +40,14 @@ export function adoptBuiltins(): void {
   };
   for (const name of PLAIN_CONSTRUCTORS) add(realm.native[name as "Object"].prototype);
   for (const value of [...Object.values(realm.globals), ...Object.values(realm.hidden)]) add(value);
+  const functionPrototype = realm.native.Function.prototype;
+  add(functionPrototype);
   while (shadows.length < members.length) {
-    const slots = readSlots(members[shadows.length] as SegmentMember, true);
+    const member = members[shadows.length] as SegmentMember;
+    const simple = readSimpleFunction(member, functionPrototype);
+    const slots = simple ?? readSlots(member, true);
     shadows.push(slots);
-    for (const value of slots) add(value);
+    if (!simple) slots.forEach(add);
   }
   builtinCount = members.length;
   lineages.learnBuiltins(members);

@@ -54,21 +54,26 @@ export class Watchlist {
   #cover(index: number): boolean {
     const slots = this.#segment.shadows[index] as unknown[];
     const member = this.#segment.members[index] as SegmentMember & object;
-    const [first] = slots;
+    const first = slots[0];
     if (first instanceof Shape || first === DENSE) return false;
     const kind = (first as Tag).name as string;
     if (!STEADY.has(kind) || KINDS[kind]?.bare || facts.get(member)?.hooks?.statics) return false;
-    const [fixed, writable]: [unknown[], unknown[]] = [[], []];
+    const fixed = this.#fixed;
+    const writable = this.#writable;
+    const fixedBefore = fixed.length;
+    const writableBefore = writable.length;
     for (let at = FIRST_PROPERTY; slots[at] !== END; ) {
       const tag = slots[at];
       const flags = tag instanceof Tag ? tag.name : undefined;
-      if (typeof flags !== "number" || flags & (ENUMERABLE | STACK)) return false;
+      if (typeof flags !== "number" || flags & (ENUMERABLE | STACK)) {
+        fixed.length = fixedBefore;
+        writable.length = writableBefore;
+        return false;
+      }
       if (flags & WRITABLE) writable.push(member, slots[at + 1], slots[at + 2]);
       else fixed.push(member, slots[at + 1]);
       at += flags & ACCESSOR ? 4 : 3;
     }
-    for (const item of fixed) this.#fixed.push(item);
-    for (const item of writable) this.#writable.push(item);
     if ((this.#batches.at(-1)?.length ?? BATCH) === BATCH) this.#batches.push([]);
     this.#batches.at(-1)?.push(member);
     return true;
