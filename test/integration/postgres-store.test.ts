@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { listWorkspaces } from "../../src/store/open.ts";
+import { connect } from "../../src/store/postgres/connection.ts";
 import { Batch } from "../../src/store/store.ts";
 import { inChild, open } from "../support/store.ts";
 import { lastingSuite } from "../support/store-suite.ts";
@@ -55,6 +56,22 @@ test("a user needs only a schema of their own", async () => {
   await sql(url, "CREATE SCHEMA esg AUTHORIZATION limited");
   await (await open(limited)).commit(new Batch().put("c", "k", "v"));
   expect(await listWorkspaces(limited)).toEqual(["default"]);
+});
+
+test("a new workspace asks the server only for collections that it has written, and an old one for all", async () => {
+  const url = await postgres.createDatabase();
+  const queries = vi.spyOn(await connect(url), "query");
+  const look = async (store) => {
+    queries.mockClear();
+    const found = [await store.list("a"), await store.read("a", ["k"]), await store.list("b")];
+    return [found.map(({ size }) => size), queries.mock.calls.filter(([text]) => text.startsWith("SELECT")).length];
+  };
+  const store = await open(url);
+  expect(await look(store)).toEqual([[0, 0, 0], 0]);
+  await store.commit(new Batch().put("a", "k", "v"));
+  expect(await look(store)).toEqual([[1, 1, 0], 2]);
+  await store.close();
+  expect(await look(await open(url))).toEqual([[1, 1, 0], 3]);
 });
 
 test("200 workspaces share a few connections", async () => {

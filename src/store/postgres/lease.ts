@@ -17,6 +17,8 @@ const POLL_MS = 100;
 export interface Lease {
   readonly workspace: string;
   readonly fence: string;
+  /** The workspace did not exist before. */
+  readonly isFirst: boolean;
   readonly ms: number;
   /** As a PostgreSQL interval. */
   readonly duration: string;
@@ -89,6 +91,7 @@ function keepLease(
   return {
     workspace,
     fence,
+    isFirst: Number(fence) === 1,
     ms,
     duration,
     get lost(): boolean {

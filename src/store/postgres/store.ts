@@ -48,6 +48,8 @@ class PostgresStore implements Store {
   readonly #connection: PostgresConnection;
   readonly #name: string;
   readonly #lease: Lease;
+  /** In a workspace that this lease created, the collections written since. The others are empty, so they need no query. */
+  readonly #written: Set<string> | undefined;
   #commits = 0;
   /** When the last commit that succeeded was sent. */
   #confirmed: number[] = [];
@@ -61,10 +63,12 @@ class PostgresStore implements Store {
     this.#connection = connection;
     this.#name = name;
     this.#lease = lease;
+    this.#written = lease.isFirst ? new Set() : undefined;
   }
 
   async read(collection: string, keys: readonly string[]): Promise<Map<string, string>> {
-    const rows = await this.#select<DocumentRow>(
+    const rows = await this.#selectDocuments(
+      collection,
       "SELECT key, value, checksum FROM esg.documents WHERE workspace = $1 AND id = ANY($2)",
       keys.map((key) => documentId(collection, key)),
     );
@@ -73,7 +77,8 @@ class PostgresStore implements Store {
 
   async list(collection: string, prefix = ""): Promise<Map<string, string>> {
     const start = escapeName(prefix);
-    const rows = await this.#select<DocumentRow>(
+    const rows = await this.#selectDocuments(
+      collection,
       `SELECT key, value, checksum FROM esg.documents
        WHERE workspace = $1 AND left(collection, 200) = left($2, 200) AND collection = $2
          AND left(key, 200) BETWEEN left($3, 200) AND left($4, 200) AND key >= $3 AND key < $4`,
@@ -109,6 +114,7 @@ class PostgresStore implements Store {
   /** An empty batch is sent too: it shows that this process is still the writer. */
   async commit(batch: Batch): Promise<void> {
     const changes = [batch.durable, ...encodeChanges(batch)];
+    for (const collection of batch.documents.keys()) this.#written?.add(collection);
     await this.#inTurn(async () => {
       const sent = now();
       const outcome = await this.#send(changes);
@@ -168,6 +174,10 @@ class PostgresStore implements Store {
       }
       throw this.#failure ?? error;
     }
+  }
+
+  #selectDocuments(collection: string, sql: string, ...parameters: unknown[]): Promise<DocumentRow[]> {
+    return this.#written?.has(collection) === false ? this.#inTurn(async () => []) : this.#select(sql, ...parameters);
   }
 
   /** The workspace is every query's first parameter. */
