@@ -23,6 +23,7 @@ import {
 } from "./natives.ts";
 import { watchCollections, watchFunctions, watchHiddenState, watchKeys, watchReflection } from "./reflection.ts";
 import { installRuntime, StoredCell } from "./runtime.ts";
+import { replaceSegmentPrototypes } from "./segmenter.ts";
 import { installServices } from "./services.ts";
 import { installWebAssembly } from "./web-assembly.ts";
 import { defineLoggingFlag, watchWrites, writeReports } from "./writes.ts";
@@ -36,7 +37,6 @@ declare let $esg_keyed: number;
 const FIXED = ["undefined", "NaN", "Infinity", "eval"];
 
 function findHiddenPrototypes(): Record<string, object> {
-  const segments = new Intl.Segmenter().segment("");
   Error.prepareStackTrace = (_, sites): unknown => sites;
   const samples = {
     callSite: new Error().stack?.[0],
@@ -50,13 +50,11 @@ function findHiddenPrototypes(): Record<string, object> {
     matchIterator: "".matchAll(/./g),
     helperIterator: [].values().drop(0),
     wrappedIterator: Iterator.from({ next: () => ({ done: true, value: undefined }) }),
-    segments,
-    segmentIterator: segments[Symbol.iterator](),
   };
   const prototypes = Object.entries(samples).map(([name, sample]) => [name, getPrototypeOf(sample)]);
   // All errors share this pair, and the `openai` package keeps it.
   const { get: stackGetter, set: stackSetter } = Object.getOwnPropertyDescriptor(new Error(), "stack") ?? {};
-  return { ...Object.fromEntries(prototypes), stackGetter, stackSetter };
+  return { ...Object.fromEntries(prototypes), ...replaceSegmentPrototypes(), stackGetter, stackSetter };
 }
 
 /** V8 takes a global that has never changed for a constant, and drops its test from every closure. */
