@@ -19,7 +19,7 @@ const WORDS_PER_SPLICE = 14;
 const COLLECTIONS: readonly unknown[] = [Tag.of("map"), Tag.of("set")];
 
 /** Putting `removed` in place of a member's slots from `start` to `end` undoes an edit. */
-interface SlotSplice {
+interface ReplacedSlots {
   index: number;
   start: number;
   end: number;
@@ -29,7 +29,7 @@ interface SlotSplice {
 /** Leads from one version that the isolate held to the one that it held before. */
 interface UndoEntry {
   memberCount: number;
-  splices: SlotSplice[];
+  splices: ReplacedSlots[];
   words: number;
 }
 
