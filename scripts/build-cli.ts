@@ -1,12 +1,15 @@
 /**
- * Builds the executable: a launcher, and the whole command line as one CommonJS file that it runs.
+ * Builds the executable: a launcher, and the command line as two CommonJS files that it runs.
  * Loading the same code as a tree of ES modules takes longer than all the work of a run with nothing to do.
  */
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join } from "node:path";
 import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
 import { hashOf } from "../src/core/hash.ts";
+
+/** It has a small bundle of its own, so that the sandbox starts while the large one is still being loaded. */
+const EARLY_START = "src/frontends/cli/early-start.ts";
 
 /** The small packages that every run needs. */
 const BUNDLED = ["commander", "devalue", "fastest-levenshtein", "js-tokens", "resolve.exports"];
@@ -49,29 +52,58 @@ function toAscii(code: string): string {
   });
 }
 
+/** The files that the early bundle holds are taken from there, so that each has one instance. */
+const sharedWithEarly = (root: string, files: string[]): Plugin => ({
+  name: "shared-with-early",
+  async setup(bundler) {
+    const apart = { absWorkingDir: root, entryPoints: files, outdir: "none", format: "esm" } satisfies BuildOptions;
+    const { metafile } = await build({ ...apart, metafile: true, write: false });
+    const stubs = new Map<string, string>();
+    for (const { entryPoint = "", exports } of Object.values(metafile.outputs)) {
+      const path = join(root, entryPoint);
+      if (/^export (?:let|\*)/m.test(readFileSync(path, "utf8")))
+        throw new Error(`${entryPoint} is shared by two bundles, so it can export only constants, each by name.`);
+      stubs.set(path, `export const { ${exports} } = launcher.early[${JSON.stringify(entryPoint)}]();`);
+    }
+    bundler.onLoad({ filter: /./, namespace: "file" }, ({ path }) =>
+      stubs.has(path) ? { contents: stubs.get(path) } : undefined,
+    );
+  },
+});
+
 export async function buildCli(root: string, dist: string): Promise<Metafile> {
   const common = { absWorkingDir: root, bundle: true, platform: "node", target: "node24" } satisfies BuildOptions;
-  const { metafile, outputFiles } = await build({
-    ...common,
-    entryPoints: ["src/frontends/cli/entry.ts"],
-    format: "cjs",
-    // One function, which frontends/cli/code-cache.ts compiles and the launcher calls.
-    banner: { js: '"use strict";\n(function (launcher, require) {' },
-    footer: { js: "});" },
-    define: { "import.meta": "launcher.meta" },
-    supported: { "dynamic-import": false },
-    plugins: [packagesOnDemand, importByLauncher],
-    metafile: true,
-    write: false,
-  });
-  const bundle = toAscii(outputFiles[0]?.text as string);
-  writeFileSync(join(dist, "cli.cjs"), bundle);
+  const bundle = async (options: BuildOptions): Promise<{ text: string; metafile: Metafile }> => {
+    const { metafile, outputFiles } = await build({
+      ...common,
+      ...options,
+      format: "cjs",
+      // One function, which frontends/cli/code-cache.ts compiles and the launcher calls.
+      banner: { js: '"use strict";\n(function (launcher, require) {' },
+      footer: { js: "});" },
+      define: { "import.meta": "launcher.meta" },
+      supported: { "dynamic-import": false },
+      plugins: [...(options.plugins ?? []), packagesOnDemand, importByLauncher],
+      metafile: true,
+      write: false,
+    });
+    return { text: toAscii(outputFiles[0]?.text as string), metafile };
+  };
+
+  const { inputs } = (await bundle({ entryPoints: [EARLY_START] })).metafile;
+  const shared = Object.keys(inputs).filter((file) => !/^(?:package|loaded):/.test(file));
+  const loaders = shared.map((file) => `${JSON.stringify(file)}: () => require("./${file}")`);
+  const contents = `launcher.early = { ${loaders} }; launcher.startEarly = require("./${EARLY_START}").startSandboxEarly;`;
+  const early = await bundle({ stdin: { contents, resolveDir: root } });
+  const main = await bundle({ entryPoints: ["src/frontends/cli/main.ts"], plugins: [sharedWithEarly(root, shared)] });
+  writeFileSync(join(dist, "cli-early.cjs"), early.text);
+  writeFileSync(join(dist, "cli.cjs"), main.text);
   await build({
     ...common,
     entryPoints: ["src/frontends/cli/launcher.ts"],
     outfile: join(dist, "esg.js"),
     format: "esm",
-    define: { BUNDLE_HASH: JSON.stringify(hashOf(bundle)) },
+    define: { BUNDLE_HASH: JSON.stringify(hashOf(early.text + main.text)) },
   });
-  return metafile;
+  return { ...main.metafile, inputs: { ...inputs, ...main.metafile.inputs } };
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-/** The `esg` executable. It runs entry.ts, which scripts/build-cli.ts bundles, from V8's cache of compiled code. */
+/** The `esg` executable. It runs early-start.ts and main.ts, which scripts/build-cli.ts bundles, from V8's cache of compiled code. */
 import { createRequire, enableCompileCache } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -21,5 +21,15 @@ function importNow(specifier: string): object {
   return { ...loaded, default: isModule ? loaded.default : loaded, __esModule: true };
 }
 
-const run = loadBundle(join(import.meta.dirname, "cli.cjs"), BUNDLE_HASH, process.argv[2]);
-run({ meta: import.meta, importNow, importUrl }, require);
+/** What the bundles are lent. The early one adds its own part. */
+const launcher: { startEarly?: (args: string[]) => Promise<void>; [lent: string]: unknown } = {
+  meta: import.meta,
+  importNow,
+  importUrl,
+};
+const run = (name: string): void =>
+  loadBundle(join(import.meta.dirname, name), BUNDLE_HASH, process.argv[2])(launcher, require);
+
+// A sandbox takes longer to start than all the rest, so that is set off first.
+run("cli-early.cjs");
+void launcher.startEarly?.(process.argv.slice(2)).then(() => run("cli.cjs"));

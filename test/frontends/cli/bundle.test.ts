@@ -18,17 +18,17 @@ test("a run with nothing to do loads no package", async () => {
 test("a command's compiled code is kept, left alone once it is complete, and made again if it is damaged", async () => {
   const { root, start } = makeFolder({});
   const folder = join(root, "cache/esg/commands");
-  const help = async (): Promise<number> => {
+  const files = (): string[] => readdirSync(folder).map((name) => join(folder, name));
+  const help = async (): Promise<number[]> => {
     const { code, stdout } = await start(["help"], { env: { XDG_CACHE_HOME: join(root, "cache") } }).ended;
     expect([code, stdout]).toEqual([0, expect.stringContaining("esg run steps.js")]);
-    return statSync(join(folder, readdirSync(folder)[0])).ino;
+    return files().map((file) => statSync(file).ino);
   };
-  let inode = 0;
-  for (let run = 0; run < 6; run++) inode = await help();
-  expect(await help()).toBe(inode);
-  const file = join(folder, readdirSync(folder)[0]);
-  writeFileSync(file, readFileSync(file).fill(0, 1000, 2000));
-  expect(await help()).not.toBe(inode);
+  let inodes: number[] = [];
+  for (let run = 0; run < 6; run++) inodes = await help();
+  expect(await help()).toEqual(inodes);
+  for (const file of files()) writeFileSync(file, readFileSync(file).fill(0, 1000, 2000));
+  expect((await help()).filter((inode, at) => inode === inodes[at])).toEqual([]);
 });
 
 // A package with top-level await would fail only when some command first needed it.
