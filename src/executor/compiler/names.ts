@@ -10,6 +10,7 @@ import type {
 import { cacheOf, flagOf, HOT_GLOBALS, isReserved } from "../code.ts";
 import type { Local, Resolution } from "./bindings.ts";
 import { visitStored } from "./keys.ts";
+import { noteAssignedPatch, noteDefinedPatch } from "./patches.ts";
 import type { Walker } from "./walker.ts";
 import { visitDelete, visitPush } from "./writes.ts";
 
@@ -138,6 +139,7 @@ export function visitAssignment(walker: Walker, node: AssignmentExpression): voi
     visitAssigned(walker, node.left, node.operator, node.right);
     return;
   }
+  noteAssignedPatch(walker, node);
   let bound: string[] = [];
   if (node.left.type === "MemberExpression") visitStored(walker, node.left, walker.unquoted !== node);
   else bound = visitPattern(walker, node.left, "names");
@@ -217,6 +219,7 @@ export function visitUnary(walker: Walker, node: UnaryExpression): void {
 
 export function visitCall(walker: Walker, node: CallExpression): void {
   const { callee } = node;
+  noteDefinedPatch(walker, node);
   if (visitPush(walker, node)) return;
   if (walker.options.module && callee.type === "FunctionExpression") walker.globalCallees.add(callee);
   if (callee.type !== "Identifier") walker.visit(callee);

@@ -9,6 +9,7 @@ import { Emitter } from "./emitter.ts";
 import { visitFunction, visitObject, visitSuper, visitThis } from "./functions.ts";
 import { guardText, Region } from "./guards.ts";
 import { visitAssignment, visitCall, visitIdentifier, visitUnary, visitUpdate } from "./names.ts";
+import { visitPatch } from "./patches.ts";
 import { SliceNotes } from "./slices.ts";
 import { visitStatement } from "./statements.ts";
 import { type Template, visitTagged } from "./templates.ts";
@@ -75,6 +76,8 @@ export class Walker {
   readonly labels = new Map<AnyNode, string>();
   /** A module's functions that are called where they stand, so that their `this` is the global object. */
   readonly globalCallees = new Set<AnyNode | undefined>();
+  /** What a module puts on built-ins, each with the key of the descriptor that holds it, if one does. */
+  readonly patches = new Map<AnyNode, string | undefined>();
   mentionsEval = false;
   usesWith = false;
   hidesKeys = false;
@@ -150,7 +153,8 @@ export class Walker {
         break;
       case "FunctionExpression":
       case "ArrowFunctionExpression":
-        visitFunction(this, node);
+        if (this.patches.has(node)) visitPatch(this, node);
+        else visitFunction(this, node);
         break;
       case "ClassExpression":
         visitClass(this, node);

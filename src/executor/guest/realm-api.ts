@@ -94,6 +94,9 @@ export interface KernelApi {
   require(specifier: string, from: string | null): unknown;
   resolve(specifier: string, from: string | null, isRequired: boolean): string;
   unload(id: string): void;
+  /** Gives the function to put on a built-in in place of `patch`. */
+  detach(patch: AnyFunction): AnyFunction;
+  readPatch(name: string): AnyFunction;
   /** Gives a promise if the module, or one that it imports, is still awaiting at its top level. */
   startImport(specifier: string, from: string | null): Promise<void> | undefined;
   imported(specifier: string, name: string, from: string | null): unknown;
@@ -136,6 +139,8 @@ export interface ModuleRunner {
   ): Promise<void> | undefined;
   /** What importing a CommonJS module gives. */
   namespaceOf(exports: unknown): object;
+  /** A function that calls the one under a hidden name. */
+  standIn(name: string, isConstructor: boolean): AnyFunction;
 }
 
 export interface WriteReports {

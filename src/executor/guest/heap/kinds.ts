@@ -248,6 +248,8 @@ const kinds = {
     read: (bound: object) =>
       facts.get(given(bound)[0] as object)?.kind === "proxy" ? fail("a function bound to a proxy") : given(bound),
   },
+  /** Its hidden name, whether it is a constructor, and the text that it shows. See realm/patches.ts. */
+  patch: madeFrom("patch", (name: string, isConstructor: boolean) => realm.modules.standIn(name, isConstructor)),
   "weak-ref": madeFrom("weak-ref", (target: object) => new realm.native.WeakRef(target)),
   /** It never keeps what it is given, and never calls back, so any one is as good as another. */
   finalizer: madeFrom(

@@ -11,11 +11,14 @@ import { current } from "./execution.ts";
 import { fallbackTraps, globalTraps, hot, moduleTraps, needShared } from "./global-object.ts";
 import {
   callSync,
+  detach,
   findExportGetter,
   imported,
+  readPatch,
   requireModule,
   resolveModule,
   startImport,
+  textOfPatch,
   unloadModule,
 } from "./modules.ts";
 import { assign, declare, guardConstants, hoist, load, remove, reserve, store, update } from "./names.ts";
@@ -37,7 +40,9 @@ export const hooks: KernelApi = {
   writes: writeLog,
   reveal,
   sourceOf: (fn, text) =>
-    codeTable.find(fn, text)?.code.text ?? (isBuiltin(fn) ? `function ${peek(fn, "name")}() { [native code] }` : text),
+    codeTable.find(fn, text)?.code.text ??
+    textOfPatch(fn) ??
+    (isBuiltin(fn) ? `function ${peek(fn, "name")}() { [native code] }` : text),
   compileFunction(source) {
     const module = isCalledByModule() ? MADE_BY_MODULE : undefined;
     if (!module) noteUnseenReads("variables");
@@ -64,6 +69,8 @@ export const hooks: KernelApi = {
   require: requireModule,
   resolve: resolveModule,
   unload: unloadModule,
+  detach,
+  readPatch,
   startImport,
   imported,
   findExportGetter,

@@ -3,12 +3,17 @@ import { ES_MODULE, type LoadAnswer, type ModuleError, type ResolveAnswer } from
 import { ask, isObject, realm, stepError } from "../bridge.ts";
 import { codeTable } from "../heap/code-table.ts";
 import { facts } from "../heap/facts.ts";
+import { KINDS, type ObjectKind } from "../heap/kinds.ts";
+import type { AnyFunction } from "../realm-api.ts";
 import { current } from "./execution.ts";
 import { readHidden, writeHidden } from "./names.ts";
 
 interface Module {
   exports: unknown;
 }
+
+/** The id of the module whose top level is running. */
+let loading: string | undefined;
 
 export function callSync(kind: string, payload: string): string {
   current.checkRunning();
@@ -71,6 +76,8 @@ function loadModule(id: string): Module {
   };
   writeHidden(key, module);
   let running: Promise<void> | undefined;
+  const importer = loading;
+  loading = id;
   try {
     const names = [module, module.exports, realm.modules.requireFrom(id)];
     const body = Reflect.apply(codeTable.evaluate(unit), module.exports, names);
@@ -78,10 +85,35 @@ function loadModule(id: string): Module {
   } catch (error) {
     ended(false);
     throw error;
+  } finally {
+    loading = importer;
   }
   if (running) current.evaluating.set(id, running);
   else ended(true);
   return module;
+}
+
+/** See realm/patches.ts. A function that is put on a built-in later stays as it is, since that may happen any number of times. */
+export function detach(patch: AnyFunction): AnyFunction {
+  const code = typeof patch === "function" ? codeTable.find(patch)?.code : undefined;
+  if (loading === undefined || !code) return patch;
+  const nameAt = (count: number): string => `@module:${loading} (patch ${count})`;
+  let count = 1;
+  // A module that is loaded again leaves its earlier patches in use.
+  while (readHidden(nameAt(count)) !== undefined) count++;
+  writeHidden(nameAt(count), patch);
+  const inner = [nameAt(count), code.form === "function", code.text];
+  const standIn = (KINDS.patch as ObjectKind).create((at) => inner[at], inner.length) as AnyFunction;
+  for (const key of ["length", "name"])
+    Reflect.defineProperty(standIn, key, { value: Reflect.getOwnPropertyDescriptor(patch, key)?.value });
+  return standIn;
+}
+
+export const readPatch = (name: string): AnyFunction => readHidden(name) as AnyFunction;
+
+export function textOfPatch(fn: unknown): string | undefined {
+  const known = facts.get(fn as object);
+  return known?.kind === "patch" ? (known.inner?.[2] as string) : undefined;
 }
 
 export function unloadModule(id: string): void {

@@ -1,6 +1,7 @@
 /** Runs ES modules and makes their namespaces. This is done here, as a step may hold nothing of the kernel's realm. */
 import type { AnyFunction, KernelApi, ModuleRunner } from "../realm-api.ts";
 import { apply, bind, getOwnPropertyDescriptor, getOwnPropertyNames, native, promiseThen } from "./natives.ts";
+import { makeStandIn } from "./patches.ts";
 
 const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 const { toStringTag } = Symbol;
@@ -56,6 +57,7 @@ export function installModules(kernel: KernelApi, hidden: Record<string, object>
   }
 
   return {
+    standIn: (name, isConstructor) => makeStandIn(kernel, name, isConstructor),
     requireFrom(module) {
       const bound = apply(bind, requireIn, [undefined, module]);
       kernel.notes.madeFrom(bound, "bound", [requireIn, [undefined, module]]);

@@ -113,6 +113,7 @@ export function installRuntime(kernel: KernelApi, global: object, hidden: Record
       return freeze(strings);
     },
     reveal: kernel.reveal,
+    detach: kernel.detach,
     cell(get: () => unknown, set: (value: unknown) => void): ClosureCell {
       const cell = new LiveCell(get, set);
       notes.cell(cell);
