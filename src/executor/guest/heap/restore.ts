@@ -11,7 +11,7 @@ import { editOf } from "./edits.ts";
 import { caution, facts, factsOf } from "./facts.ts";
 import { KINDS, type ObjectKind } from "./kinds.ts";
 import { heap, Segment, type SegmentMember } from "./segments.ts";
-import { DENSE, Mark, Shape, type Slots, Tag } from "./slots.ts";
+import { DENSE, END, Mark, PRIVATE, Shape, type Slots, Tag } from "./slots.ts";
 import { keepForUndo } from "./undo.ts";
 import { extendRecord, parseSlots, writeSlots } from "./write.ts";
 
@@ -42,7 +42,7 @@ class Restoration {
 
   create(segment: Segment, index: number): SegmentMember {
     const slots = segment.shadows[index] as Slots;
-    const [first] = slots;
+    const first = slots[0];
     let member: SegmentMember;
     if (first instanceof Shape) member = this.#createRecord(segment, index, first, slots);
     else if (first === DENSE) member = realm.newArray();
@@ -69,15 +69,17 @@ class Restoration {
 
   #createOther(slots: Slots): SegmentMember {
     const name = (slots[0] as Tag).name as string;
-    const { privates, innerAt } = parseSlots(slots, (slot) => Mark.is(slot) && slot instanceof Tag);
+    const innerAt = slots.indexOf(END) + 1;
+    const create = (): SegmentMember =>
+      (KINDS[name] as ObjectKind<SegmentMember>).create(
+        (at) => this.resolve(slots[innerAt + at]),
+        slots.length - innerAt,
+      );
+    if (!slots.includes(PRIVATE)) return create();
+
+    const { privates } = parseSlots(slots, (slot) => Mark.is(slot) && slot instanceof Tag);
     const classes = privates.map(({ at }) => this.resolve(slots[at]) as AnyFunction);
-    const hasBase = classes[0] && !facts.get(classes[0])?.hooks?.derived;
-    let member = hasBase
-      ? undefined
-      : (KINDS[name] as ObjectKind<SegmentMember>).create(
-          (at) => this.resolve(slots[innerAt + at]),
-          slots.length - innerAt,
-        );
+    let member = facts.get(classes[0] as AnyFunction)?.hooks?.derived ? create() : undefined;
     // Only a constructor can add private members. Under a probe it does nothing else.
     for (const maker of classes) {
       this.#blank = member as object | undefined;
@@ -87,8 +89,7 @@ class Restoration {
       }
       member = probing(codeTable.find(maker)?.code.arity ?? 0, (args) => Reflect.construct(maker, args));
     }
-    if (classes.length > 0)
-      Object.assign(factsOf(member as object), { origin: (classes.at(-1) as AnyFunction).prototype, stamps: classes });
+    Object.assign(factsOf(member as object), { origin: (classes.at(-1) as AnyFunction).prototype, stamps: classes });
     return member as SegmentMember;
   }
 
@@ -100,7 +101,7 @@ class Restoration {
   fill(segment: Segment, index: number, isNew: boolean, before?: unknown): void {
     const slots = segment.shadows[index] as Slots;
     const member = segment.members[index] as SegmentMember;
-    const [first] = slots;
+    const first = slots[0];
     const prefilled = isNew && this.#prefilled.get(segment)?.[index] === 1;
     if (first instanceof Shape) first.prototype = this.resolve(first.prototype);
     for (let at = 1; at < slots.length; at++) {
@@ -113,7 +114,7 @@ class Restoration {
       if (prefilled) (member as Record<string, unknown>)[(first as Shape).keys[at - 1] as string] = value;
     }
     if (!isNew) segment.survey?.review(segment, index);
-    if (!prefilled && !extendRecord(member, before, slots)) writeSlots(member, slots, isNew);
+    if (!prefilled && (isNew || !extendRecord(member, before, slots))) writeSlots(member, slots, isNew);
   }
 }
 

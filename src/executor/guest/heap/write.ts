@@ -69,18 +69,33 @@ function prune(object: object, current: readonly PropertyKey[], wanted: readonly
 }
 
 function writeProperties(object: object, kind: string, wanted: readonly Property[], isNew: boolean): void {
-  if (!isNew || kind !== "typed") prune(object, keysOf(object, kind, true), wanted);
-  for (const { key, flags, value, set } of wanted) {
-    const current = Reflect.getOwnPropertyDescriptor(object, key);
-    const shared = { enumerable: !!(flags & ENUMERABLE), configurable: !!(flags & CONFIGURABLE) };
-    if (flags & STACK) {
-      if (!current || !isStackAccessor(current)) realm.originals.captureStackTrace(object);
-      check(Reflect.set(object, key, value) && Reflect.defineProperty(object, key, shared));
-    } else if (flags & ACCESSOR) {
-      check(Reflect.defineProperty(object, key, { ...shared, get: value, set } as PropertyDescriptor));
-    } else if (!current || !Object.is(current.value, value) || flagsOf(current) !== flags) {
-      check(Reflect.defineProperty(object, key, { ...shared, value, writable: !!(flags & WRITABLE) }));
-    }
+  const keys = isNew && kind === "typed" ? [] : keysOf(object, kind, true);
+  // Most objects are new, and have either no key or those that they are to begin with.
+  let kept = 0;
+  while (kept < keys.length && kept < wanted.length && keys[kept] === (wanted[kept] as Property).key) kept++;
+  const isPrefix = kept === keys.length;
+  if (!isPrefix) prune(object, keys, wanted);
+  for (let at = 0; at < wanted.length; at++) {
+    const property = wanted[at] as Property;
+    if (isPrefix && at >= kept) writeProperty(object, property, undefined);
+    // Reading a new function's `prototype` would make V8 create one.
+    else if (isNew && isPrefix && kind === "function" && property.key === "prototype" && property.flags === WRITABLE)
+      check(Reflect.set(object, "prototype", property.value));
+    else writeProperty(object, property, Reflect.getOwnPropertyDescriptor(object, property.key));
+  }
+}
+
+function writeProperty(object: object, property: Property, current: PropertyDescriptor | undefined): void {
+  const { key, flags, value, set } = property;
+  const enumerable = !!(flags & ENUMERABLE);
+  const configurable = !!(flags & CONFIGURABLE);
+  if (flags & STACK) {
+    if (!current || !isStackAccessor(current)) realm.originals.captureStackTrace(object);
+    check(Reflect.set(object, key, value) && Reflect.defineProperty(object, key, { enumerable, configurable }));
+  } else if (flags & ACCESSOR) {
+    check(Reflect.defineProperty(object, key, { get: value, set, enumerable, configurable } as PropertyDescriptor));
+  } else if (!current || !Object.is(current.value, value) || flagsOf(current) !== flags) {
+    check(Reflect.defineProperty(object, key, { value, writable: !!(flags & WRITABLE), enumerable, configurable }));
   }
 }
 
@@ -122,7 +137,7 @@ export function extendRecord(member: SegmentMember, before: unknown, slots: Slot
 }
 
 export function writeSlots(member: SegmentMember, slots: Slots, isNew: boolean): void {
-  const [first] = slots;
+  const first = slots[0];
   const object = member as object;
   if (first instanceof Shape) {
     writePrototype(object, first.prototype);
