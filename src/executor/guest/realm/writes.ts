@@ -5,9 +5,9 @@
 import type { AnyFunction, KernelApi, WriteReports } from "../realm-api.ts";
 import { apply, bind, define, deleteProperty, getOwnPropertyNames, native, realGlobal, set, wrap } from "./natives.ts";
 
-/** A property of the global object. */
-declare const $esg_logging: boolean;
-const FLAG = "$esg_logging";
+/** A property of the global object. It is `report` while the log is on, and `ignore` while it is off. */
+declare const $esg_report: (object: unknown) => void;
+const REPORTER = "$esg_report";
 
 let log: KernelApi["writes"];
 let isComplete = false;
@@ -15,13 +15,18 @@ let isComplete = false;
 let left = 0;
 let last: unknown;
 
-/** V8 takes a global that has never changed for a constant, so once the log is off, optimised code has no trace of it. */
-function renewFlag(isOn: boolean): void {
-  // If the stack is too full for this call, it fails before the flag is gone.
-  define(realGlobal, FLAG, isOn);
-  deleteProperty(realGlobal, FLAG);
-  define(realGlobal, FLAG, isOn);
+/**
+ * V8 takes a global that has never changed for a constant, so once the log is off, optimised code has no trace of it.
+ * A flag would not do: V8 drops its test only after it has decided which built-ins to inline, and the branch hinders that.
+ */
+function useReporter(reporter: typeof $esg_report): void {
+  // If the stack is too full for this call, it fails before the global is gone.
+  define(realGlobal, REPORTER, reporter);
+  deleteProperty(realGlobal, REPORTER);
+  define(realGlobal, REPORTER, reporter);
 }
+
+function ignore(): void {}
 
 function report(object: unknown): void {
   try {
@@ -29,7 +34,7 @@ function report(object: unknown): void {
       left = isComplete ? log.allowMore() : 0;
       if (left === 0) {
         isComplete = false;
-        renewFlag(false);
+        useReporter(ignore);
       }
     }
     if (object === last || !isComplete) return;
@@ -43,7 +48,7 @@ function report(object: unknown): void {
 
 /** Called before the change. It is small enough that V8 always inlines it. */
 export function written<T>(object: T): T {
-  if ($esg_logging) report(object);
+  $esg_report(object);
   return object;
 }
 
@@ -55,7 +60,7 @@ export function unlogged<T>(value?: T): T | undefined {
 
 export const writeReports: WriteReports = {
   begin(): void {
-    if (!$esg_logging) renewFlag(true);
+    if ($esg_report !== report) useReporter(report);
     isComplete = true;
     left = 0;
     last = undefined;
@@ -67,14 +72,17 @@ export const writeReports: WriteReports = {
   },
 };
 
-/** The flag must exist before any wrapper is called, and again once the global object has been emptied. */
+/** It must exist before any wrapper is called, and again once the global object has been emptied. */
 export function defineLoggingFlag(): void {
-  define(realGlobal, FLAG, false);
+  define(realGlobal, REPORTER, ignore);
 }
 
 const nativePush: AnyFunction = Array.prototype.push;
-const nativePop: AnyFunction = Array.prototype.pop;
-const nativeSet: AnyFunction = Map.prototype.set;
+/** The method as a function that takes its receiver first. V8 sees through this more cheaply than through `apply`. */
+const uncurry = (method: AnyFunction): AnyFunction => apply(bind, Function.prototype.call, [method]);
+const popFrom = uncurry(Array.prototype.pop);
+const shiftFrom = uncurry(Array.prototype.shift);
+const setIn = uncurry(Map.prototype.set);
 
 /** These are common in loops, so each has a body of its own, for V8 to learn about apart from the others. */
 const hot = {
@@ -82,17 +90,20 @@ const hot = {
     return apply(nativePush, written(this), items);
   },
   pop(this: unknown): unknown {
-    return apply(nativePop, written(this), []);
+    return popFrom(written(this));
+  },
+  shift(this: unknown): unknown {
+    return shiftFrom(written(this));
   },
   set(this: unknown, key: unknown, value: unknown): unknown {
-    return apply(nativeSet, written(this), [key, value]);
+    return setIn(written(this), key, value);
   },
 };
 
 /** What `list.push(item)` is compiled to (see compiler/writes.ts). */
 export const pushing = {
   push: hot.push,
-  pushTo: apply(bind, Function.prototype.call, [nativePush]) as AnyFunction,
+  pushTo: uncurry(nativePush),
   invoke(method: unknown, self: unknown, item: unknown, text: string): unknown {
     if (typeof method !== "function") throw new native.TypeError(`${text} is not a function`);
     return apply(method, self, [item]);
@@ -123,10 +134,9 @@ function watchReceiver(holder: object, keys: readonly PropertyKey[]): void {
 export function watchWrites(kernel: KernelApi): void {
   log = kernel.writes;
   defineLoggingFlag();
-  replace(Array.prototype, "push", hot.push);
-  replace(Array.prototype, "pop", hot.pop);
+  for (const name of ["push", "pop", "shift"] as const) replace(Array.prototype, name, hot[name]);
   replace(Map.prototype, "set", hot.set);
-  watchReceiver(Array.prototype, ["copyWithin", "fill", "reverse", "shift", "sort", "splice", "unshift"]);
+  watchReceiver(Array.prototype, ["copyWithin", "fill", "reverse", "sort", "splice", "unshift"]);
   watchReceiver(Map.prototype, ["getOrInsert", "getOrInsertComputed"]);
   const dateSetters = getOwnPropertyNames(Date.prototype).filter((name) => name.startsWith("set"));
   watchReceiver(Date.prototype, dateSetters);
