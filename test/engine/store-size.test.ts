@@ -81,3 +81,27 @@ test("values that share a string fit the memory after a restart as they did befo
     expect([ranIn(report), stepOf(report, "check").value]).toEqual([["check"], count]);
   }
 });
+
+test.each([
+  ["an array", "Array.from({ length: 20_000 }, (_, at) => at)", "c[0] = c[9000] = -1; c.push(-2)", "c.join()"],
+  ["an array that shrinks", "Array.from({ length: 20_000 }, (_, at) => at)", "c[0] = -1; c.length -= 3", "c.join()"],
+  ["a Map", "new Map(Array.from({ length: 9000 }, (_, at) => [at, at]))", "c.set(0, -1).set(-2, 1)", "[...c].join()"],
+  [
+    "a dictionary",
+    'Object.fromEntries(Array.from({ length: 9000 }, (_, at) => ["k" + at, at]))',
+    "c.k0 = -1; c.last = 1",
+    "JSON.stringify(c)",
+  ],
+  ["a buffer", "Uint8Array.from({ length: 2e6 }, (_, at) => at % 251)", "c[0] = c[c.length - 1] = 255", "c.join()"],
+])("a change at both ends of %s does not store its middle", async (_, make, change, text) => {
+  const session = await open();
+  const program = { make: `const c = ${make}` };
+  await session.run(program);
+  const before = sizesIn(session).blobs;
+  await session.run({ ...program, change });
+  expect(sizesIn(session).blobs - before).toBeLessThan(before / 10);
+  await session.restart();
+  const check = `${text} === ((c) => { ${change}; return ${text} })(${make})`;
+  const report = await session.run({ ...program, change, check });
+  expect([ranIn(report), stepOf(report, "check").value]).toEqual([["check"], "true"]);
+});

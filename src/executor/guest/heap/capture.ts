@@ -14,6 +14,7 @@ import { Opaque, watchPromise } from "./kinds.ts";
 import { readSlots } from "./read.ts";
 import { heap, Segment, type SegmentMember } from "./segments.ts";
 import { Shape, type Slots } from "./slots.ts";
+import { splicesOf } from "./splices.ts";
 import { keepForUndo } from "./undo.ts";
 
 function claim(segment: Segment, value: unknown): void {
@@ -76,8 +77,9 @@ async function grow(segment: Segment, name: string, edits: readonly Edit[]): Pro
   if (first > 0) keepForUndo(segment, first, edits);
   const encoder = new Encoder(segment);
   for (let index = first; index < segment.shadows.length; index++) encoder.member(segment.shadows[index] as Slots);
-  for (const { index, start, removed, end, slots } of edits) {
-    encoder.edit(index, start, removed, slots, end);
+  for (const edit of edits) {
+    const { index, slots } = edit;
+    for (const { start, removed, end } of splicesOf(edit)) encoder.edit(index, start, removed, slots, end);
     segment.shadows[index] = slots;
     segment.survey?.review(segment, index);
   }
