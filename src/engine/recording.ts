@@ -39,7 +39,7 @@ export function recordOf(recording: RecordInput): StepRecord {
   const needed = ending.status === "blocked" ? ending.name : undefined;
   const reads: Read[] = needed === undefined ? executed.reads : [...executed.reads, [needed, "kind"]];
   const tokens = reads.map((read) => timeline.token(read));
-  const outline = timeline.outline(executed.footprint);
+  const outline = timeline.outline(executed.roots);
   const seen = [outline.footprint.toSorted(), outline.regions];
   const wasStopped = !["ok", "failed", "blocked"].includes(ending.status);
   const after = wasStopped ? historyHashOf(timeline, conditions) : undefined;

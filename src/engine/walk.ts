@@ -282,12 +282,12 @@ export class Walk {
       });
       if (aheadMs) this.#reporter.addTime(step, aheadMs);
       try {
-        const { ending, reads, footprint: segments } = executed;
+        const { ending, reads, roots } = executed;
         const batch = this.#batch;
         const end = { ...endOf(executed), signal };
         // Whether it has used files is not known here, so it is taken to have.
         const ancestors = (): Set<string> =>
-          findAncestors(this.#timeline.entries, { reads, segments, usesFiles: true });
+          findAncestors(this.#timeline.entries, { reads, segments: [], roots, usesFiles: true });
         const goesBack = ending.status !== "interrupted" && (await effects.goesBack(executed, ancestors));
         if (goesBack || ending.status === "going-back") {
           await effects.end({ ...end, outcome: "abandoned" }, new Batch());

@@ -46,7 +46,7 @@ export class HeapRegion {
     this.#include([root]);
   }
 
-  /** The root comes first. It changes as the timeline goes on. */
+  /** The root comes first. As the timeline goes on, versions are replaced, and segments are added at the end. */
   get versions(): ReadonlyMap<string, Version> {
     return this.#versions;
   }
@@ -110,6 +110,11 @@ export class HeapRegions {
     this.#kept.set(root, region);
     if (this.#kept.size > MAX_KEPT) this.#kept.delete(this.#kept.keys().next().value as string);
     return region;
+  }
+
+  /** Undefined for a segment that leads to few others. */
+  ofLarge(root: string): HeapRegion | undefined {
+    return this.#listFrom(root, () => false) ? undefined : this.of(root);
   }
 
   follow(changes: readonly SegmentChange[]): void {

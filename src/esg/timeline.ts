@@ -150,6 +150,10 @@ export class Timeline {
     return this.#regions.of(root);
   }
 
+  largeRegion(root: string): ReadonlyMap<string, Version> | undefined {
+    return this.#regions.ofLarge(root)?.versions;
+  }
+
   /** These segments and all that they lead to, as a record holds them. */
   outline(ids: Iterable<string>): Outline {
     return this.#regions.outline(ids);

@@ -48,8 +48,9 @@ export interface StartRequest {
   footprint: string[];
   /** Answers sent ahead, for names in the source and for live segments, to save asking. */
   names: [string, NameInfo][];
-  ready: [string, string[]][];
-  readings: Required<Readings>;
+  /** What a segment leads to: the first `kept` of the list that the last step was given for it, and then `ids`. */
+  ready: [root: string, ids: string[], kept: number][];
+  readings: Clocks;
   outputChars: number;
   /** The full comparison is made beside the write log, to test that. */
   checksWrites?: boolean;
@@ -90,6 +91,8 @@ export interface HostQuestions {
   call: [{ call: Call; awaited: boolean; clocks?: Partial<Record<keyof Clocks, ClockNews>> }, string | number];
   /** Comes before the real time is first read, which a step that runs ahead of its turn must wait with. */
   clock: [object, undefined];
+  /** Comes before the first random value is given out. */
+  seeds: [object, Required<Pick<Readings, "seed" | "draws">>];
   cancel: [{ id: number }, undefined];
   units: [{ job: ModuleJob }, ModuleUnits];
   /** Stored functions of modules, by id. Those that cannot be cut from their module's compiled text are left out. */
@@ -149,7 +152,8 @@ export interface HeapComparison {
 /** What is known of an execution however it ended. */
 export interface Observed extends Clocks {
   reads: [name: string, view: ReadKind][];
-  footprint: string[];
+  /** The segments that it started from, in order. Its footprint is these and all that they lead to. */
+  roots: string[];
   stdout: string;
   /** How long its own code and calls took. */
   ownMs?: number;

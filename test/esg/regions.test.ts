@@ -102,3 +102,23 @@ test("a generator among the many values of an array is rebuilt with the steps th
   );
   expect((await session.workspace.verify()).ok).toBe(true);
 });
+
+test("a write through a function is found in an array that grows, is edited, fails and grows again", async () => {
+  const session = await open();
+  const program = {
+    ...adding(40),
+    tools: "const add = (item) => all.push(item), bump = (at) => (all.at(at).v += 100)",
+    more: "const more = { v: 0 }; add(more)",
+    fail: "add({ v: 5 }); bump(0); throw 1",
+    last: "const last = { v: 0 }; add(last)",
+    bump: "bump(-1); bump(-2); bump(0)",
+    show: "console.log(x0.v, more.v, last.v)",
+  };
+  const { fail: _, ...mended } = program;
+  await session.run(program);
+  expect(printedIn(await session.run(mended))).toBe("100 100 100\n");
+  const edited = { ...mended, more: "const more = { v: 1 }; add(more)" };
+  expect(printedIn(await session.run(edited))).toBe("100 101 100\n");
+  await session.restart();
+  expect(printedIn(await session.run({ ...edited, show: `${edited.show};` }))).toBe("100 101 100\n");
+});

@@ -26,6 +26,8 @@ export interface StateBeforeStep {
   properties(): [name: string, binding: Binding][];
   /** These segments, and all that they link to. */
   closure(ids: Iterable<string>): Version[];
+  /** The same for one segment, if they are many. While it gives the same map, segments are only added at its end. */
+  largeRegion?(root: string): ReadonlyMap<string, Version> | undefined;
 }
 
 /** Lets the caller hold a step back. A method gives a promise if the step must wait, and that wait is not the step's time. */
@@ -180,7 +182,7 @@ export class Execution {
   async #takeTurn({ turn, compiled, random, crowded }: Extract<FromSandbox, { type: "turn" }>): Promise<void> {
     this.#print(turn.output);
     if (turn.type === "ended") {
-      const { reads, footprint, stdout, clock, stopwatch, ownMs } = turn;
+      const { reads, roots, stdout, clock, stopwatch, ownMs } = turn;
       const ending = this.#stop && turn.ending.status === "stopped" ? { ...turn.ending, ...this.#stop } : turn.ending;
       if (ending.status === "memory") return this.#abandon(ending);
       const { comparison, undoDepths = [] } = turn;
@@ -190,7 +192,7 @@ export class Execution {
       if (ending.status === "ok" && this.#schedule.owedMs > 0) await this.#offTheClock(this.#serveWait());
       const leftMs = this.#deadline - performance.now();
       const facts = { comparison, compiled, crowded, leftMs, ownMs, ...random };
-      return this.#result.resolve({ ending, reads, footprint, stdout, clock, stopwatch, ...facts });
+      return this.#result.resolve({ ending, reads, roots, stdout, clock, stopwatch, ...facts });
     }
     const { pace } = this.#job;
     pace?.rest();
@@ -225,6 +227,8 @@ export class Execution {
         return state.describe(question.name);
       case "keys":
         return state.properties();
+      case "seeds":
+        return { seed: effects.readings.seed, draws: effects.readings.draws };
       case "clock":
         return this.#heldBack(pace?.beforeClock?.());
       case "cancel":
@@ -328,6 +332,6 @@ export class Execution {
     this.#done = true;
     this.#process.kill();
     const leftMs = ending.status === "interrupted" ? 0 : this.#deadline - performance.now();
-    this.#result.resolve({ ending, reads: [], footprint: [], stdout: this.#stdout, leftMs, ...this.#used });
+    this.#result.resolve({ ending, reads: [], roots: [], stdout: this.#stdout, leftMs, ...this.#used });
   }
 }

@@ -1,10 +1,10 @@
 /** Runs step code in a process that it takes from the pool when one is first needed, and again whenever that is lost or given up. */
 import { NOTHING_USED } from "../../core/calls.ts";
-import { addressOf, BUILTINS } from "../../core/state.ts";
+import { BUILTINS } from "../../core/state.ts";
 import type { Store } from "../../store/store.ts";
-import type { StartRequest } from "../protocol.ts";
 import type { Tenant } from "./admission.ts";
 import { allowanceFor, type Executed, Execution, type ExecutionRequest } from "./execution.ts";
+import { Hints } from "./hints.ts";
 import { LiveHeap } from "./live-heap.ts";
 import { pool } from "./pool.ts";
 import type { SandboxProcess } from "./sandbox-process.ts";
@@ -15,12 +15,11 @@ export interface SandboxOptions {
   outputChars: number;
 }
 
-/** Past this many, a name is cheaper to ask for than to send ahead. */
-const MAX_HINTS = 200;
-const NOTHING_SEEN = { reads: [], footprint: [], stdout: "", ...NOTHING_USED };
+const NOTHING_SEEN = { reads: [], roots: [], stdout: "", ...NOTHING_USED };
 
 export class Sandbox implements Tenant {
   readonly heap: LiveHeap;
+  readonly #hints: Hints;
   readonly #options: SandboxOptions;
   #process: SandboxProcess | undefined;
   #starting: Promise<SandboxProcess | undefined> | undefined;
@@ -30,6 +29,7 @@ export class Sandbox implements Tenant {
 
   constructor(store: Store, options: SandboxOptions) {
     this.heap = new LiveHeap(store);
+    this.#hints = new Hints(this.heap);
     this.#options = options;
   }
 
@@ -65,8 +65,8 @@ export class Sandbox implements Tenant {
     if (!process.alive || process !== this.#process)
       return { ...NOTHING_SEEN, ending: { status: "crashed", detail: "it was killed" } };
 
-    const { names, ready, restoreMs } = this.#findHints(job);
     const { orders, reset } = heap.takeOrders();
+    const { names, ready, restoreMs } = this.#hints.take(job, reset);
     this.age = reset ? 1 : this.age + 1;
     const { source, next, mode, effects } = job;
     const footprint = always.map(({ change }) => change.segment);
@@ -78,7 +78,7 @@ export class Sandbox implements Tenant {
       footprint,
       names,
       ready,
-      readings: effects.readings,
+      readings: { clock: effects.readings.clock, stopwatch: effects.readings.stopwatch },
       outputChars,
     };
     const timeoutMs = Math.min(2 ** 31 - 1, Math.ceil(job.timeoutMs + allowance + restoreMs + source.length / 1000));
@@ -87,7 +87,8 @@ export class Sandbox implements Tenant {
     const executed = await new Execution(process, heap, job).run(request);
     if (process.alive) process.setBusy(false);
 
-    const { ending } = executed;
+    const { ending, roots } = executed;
+    this.#hints.lastRoots = roots;
     if ("spoiled" in ending && !(ending.status === "rebuild" && ending.unreadable)) heap.drop(ending.spoiled);
     else if (ending.status !== "ok") heap.clear();
     return executed;
@@ -122,26 +123,5 @@ export class Sandbox implements Tenant {
       if (!signal.aborted) await this.close();
       throw error;
     }
-  }
-
-  /** Answers, ahead of time, what the sandbox is likely to ask about the words in the source. */
-  #findHints({ source, state, pace }: ExecutionRequest): Pick<StartRequest, "names" | "ready"> & { restoreMs: number } {
-    if (pace?.isAhead) return { names: [], ready: [], restoreMs: 0 };
-    const words = new Set(["@console"]);
-    for (const [word] of source.slice(0, 100 * MAX_HINTS).matchAll(/(?<![\w$]|[^.]\.)[A-Za-z_$][\w$]*/g)) {
-      if (words.add(word).size >= MAX_HINTS) break;
-    }
-    const names = [...words].map((name): StartRequest["names"][number] => [name, state.describe(name)]);
-    const ready: StartRequest["ready"] = [];
-    let restoreMs = 0;
-    for (const id of new Set(
-      names.flatMap(([, { lexical, property }]) => addressOf(lexical ?? property)?.segment ?? []),
-    )) {
-      const versions = state.closure([id]);
-      if (versions.every((version) => this.heap.holds(version)))
-        ready.push([id, versions.map(({ change }) => change.segment)]);
-      else restoreMs += allowanceFor(versions, this.heap);
-    }
-    return { names, ready, restoreMs };
   }
 }

@@ -9,7 +9,15 @@ import type { CompiledUnit } from "../code.ts";
 import { Compiler } from "../compiler/compiler.ts";
 import type { KernelTurn } from "../guest/kernel/ending.ts";
 import type { ProcessFailure } from "../guest/kernel/main.ts";
-import type { Compiled, FromSandbox, GuestTurn, ModuleUnits, Question, SandboxRequest } from "../protocol.ts";
+import type {
+  Compiled,
+  FromSandbox,
+  GuestTurn,
+  HostQuestions,
+  ModuleUnits,
+  Question,
+  SandboxRequest,
+} from "../protocol.ts";
 import { siteToken } from "../sites.ts";
 import { computeService, forgetComputations } from "./computations.ts";
 import { Guest, type GuestCode } from "./guest.ts";
@@ -22,6 +30,8 @@ interface Prepared {
   source: string;
   code: CompiledUnit | ProcessFailure;
   compiled: Compiled;
+  /** The kernel has it already, for the next step that starts. */
+  isInKernel?: boolean;
 }
 
 export interface GuestSessionOptions {
@@ -34,6 +44,8 @@ export interface GuestSessionOptions {
 
 /** The share of the limit past which values that no step is using should make room. */
 const CROWDED = 0.5;
+/** A longer script could fill the isolate's memory while no step is running that would answer for it. */
+const MAX_AHEAD_CHARS = 50_000;
 
 export class GuestSession {
   readonly memoryMb: number;
@@ -51,7 +63,7 @@ export class GuestSession {
   #heapBytes = 0;
   #prepared: Prepared | undefined;
   #next: string | undefined;
-  #random = new RandomStreams("", []);
+  #random = this.#newRandom();
   #rejection: ProcessFailure | undefined;
   #output: StepOutput;
 
@@ -86,15 +98,37 @@ export class GuestSession {
       turn,
       compiled: isLast ? this.#prepared?.compiled : undefined,
       random: this.#random.use,
-      crowded: isLast && this.#heapBytes > this.memoryMb * 2 ** 20 * CROWDED,
+      crowded: isLast && this.#isCrowded,
     });
-    if (isLast && this.#next !== undefined) this.#prepared = this.#compileStep(this.#next);
+    if (isLast && this.#next !== undefined) this.compileAhead(this.#next);
+  }
+
+  /** Uses the time in which the host stores a result. */
+  compileAhead(source: string): void {
+    const prepared = this.#compileStep(source);
+    const { code } = prepared;
+    this.#prepared = prepared;
+    if (this.hasFaulted || this.#isCrowded || !("script" in code) || code.script.length > MAX_AHEAD_CHARS) return;
+    try {
+      this.guest.compileNow(code);
+      prepared.isInKernel = true;
+    } catch {
+      // The step will meet the same error when it starts.
+    }
   }
 
   dispose(): void {
     this.#stopWatching();
     this.guest.dispose();
     forgetComputations();
+  }
+
+  get #isCrowded(): boolean {
+    return this.#heapBytes > this.memoryMb * 2 ** 20 * CROWDED;
+  }
+
+  #newRandom(): RandomStreams {
+    return new RandomStreams(() => this.#answer({ type: "seeds" }) as HostQuestions["seeds"][1]);
   }
 
   async #advance(request: SandboxRequest): Promise<KernelTurn> {
@@ -113,22 +147,24 @@ export class GuestSession {
     } catch (error) {
       this.hasFaulted = true;
       if (guest.disposed)
-        return { type: "ended", ending: { status: "memory" }, reads: [], footprint: [], clock: [], stopwatch: [] };
+        return { type: "ended", ending: { status: "memory" }, reads: [], roots: [], clock: [], stopwatch: [] };
       if (messageOf(error) === "Script execution timed out.") return this.#salvage();
       throw error;
     }
   }
 
-  #begin({ start, next }: Extract<SandboxRequest, { type: "start" }>): Prepared["code"] {
+  #begin({ start, next }: Extract<SandboxRequest, { type: "start" }>): Prepared["code"] | undefined {
     this.isUnused = false;
     this.isRunning = true;
     this.#rejection = undefined;
-    this.#random = new RandomStreams(start.readings.seed, start.readings.draws);
+    this.#random = this.#newRandom();
     this.#output = new StepOutput(start.outputChars, this.#send);
     this.#next = next;
     if (this.#prepared?.source !== start.source) this.#prepared = this.#compileStep(start.source);
     this.#memory.start(this.#heapBytes);
-    return this.#prepared.code;
+    const { code, isInKernel } = this.#prepared;
+    this.#prepared.isInKernel = false;
+    return isInKernel ? undefined : code;
   }
 
   #salvage(): Promise<KernelTurn> {

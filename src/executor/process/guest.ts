@@ -3,11 +3,22 @@ import { readFileSync } from "node:fs";
 import ivm from "isolated-vm";
 import type { OutputStream } from "../../core/output.ts";
 import { distPath } from "../../platform/dist.ts";
+import type { CompiledUnit } from "../code.ts";
 import type { Question } from "../protocol.ts";
 import { LateAnswer } from "./late-answer.ts";
 
 type Entry =
-  "boot" | "start" | "wake" | "proceed" | "settle" | "endQuietly" | "takeTurn" | "takeValue" | "end" | "salvage";
+  | "boot"
+  | "compileAhead"
+  | "start"
+  | "wake"
+  | "proceed"
+  | "settle"
+  | "endQuietly"
+  | "takeTurn"
+  | "takeValue"
+  | "end"
+  | "salvage";
 
 /** V8's compiled form of the two scripts that start an isolate. */
 export type GuestCode = Record<"realm" | "kernel", Uint8Array>;
@@ -78,6 +89,12 @@ export class Guest {
   async run(name: "start" | "wake", args: unknown[], timeout: number): Promise<void> {
     this.#entry(name).applySync(undefined, args, { arguments: { copy: true } });
     await this.#proceed.apply(undefined, [], { timeout });
+  }
+
+  /** Has V8 compile the step that starts next. None of its code runs. */
+  compileNow(unit: CompiledUnit): void {
+    this.#entry("compileAhead").applySync(undefined, [unit], { arguments: { copy: true } });
+    this.#proceed.applySync(undefined, []);
   }
 
   call<T>(name: Entry, args: unknown[]): Promise<T> {

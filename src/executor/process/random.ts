@@ -1,12 +1,15 @@
 import { type Cipheriv, createCipheriv } from "node:crypto";
 import type { Draws, RandomUse } from "../../core/calls.ts";
+import type { HostQuestions } from "../protocol.ts";
+
+type Seeds = HostQuestions["seeds"][1];
 
 const BLOCK = 16;
 
 /** One step's random bytes: as strong as their secret seeds, and the same for the same seeds. */
 export class RandomStreams {
-  readonly #seed: string;
-  readonly #draws: Draws;
+  readonly #askSeeds: () => Seeds;
+  #seeds: Seeds | undefined;
   #usedSeed = false;
   #drawn = 0;
   #next = 0;
@@ -14,10 +17,9 @@ export class RandomStreams {
   /** How many bytes the current stretch of `draws` still holds. */
   #left = 0;
 
-  /** The last stretch of `draws` must be endless. */
-  constructor(seed: string, draws: Draws) {
-    this.#seed = seed;
-    this.#draws = draws;
+  /** It asks once, and only if the step takes a value. The last stretch of the draws must be endless. */
+  constructor(askSeeds: () => Seeds) {
+    this.#askSeeds = askSeeds;
   }
 
   get use(): RandomUse {
@@ -26,14 +28,15 @@ export class RandomStreams {
 
   /** `Math.random` has a stream of its own, since its state can be worked out from its results. */
   hex(stream: "math" | "crypto", count: number): string {
+    this.#seeds ??= this.#askSeeds();
     if (stream === "math") {
       this.#usedSeed = true;
-      return openStream(this.#seed, 1, 0).update(Buffer.alloc(count)).toString("hex");
+      return openStream(this.#seeds.seed, 1, 0).update(Buffer.alloc(count)).toString("hex");
     }
     let hex = "";
     for (let wanted = count; wanted > 0; ) {
       if (this.#left === 0) {
-        const [seed, offset, length] = this.#draws[this.#next++] as Draws[number];
+        const [seed, offset, length] = this.#seeds.draws[this.#next++] as Draws[number];
         this.#cipher = openStream(seed, 2, offset);
         this.#left = length;
       }

@@ -1,5 +1,4 @@
 /** Runs what most programs need, because V8's compiled form of a script holds only the functions that have run. */
-import { NO_READINGS } from "../../core/calls.ts";
 import { BUILTINS } from "../../core/state.ts";
 import type { Ending, HeapOrder, StartRequest } from "../protocol.ts";
 import type { GuestCode } from "./guest.ts";
@@ -32,8 +31,9 @@ export async function warmUp(): Promise<GuestCode> {
     status: T,
     known: Partial<StartRequest> = {},
   ): Promise<Extract<Ending, { status: T }>> => {
-    const readings = { ...NO_READINGS, seed: "" };
+    const readings = { clock: [], stopwatch: [] };
     const empty = { orders: [], footprint: [BUILTINS], names: [], ready: [] };
+    session.compileAhead(source);
     const start: StartRequest = { source, mode: "step", readings, outputChars: 10_000, ...empty, ...known };
     await session.serve({ type: "start", start, reset: false, memoryMb: MEMORY_MB, timeoutMs: 2 ** 31 - 1 });
     if (ending?.status !== status) throw new Error(`A sample step ended as ${JSON.stringify(ending)}`);
@@ -58,7 +58,7 @@ export async function warmUp(): Promise<GuestCode> {
         ? [[key, { lexical: `${binding.flags}@${binding.index}@${idOf(binding.segment)}` }]]
         : [],
     ),
-    ready: ids.map((id) => [id, ids]),
+    ready: ids.map((id) => [id, ids, 0]),
   };
   await run(USE, "ok", { ...known, orders });
   await run(FAIL, "failed", known);

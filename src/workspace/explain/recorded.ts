@@ -29,7 +29,8 @@ export async function recordedAnswers(
     const value = kind === "tool" ? decodeValue(openAnswer(text) as string) : openAnswer(text);
     return `{ latency: ${latency}, value: ${toCode(value)} }`;
   });
-  const words = tape?.seed && new RandomStreams(tape.seed, []).hex("math", 16).match(/.{8}/g);
+  const seed = tape?.seed;
+  const words = seed && new RandomStreams(() => ({ seed, draws: [] })).hex("math", 16).match(/.{8}/g);
   const fields = [
     words && `random: [${words.map((word) => `0x${word}`).join(", ")}]`,
     tape?.clock && `clock: [${tape.clock.join(", ")}]`,

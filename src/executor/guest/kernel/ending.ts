@@ -32,7 +32,7 @@ export function observed(): Unprinted<Observed> {
   }
   return {
     reads,
-    footprint: [...current.footprint.keys()],
+    roots: current.roots,
     clock: current.clock.readings,
     stopwatch: current.stopwatch.readings,
     ownMs: ownTime.ms,

@@ -27,6 +27,8 @@ export class GuestExecution {
   /** What resolves each call that has not been answered. */
   readonly calls = new Map<number, (answer: string) => void>();
   readonly footprint = new Map<string, Segment>();
+  /** The segments through which the footprint grew. */
+  readonly roots: string[] = [];
   /** What each segment that a name led to can reach. Undefined where it must be rebuilt. */
   readonly reaches: Map<string, readonly string[] | undefined>;
   /** The names that the step has touched. */
@@ -60,7 +62,7 @@ export class GuestExecution {
     this.clock = new Clock(request.readings.clock, false);
     this.stopwatch = new Clock(request.readings.stopwatch, true);
     this.#names = new Map(request.names);
-    this.reaches = new Map(request.ready);
+    this.reaches = new Map(takeReady(request.ready));
     this.#obey(request.orders, request.footprint);
   }
 
@@ -71,9 +73,10 @@ export class GuestExecution {
   /** Brings a segment, and all that it reaches, into the footprint. Returns whether that could be done. */
   reach(id: string): boolean {
     if (this.halt) return false;
+    if (this.footprint.has(id)) return true;
     if (this.reaches.has(id)) {
       this.#obey([], this.reaches.get(id) ?? []);
-    } else if (!this.footprint.has(id)) {
+    } else {
       const answer = ask({ type: "segment", id });
       this.reaches.set(id, answer?.footprint);
       if (answer) this.#obey(answer.orders, answer.footprint);
@@ -107,8 +110,23 @@ export class GuestExecution {
       this.halt = { status: "rebuild", segments, unreadable: String(peek(error, "message") ?? peek(error, "what")) };
       return;
     }
+    // Each list begins with the segment that leads to the others.
+    if (footprint[0] !== undefined) this.roots.push(footprint[0]);
     for (const id of footprint) this.footprint.set(id, heap.live.get(id) as Segment);
   }
+}
+
+let lastReady = new Map<string, string[]>();
+
+/** A list that cannot be completed is left out, and the step then asks for it. */
+function takeReady(ready: StartRequest["ready"]): ReadonlyMap<string, string[]> {
+  const lists = new Map<string, string[]>();
+  for (const [root, ids, kept] of ready) {
+    const known = kept > 0 ? lastReady.get(root) : [];
+    if (known?.length === kept) lists.set(root, known.concat(ids));
+  }
+  lastReady = lists;
+  return lists;
 }
 
 export let current: GuestExecution;

@@ -20,8 +20,10 @@ export type ProcessFailure = Pick<StepError, "name" | "message" | "stack">;
 
 /** What one entry point leaves for the next. */
 const pending: {
-  /** From `start` or `wake`, for `proceed`. */
+  /** From `compileAhead`, `start` or `wake`, for `proceed`. */
   work?: () => void;
+  /** From `compileAhead`, for `start`: a step's unit, and the function that it evaluates to. */
+  ahead?: { unit: CompiledUnit; body: unknown };
   /** From `endQuietly`, for `takeTurn`. */
   turn?: () => KernelTurn;
   /** From `settle`, for `end`. */
@@ -61,9 +63,19 @@ export function boot(
   adoptBuiltins();
 }
 
-/** `start` and `wake` only take their arguments. `proceed` does the work. */
-export function start(request: StartRequest, compiled: CompiledUnit | ProcessFailure): void {
-  pending.work = (): void => runStep(request, compiled);
+/** `compileAhead`, `start` and `wake` only take their arguments. `proceed` does the work. */
+export function compileAhead(unit: CompiledUnit): void {
+  pending.work = (): void => {
+    pending.ahead = { unit, body: realm.evaluate(unit.script) };
+  };
+}
+
+/** Without `compiled`, it is the step that was compiled ahead. */
+export function start(request: StartRequest, compiled?: CompiledUnit | ProcessFailure): void {
+  const { unit, body } = pending.ahead ?? {};
+  pending.ahead = undefined;
+  pending.work = (): void =>
+    compiled ? runStep(request, compiled) : runStep(request, unit as CompiledUnit, () => body);
 }
 
 export function wake(event: WakeEvent): void {
@@ -76,7 +88,7 @@ export function proceed(): void {
   work?.();
 }
 
-function runStep(request: StartRequest, compiled: CompiledUnit | ProcessFailure): void {
+function runStep(request: StartRequest, compiled: CompiledUnit | ProcessFailure, evaluate?: () => unknown): void {
   const execution = begin(request);
   pending.finish = undefined;
   realm.beginStep();
@@ -89,7 +101,7 @@ function runStep(request: StartRequest, compiled: CompiledUnit | ProcessFailure)
   }
   if (compiled.hidesAssignments) guardConstants();
   guarded(() => {
-    const done: Promise<void> = Reflect.apply(codeTable.evaluate(compiled), realm.globals.globalThis, []);
+    const done: Promise<void> = Reflect.apply(codeTable.evaluate(compiled, evaluate), realm.globals.globalThis, []);
     // Otherwise `then` would look for a constructor on the step's prototypes.
     Reflect.setPrototypeOf(done, null);
     const succeed = (returned: unknown): void => {
