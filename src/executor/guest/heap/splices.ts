@@ -3,14 +3,14 @@ import type { Edit } from "./edits.ts";
 import { Mark, Page, sameSlot } from "./slots.ts";
 
 /** From `start`, `removed` slots give way to the new ones up to `end`. */
-export type Splice = Pick<Edit, "start" | "removed" | "end">;
+type EditPart = Pick<Edit, "start" | "removed" | "end">;
 
 /** A shorter stretch of unchanged slots costs less to repeat than to skip. */
 const MIN_GAP = 16;
 
 /** In order. Only the last can change the length, so each one's positions hold before and after the others. */
-export function splicesOf({ start, removed, end, old, slots }: Edit): Splice[] {
-  const splices: Splice[] = [];
+export function splicesOf({ start, removed, end, old, slots }: Edit): EditPart[] {
+  const splices: EditPart[] = [];
   const aligned = Math.min(start + removed, end);
   let from = start;
   for (let at = start; at < aligned; at++) {
