@@ -6,7 +6,7 @@ import { addedKeys } from "./keys.ts";
 import { readSlots } from "./read.ts";
 import { records } from "./records.ts";
 import { heap, type Segment, type SegmentMember } from "./segments.ts";
-import { DENSE, Shape, type Slots, sameSlot } from "./slots.ts";
+import { isShortForm, type Slots, sameSlot } from "./slots.ts";
 import { writeLog } from "./write-log.ts";
 
 /** From `start`, `removed` of the `old` slots have given way to those of `slots` up to `end`. */
@@ -46,8 +46,6 @@ export function editOf(index: number, old: Slots, slots: Slots): Edit | undefine
   while (start + kept < shared && sameSlot(old[old.length - 1 - kept], slots[slots.length - 1 - kept])) kept++;
   return { index, start, removed: old.length - start - kept, end: slots.length - kept, old, slots };
 }
-
-export const isShortForm = ([first]: Slots): boolean => first instanceof Shape || first === DENSE;
 
 function readEdits({ members, shadows }: Segment, suspects: readonly number[]): Edit[] {
   const edits: Edit[] = [];

@@ -15,11 +15,12 @@ import { SHARED_FROM, STORED_FROM, StringTable } from "./strings.ts";
 /** Small enough that a part's tokens are garbage before the collector has to copy them. */
 const PART_WEIGHT = 1 << 18;
 
+/** Whether JSON can hold it. */
+const isPlainNumber = (value: number): boolean => Number.isFinite(value) && !Object.is(value, -0);
+
 export function encodePrimitive(value: unknown): unknown {
   if (typeof value === "number")
-    return Number.isFinite(value) && !Object.is(value, -0)
-      ? value
-      : { number: Object.is(value, -0) ? "-0" : String(value) };
+    return isPlainNumber(value) ? value : { number: Object.is(value, -0) ? "-0" : String(value) };
   if (typeof value === "bigint") return { bigint: value.toString(16) };
   if (typeof value === "symbol") return { symbol: Symbol.keyFor(value) };
   return value === undefined ? {} : value;
@@ -48,7 +49,11 @@ export class Encoder {
   readonly #strings = new StringTable();
   readonly #pages: Uint8Array[] = [];
   readonly #parts: string[] = [];
-  #tokens: unknown[] = [];
+  /** The first `#count` are those of the part at hand. Growing a new list for each part would cost as much as filling it. */
+  readonly #tokens: unknown[] = [];
+  #count = 0;
+  #lastShape: Shape | undefined;
+  #lastHead = 0;
   #weight = 0;
   /** Members are mostly mentioned in the order in which they were claimed, which saves looking them up. */
   #expected = 0;
@@ -59,13 +64,20 @@ export class Encoder {
 
   member(slots: Slots): void {
     const first = slots[0];
-    if (first instanceof Shape) this.#tokens.push(this.#shape(first));
-    else this.#tokens.push(slots.length, this.#token(first));
+    if (first === this.#lastShape) this.#add(this.#lastHead);
+    else if (first instanceof Shape) {
+      this.#add(this.#shape(first));
+      this.#lastShape = first;
+      this.#lastHead = this.#shape(first) as number;
+    } else {
+      this.#add(slots.length);
+      this.#add(this.#token(first));
+    }
     this.#slots(slots, 1, slots.length);
   }
 
   edit(index: number, start: number, removed: number, slots: Slots, end: number): void {
-    this.#tokens.push(null, index, start, removed, end - start);
+    for (const token of [null, index, start, removed, end - start]) this.#add(token);
     this.#weight += 32;
     this.#slots(slots, start, end);
   }
@@ -87,24 +99,28 @@ export class Encoder {
     return chunk;
   }
 
+  #add(token: unknown): void {
+    this.#tokens[this.#count++] = token;
+  }
+
   #slots(slots: Slots, start: number, end: number): void {
     for (let at = start; at < end; at++) {
       const value = slots[at];
+      let token = value;
       if (typeof value === "string") {
-        const token = value.length < SHARED_FROM ? value : this.#strings.tokenOf(value);
-        this.#tokens.push(token);
-        if (typeof token === "string" || "string" in token) this.#weight += value.length;
-      } else if (typeof value === "boolean" || (typeof value === "number" && value !== 0 && value - value === 0))
-        this.#tokens.push(value);
-      else this.#tokens.push(this.#token(value));
+        if (value.length >= SHARED_FROM) token = this.#strings.tokenOf(value);
+        if (typeof token === "string" || "string" in (token as object)) this.#weight += value.length;
+      } else if (typeof value === "number" ? !isPlainNumber(value) : typeof value !== "boolean")
+        token = this.#token(value);
+      this.#add(token);
       this.#weight += 8;
       if (this.#weight > PART_WEIGHT) this.#flush();
     }
   }
 
   #flush(): void {
-    if (this.#tokens.length > 0) this.#parts.push(JSON.stringify(this.#tokens));
-    this.#tokens = [];
+    if (this.#count > 0) this.#parts.push(JSON.stringify(this.#tokens.slice(0, this.#count)));
+    this.#count = 0;
     this.#weight = 0;
   }
 

@@ -1,11 +1,11 @@
 /** Takes one member back to the slots that it had before an edit, where the language allows that. */
 import { CONFIGURABLE, WRITABLE } from "../../../core/state.ts";
 import { lineages } from "./classify.ts";
-import { type Edit, editOf, isShortForm } from "./edits.ts";
+import { type Edit, editOf } from "./edits.ts";
 import { KINDS } from "./kinds.ts";
 import { readSlots } from "./read.ts";
 import type { Segment, SegmentMember } from "./segments.ts";
-import { DENSE, Shape, type Slots, sameSlot, type Tag } from "./slots.ts";
+import { DENSE, isShortForm, Shape, type Slots, sameSlot, type Tag } from "./slots.ts";
 import { isIndex, type Property, parseSlots, writeSlots } from "./write.ts";
 
 /** A record that loses a key becomes a dictionary in V8. Past this many, or an eighth of a segment, loading it anew is better. */

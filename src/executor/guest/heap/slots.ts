@@ -53,6 +53,9 @@ export class Shape extends Mark {
   }
 }
 
+/** Whether the slots are those of a record or a dense array. */
+export const isShortForm = (slots: Slots): boolean => slots[0] instanceof Shape || slots[0] === DENSE;
+
 export class CodeSlot extends Mark {
   readonly code: FunctionCode;
   constructor(code: FunctionCode) {

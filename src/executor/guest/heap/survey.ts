@@ -3,7 +3,7 @@ import { realm } from "../bridge.ts";
 import { codeTable } from "./code-table.ts";
 import { facts } from "./facts.ts";
 import type { Segment } from "./segments.ts";
-import { DENSE, Shape, type Slots, type Tag } from "./slots.ts";
+import { isShortForm, type Slots, type Tag } from "./slots.ts";
 
 /** The kinds that change without the log hearing of it. Reporting those changes would slow the loops that make them. */
 const UNREPORTED = new Set(["buffer", "typed", "data-view", "regexp", "set", "cell", "error"]);
@@ -29,18 +29,30 @@ export class MemberSurvey {
   static of(segment: Segment): MemberSurvey {
     segment.survey ??= new MemberSurvey();
     const { survey, shadows } = segment;
-    for (; survey.#count < shadows.length; survey.#count++) {
-      survey.size += (shadows[survey.#count] as Slots).length;
-      survey.review(segment, survey.#count);
-    }
+    if (survey.#count < shadows.length) survey.#extend(segment);
     return survey;
+  }
+
+  #extend(segment: Segment): void {
+    const { shadows } = segment;
+    let size = 0;
+    let previous: unknown;
+    for (let index = this.#count; index < shadows.length; index++) {
+      const slots = shadows[index] as Slots;
+      size += slots.length;
+      // The rows of a table share their first slot.
+      if (slots[0] === previous) continue;
+      previous = isShortForm(slots) ? slots[0] : undefined;
+      this.review(segment, index);
+    }
+    this.size += size;
+    this.#count = shadows.length;
   }
 
   review({ members, shadows }: Segment, index: number): void {
     const slots = shadows[index] as Slots;
-    const first = slots[0];
-    if (first instanceof Shape || first === DENSE) return;
-    const kind = (first as Tag).name as string;
+    if (isShortForm(slots)) return;
+    const kind = (slots[0] as Tag).name as string;
     if (kind === "proxy" || kind === "bound") this.defeatsLog ||= mayConstructOld(members[index] as object);
     // The setter of V8's `stack` changes whichever object in the receiver's prototype chain has one.
     if (UNREPORTED.has(kind) || slots.includes("stack")) this.unreported.add(index);

@@ -5,10 +5,10 @@
  * Guarded by test/executor/undo.test.ts.
  */
 import { lineages } from "./classify.ts";
-import { beginLook, type Edit, findEdits, isShortForm } from "./edits.ts";
+import { beginLook, type Edit, findEdits } from "./edits.ts";
 import { canReverseAll, isReversed, reverse } from "./reversal.ts";
 import { heap, type Segment, type SegmentMember } from "./segments.ts";
-import { Mark, Page, type Slots, Tag } from "./slots.ts";
+import { isShortForm, Mark, Page, type Slots, Tag } from "./slots.ts";
 import { MemberSurvey } from "./survey.ts";
 
 /** What a segment may keep for undo, in words of 8 bytes: a base, and more for each of its slots, up to a limit. */
