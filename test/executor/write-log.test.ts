@@ -64,6 +64,37 @@ test.each([
   expect(report.steps[2].writes.length).toBeGreaterThan(0);
 });
 
+test("no built-in of this V8 changes its receiver or an argument unseen", async () => {
+  await using workspace = await Workspace.open();
+  const heap = watchHeap();
+  const globals = runInNewContext("Object.getOwnPropertyNames(globalThis)").filter(
+    (name) => !/^(?:eval|globalThis|console)$/.test(name),
+  );
+  // Each call has objects of its own, or one that is reported would cover for one that is not.
+  const made = await workspace.exec(`const calls = (() => {
+    const found = new Set([${globals}, Object.getPrototypeOf([].values()), Object.getPrototypeOf(new Map().values())]);
+    for (const object of found) {
+      if (Object(object) !== object) continue;
+      found.add(Object.getPrototypeOf(object));
+      for (const key of Reflect.ownKeys(object)) {
+        const { value, get, set } = Object.getOwnPropertyDescriptor(object, key);
+        found.add(value).add(get).add(set);
+      }
+    }
+    const makers = [() => ({ 0: 2, 1: 1, length: 2, flags: "g" }), () => [2, 1], () => new Map([[1, 2]]), () => new Date(5), () => new WeakMap()];
+    return [...found].filter((f) => typeof f === "function").flatMap((f) => makers.map((make) => [f, make(), make(), make(), make(), make()]));
+  })(); calls.length`);
+  expect(Number(made.value)).toBeGreaterThan(3_000);
+  heap.take();
+  const called = await workspace.exec(`for (const [f, a, b, c, d, e] of calls) {
+    for (const [self, ...args] of [[a, b, "0", 7], [c, 1, 0], [undefined, d, e]]) {
+      try { const result = f.call(self, ...args); if (result instanceof Promise) result.catch(() => {}) } catch {}
+    }
+  }`);
+  expect(called.error).toBeUndefined();
+  expect(heap.take().compared[0]).toBeLessThan(Number(made.value));
+});
+
 test("a step that only reads is compared nowhere, also after one that filled the log", async () => {
   const heap = watchHeap();
   await shared.load(`const rows = Array.from({ length: ${BALLAST} }, (_, id) => ({ id, at: new Date(id) }))`);

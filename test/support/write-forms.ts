@@ -175,6 +175,7 @@ export const UNLOGGED = {
   species: "Object.assign([1], { constructor: { [Symbol.species]: w.give } }).map((x) => x)",
   "a bound constructor": "Array.of.call(w.give.bind(null), 2)",
   "a bound Object": "Array.of.call(Object.bind(null, w.row), 3)",
+  "a subclass of Object": "Reflect.construct(class extends Object { field = 2 }, [w.list], Object)",
   "a construct trap": "Array.of.call(new Proxy(class {}, { construct: () => w.row }), 4)",
   "a reviver": "JSON.parse('[0, 0]', function (k, v) { if (k === '0') this[1] = w.row; return k === 'a' ? 31 : v })",
   "too many writes": "for (let i = 0; i < 3e5; i++) ({}).x = i; w.row.a = 32",

@@ -13,7 +13,7 @@ import {
   setPrototypeOf,
   wrap,
 } from "./natives.ts";
-import { written } from "./writes.ts";
+import { unlogged, written } from "./writes.ts";
 
 export function watchReflection({ notes }: KernelApi, global: object, moduleGlobal: unknown): void {
   const redefinesArgument = (original: AnyFunction, self: unknown, args: unknown[]): unknown => {
@@ -63,6 +63,8 @@ export function watchReflection({ notes }: KernelApi, global: object, moduleGlob
   };
   wrap(Object.prototype, "__proto__", setsPrototype, "set");
   wrap(Reflect, "construct", (original, _, args) => {
+    // On its own behalf `Object` gives back its argument, to which a subclass then adds its fields.
+    if (args.length > 2 && args[2] === native.Object) unlogged();
     const object = apply(original, undefined, args);
     if (args.length > 2 && args[2] !== args[0]) notes.constructed(object, args[0] as object, args[2] as object);
     return object;
