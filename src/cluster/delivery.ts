@@ -26,6 +26,8 @@ export interface Delivery {
   /** Aborts when the job is cancelled. */
   signal: AbortSignal;
   onEvent(event: JobEvent): void;
+  /** The work is done, so its last events can be written while its outcome is stored. */
+  onPerformed(): void;
 }
 
 export async function deliver(request: JobRequest, delivery: Delivery): Promise<JobOutcome> {
@@ -39,6 +41,7 @@ export async function deliver(request: JobRequest, delivery: Delivery): Promise<
     }
     if (!receipt.progress.begun) await begin(workspace, request, receipt);
     const result = await perform(workspace, request, delivery);
+    delivery.onPerformed();
     const outcome = {
       cancelled: signal.aborted,
       result,

@@ -114,6 +114,7 @@ async function work(
     model,
     signal: cancel.signal,
     onEvent: (event) => log.add(event),
+    onPerformed: () => void log.end(),
   });
 }
 

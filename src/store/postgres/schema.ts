@@ -117,8 +117,20 @@ export async function checkFormat(client: PoolClient, store: string): Promise<nu
   return format;
 }
 
+/** The stores that have been found up to date. A worker opens one for every job, and searching the catalogue is slow. */
+const current = new Set<string>();
+
+async function isStillCurrent(client: PoolClient): Promise<boolean> {
+  const found = await client.query<{ version: number }>("SELECT version FROM esg.store_format").catch(() => undefined);
+  return found?.rows[0]?.version === MIGRATIONS.length;
+}
+
 export async function migrate(client: PoolClient, store: string): Promise<void> {
-  if ((await checkFormat(client, store)) === MIGRATIONS.length) return;
+  if (current.has(store) && (await isStillCurrent(client))) return;
+  if ((await checkFormat(client, store)) === MIGRATIONS.length) {
+    current.add(store);
+    return;
+  }
   // The timeout keeps a process that is paused here from holding up all the others.
   await client.query(
     `BEGIN ISOLATION LEVEL READ COMMITTED;
