@@ -40,3 +40,13 @@ test("a step that holds most of the limit, and makes many times as much garbage,
   } count`);
   expect(error ?? value).toBe("12000");
 });
+
+test("the copies that Node's library makes for a step do not count as its heap", async () => {
+  await using workspace = await Workspace.open({ limits: { memoryMb: 32 } });
+  const { value, error } = await workspace.exec(`
+    const zlib = require("node:zlib"), packed = zlib.gzipSync(Buffer.alloc(1e6, "ab"));
+    let size = 0;
+    for (let i = 0; i < 100; i++) size += zlib.gunzipSync(packed).length;
+    size`);
+  expect(error ?? value).toBe("100000000");
+});

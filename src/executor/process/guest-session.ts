@@ -46,6 +46,8 @@ export interface GuestSessionOptions {
 const CROWDED = 0.5;
 /** A longer script could fill the isolate's memory while no step is running that would answer for it. */
 const MAX_AHEAD_CHARS = 50_000;
+/** The questions that may carry much data, either way. */
+const WITH_DATA = new Set<Question["type"]>(["call", "compute", "segment", "compile-module", "compile-restored"]);
 
 export class GuestSession {
   readonly memoryMb: number;
@@ -178,6 +180,7 @@ export class GuestSession {
   }
 
   #answer(question: Question): unknown {
+    if (WITH_DATA.has(question.type)) this.#memory.noteData();
     switch (question.type) {
       case "compile-module":
         return attempt(() => compileModule(this.#unitSources(), question.body, question.module));

@@ -12,13 +12,13 @@ const INTERVAL_MS = 10;
 /** A heap within its limit takes more than that from the system: garbage, the young generation, and compiled code. */
 const HEAP_FACTOR = 1.6;
 const HEAP_SLACK_BYTES = 64 * MB;
-/** For compiled WebAssembly, and for this process's own copies of what a step reads and prints. */
-const WASM_SLACK_BYTES = 128 * MB;
+/** For this process's own copies of what a step sends and is sent, and for compiled WebAssembly. */
+const COPIES_BYTES = 128 * MB;
 
-/** The size of the process, less its own JavaScript values, among which are the messages to and from the host. */
-function measure(): number {
+/** This process's own JavaScript values, among which are the messages to and from the host. */
+function ownBytes(): number {
   const { total_physical_size, external_memory } = getHeapStatistics();
-  return process.memoryUsage.rss() - total_physical_size - external_memory;
+  return total_physical_size + external_memory;
 }
 
 export class MemoryWatch {
@@ -26,6 +26,7 @@ export class MemoryWatch {
   readonly #onExcess: () => void;
   /** Unset until the isolate first uses WebAssembly. */
   #wasmCeiling: number | undefined;
+  #hasMovedData = false;
   #timer: NodeJS.Timeout | undefined;
 
   /** WebAssembly gets `memoryMb`, apart from the heap's. */
@@ -36,23 +37,32 @@ export class MemoryWatch {
 
   /** A step uses WebAssembly, and has a memory of `bytes`. If that is too large, it is never answered. */
   noteWasm(bytes: number): Promise<never> | undefined {
-    this.#wasmCeiling ??= process.memoryUsage.rss() + 2 * this.#limit + WASM_SLACK_BYTES;
+    this.#wasmCeiling ??= process.memoryUsage.rss() + 2 * this.#limit + COPIES_BYTES;
     if (bytes <= this.#limit) return undefined;
     this.#onExcess();
     return new Promise(() => {});
+  }
+
+  /** The running step has made a call, used a service, or had values or code sent to it. */
+  noteData(): void {
+    this.#hasMovedData = true;
   }
 
   /** Called as each step starts, with what the heap holds. Growth counts from the first look, so a short step pays for none. */
   start(heapBytes: number): void {
     const room = Math.max(this.#limit * HEAP_FACTOR, this.#limit + HEAP_SLACK_BYTES) - heapBytes;
     let ceiling: number | undefined;
+    // The most so far, since the allocator keeps much of what is freed.
+    let own = 0;
     const isOver = (): boolean => {
       if (this.#wasmCeiling !== undefined) return process.memoryUsage.rss() > this.#wasmCeiling;
-      const size = measure();
+      own = Math.max(own, ownBytes());
+      const size = process.memoryUsage.rss() - own;
       ceiling ??= size + room;
-      return size > ceiling;
+      return size > ceiling + (this.#hasMovedData ? COPIES_BYTES : 0);
     };
     this.stop();
+    this.#hasMovedData = false;
     this.#timer = setInterval(() => isOver() && this.#onExcess(), INTERVAL_MS);
   }
 
