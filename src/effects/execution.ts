@@ -222,12 +222,12 @@ export class StepRecorder implements LiveEffects {
         const written = await this.#files.answerImport(call);
         if (written !== undefined)
           return { basis: { type: "module", payload: call.payload, fingerprint: hashOf(written) }, answer: written };
-        // In this order, a file that changes between the two makes the step stale instead of wrong.
-        const fingerprint = await context.modules.fingerprint(call);
-        return {
-          basis: { type: "module", payload: call.payload, fingerprint },
-          answer: await context.modules.answer(call),
-        };
+        // Asked in this order and together, the fingerprint is that of this very answer, however the file changes.
+        const [answer, fingerprint] = await Promise.all([
+          context.modules.answer(call),
+          context.modules.fingerprint(call),
+        ]);
+        return { basis: { type: "module", payload: call.payload, fingerprint }, answer };
       }
       case "fact":
         return { basis: { type: "fact", name: call.payload }, answer: context.facts.answer(call.payload) };

@@ -106,9 +106,10 @@ class Snapshot {
 
   fingerprint(call: Call): Promise<string> {
     const key = `${call.kind} ${call.payload}`;
+    // A file may have changed since its kept fingerprint was confirmed, so an answer that has been read counts first.
+    const known = this.#answers.has(key) ? undefined : this.#known.get(key);
+    if (known !== undefined) return Promise.resolve(known);
     return remember(this.#fingerprints, key, async () => {
-      const known = this.#known.get(key);
-      if (known !== undefined) return known;
       const answer = await this.answer(call);
       const fingerprint = hashOf(answer);
       if (!PASSING_ERROR.test(answer)) this.#known.set(key, fingerprint);

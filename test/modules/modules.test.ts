@@ -418,6 +418,19 @@ describe("kept fingerprints", () => {
     }
   });
 
+  test("an answer that is read after a change has its own fingerprint", async () => {
+    const root = await settledProject();
+    const call = loading("node_modules/q/index.js");
+    const first = modulesOf(root);
+    const kept = await first.fingerprint(call);
+    first.keepFingerprints();
+    const modules = modulesOf(root);
+    expect(await modules.fingerprint(call)).toBe(kept);
+    writeTree(root, { "node_modules/q/index.js": "exports.n = 1" });
+    const answer = await modules.answer(call);
+    expect([answer.includes("exports.n"), await modules.fingerprint(call)]).toEqual([true, hashOf(answer)]);
+  });
+
   test("a grant that is taken back shows", async () => {
     const root = await settledProject();
     const [granted, refused] = [await fingerprintsOf(modulesOf(root, ["."])), await fingerprintsOf(modulesOf(root))];
