@@ -31,12 +31,15 @@ export interface StepTurn {
 
 /** A step that takes less than this is tiny. Handing it to another sandbox would take about as long. */
 export const TINY_MS = 30;
+/** A second process is worth starting only for a step that computes this long. A new sandbox's own start takes less. */
+const SLOW_MS = 120;
 
 export class Lookahead {
   readonly #engine: Engine;
   readonly #plan: WalkPlan;
   readonly #pace: Pace;
   #scheduler: Scheduler | undefined;
+  #isComputing = false;
   #timer: NodeJS.Timeout | undefined;
   /** The step that is running in its turn, while the timeline and the pass stand just before it. */
   #watched: StepTurn | undefined;
@@ -46,8 +49,14 @@ export class Lookahead {
     this.#engine = engine;
     this.#plan = plan;
     this.#pace = {
-      compute: () => (isFork ? cores.acquire(this.#pace) : cores.seize(this.#pace)),
-      rest: () => cores.release(this.#pace),
+      compute: () => {
+        this.#isComputing = true;
+        return isFork ? cores.acquire(this.#pace) : cores.seize(this.#pace);
+      },
+      rest: () => {
+        this.#isComputing = false;
+        cores.release(this.#pace);
+      },
     };
   }
 
@@ -93,9 +102,15 @@ export class Lookahead {
     this.#watched = watched;
     const began = performance.now();
     if (parallelism.isEager) return this.#lookAhead(watched, began).then(() => this.#scheduler?.settle());
-    const wasSlow = (results.head(turn.step)?.ownMs ?? 0) > 3 * TINY_MS;
+    const wasSlow = (results.head(turn.step)?.ownMs ?? 0) > SLOW_MS;
     const delay = wasSlow || this.#scheduler?.isBusy ? 2 : TINY_MS;
-    this.#timer = setTimeout(() => this.#lookAhead(watched, began), delay);
+    const check = (): void => {
+      const isDue = this.#scheduler || wasSlow || !this.#isComputing || performance.now() - began >= SLOW_MS;
+      // If the scheduler cannot be loaded, the steps run one after another.
+      if (isDue) this.#lookAhead(watched, began).catch(() => {});
+      else this.#timer = setTimeout(check, TINY_MS);
+    };
+    this.#timer = setTimeout(check, delay);
     return undefined;
   }
 

@@ -147,6 +147,10 @@ export class EarlyEffects implements EarlyStepEffects {
       issued.push({ call, at });
     }
     const { judged, accept } = judge(this.#site, issued);
+    // Steps share the record of a failed read. If one above asks again, this step's stored result may hold after all.
+    const mayBeMended = ({ call, match: { record } }: JudgedCall): boolean =>
+      record?.state === "failed" && (run.settings.refresh === true || record.version !== call.version);
+    if (judged.some(mayBeMended)) return undefined;
     const answers = new Map<JudgedCall, string>();
     for (const one of judged.filter((one) => !isAttempt(one))) {
       const answer = await this.#findRecorded(one);

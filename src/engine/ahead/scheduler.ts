@@ -30,6 +30,9 @@ export class Scheduler {
   #isSandboxWanted = false;
   /** False once such a step has kept its sandbox after all. */
   #trustsBrief = true;
+  #isCoreWanted = false;
+  /** What `onAhead` threw. It is thrown in the walk, as that of `onEvent` would be. */
+  #failure: { error: unknown } | undefined;
   #watched: { turn: StepTurn; began: number } | undefined;
   #taken: EarlyRun | undefined;
   #surveying: Promise<void> | undefined;
@@ -58,6 +61,7 @@ export class Scheduler {
   pause(): void {
     this.#watched = undefined;
     clearTimeout(this.#timer);
+    this.#timer = undefined;
   }
 
   /** Waits until no step can get further ahead by computing. */
@@ -75,6 +79,7 @@ export class Scheduler {
     this.#waitingRoom.forget(step.key);
     for (const [key, other] of this.#runs) if (other.index < index) this.#discard(key);
     this.#announce();
+    if (this.#failure) throw this.#failure.error;
     return waited;
   }
 
@@ -105,6 +110,14 @@ export class Scheduler {
     });
   }
 
+  #updateLater(ms: number): void {
+    if (!this.#watched) return;
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.#update();
+    }, ms);
+  }
+
   async #survey(): Promise<void> {
     const watched = this.#watched;
     this.#isOutdated = false;
@@ -132,14 +145,17 @@ export class Scheduler {
     const { parallelism } = this.#engine;
     const { cores, jobs, isEager } = parallelism;
     let isDeferred = false;
-    this.#isSandboxWanted = false;
+    this.#isSandboxWanted = this.#isCoreWanted = false;
     for (const ready of wanted) {
       if (this.#runs.has(ready.step.key)) continue;
       const others = this.#open.values().filter((run) => run !== this.#taken && !run.hasSteppedAside);
       if ([...others].length + this.#waitingRoom.size >= jobs - 1 || !pool.hasRoom) break;
       const computes = !isEager && !mayWait(ready.reach);
       // The step whose turn it is may wake at any moment, so a core is kept for it.
-      if (computes && cores.countBeside([this.#paceInTurn, this.#taken]) >= cores.count - 1) continue;
+      if (computes && cores.countBeside([this.#paceInTurn, this.#taken]) >= cores.count - 1) {
+        this.#isCoreWanted = true;
+        continue;
+      }
       const isOneComing = !parallelism.hasIdleRunner && this.#brief.size > 0 && this.#trustsBrief;
       if (!computes && isOneComing) this.#isSandboxWanted = true;
       else if (!isEager && !this.#isWorthLoading(ready, turn.step, elapsedMs)) {
@@ -152,8 +168,7 @@ export class Scheduler {
       }
     }
     for (const { run } of allowsSleep ? this.#runs.values() : []) run.allowSleep();
-    clearTimeout(this.#timer);
-    if (isDeferred) this.#timer = setTimeout(() => this.#update(), Math.max(TINY_MS, elapsedMs / 2));
+    if (isDeferred) this.#updateLater(Math.max(TINY_MS, elapsedMs / 2));
     this.#announce();
   }
 
@@ -184,7 +199,10 @@ export class Scheduler {
       this.#changed.resolve();
       this.#changed = Promise.withResolvers();
       this.#announce();
-      if (run !== this.#taken) this.#update();
+      if (run === this.#taken) return;
+      if (run.state === "ended" || wasBrief) this.#update();
+      // A step with many calls rests often, and a survey each time would slow it down.
+      else if (this.#isCoreWanted) this.#updateLater(TINY_MS);
     };
     const stepsAside = (answered: Promise<unknown>): boolean => {
       if (!mayStepAside || !this.#isSandboxWanted || this.#runs.get(key)?.run !== run) return false;
@@ -218,6 +236,10 @@ export class Scheduler {
       .map(({ id }) => id);
     if (ids.join("\n") === this.#announced) return;
     this.#announced = ids.join("\n");
-    this.#plan.onAhead?.(ids);
+    try {
+      this.#plan.onAhead?.(ids);
+    } catch (error) {
+      this.#failure ??= { error };
+    }
   }
 }

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { RunReport } from "../../../src/core/report.ts";
@@ -123,4 +124,23 @@ test.each([
 ])("a step that meets the %s limit early fails in its turn, and the others stand", async (code, source, limits) => {
   const { run } = await openEager({ a: "const kept = [1]", b: source, c: "kept" }, { limits });
   expect((await run()).steps.map(({ error, value }) => error?.code ?? value)).toEqual([undefined, code, "[ 1 ]"]);
+});
+
+test("two steps that compute run at the same time by default", async () => {
+  const spin = "let n = 0; for (;;) n++";
+  const { run } = await openEager({ a: spin, b: `{ ${spin} }` }, {}, false);
+  const controller = new AbortController();
+  const seen: (readonly string[])[] = [];
+  const onAhead = (ids: readonly string[]) => seen.push(ids) && controller.abort();
+  // On one core, nothing computes ahead.
+  if (availableParallelism() === 1)
+    return expect((await run({ signal: AbortSignal.timeout(500), onAhead })).ok).toBe(false);
+  expect((await run({ signal: controller.signal, onAhead })).steps[0]?.error?.code).toBe("interrupted");
+  expect(seen).toEqual([["b"], []]);
+});
+
+test("an error in onAhead ends the run, and the workspace goes on", async () => {
+  const { run, log } = await openEager({ a: "await tools.get(1)", b: "await tools.get(2)" });
+  await expect(run({ onAhead: () => JSON.parse("broken") })).rejects.toThrow(SyntaxError);
+  expect([(await run()).ok, log.toSorted()]).toEqual([true, ["get 1", "get 2"]]);
 });
