@@ -22,8 +22,8 @@ export type ProcessFailure = Pick<StepError, "name" | "message" | "stack">;
 const pending: {
   /** From `compileAhead`, `start` or `wake`, for `proceed`. */
   work?: () => void;
-  /** From `compileAhead`, for `start`: a step's unit, and the function that it evaluates to. */
-  ahead?: { unit: CompiledUnit; body: unknown };
+  /** From `compileAhead`, for `start`: a step's unit, and what gives its function if V8 accepted it. */
+  ahead?: { unit: CompiledUnit; evaluate?: () => unknown };
   /** From `endQuietly`, for `takeTurn`. */
   turn?: () => KernelTurn;
   /** From `settle`, for `end`. */
@@ -66,16 +66,21 @@ export function boot(
 /** `compileAhead`, `start` and `wake` only take their arguments. `proceed` does the work. */
 export function compileAhead(unit: CompiledUnit): void {
   pending.work = (): void => {
-    pending.ahead = { unit, body: realm.evaluate(unit.script) };
+    pending.ahead = { unit };
+    try {
+      const body = realm.evaluate(unit.script);
+      pending.ahead.evaluate = (): unknown => body;
+    } catch {
+      // Copying the error out of the isolate could run an earlier step's getters. The step meets it again when it starts.
+    }
   };
 }
 
 /** Without `compiled`, it is the step that was compiled ahead. */
 export function start(request: StartRequest, compiled?: CompiledUnit | ProcessFailure): void {
-  const { unit, body } = pending.ahead ?? {};
+  const { unit, evaluate } = pending.ahead ?? {};
   pending.ahead = undefined;
-  pending.work = (): void =>
-    compiled ? runStep(request, compiled) : runStep(request, unit as CompiledUnit, () => body);
+  pending.work = (): void => (compiled ? runStep(request, compiled) : runStep(request, unit as CompiledUnit, evaluate));
 }
 
 export function wake(event: WakeEvent): void {
