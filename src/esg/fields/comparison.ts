@@ -11,6 +11,8 @@ export interface ReadPolicy {
   /** Whether the keys that are not read must still be the same, in the same order. */
   readonly listsKeys: boolean;
   readonly areBuiltInsPatched: boolean;
+  /** Set where a sample of each array will do. */
+  readonly maxItems?: number;
   /** Undefined if every field of the object counts. */
   fieldsOf(object: StoredObject): ((key: string) => boolean) | undefined;
   /** Told of each object and property before it is compared. */
@@ -115,7 +117,8 @@ export class StateComparison {
         ? this.#compareByKey(visit, a, b, isRead)
         : this.#compareInOrder(visit, a, b, isRead);
     if (difference) return difference;
-    for (let at = 0; at < a.inner.length; at++)
+    const count = Math.min(a.inner.length, (a.kind === "dense" && this.#policy.maxItems) || Infinity);
+    for (let at = 0; at < count; at++)
       if (!this.#follow(a.inner[at], b.inner[at], visit, at)) return { at: visit, key: at };
     return undefined;
   }

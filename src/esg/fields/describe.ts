@@ -18,7 +18,7 @@ const MAX_DEPTH = 4;
 /** With more fields than this, a name is given as a whole. */
 const MAX_FIELDS = 12;
 /** All the steps of a program together get as long as one step that took this time. */
-const PROGRAM_MS = 2_000;
+const PROGRAM_MS = 10_000;
 
 export class FieldLister {
   readonly #results: Results;
@@ -34,7 +34,7 @@ export class FieldLister {
     if (!record.tokens.some((token) => addressOf(token.slice(1))) || record.unseenReads === "variables") return fields;
     try {
       const match = new InputMatch(step, record, timeline, this.#results, this.#budget);
-      const byName = await match.compareNamedFields().then(
+      const byName = await match.compareNamedFields(SAMPLED_ITEMS).then(
         () => true,
         (error) => (error instanceof Unsure ? false : Promise.reject(error)),
       );

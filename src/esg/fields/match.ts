@@ -12,6 +12,7 @@ import { ACCESSOR, addressOf, BUILTINS, flagsOf, isHidden, nameOfKey } from "../
 import type { Step } from "../../core/step.ts";
 import type { Read, StepRecord } from "../record.ts";
 import type { Results } from "../results.ts";
+import { findStoredFunctions } from "../stored-functions.ts";
 import type { Timeline } from "../timeline.ts";
 import { NAMESPACES, NARROW_GLOBALS } from "./built-ins.ts";
 import { type ComparedStates, type FieldDifference, type ReadPolicy, StateComparison } from "./comparison.ts";
@@ -36,8 +37,6 @@ export interface InputRoot {
 /** `byName` says that only the named fields were compared. */
 export type MatchOutcome = { byName: boolean } & ({ pairing: ObjectPairing } | { difference: FieldDifference });
 
-/** Parsing this many characters takes about as long as comparing a slot. */
-const CHARS_PER_SLOT = 12;
 /** About what it costs to analyse the code of a step. */
 const SLOTS_PER_MATCH = 2_000;
 
@@ -57,7 +56,7 @@ export class InputMatch {
   reads: StepReads;
   readonly #source: string;
   readonly #budget: ComparisonBudget;
-  readonly #searched = new Set<string>();
+  readonly #results: Results;
 
   /** The record's tokens must differ from the present ones in nothing but addresses. */
   constructor(step: Step, record: StepRecord, timeline: Timeline, results: Results, budget: ComparisonBudget) {
@@ -77,6 +76,7 @@ export class InputMatch {
     if (!versions.isUnchanged(BUILTINS)) throw new Unsure("a change to a built-in");
     this.versions = versions;
     this.#budget = budget;
+    this.#results = results;
     const heapOf = (side: "recorded" | "present"): StoredHeap =>
       new StoredHeap(
         (segment) => versions[side](segment),
@@ -105,9 +105,10 @@ export class InputMatch {
     return this.#settle(policy, false, () => this.#gatherFunctions(policy.skipped));
   }
 
-  async compareNamedFields(): Promise<MatchOutcome> {
+  /** With `maxItems`, the outcome is only a guess. */
+  async compareNamedFields(maxItems?: number): Promise<MatchOutcome> {
     this.reads = new StepReads(this.#source);
-    const policy = new NamedFields(this.reads);
+    const policy = new NamedFields(this.reads, maxItems);
     this.#checkFieldsAreNamed();
     return this.#settle(policy, true, () => this.#checkFieldsAreNamed());
   }
@@ -169,12 +170,16 @@ export class InputMatch {
   }
 
   async #gatherFunctions(segments: Iterable<string>): Promise<void> {
-    for (const segment of this.present.closure(segments)) {
-      if (this.#searched.has(segment)) continue;
-      for (const chunk of await this.states.present.load(segment))
-        for (const code of chunk.findFunctions((length) => this.#budget.spend(length / CHARS_PER_SLOT)))
-          this.reads.addFunction(code);
-      this.#searched.add(segment);
+    // Once the step takes hold of every root, no function can add to what counts.
+    if (!this.roots.some((root) => this.pathsOf(root) || this.#isUnexplained(root))) return;
+    for (const change of [...this.present.closure(segments)].flatMap((segment) => this.versions.present(segment))) {
+      const { codes, isComplete } = await findStoredFunctions(change, (hashes) => {
+        this.#budget.spendOnReading(change.size);
+        return this.#results.readBlobs(hashes);
+      });
+      if (!isComplete) throw new Unsure("a stored value that is missing");
+      this.#budget.spend(1 + codes.length);
+      for (const code of codes) this.reads.addFunction(code);
     }
   }
 
@@ -196,9 +201,10 @@ export class InputMatch {
     const { paths, indexed, assumedOwn } = this.reads;
     if (view === "kind" || view === "assign") return !indexed.has(name);
     if (view !== "value" || assumedOwn.has(name)) return false;
+    // The kernel reads a module's exports for an `import`, which names no field.
+    if (isHidden(name)) return name === "@console";
     // Only a constant is sure to be the same object whenever its fields are read.
     if (token !== "") return indexed.has(name) ? token.startsWith("L0") : !(flagsOf(token.slice(1)) & ACCESSOR);
-    if (isHidden(name)) return name === "@console";
     if (indexed.has(name)) return false;
     const uses = paths.below.get(name);
     return NARROW_GLOBALS.has(name) || (NAMESPACES.has(name) && (!uses || (name === "Math" && !uses.isTaken)));

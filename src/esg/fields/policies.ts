@@ -56,11 +56,13 @@ const ORDINARY_KINDS = new Set(
 /** Only the fields that the code names count. It throws `Unsure` on meeting anything that could read others. */
 export class NamedFields implements ReadPolicy {
   readonly areBuiltInsPatched = false;
+  readonly maxItems: number | undefined;
   readonly #reads: StepReads;
   readonly #isRead = (key: string): boolean => this.#reads.fields.has(key) || isNumericKey(key);
 
-  constructor(reads: StepReads) {
+  constructor(reads: StepReads, maxItems?: number) {
     this.#reads = reads;
+    this.maxItems = maxItems;
   }
 
   get listsKeys(): boolean {

@@ -5,9 +5,8 @@
 import type { SegmentChange } from "../../core/state.ts";
 import type { FunctionCode } from "../../executor/code.ts";
 import { Page, Shape, type Slots, Tag } from "../../executor/guest/heap/slots.ts";
+import type { BlobReader } from "../stored-functions.ts";
 import { Unsure } from "./unsure.ts";
-
-export type BlobReader = (hashes: readonly string[]) => Promise<ReadonlyMap<string, Uint8Array>>;
 
 export class StoredAddress {
   readonly segment: string;
@@ -100,16 +99,6 @@ export class StoredChunk {
   splicesOf(index: number): readonly SlotSplice[] | undefined {
     while (this.#lastEdited <= index && this.#readEntry());
     return this.#splices.get(index);
-  }
-
-  /** The functions that it holds. Only the parts that have one are parsed, and `onParse` is told their length. */
-  findFunctions(onParse: (length: number) => void): FunctionCode[] {
-    return this.#parts.flatMap((part) => {
-      const text = typeof part === "string" ? part : Buffer.from(part.buffer, part.byteOffset, part.length);
-      if (!text.includes('{"code":')) return [];
-      onParse(text.length);
-      return (JSON.parse(text.toString()) as (Token | null)[]).flatMap((token) => token?.code ?? []);
-    });
   }
 
   #readEntry(): boolean {

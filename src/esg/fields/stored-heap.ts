@@ -1,7 +1,8 @@
 /** The objects of one state of the program, read from the store as they are asked for. */
 import type { SegmentChange } from "../../core/state.ts";
 import type { Slots } from "../../executor/guest/heap/slots.ts";
-import { type BlobReader, type StoredAddress, StoredChunk } from "./stored-chunk.ts";
+import type { BlobReader } from "../stored-functions.ts";
+import { type StoredAddress, StoredChunk } from "./stored-chunk.ts";
 import { objectOf, type StoredObject } from "./stored-object.ts";
 import { type ComparisonBudget, Unsure } from "./unsure.ts";
 
@@ -9,13 +10,13 @@ import { type ComparisonBudget, Unsure } from "./unsure.ts";
 export type SegmentHistories = (segment: string) => readonly SegmentChange[];
 
 export class StoredHeap {
-  readonly historyOf: SegmentHistories;
+  readonly #historyOf: SegmentHistories;
   readonly #readBlobs: BlobReader;
   readonly #budget: ComparisonBudget;
   readonly #chunks = new Map<string, StoredChunk[]>();
 
   constructor(historyOf: SegmentHistories, readBlobs: BlobReader, budget: ComparisonBudget) {
-    this.historyOf = historyOf;
+    this.#historyOf = historyOf;
     this.#readBlobs = readBlobs;
     this.#budget = budget;
   }
@@ -24,15 +25,13 @@ export class StoredHeap {
     return this.#chunks.has(segment);
   }
 
-  async load(segment: string): Promise<readonly StoredChunk[]> {
-    let chunks = this.#chunks.get(segment);
-    if (chunks) return chunks;
-    const changes = this.historyOf(segment);
+  async load(segment: string): Promise<void> {
+    if (this.isLoaded(segment)) return;
+    const changes = this.#historyOf(segment);
     for (const { size } of changes) this.#budget.spendOnReading(size);
-    chunks = [];
+    const chunks: StoredChunk[] = [];
     for (const change of changes) chunks.push(await StoredChunk.read(change, this.#readBlobs));
     this.#chunks.set(segment, chunks);
-    return chunks;
   }
 
   /** Its segment must be loaded. */
@@ -46,6 +45,7 @@ export class StoredHeap {
   objectAfter(count: number, { segment, index }: StoredAddress): StoredObject | undefined {
     const chunks = this.#chunks.get(segment) as StoredChunk[];
     let slots: Slots | undefined;
+    let isCopy = false;
     let position = index;
     for (let depth = 0; depth < count && depth < chunks.length; depth++) {
       const chunk = chunks[depth] as StoredChunk;
@@ -58,7 +58,13 @@ export class StoredHeap {
       }
       this.#budget.spend(1);
       for (const { start, removed, added } of chunk.splicesOf(index) ?? []) {
+        this.#budget.spend(added.length);
+        if (isCopy && (removed === added.length || start === slots.length)) {
+          for (const [at, slot] of added.entries()) slots[start + at] = slot;
+          continue;
+        }
         slots = slots.slice(0, start).concat(added, slots.slice(start + removed));
+        isCopy = true;
         this.#budget.spendOnReading(slots.length);
       }
     }

@@ -101,6 +101,15 @@ describe("a step is spared when it cannot have read the field that changed", () 
       "const config = { text: 'x'.repeat(5000), also: ['y'.repeat(99), 'y'.repeat(99)], n: «1|2» }",
       "config.text.length + config.also.join().length",
     ],
+    [
+      "an element among many splices",
+      [
+        "const all = Array.from({ length: 200 }, () => 0)",
+        "all[0] = all[199] = 1; all[100] = «1|2»; all.push(1)",
+        "all.push(2)",
+      ],
+      "[all[0], all[199], all[201], all.length].join()",
+    ],
     ["TypeScript", CONFIG, "const rate: number = (config as { rate: number }).rate"],
   ])("%s", async (_, above, use) => {
     expect(await reruns(above, use)).toBe(false);
@@ -204,6 +213,29 @@ describe("a step runs when it may have read the field that changed", () => {
     ["by Reflect", CONFIG, "Reflect.get(config, 'label')"],
     ["by structuredClone", CONFIG, "structuredClone(config)"],
     ["by a module", [CONFIG, "import { inspect } from 'node:util'"], "inspect(config)"],
+    ["by a module that the step imports", CONFIG, "import { inspect } from 'node:util'; inspect(config)"],
+    ["by a module that the step requires", CONFIG, "require('node:util').inspect(config)"],
+    [
+      "by a key that a private method captures",
+      [
+        CONFIG,
+        "const box = new (((held, key) => class { #get() { return held[key] } get() { return this.#get() } })(config, 'label'))()",
+      ],
+      "box.get()",
+    ],
+    [
+      "by a key that a method captures",
+      [CONFIG, "const box = new (((held, key) => class { get() { return held[key] } })(config, 'label'))()"],
+      "box.get()",
+    ],
+    [
+      "by a key that a static private method captures",
+      [
+        CONFIG,
+        "const Box = ((held, key) => class { static #get() { return held[key] } static get() { return this.#get() } })(config, 'label')",
+      ],
+      "Box.get()",
+    ],
     ["by printing", CONFIG, "console.log([{ config }])"],
     ["by printing a Map", CONFIG, "console.log(new Map([[1, config]]))"],
     ["as the step's value", ROWS, "rows.at(0)"],
@@ -256,6 +288,15 @@ describe("a step runs when it may have read the field that changed", () => {
         "rows[5].id = 0; rows[29000].price = «2|3»",
       ],
       "rows.reduce((sum, row) => sum + row.price, 0)",
+    ],
+    [
+      "among many splices",
+      [
+        "const all = Array.from({ length: 200 }, () => 0)",
+        "all[0] = all[199] = 1; all[100] = «1|2»; all.push(1)",
+        "all.push(2)",
+      ],
+      "all[100]",
     ],
     // Once eval has been mentioned, the sandbox trusts no code, so this comes last.
     ["by eval", CONFIG, "config.rate + eval('config.label')"],
