@@ -42,7 +42,8 @@ describe("an object that two steps keep, and that no name leads to", () => {
       lib: `${lib};`,
       a: `const a = { n: ${n}, kept: ${get} }`,
       b: `const b = { kept: ${get} }`,
-      show: `console.log(a.kept === b.kept, b.kept === ${get}, ${use}); ${m}`,
+      // Reading the field that is edited makes it run again.
+      show: `a.n; console.log(a.kept === b.kept, b.kept === ${get}, ${use}); ${m}`,
     });
     await session.run(program(1, 1));
     const edited = await session.run(program(2, 1));
