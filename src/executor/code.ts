@@ -103,6 +103,8 @@ export function scrub(message: string): string {
   if (!message.includes("$esg")) return message;
   return message
     .replace(/\("\$esg:(.*?)" , \$esg\.written(?:\(\.\.\.\))?\)/g, "$1")
+    .replace(/\[\(\$esg\.written\(\.\.\.\) , "([^"]*)"\)\]/g, ".$1")
+    .replace(/\[\(\$esg\.written\(\.\.\.\) , (.*?)\)\]/g, "[$1]")
     .replace(/\(\$esg\$[^ ]+ \|\| \$esg\.load\(\.\.\.\)\) , /g, "")
     .replace(/\(\$esg_\$(\w+) \?\? \$esg\.hot\(\.\.\.\)\)/g, "$1")
     .replace(/\$esg\.(?:self|moduleSelf)\(\.\.\.\)/g, "this")

@@ -137,6 +137,8 @@ describe("the compiler's additions do not show", () => {
     "const { x } = (a.b || a).c = null",
     "(a.list[a.n - 1 + 0] = a, a.list[a.n - 1].c = 1)()",
     "(delete a.b.z)()",
+    "({ f() { (super.c = 1)() } }).f()",
+    "({ f(key) { (super[key] = 1)() } }).f(k)",
     "a.missing.c = 1",
     "a.missing.push(1)",
     "a.b.push(1)",

@@ -38,6 +38,8 @@ export interface CodeReads {
   readonly fields: ReadonlySet<string>;
   /** The top-level names whose own fields it reads without naming them. */
   readonly indexed: ReadonlySet<string>;
+  /** The methods that it calls on `this`. If one is a global, it is handed the global object, and may hand that back. */
+  readonly calledOnThis: ReadonlySet<string>;
   readonly traits: ReadonlySet<CodeTrait>;
   readonly assumedBuiltIn: ReadonlySet<string>;
   readonly assumedOwn: ReadonlySet<string>;
@@ -46,8 +48,9 @@ export interface CodeReads {
 export function findCodeReads(syntax: CodeSyntax): CodeReads {
   const finder = new ReadFinder(syntax);
   finder.visit(syntax.program);
-  const { paths, fields, indexed, traits } = finder;
-  return { paths, fields, indexed, traits, assumedBuiltIn: syntax.assumedBuiltIn, assumedOwn: syntax.assumedOwn };
+  const { paths, fields, indexed, calledOnThis, traits } = finder;
+  const { assumedBuiltIn, assumedOwn } = syntax;
+  return { paths, fields, indexed, calledOnThis, traits, assumedBuiltIn, assumedOwn };
 }
 
 type Keyed = { key: AnyNode; computed: boolean };
@@ -61,6 +64,7 @@ class ReadFinder {
   readonly paths: FieldPath[] = [];
   readonly fields = new Set<string>();
   readonly indexed = new Set<string>();
+  readonly calledOnThis = new Set<string>();
   readonly traits = new Set<CodeTrait>();
   readonly #syntax: CodeSyntax;
 
@@ -192,6 +196,10 @@ class ReadFinder {
         this.visit(node.value);
         return;
       }
+      case "Super":
+        // What it finds is handed `this`, which in sloppy mode may be the global object.
+        if (!this.#syntax.isStrictAt(node)) this.traits.add("any-variable");
+        break;
       case "WithStatement":
         this.traits.add("any-field").add("any-variable");
         break;
@@ -235,16 +243,22 @@ class ReadFinder {
     else this.visit(node);
   }
 
-  #takeHolder(node: MemberExpression, call?: CallExpression): void {
+  /** Returns the key if the holder is `this`. */
+  #takeHolder(node: MemberExpression, call?: CallExpression): string | undefined {
     const [holder, key] = this.#enter(node, call);
-    this.#take(holder?.length === 0 && key !== undefined ? [key] : holder);
+    const keyOfThis = holder?.length === 0 ? key : undefined;
+    this.#take(keyOfThis === undefined ? holder : [keyOfThis]);
+    return keyOfThis;
   }
 
   /** A method is handed the object in which it was found. */
   #visitCallee(node: AnyNode, call?: CallExpression): void {
     const callee = node.type === "ChainExpression" ? node.expression : node;
-    if (callee.type === "MemberExpression") this.#takeHolder(callee, call);
-    else this.visit(callee);
+    if (callee.type !== "MemberExpression") this.visit(callee);
+    else {
+      const keyOfThis = this.#takeHolder(callee, call);
+      if (keyOfThis !== undefined) this.calledOnThis.add(keyOfThis);
+    }
   }
 
   #visitCall(node: CallExpression): void {

@@ -55,6 +55,7 @@ export class InputMatch {
   /** Gathered anew for each way of comparing, as each reaches other functions. */
   reads: StepReads;
   readonly #source: string;
+  readonly #readNames: ReadonlySet<string>;
   readonly #budget: ComparisonBudget;
   readonly #results: Results;
 
@@ -62,6 +63,7 @@ export class InputMatch {
   constructor(step: Step, record: StepRecord, timeline: Timeline, results: Results, budget: ComparisonBudget) {
     budget.spend(SLOTS_PER_MATCH);
     this.record = record;
+    this.#readNames = new Set(record.reads.map(([name]) => name));
     const inputs = new PresentInputs(record, timeline, budget);
     this.present = inputs;
     const roots = record.reads.flatMap((read, at) => {
@@ -155,7 +157,13 @@ export class InputMatch {
   #followsPaths({ read: [name, view], token }: InputRoot): boolean {
     if (view !== "value" || isHidden(name) || flagsOf(token.slice(1)) & ACCESSOR) return false;
     // A `var` takes over the value of an earlier step, although no code need mention it.
-    return !this.reads.traits.has("any-variable") && !this.#isHidingBuiltIn(name) && !this.#writes(name);
+    return !this.#readsAnyVariable() && !this.#isHidingBuiltIn(name) && !this.#writes(name);
+  }
+
+  #readsAnyVariable(): boolean {
+    const { traits, calledOnThis } = this.reads;
+    if (traits.has("any-variable")) return true;
+    return calledOnThis.values().some((key) => this.#readNames.has(key) || this.#writes(key));
   }
 
   /** Whether the program has a variable of its own where the code was taken to call a built-in. */

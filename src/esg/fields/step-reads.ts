@@ -47,6 +47,7 @@ export class StepReads {
   readonly paths = new PathTree();
   readonly fields = new Set(IMPLICIT_FIELDS);
   readonly indexed = new Set<string>();
+  readonly calledOnThis = new Set<string>();
   readonly traits = new Set<CodeTrait>();
   readonly assumedBuiltIn = new Set<string>();
   readonly assumedOwn = new Set<string>();
@@ -59,7 +60,7 @@ export class StepReads {
 
   /** A number that grows whenever the step turns out to read more. */
   get extent(): number {
-    const sets = [this.fields, this.indexed, this.traits, this.assumedBuiltIn];
+    const sets = [this.fields, this.indexed, this.calledOnThis, this.traits, this.assumedBuiltIn];
     return sets.reduce((sum, { size }) => sum + size, this.#pathCount);
   }
 
@@ -86,7 +87,7 @@ export class StepReads {
 
   #add(reads: CodeReads): void {
     for (const path of reads.paths) this.addPath(path);
-    for (const set of ["fields", "indexed", "traits", "assumedBuiltIn", "assumedOwn"] as const)
+    for (const set of ["fields", "indexed", "calledOnThis", "traits", "assumedBuiltIn", "assumedOwn"] as const)
       for (const item of reads[set]) this[set].add(item as CodeTrait);
     if (!reads.traits.has("computes-keys")) return;
     // The key may name any method that the object inherits.

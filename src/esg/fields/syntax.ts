@@ -21,6 +21,7 @@ export class CodeSyntax {
   /** The step's top-level constants that were taken to hide no earlier variable. */
   readonly assumedOwn = new Set<string>();
   readonly #captures: readonly string[];
+  readonly #strictParts: AnyNode[];
   readonly #references = new Map<unknown, Reference>();
   /** What each plain declaration or assignment gives to the identifier on its left. */
   readonly #assigned = new Map<unknown, AnyNode>();
@@ -30,19 +31,20 @@ export class CodeSyntax {
   static ofStep(source: string): CodeSyntax {
     const { program } = parseStep(source);
     const body = program.body.flatMap((statement) => unwrap(statement) ?? []);
-    return new CodeSyntax({ ...program, body } as Program, []);
+    return new CodeSyntax({ ...program, body } as Program, [], false);
   }
 
-  static ofFunction({ text, head, form, async, generator, captures }: FunctionCode): CodeSyntax {
+  static ofFunction({ text, head, form, async, generator, captures, strict }: FunctionCode): CodeSyntax {
     const modifiers = `${async ? "async " : ""}${form === "function" ? "function" : ""}${generator ? "*" : ""}`;
     const rest = text.slice(head);
     const source = form === "method" ? `({${modifiers}m${rest}})` : `(${form === "function" ? modifiers : ""}${rest})`;
-    return new CodeSyntax(parseScript(source), captures);
+    return new CodeSyntax(parseScript(source), captures, strict);
   }
 
-  private constructor(program: Program, captures: readonly string[]) {
+  private constructor(program: Program, captures: readonly string[], isStrict: boolean) {
     this.program = program;
     this.#captures = captures;
+    this.#strictParts = isStrict ? [program] : [];
     const options = { ecmaVersion: 2026, optimistic: true, ignoreEval: true, childVisitorKeys: KEYS };
     for (const scope of analyze(program as never, options as never).scopes)
       for (const reference of scope.references) this.#references.set(reference.identifier, reference);
@@ -56,8 +58,14 @@ export class CodeSyntax {
       else if (node.type === "UpdateExpression") this.#assigned.set(node.argument, node);
       else if (node.type === "AssignmentExpression") this.#assigned.set(node.left, node.right);
       else if (node.type === "FunctionDeclaration" && node.id) this.#functionNames.add(node.id.name);
+      else if (node.type === "ClassBody") this.#strictParts.push(node);
       for (const child of childrenOf(node)) nodes.push(child);
     }
+  }
+
+  /** Whether the node is known to be in strict code. A directive is not looked for. */
+  isStrictAt(node: AnyNode): boolean {
+    return this.#strictParts.some(({ start, end }) => start <= node.start && node.end <= end);
   }
 
   /** Whether the identifier may mean a top-level name. */

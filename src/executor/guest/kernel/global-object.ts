@@ -32,14 +32,19 @@ import {
   valueIn,
   write,
 } from "./names.ts";
+import { noteUnseenReads } from "./unseen-reads.ts";
 
 const isName = (key: string | symbol): key is string => typeof key === "string" && !/^[@.]/.test(key);
 
 /** Behind the real global object. It meets the code of `eval` and `with`, and any use that has no guard. */
 export const fallbackTraps: ProxyHandler<object> = {
   has: (_, key) => (isName(key) && has(key)) || key in lineages.objectPrototype,
-  get: (_, key, receiver) =>
-    isName(key) && has(key) ? read(key) : Reflect.get(lineages.objectPrototype, key, receiver),
+  get(_, key, receiver) {
+    if (isName(key) && has(key)) return read(key);
+    // An inherited member such as `valueOf` can hand out the real global object, which has every variable.
+    if (key in lineages.objectPrototype) noteUnseenReads("variables");
+    return Reflect.get(lineages.objectPrototype, key, receiver);
+  },
   set: (_, key, value) => isName(key) && store(key, value, false),
 };
 
