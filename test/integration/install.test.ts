@@ -1,6 +1,6 @@
 /** Installs esg as a user would. It needs git and a package registry. */
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -26,7 +26,7 @@ const run = (cwd: string, command: string, ...args: string[]) =>
   });
 const npm = (cwd: string, ...args: string[]) => run(cwd, "npm", ...args, "--no-audit", "--no-fund", "--prefer-offline");
 
-// A copy, because packing rebuilds dist/ and installing rewrites node_modules/.
+// A copy, because packing rebuilds dist/.
 beforeAll(async () => {
   const { stdout } = await run(repository, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
   for (const path of stdout.split("\0").filter((each) => each && existsSync(join(repository, each)))) {
@@ -41,7 +41,8 @@ beforeAll(async () => {
 afterAll(() => rmSync(scratch, { recursive: true, force: true }), TIMEOUT_MS);
 
 async function pack() {
-  await npm(copy, "ci", "--ignore-scripts");
+  // Installing from git builds with dependencies of its own, so this build can borrow the repository's.
+  symlinkSync(join(repository, "node_modules"), join(copy, "node_modules"));
   const { stdout } = await npm(copy, "pack", "--pack-destination", scratch);
   return join(scratch, stdout.trim().split("\n").at(-1));
 }
