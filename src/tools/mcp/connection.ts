@@ -119,6 +119,9 @@ async function connect(
   try {
     await Promise.race([client.connect(transport, { timeout: timeoutMs + 1_000 }), late.promise]);
     client.onclose = onClose;
+    // The transport forgets the id as it begins to close, seconds before it ends a server that lingers.
+    const pid = running.get(transport)?.();
+    if (pid) running.set(transport, () => pid);
     return client;
   } catch (error) {
     await transport.close();

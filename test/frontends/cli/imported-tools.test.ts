@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { eventually, makeFolder } from "../../support/cli.ts";
@@ -31,11 +32,12 @@ test("--mcp-config is remembered, takes overrides, and leaves no server running"
   expect([JSON.parse(status.stdout).upToDate, read("log"), livingIn(read)]).toEqual([true, "run\n", []]);
 });
 
-test("a server is ended with an esg that is stopped", async () => {
+test.each([0, 500])("a server is ended with an esg that is stopped by two signals, %i ms apart", async (pause) => {
   const { read, start } = makeFolder({ ...SERVERS, "a.js": "await tools.shop.hang({})" });
   const { child, ended } = start(["run", "a.js", "--mcp-config", "servers.json"]);
   await eventually(() => expect(read("log")).toBe("hang\n"));
   child.kill("SIGTERM");
+  await setTimeout(pause);
   child.kill("SIGINT");
   await ended;
   await eventually(() => expect(livingIn(read)).toEqual([]));
