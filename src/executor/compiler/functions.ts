@@ -15,6 +15,7 @@ import { visitIdentifier, visitPattern } from "./names.ts";
 import { declareCells, guarded, visitStatements } from "./statements.ts";
 import { skip, TRIVIA } from "./trivia.ts";
 import type { FunctionFrame, Walker } from "./walker.ts";
+import { runAtStart } from "./writes.ts";
 
 const TO_ARROW = new RegExp(`(?:${TRIVIA}|[(),]|async)*=>`, "y");
 const TO_PARAMETERS = new RegExp(`(?:${TRIVIA}|async|function|\\*)*`, "y");
@@ -204,11 +205,20 @@ export function findProbeObstacle(patterns: readonly (AnyNode | null)[]): string
 export function visitThis(walker: Walker, node: ThisExpression, escapes: boolean): void {
   for (const frame of walker.arrows()) frame.usesThis = true;
   // Sloppy mode would hand out the real global object, where the step must see `globalThis`.
-  if (escapes && !walker.place.strict)
+  if (!walker.place.strict && (escapes || !watchThis(walker)))
     walker.out.replace(node.start, node.end, `$esg.${walker.options.module ? "moduleSelf" : "self"}(this)`);
 }
 
+/**
+ * A module's code is not analysed for the variables that it reads, so it must tell when its sloppy `this` is the real
+ * global object. Returns false where there is no room for that.
+ */
+function watchThis(walker: Walker): boolean {
+  return !walker.options.module || runAtStart(walker, "$esg.noteThis(this)");
+}
+
 export function visitSuper(walker: Walker): void {
+  if (!walker.place.strict) watchThis(walker);
   for (const frame of walker.arrows()) frame.opaque = "an arrow function that uses super";
   const owner = walker.frames.findLast((frame) => frame.bindsThis);
   if (owner?.form === "method") owner.usesSuper = true;

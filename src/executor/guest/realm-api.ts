@@ -74,6 +74,8 @@ export interface KernelApi {
     deleted(collection: object, key: unknown): void;
     cleared(collection: object): void;
     literal(object: object): void;
+    /** A module has the real global object, and through it the variables that the step has loaded. */
+    globalHeld(): void;
     class(maker: AnyFunction, hooks: ClassHooks): void;
   };
   writes: {

@@ -61,5 +61,6 @@ export const notes: KernelApi["notes"] = {
     factsOf(object).redefined = true;
     noteHomes(object);
   },
+  globalHeld: () => noteUnseenReads("variables"),
   class: noteClass,
 };

@@ -104,6 +104,9 @@ export function installRuntime(kernel: KernelApi, global: object, hidden: Record
     } as ProxyHandler<object>),
     self: (value: unknown): unknown => (value === realGlobal ? global : value),
     moduleSelf: (value: unknown): unknown => (value === realGlobal ? moduleGlobal : value),
+    noteThis(value: unknown): void {
+      if (value === realGlobal) notes.globalHeld();
+    },
     eval: native.eval,
     Symbol: native.Symbol,
     Base: class {},
