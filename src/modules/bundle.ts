@@ -27,7 +27,7 @@ const MODULE_SYNTAX =
 export interface Bundle {
   /** CommonJS bodies, by path in the package. Any other file is loaded alone. */
   modules: Record<string, string>;
-  /** What the files and their folders were like when they were read, by path in the package. */
+  /** What each path that was read or tried was like then, by path in the package. */
   stamps: Record<string, string>;
 }
 
@@ -41,7 +41,7 @@ export function bundlePackage(files: ModuleFiles, resolver: ModuleResolver, fold
   return cached(
     `package ${folder} ${files.idOf(folder)}`,
     ({ stamps }: Bundle) => Object.entries(stamps).every(([path, stamp]) => files.stamp(join(folder, path)) === stamp),
-    () => new Bundler(files, resolver, folder).bundle(),
+    async () => ({ modules: await new Bundler(files, resolver, folder).bundle(), stamps: files.stampsIn(folder) }),
   );
 }
 
@@ -49,7 +49,6 @@ class Bundler {
   readonly #files: ModuleFiles;
   readonly #resolver: ModuleResolver;
   readonly #folder: string;
-  readonly #stamps: Record<string, string> = {};
 
   constructor(files: ModuleFiles, resolver: ModuleResolver, folder: string) {
     this.#files = files;
@@ -57,8 +56,7 @@ class Bundler {
     this.#folder = folder;
   }
 
-  async bundle(): Promise<Bundle> {
-    this.#stamp(join(this.#folder, "package.json"));
+  async bundle(): Promise<Bundle["modules"]> {
     const manifest = this.#files.manifest(this.#folder) ?? {};
     const subpaths = subpathsOf(manifest);
     const entries = subpaths.flatMap((subpath) =>
@@ -78,14 +76,14 @@ class Bundler {
     if (split && (await keepsOrder(split, named, read))) built = split;
     else if (isOpen && built && inputs.length > 1) {
       // An inner file brings its whole entry point with it, which only a package without side effects can allow.
-      if (manifest.sideEffects !== false) return { modules: {}, stamps: this.#stamps };
+      if (manifest.sideEffects !== false) return {};
       const inner = findInnerFiles(built.metafile);
       built = await this.#build([...new Set(entries)], await this.#findHandOuts(inner));
       for (const [entry, files] of built ? inner : [])
         for (const [index, file] of files.entries())
           innerModules.push([file, innerFileBody(OWN_PACKAGE + entry, index)]);
     }
-    if (built && !(await keepsOrder(built, named, read))) return { modules: {}, stamps: this.#stamps };
+    if (built && !(await keepsOrder(built, named, read))) return {};
     const { outputFiles = [], metafile } = built ?? {};
     const nameOf = (output: string): string => metafile?.outputs[output]?.entryPoint ?? output;
     const modules = await Promise.all(
@@ -98,7 +96,7 @@ class Bundler {
         return [name, withOwnExports(await convertEsModule(id, dropNeedlessNames(linked)))];
       }),
     );
-    return { modules: Object.fromEntries([...modules, ...innerModules]), stamps: this.#stamps };
+    return Object.fromEntries([...modules, ...innerModules]);
   }
 
   /** The text to add to each entry point, by its real path. */
@@ -176,17 +174,10 @@ class Bundler {
     try {
       const target = find();
       if (!("path" in target) || this.#files.packageOf(target.path) !== this.#folder) return undefined;
-      this.#stamp(target.path);
       return isEsModule(this.#files, target.path) ? target.path : undefined;
     } catch (error) {
       if (error instanceof EsgError) return undefined;
       throw error;
-    }
-  }
-
-  #stamp(path: string): void {
-    for (const stamped of [path, dirname(path)]) {
-      this.#stamps[relativeTo(this.#folder, stamped)] = this.#files.stamp(stamped);
     }
   }
 }

@@ -4,7 +4,7 @@ import { cachedIn } from "../platform/cache.ts";
 import { cacheFolder } from "../platform/user-folders.ts";
 
 /** Raise this when the code made for the same input changes. */
-const FORMAT = 7;
+const FORMAT = 8;
 
 let version: string | undefined;
 

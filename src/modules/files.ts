@@ -77,6 +77,14 @@ export class ModuleFiles {
     return stampOf(this.stat(path));
   }
 
+  /** The stamps of all that has been consulted inside a folder, also of what was not there, by path in it. */
+  stampsIn(folder: string): Record<string, string> {
+    const paths = [...this.#consulted].filter((path) => path.startsWith(folder + sep));
+    // esbuild lists a folder by itself, for an import whose name is partly computed.
+    const folders = paths.map((path) => dirname(path));
+    return Object.fromEntries([...paths, ...folders].map((path) => [relativeTo(folder, path), this.stamp(path)]));
+  }
+
   watch(path: string): void {
     this.#watched.add(path);
     this.#disk.watched.add(path);

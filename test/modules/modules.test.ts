@@ -418,6 +418,22 @@ describe("kept fingerprints", () => {
     }
   });
 
+  test.each<[string, Tree]>([
+    ["an inner manifest", { "node_modules/p/lib/a/package.json": { type: "module", main: "two.js" } }],
+    ["a nearer file in a folder that held no module", { "node_modules/p/lib/a.js": "export default 'two'" }],
+  ])("a package is joined again after a change to %s", async (_name, change) => {
+    const files = {
+      "index.js": 'export { default } from "./lib/a"',
+      "lib/a/package.json": '{ "type": "module", "main": "one.js" }',
+      "lib/a/one.js": "export default 'one'",
+      "lib/a/two.js": "export default 'two'",
+    };
+    const root = makeProject(installed("p", { type: "module", exports: "./index.js" }, files));
+    expect(await modulesOf(root).answer(loading(from))).not.toContain("two");
+    writeTree(root, change);
+    expect(await modulesOf(root).answer(loading(from))).toContain("two");
+  });
+
   test("an answer that is read after a change has its own fingerprint", async () => {
     const root = await settledProject();
     const call = loading("node_modules/q/index.js");
