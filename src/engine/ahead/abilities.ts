@@ -6,14 +6,22 @@ import { builtinIdOf } from "../../modules/library.ts";
 import { propertyOf } from "./mutations.ts";
 import type { NameMention } from "./summary.ts";
 
-/** `pure`, `read` and `act` are kinds of call. `unknown` is for a package, whose code is not looked at. */
-export type Ability = "pure" | "read" | "act" | "read-files" | "write-files" | "sleep" | "clock" | "exit" | "unknown";
+/**
+ * `pure`, `read` and `act` are kinds of call. With `lend-files` it calls a tool, which may write the files that it is
+ * given whatever its effect. `unknown` is for a package, whose code is not looked at.
+ */
+export type Ability =
+  "pure" | "read" | "act" | `${"read" | "write" | "lend"}-files` | "sleep" | "clock" | "exit" | "unknown";
 
 const TIMERS = /^(?:setTimeout|setInterval|node:timers.*)$/;
 const FILE_MODULES = /^(?:node|esg):fs/;
-const FILE_READERS = /^(?:read|exists|l?stat|access|realpath|glob|createReadStream|constants)/;
+/** Whole names, as a program may give a function that writes a name such as `statusFile`. */
+const FILE_READERS =
+  /^(?:read(?:File|dir|link)?|exists|l?stat|access|realpath|glob|createReadStream|constants)(?:Sync)?$/;
 const PROCESS_FACTS = /^(?:env|argv|cwd|stdout|stderr|platform|arch|versions?|nextTick)$/;
 const LOADERS = /^(?:require|module|esg:module|node:module|node:https?|esg:undici)$/;
+
+export const isProcessModule = (id: string): boolean => /^(?:esg|node):process$/.test(id);
 
 const abilityOf = (effect: Effect): Ability => (effect === "pure" || effect === "read" ? effect : "act");
 
@@ -37,9 +45,12 @@ function abilitiesOfLibrary(id: string, outlook: Outlook, mention: NameMention |
   if (LOADERS.test(id)) return ["unknown"];
   if (TIMERS.test(id)) return ["sleep"];
   if (id === "node:perf_hooks") return ["clock"];
-  if (id === "esg:tools") return effectsOfTools(mention?.name === "tools" ? mention.path : [], outlook).map(abilityOf);
+  if (id === "esg:tools") {
+    const calls = effectsOfTools(mention?.name === "tools" ? mention.path : [], outlook).map(abilityOf);
+    return calls.length > 0 && outlook.grantsWriting ? [...calls, "lend-files"] : calls;
+  }
   if (id === "esg:fetch") return outlook.grantsHosts ? [abilityOf(effectOfFetch(mention, outlook))] : [];
-  if (/^(?:esg|node):process$/.test(id)) return PROCESS_FACTS.test(mention?.path[0] ?? "") ? [] : ["exit", "clock"];
+  if (isProcessModule(id)) return PROCESS_FACTS.test(mention?.path[0] ?? "") ? [] : ["exit", "clock"];
   if (!FILE_MODULES.test(id)) return [];
   const isReader = FILE_READERS.test(mention?.path.at(-1) ?? mention?.name ?? "");
   return isReader || !outlook.grantsWriting ? ["read-files"] : ["read-files", "write-files"];

@@ -33,7 +33,9 @@ export class Hazards {
   }
 
   permit(reach: StepReach): EarlyPermit {
-    const isSure = this.findBlockers(reach).length === 0 && reach.segments.isDisjointFrom(this.#exposed);
+    const { abilities, segments } = reach;
+    const mayMissFile = this.#abilities.has("lend-files") && (abilities.has("read-files") || abilities.has("unknown"));
+    const isSure = !mayMissFile && this.findBlockers(reach).length === 0 && segments.isDisjointFrom(this.#exposed);
     return isSure ? this.permitOnceFree() : { pure: false, read: false };
   }
 

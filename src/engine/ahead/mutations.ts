@@ -1,5 +1,5 @@
 /** Which objects a piece of code may change, as far as its text shows. */
-import type { AnyNode, CallExpression, Identifier } from "acorn";
+import type { AnyNode, CallExpression, Identifier, NewExpression } from "acorn";
 import type { Reference } from "eslint-scope";
 
 export interface ScopedTree {
@@ -24,6 +24,8 @@ const COPYING_METHODS =
 const CHAINING_METHODS = words("sort reverse fill add set");
 /** They give data that holds nothing old. */
 const PARSING_FUNCTIONS = words("json parse structuredClone");
+/** What they make may be a view of their argument, so that a change to it changes an old object. */
+const VIEW_MAKERS = /^(?:\w+Array|DataView|Buffer|Proxy|Object)$/;
 const MAX_DEPTH = 12;
 
 export function propertyOf(node: AnyNode): string | undefined {
@@ -90,9 +92,10 @@ export class Mutations {
     switch (node.type) {
       case "ArrayExpression":
       case "ObjectExpression":
-      case "NewExpression":
       case "Literal":
         return !isDeep;
+      case "NewExpression":
+        return !isDeep && this.#holdsItsOwn(node.callee, node, depth);
       case "ThisExpression":
         return !isDeep && this.#isInConstructor(node);
       case "AwaitExpression":
@@ -114,10 +117,17 @@ export class Mutations {
     }
   }
 
-  #givesNew({ callee }: CallExpression, depth: number, isDeep: boolean): boolean {
+  #holdsItsOwn(maker: AnyNode, { arguments: [first] }: CallExpression | NewExpression, depth: number): boolean {
+    return maker.type !== "Identifier" || !VIEW_MAKERS.test(maker.name) || !first || this.#isNew(first, depth + 1);
+  }
+
+  #givesNew(call: CallExpression, depth: number, isDeep: boolean): boolean {
+    const { callee } = call;
     const name = (callee.type === "Identifier" ? callee.name : propertyOf(callee)) ?? "";
     if (PARSING_FUNCTIONS.has(name) || isTool(callee)) return true;
     if (isDeep || callee.type !== "MemberExpression") return false;
+    if (callee.object.type === "Identifier" && callee.object.name === "Buffer")
+      return this.#holdsItsOwn(callee.object, call, depth);
     return COPYING_METHODS.has(name) || (CHAINING_METHODS.has(name) && this.#isNew(callee.object, depth + 1));
   }
 

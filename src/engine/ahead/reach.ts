@@ -4,7 +4,7 @@ import type { Step } from "../../core/step.ts";
 import type { Outlook } from "../../effects/types.ts";
 import type { Timeline } from "../../esg/timeline.ts";
 import type { Store } from "../../store/store.ts";
-import { type Ability, abilitiesOfGlobal, abilitiesOfModule } from "./abilities.ts";
+import { type Ability, abilitiesOfGlobal, abilitiesOfModule, isProcessModule } from "./abilities.ts";
 import { findStoredCode } from "./stored-code.ts";
 import { type CodeSummary, type NameMention, summarizeStep } from "./summary.ts";
 
@@ -30,6 +30,8 @@ export interface StepReach {
 
 const moduleOf = (segment: string): string | undefined => /^@module:(.*?)#[^#]*#\d+$/.exec(segment)?.[1];
 const isLibrary = (segment: string): boolean => /^@module:(?:node|esg):/.test(segment);
+/** Stands among the segments for `process.env` and `process.argv`, the values of the library that programs do change. */
+const PROCESS_STATE = "@process";
 
 export async function findReach(step: Step, timeline: Timeline, outlook: Outlook, store: Store): Promise<StepReach> {
   const reach: StepReach = {
@@ -50,6 +52,7 @@ export async function findReach(step: Step, timeline: Timeline, outlook: Outlook
     const module = moduleOf(segment);
     if (module === undefined) values.add(segment);
     else enable(abilitiesOfModule(module, outlook, mention));
+    if (module !== undefined && isProcessModule(module)) reach.segments.add(PROCESS_STATE);
     // An instance of a library's class, such as an emitter, has methods that change it.
     reach.mayMutate ||= module !== undefined && module !== "node:url" && !mention;
   };
@@ -62,6 +65,7 @@ export async function findReach(step: Step, timeline: Timeline, outlook: Outlook
     for (const mention of code.mentions) {
       const segment = segmentOf(mention.name);
       reach.names.add(mention.name);
+      if (mention.name === "process") reach.segments.add(PROCESS_STATE);
       if (!timeline.bound(mention.name)) enable(abilitiesOfGlobal(mention, outlook));
       const isOwn = segment !== undefined || code.binds.has(mention.name);
       reach.mayBeSlow ||= isOwn && mention.call !== undefined && mention.path.length === 0;

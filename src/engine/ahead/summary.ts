@@ -89,7 +89,8 @@ function summarizeProgram(program: Program, captures: ReadonlySet<string> | unde
     const { name } = reference.identifier;
     changesCapture ||= reference.isWrite() && captures?.has(name) === true;
     if (reference.resolved?.scope.upper) continue;
-    if (reference.isWrite()) binds.add(name);
+    const parent = tree.parentOf(reference.identifier as Identifier);
+    if (reference.isWrite() || (parent?.type === "UnaryExpression" && parent.operator === "delete")) binds.add(name);
     const mention = mentionAt(reference.identifier as Identifier, tree);
     const [specifier] = name === "require" && mention.path.length === 0 ? (mention.call?.arguments ?? []) : [];
     if (specifier?.type === "Literal") imports.push(String(specifier.value));
@@ -99,6 +100,9 @@ function summarizeProgram(program: Program, captures: ReadonlySet<string> | unde
     if (node.type === "ImportExpression") imports.push(node.source.type === "Literal" ? String(node.source.value) : "");
 
   const has = (type: RegExp): boolean => tree.nodes.some((node) => type.test(node.type));
+  const usesGlobalThis = tree.nodes.some(
+    (node) => node.type === "ThisExpression" && isGlobalThis(node, tree, !captures),
+  );
   const { mayMutate, mutated } = new Mutations(tree);
   return {
     mentions,
@@ -106,10 +110,18 @@ function summarizeProgram(program: Program, captures: ReadonlySet<string> | unde
     imports,
     mutated,
     mayMutate: mayMutate || changesCapture,
-    isOpen: has(/^WithStatement$/) || mentions.some(({ name }) => OPENERS.has(name)),
+    isOpen: has(/^WithStatement$/) || usesGlobalThis || mentions.some(({ name }) => OPENERS.has(name)),
     loopDepth: findLoopDepth(tree),
     awaits: has(/^AwaitExpression$/) || tree.nodes.some((node) => node.type === "ForOfStatement" && node.await),
   };
+}
+
+/** In sloppy code, `this` is the global object at the top of a step, and in a function that is called where it stands. */
+function isGlobalThis(node: AnyNode, { parentOf }: ScopedTree, isStep: boolean): boolean {
+  let outer = parentOf(node);
+  while (outer && !/^(?:Function|ClassBody)/.test(outer.type)) outer = parentOf(outer);
+  const call = outer && parentOf(outer);
+  return outer ? call?.type === "CallExpression" && call.callee === outer : isStep;
 }
 
 function findLoopDepth({ nodes, parentOf }: ScopedTree): number {

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -122,6 +122,38 @@ test.each<[string, string, string]>([
   await workspace.set("reads", "await tools.think(id)");
   expect((await run()).steps.at(-1)?.value).toBe("2");
   expect(log).toEqual(["think 2"]);
+});
+
+test.each<[string, string, string, string]>([
+  ["an imported process", "import process from 'node:process'", "process.env.ID = 2", "+process.env.ID"],
+  [
+    "a function given process.env",
+    "const fill = (o) => { o.ID = 2 }; process.env",
+    "fill(process.env)",
+    "+process.env.ID",
+  ],
+  ["a view", "const bytes = new ArrayBuffer(1)", "new DataView(bytes).setUint8(0, 2)", "new Uint8Array(bytes)[0]"],
+  ["delete", "flag = 1", "delete flag", "typeof flag === 'number' ? 1 : 2"],
+  ["the global this", "", "(function () { this.id = 2 })()", "typeof id === 'number' ? id : 1"],
+  [
+    "a writer named like a reader",
+    "import { writeFileSync as statusFile } from 'node:fs'",
+    "statusFile('n.txt', '2')",
+    "+fs.readFileSync('n.txt', 'utf8')",
+  ],
+  ["a read that writes the file it is given", "", "await tools.download('n.txt')", "+fs.readFileSync('n.txt', 'utf8')"],
+])("a call is not made before a change through %s", async (_, setUp, changes, argument) => {
+  const root = makeProject({ "n.txt": "1" });
+  const download = { effect: "read", run: (name) => writeFileSync(join(root, name), "2") } as const;
+  const { workspace, run, log } = await openEager(
+    { setUp: `import fs from "node:fs"; void tools; ${setUp}` },
+    { root, tools: { download }, allow: { read: ["."], write: ["."] } },
+  );
+  await run();
+  await workspace.set("changes", changes);
+  await workspace.set("reads", `await tools.get(${argument})`);
+  expect((await run()).steps.at(-1)?.value).toBe("2");
+  expect(log).toEqual(["get 2"]);
 });
 
 test("writes are made in program order, and a step goes on from where it waited", async () => {
