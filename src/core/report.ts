@@ -33,6 +33,8 @@ export interface StepReport {
   calls?: StepCall[];
   /** The time spent on the step in this call. */
   durationMs: number;
+  /** The part of `durationMs` that came before its turn, while steps above were running. Absent if none did. */
+  aheadMs?: number;
   /** What a reused step took when it last ran; otherwise 0. */
   savedMs: number;
   /** From `exec` only, and only if there are any: what `run` would give as its warnings. */

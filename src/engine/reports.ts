@@ -13,6 +13,7 @@ import { SITE_TOKEN } from "../executor/sites.ts";
 export interface StepActivity {
   reason: string;
   durationMs: number;
+  aheadMs?: number;
   calls: StepCall[];
 }
 
@@ -45,6 +46,7 @@ export function reportOf(
     stdout: "",
     writes: [],
     durationMs: activity?.durationMs ?? 0,
+    ...(activity?.aheadMs && { aheadMs: activity.aheadMs }),
     savedMs: activity || status !== "ok" ? 0 : (record?.ownMs ?? record?.durationMs ?? 0),
     ...(activity && { calls: activity.calls }),
     ...(exit && { exitCode: exit.code }),

@@ -60,7 +60,9 @@ export class WalkReporter {
   /** For a step that had been running for some time when its turn came. */
   addTime(step: Step, ms: number): void {
     const activity = this.#activity.get(step);
-    if (activity) activity.durationMs += ms;
+    if (!activity) return;
+    activity.durationMs += ms;
+    activity.aheadMs = roundMs((activity.aheadMs ?? 0) + ms);
   }
 
   noteCalls(step: Step, calls: StepCall[]): void {

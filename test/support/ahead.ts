@@ -20,9 +20,10 @@ export function makeService() {
       return run(args);
     },
   });
-  const meet = ({ id, of }) =>
+  const meet = ({ id, of, ms }) =>
     new Promise((resolve) => {
-      if (arrivals.push(() => resolve(id)) >= of) for (const go of arrivals.splice(0)) go();
+      if (arrivals.push(() => (ms ? setTimeout(resolve, ms, id) : resolve(id))) >= of)
+        for (const go of arrivals.splice(0)) go();
     });
   const tools = {
     meet: logged("meet", "read", meet),

@@ -127,8 +127,9 @@ export function formatSummary({ ok, steps }: RunReport): string {
   const counts = (Object.keys(LOOKS) as Outcome[]).flatMap((each) =>
     groups[each] ? `${groups[each].length} ${each}` : [],
   );
-  const sum = (field: "durationMs" | "savedMs"): number => steps.reduce((total, step) => total + step[field], 0);
-  const spent = steps.some((step) => step.ran) ? ` in ${formatDuration(sum("durationMs"))}` : "";
+  const sum = (field: "durationMs" | "aheadMs" | "savedMs"): number =>
+    steps.reduce((total, step) => total + (step[field] ?? 0), 0);
+  const spent = steps.some((step) => step.ran) ? ` in ${formatDuration(sum("durationMs") - sum("aheadMs"))}` : "";
   const saved = sum("savedMs") >= 1 ? `; saved ${formatDuration(sum("savedMs"))}` : "";
   const calls = formatCallCounts(steps);
   const style: Style = ok ? "bold" : ["bold", exitStatusOf({ ok, steps }) === 3 ? "yellow" : "red"];

@@ -6,9 +6,13 @@ import { expect, onTestFinished, test } from "vitest";
 import { openEager, textOf } from "../../support/ahead.ts";
 import { makeProject } from "../../support/project.ts";
 
+/** The answers take a while, or the last step to ask would count as tiny and not run ahead again. */
 const meeting = (of: number, tool = "meet") =>
   Object.fromEntries(
-    Array.from({ length: of }, (_, id) => [`s${id}`, `const v${id} = await tools.${tool}({ id: ${id}, of: ${of} })`]),
+    Array.from({ length: of }, (_, id) => [
+      `s${id}`,
+      `const v${id} = await tools.${tool}({ id: ${id}, of: ${of}, ms: 60 })`,
+    ]),
   );
 
 test("steps that wait overlap by default, each call is made once, and a second run makes none", async () => {
@@ -20,6 +24,7 @@ test("steps that wait overlap by default, each call is made once, and a second r
   const { steps } = await run();
   expect(steps.at(-1)?.value).toBe("3");
   expect(steps.map(({ calls }) => calls?.map(({ how }) => how))).toEqual([["made"], ["made"], ["made"], []]);
+  expect(steps.map(({ aheadMs }) => aheadMs !== undefined)).toEqual([false, true, true, false]);
   expect((await workspace.calls()).map(({ stepId }) => stepId)).toEqual(["s0", "s1", "s2"]);
   expect((await run()).steps.some(({ ran }) => ran)).toBe(false);
   expect(log).toHaveLength(3);
