@@ -148,3 +148,19 @@ test("restoring a function that is bound to a proxy runs no trap", async () => {
     "2 2 2\n",
   );
 });
+
+test.each(["Array", "Object"])(
+  "a setter for an index of %s.prototype takes nothing from a restored array",
+  async (name) => {
+    const session = await open();
+    const program = (n) => ({
+      patch: `Object.defineProperty(${name}.prototype, 1, { set() {}, configurable: true }); 0`,
+      make: "const dense = [1, 2, 3], holed = [1, 2, , 4]",
+      show: `console.log(JSON.stringify([dense, holed]), ${n})`,
+    });
+    await session.run(program(1));
+    await session.restart();
+    const report = await session.run(program(2));
+    expect([printedIn(report), ranIn(report)]).toEqual(["[[1,2,3],[1,2,null,4]] 2\n", ["show"]]);
+  },
+);

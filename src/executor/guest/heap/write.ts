@@ -136,6 +136,20 @@ export function extendRecord(member: SegmentMember, before: unknown, slots: Slot
   return true;
 }
 
+function fillArray(array: unknown[], slots: Slots): void {
+  let inherited = 0;
+  while (inherited < slots.length - 1 && !(inherited in lineages.arrayPrototype)) inherited++;
+  if (inherited < slots.length - 1) {
+    // A step has put an index on a prototype, and `push` would call its setter.
+    for (let at = 1; at < slots.length; at++)
+      writeProperty(array, { key: at - 1, flags: ORDINARY, value: slots[at] }, undefined);
+    return;
+  }
+  // Assigning here, where every kind of array passes, would make V8 box the numbers in all of them.
+  for (let at = 1; at < slots.length; at += PUSH_COUNT)
+    Reflect.apply(Array.prototype.push, array, slots.slice(at, at + PUSH_COUNT));
+}
+
 export function writeSlots(member: SegmentMember, slots: Slots, isNew: boolean): void {
   const first = slots[0];
   const object = member as object;
@@ -154,9 +168,7 @@ export function writeSlots(member: SegmentMember, slots: Slots, isNew: boolean):
       array.length = 0;
       for (const key of Reflect.ownKeys(array)) if (key !== "length") check(Reflect.deleteProperty(array, key));
     }
-    // Assigning here, where every kind of array passes, would make V8 box the numbers in all of them.
-    for (let at = 1; at < slots.length; at += PUSH_COUNT)
-      Reflect.apply(Array.prototype.push, array, slots.slice(at, at + PUSH_COUNT));
+    fillArray(array, slots);
   } else {
     const name = (first as Tag).name as string;
     const kind = KINDS[name] as ObjectKind<SegmentMember>;
