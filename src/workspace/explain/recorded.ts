@@ -34,6 +34,7 @@ export async function recordedAnswers(
   const fields = [
     words && `random: [${words.map((word) => `0x${word}`).join(", ")}]`,
     tape?.clock && `clock: [${tape.clock.join(", ")}]`,
+    tape?.stopwatch && `stopwatch: [${tape.stopwatch.join(", ")}]`,
     answers.length > 0 && `answers: [\n  ${answers.join(",\n  ")},\n]`,
   ].filter(Boolean);
   return fields.length > 0 ? `{ ${fields.join(", ")} }` : undefined;
@@ -49,13 +50,15 @@ function toCode(value: unknown): string {
 /** Its generator must be that of guest/realm/chance.ts. Guarded by test/workspace/explain/explain.test.ts. */
 export const REPLAYING = `// Tools, fetch, the clock and Math.random give what they gave when the step ran. Nothing is sent anywhere.
 const $replay = (() => {
-  let [random, clock, answers, waiting, now] = [[], [], [], [], 0];
+  let [random, clock, stopwatch, answers, waiting, now] = [[], [], [], [], [], 0];
   const RealDate = Date;
-  Date.now = performance.now = () => {
-    if (clock[1] === 0 && clock.length > 2) clock.splice(0, 2);
-    clock[1]--;
-    return clock[0] ?? new RealDate().getTime();
+  const read = (readings) => {
+    if (readings[1] === 0 && readings.length > 2) readings.splice(0, 2);
+    readings[1]--;
+    return readings[0] ?? new RealDate().getTime();
   };
+  Date.now = () => read(clock);
+  performance.now = () => read(stopwatch);
   globalThis.Date = Date.prototype.constructor = new Proxy(RealDate, {
     apply: () => new RealDate(RealDate.now()).toString(),
     construct: (_, args, target) => Reflect.construct(RealDate, args.length > 0 ? args : [RealDate.now()], target),
@@ -91,5 +94,5 @@ const $replay = (() => {
     const response = new Response(body ? Buffer.from(body, "base64") : null, init);
     return Object.defineProperties(response, { url: { value: url }, redirected: { value: redirected } });
   };
-  return (recorded) => void ({ random = [], clock = [], answers = [] } = recorded);
+  return (recorded) => void ({ random = [], clock = [], stopwatch = [], answers = [] } = recorded);
 })();`;

@@ -148,7 +148,7 @@ test.each<[string, string[]]>([
     "chance and the clock",
     [
       "const a = [Math.random(), Math.random(), Date.now()]",
-      "const v = [...a, Math.random(), new Date(), performance.now()]",
+      "const v = [...a, Math.random(), new Date(), await new Promise((done) => setTimeout(done, 5)), performance.now()]",
     ],
   ],
   [
