@@ -41,7 +41,7 @@ export interface StepAttempt
 /** A step that once met its limit is not failed by a slower machine when it is only being rebuilt. */
 const REBUILD_PATIENCE = 10;
 
-/** After this many executions beyond what the program accounts for, a new process frees their code and garbage. */
+/** After this many executions beyond what the program accounts for, a new sandbox frees their code and garbage. */
 const SPARE_CODE = 1_000;
 
 export class Runner {

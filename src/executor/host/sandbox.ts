@@ -15,6 +15,9 @@ export interface SandboxOptions {
   outputChars: number;
 }
 
+/** After this many steps a process is ended, not reused, since it never gives back all the memory that they took. */
+const MAX_REUSABLE_AGE = 1_000;
+
 const NOTHING_SEEN = { reads: [], roots: [], stdout: "", ...NOTHING_USED };
 
 export class Sandbox implements Tenant {
@@ -105,6 +108,7 @@ export class Sandbox implements Tenant {
     this.#stopStarting.abort();
     this.#stopStarting = new AbortController();
     this.#process = this.#starting = undefined;
+    if (this.age > MAX_REUSABLE_AGE) void process?.kill();
     this.age = 0;
     this.heap.clear();
     await pool.leave(this, process, this.#options);
