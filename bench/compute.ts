@@ -37,6 +37,20 @@ const WORKS = {
     for (let i = 0; i < 5e6; i++) sum += (kept[i & 63] = compose(counter(i), (x) => x + i % 3))(i & 7);
     sum;
   }`,
+  "a seeded generator": `{
+    function generator(seed) { return () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32; }
+    const shortages = Array.from({ length: 200 }, (_, seed) => {
+      const random = generator(seed);
+      let short = 0;
+      for (let trial = 0; trial < 4000; trial++) {
+        let left = 90;
+        for (let day = 0; day < 60; day++) left -= (random() * 4) | 0;
+        if (left < 0) short++;
+      }
+      return short;
+    });
+    shortages.reduce((sum, short) => sum + short);
+  }`,
 };
 const COUNTER = "let counter = 0;\nfor (let i = 0; i < 6e7; i++) counter = (counter + i) % 1000003;\ncounter";
 

@@ -171,6 +171,8 @@ export const UNLOGGED = {
   "delete in an optional chain": "delete w?.row.a",
   "a field of a returned object": "new (class extends w.give { field = 1 })()",
   "a class that returns an object": "Array.of.call(class { constructor() { return w.row } }, 1)",
+  "one branch of a returned value": "Array.of.call(function (n) { return n > 1 ? {} : w.row }, 1)",
+  "one side of a returned value": "Array.of.call(function () { return w.row || [] }, 1)",
   "Array.from": "Array.from.call(w.give, [1])",
   species: "Object.assign([1], { constructor: { [Symbol.species]: w.give } }).map((x) => x)",
   "a bound constructor": "Array.of.call(w.give.bind(null), 2)",

@@ -8,6 +8,11 @@ import type { AnyNode, CallExpression, MemberExpression, ReturnStatement, UnaryE
 import { quoteOf } from "./quoting.ts";
 import type { Walker } from "./walker.ts";
 
+const NEW_OR_PRIMITIVE = new Set([
+  ...["ArrayExpression", "ObjectExpression", "ArrowFunctionExpression", "FunctionExpression"],
+  ...["Literal", "TemplateLiteral", "UnaryExpression", "BinaryExpression", "UpdateExpression"],
+]);
+
 /**
  * Walks a property that is assigned or deleted. `visitKey` walks its key, if that is computed or private.
  * Where V8 might quote the object in a message, a string goes with it, from which `scrub` puts the user's words back.
@@ -54,7 +59,14 @@ export function visitDelete(walker: Walker, node: UnaryExpression): void {
 export function noteReturn(walker: Walker, { argument }: ReturnStatement): void {
   const { form, node } = walker.frames.at(-1) ?? {};
   const isConstructor = form === "class" || (form === "function" && node && !isSuspending(node));
-  if (argument && isConstructor) runAtStart(walker, "if(new.target)$esg.unlogged()");
+  if (argument && isConstructor && mayBeOldObject(argument)) runAtStart(walker, "if(new.target)$esg.unlogged()");
+}
+
+/** The check is left out where it can be, as it makes a small function too large for V8 to inline at a rare call. */
+function mayBeOldObject(node: AnyNode): boolean {
+  if (node.type === "ConditionalExpression") return mayBeOldObject(node.consequent) || mayBeOldObject(node.alternate);
+  if (node.type === "LogicalExpression") return mayBeOldObject(node.left) || mayBeOldObject(node.right);
+  return !NEW_OR_PRIMITIVE.has(node.type);
 }
 
 const isSuspending = (node: AnyNode): boolean => "async" in node && (node.async || node.generator);

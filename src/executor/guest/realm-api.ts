@@ -183,6 +183,8 @@ export interface Realm {
     define(name: string, descriptor: PropertyDescriptor): void;
     /** Unlike a read-only property, this also refuses an assignment from sloppy code. */
     defineConstant(name: string, value: unknown): void;
+    /** Makes the property afresh, so that V8 takes it for a constant until it is next set. */
+    renew(name: string, value: unknown): void;
     remove(name: string): void;
     keys(): string[];
   };

@@ -62,7 +62,7 @@ class CodeTable {
   evaluate(unit: CompiledUnit, evaluate: (script: string) => unknown = realm.evaluate): AnyFunction {
     this.#learnCodes(unit.codes, unit.source);
     for (const name of unit.names) {
-      if (!this.#flagged.has(name)) realm.real.define(flagOf(name), { value: 0, writable: true });
+      if (!this.#flagged.has(name)) realm.real.define(flagOf(name), { value: 0, writable: true, configurable: true });
       this.#flagged.add(name);
     }
     caution.evalSeen ||= unit.mentionsEval;

@@ -155,7 +155,9 @@ function install(entry: NameEntry): void {
     realm.real.define(name, { value: layer.value, writable: !!(layer.flags & WRITABLE), configurable: true });
   // The kernel must hear at once of an assignment to a global that modules keep at hand.
   const isFree = entry.installed && layer.flags & WRITABLE && !(layer === entry.property && HOT_GLOBALS.has(name));
-  if (codeTable.hasFlag(name)) realm.real.set(flagOf(name), isFree ? 2 : 1);
+  const flag = isFree ? 2 : 1;
+  // As a constant, so that V8 drops the guard. Otherwise a small function that has one is up to four times slower in a loop.
+  if (codeTable.hasFlag(name) && realm.real.get(flagOf(name)) !== flag) realm.real.renew(flagOf(name), flag);
 }
 
 /** From now on, code may assign to a name without asking the kernel. Constants are then slower to read, but refuse it. */

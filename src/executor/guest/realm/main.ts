@@ -18,6 +18,7 @@ import {
   native,
   promiseThen,
   realGlobal,
+  renewGlobal,
   set,
   setPrototypeOf,
 } from "./natives.ts";
@@ -57,11 +58,7 @@ function findHiddenPrototypes(): Record<string, object> {
   return { ...Object.fromEntries(prototypes), ...replaceSegmentPrototypes(), stackGetter, stackSetter };
 }
 
-/** V8 takes a global that has never changed for a constant, and drops its test from every closure. */
-function renewProbeFlag(): void {
-  deleteProperty(realGlobal, "$esg_probing");
-  define(realGlobal, "$esg_probing", false);
-}
+const renewProbeFlag = (): void => renewGlobal("$esg_probing", false);
 
 /** Stands inside each `with`, whose object could otherwise claim the names that compiled code uses. */
 function makeScope(): object {
@@ -146,6 +143,7 @@ export function install(kernel: KernelApi): Realm {
         const descriptor = { __proto__: null, get: (): unknown => value, set: refuseAssignment, configurable: true };
         defineProperty(realGlobal, name, descriptor);
       },
+      renew: renewGlobal,
       remove: (name) => void deleteProperty(realGlobal, name),
       keys: () => getOwnPropertyNames(realGlobal),
     },

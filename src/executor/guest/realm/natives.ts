@@ -27,6 +27,14 @@ export function define(object: object, key: PropertyKey, value: unknown): void {
   defineProperty(object, key, { __proto__: null, value, writable: true, configurable: true } as PropertyDescriptor);
 }
 
+/** V8 takes a global that has never changed for a constant, and optimised code then has no trace of its test. */
+export function renewGlobal(name: string, value: unknown): void {
+  // If the stack is too full for this call, it fails before the global is gone.
+  define(realGlobal, name, value);
+  deleteProperty(realGlobal, name);
+  define(realGlobal, name, value);
+}
+
 function disguise(wrapper: AnyFunction, original: AnyFunction): void {
   defineProperty(wrapper, "name", { value: original.name });
   defineProperty(wrapper, "length", { value: original.length });

@@ -3,7 +3,7 @@
  * guest/heap/write-log.ts has the whole list of ways in which an object can change.
  */
 import type { AnyFunction, KernelApi, WriteReports } from "../realm-api.ts";
-import { apply, bind, define, deleteProperty, getOwnPropertyNames, native, realGlobal, set, wrap } from "./natives.ts";
+import { apply, bind, define, getOwnPropertyNames, native, realGlobal, renewGlobal, set, wrap } from "./natives.ts";
 
 /** A property of the global object. It is `report` while the log is on, and `ignore` while it is off. */
 declare const $esg_report: (object: unknown) => void;
@@ -15,16 +15,8 @@ let isComplete = false;
 let left = 0;
 let last: unknown;
 
-/**
- * V8 takes a global that has never changed for a constant, so once the log is off, optimised code has no trace of it.
- * A flag would not do: V8 drops its test only after it has decided which built-ins to inline, and the branch hinders that.
- */
-function useReporter(reporter: typeof $esg_report): void {
-  // If the stack is too full for this call, it fails before the global is gone.
-  define(realGlobal, REPORTER, reporter);
-  deleteProperty(realGlobal, REPORTER);
-  define(realGlobal, REPORTER, reporter);
-}
+/** A flag would not do: V8 drops its test only after it has decided which built-ins to inline, and the branch hinders that. */
+const useReporter = (reporter: typeof $esg_report): void => renewGlobal(REPORTER, reporter);
 
 function ignore(): void {}
 
