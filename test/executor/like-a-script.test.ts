@@ -10,6 +10,7 @@ exports.look = () => [typeof window, typeof globalThis.window, "window" in globa
   typeof (function () { return this })().window, (function () { return typeof this.window })(), Function("return typeof window")()];
 exports.setting = () => typeof setting === "undefined" ? "none" : setting;
 exports.store = (value) => { globalThis.setting = value };
+exports.forget = () => (function () { return [delete this.setting, delete this?.other] })();
 exports.now = () => Date.now();
 exports.generated = () => new Function("return new Map().size")();
 exports.evaluated = () => { eval("1"); return [typeof window, new Map().size] };
@@ -37,6 +38,11 @@ const CASES = {
     "setting++; console.log(pkg.setting())",
     "console.log(pkg.setting())",
     "delete globalThis.setting; console.log(pkg.setting())",
+  ],
+  "a global that is deleted through `this`": [
+    `${USE}; globalThis.setting = 1; globalThis.other = 2`,
+    "console.log(setting, other, pkg.forget(), typeof setting)",
+    "console.log(pkg.setting(), typeof setting, typeof other)",
   ],
   "a package's global": [`${USE}; pkg.store(1)`, "console.log(setting, globalThis.setting)"],
   "a package's global of a variable's name": [
@@ -91,6 +97,13 @@ test.each(Object.entries(CASES))("as in Node: %s", async (_, steps) => {
     expect(report.steps.flatMap(({ error }) => error ?? [])).toEqual([]);
     expect(printedIn(report)).toBe(expected);
   }
+});
+
+test.each(["this.x", "this?.x", "(this)['x']"])("a plain function can delete the global %s", async (target) => {
+  await using workspace = await Workspace.open();
+  await workspace.exec("globalThis.x = 1");
+  expect((await workspace.exec(`[x, (function () { return delete ${target} })()].join()`)).value).toBe("'1,true'");
+  expect((await workspace.exec("typeof x")).value).toBe("'undefined'");
 });
 
 test("a step that uses a package depends on the globals that it sees, and on no declaration", async () => {

@@ -70,6 +70,8 @@ export class Walker {
   readonly templates = new Map<string, Template>();
   /** The expression at hand whose value no error message can quote. */
   unquoted: AnyNode | undefined;
+  /** The object of the latest `delete`. The kernel would not notice that the real global object has lost a name. */
+  deletedFrom: AnyNode | undefined;
   /** How many tagged templates with each text the walk has met. */
   readonly templateCounts = new Map<string, number>();
   /** The names that anonymous functions and classes take from where they stand. */
@@ -232,6 +234,7 @@ export class Walker {
   /** Walks an object that is only used to reach a property. */
   visitHolder(node: AnyNode): void {
     if (node.type !== "ThisExpression") this.visit(node);
+    else if (node === this.deletedFrom) visitThis(this, node, true);
     else visitThis(this, node, this.globalCallees.has(this.frames.findLast((frame) => frame.bindsThis)?.node));
   }
 

@@ -42,6 +42,8 @@ export function visitWritten(
 /** For any operand but a variable. */
 export function visitDelete(walker: Walker, node: UnaryExpression): void {
   const { argument } = node;
+  const member = argument.type === "ChainExpression" ? argument.expression : argument;
+  if (member.type === "MemberExpression") walker.deletedFrom = member.object;
   if (argument.type === "MemberExpression") visitWritten(walker, argument, walker.unquoted !== node);
   else if (argument.type !== "ChainExpression") walker.visit(argument);
   else {
