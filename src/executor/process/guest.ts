@@ -1,5 +1,6 @@
 /** One isolate, with the step's realm and the kernel in it. No object of isolated-vm's is given to the step's realm. */
 import { readFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import ivm from "isolated-vm";
 import type { OutputStream } from "../../core/output.ts";
 import { distPath } from "../../platform/dist.ts";
@@ -41,6 +42,20 @@ const SCRIPTS = {
   kernel: `${read("kernel")};function $esg_console(){${read("console")};return esgConsole}`,
 };
 
+/**
+ * isolated-vm leaves 5 MB at most for new objects, so a step that makes many spends much of its time moving them. It has
+ * no option for that, but V8 prefers its own flag. The flag is taken back, as compiled code is only good for equal flags.
+ */
+function createIsolate(options: ivm.IsolateOptions & { memoryLimit: number }): ivm.Isolate {
+  const semiSpaceMb = options.memoryLimit >= 2048 ? 32 : options.memoryLimit >= 1024 ? 16 : 0;
+  setFlagsFromString(`--max-semi-space-size=${semiSpaceMb}`);
+  try {
+    return new ivm.Isolate(options);
+  } finally {
+    setFlagsFromString("--max-semi-space-size=0");
+  }
+}
+
 export class Guest {
   readonly #isolate: ivm.Isolate;
   readonly #kernel: ivm.Reference;
@@ -48,7 +63,7 @@ export class Guest {
   readonly #entries = new Map<Entry, ivm.Reference>();
 
   constructor({ code, memoryMb, answer, onRejection, onCatastrophe }: GuestOptions) {
-    this.#isolate = new ivm.Isolate({
+    this.#isolate = createIsolate({
       memoryLimit: memoryMb,
       onUnhandledRejection: onRejection,
       onCatastrophicError: onCatastrophe,
