@@ -114,8 +114,14 @@ export class EarlyRun implements Pace {
     this.#sleep.resolve();
   }
 
-  holdsIn(timeline: Timeline): boolean {
-    return this.#told.holdsIn(timeline);
+  /**
+   * Has `timeline` answer what the step asks from now on, or a call could be made with a value that it has yet to look at
+   * and that has changed. Returns false if `timeline` would not have given the answers so far.
+   */
+  moveTo(timeline: Timeline): boolean {
+    if (!this.#told.holdsIn(timeline)) return false;
+    this.#runner?.timeline.follow(timeline);
+    return true;
   }
 
   discard(): void {
@@ -128,15 +134,9 @@ export class EarlyRun implements Pace {
   async takeOver(attempt: StepAttempt, onRunning: () => unknown): Promise<StepExecution | undefined> {
     const { runner: own, parallelism } = this.#options.engine;
     const isOver = this.state === "ended";
-    if (
-      this.state === "starting" ||
-      this.hasSteppedAside ||
-      (isOver && !this.#hasResult) ||
-      !this.holdsIn(own.timeline)
-    )
+    if (this.state === "starting" || this.hasSteppedAside || (isOver && !this.#hasResult) || !this.moveTo(own.timeline))
       return void this.discard();
     this.#isClaimed = true;
-    this.#runner?.timeline.follow(own.timeline);
     const aheadMs = this.#durationMs();
     let effects: LiveEffects | undefined;
     let executed: Executed | undefined;

@@ -125,7 +125,7 @@ export class Scheduler {
     const isCurrent = (): boolean => this.#watched === watched;
     const { turn, began } = watched;
     const findRun = (step: Step): EarlyRun | undefined => {
-      if (isCurrent() && this.#runs.get(step.key)?.run.holdsIn(this.#expected) === false) this.#discard(step.key);
+      if (isCurrent() && this.#runs.get(step.key)?.run.moveTo(this.#expected) === false) this.#discard(step.key);
       return isCurrent() ? this.#runs.get(step.key)?.run : undefined;
     };
     try {

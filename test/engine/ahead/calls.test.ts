@@ -161,6 +161,20 @@ test.each<[string, string, string, string]>([
   expect(log).toEqual(["get 2"]);
 });
 
+test("a step that was started on a guess makes its later calls with what the steps above have left", async () => {
+  const { workspace, run, log } = await openEager({
+    setUp: "const box = { n: 1 }, bump = (o) => o.n++; void tools",
+  });
+  await run();
+  // `first` waits for the last call of `reads`, so that is made ahead of its turn.
+  await workspace.set("first", "await tools.meet({ id: 0, of: 2 })");
+  await workspace.set("changes", "bump(box)");
+  await workspace.set("reads", "await tools.get(7); const n = box.n; await tools.meet({ id: n, of: 2 })");
+  const { steps } = await run({ signal: AbortSignal.timeout(30_000) });
+  expect(log.toSorted()).toEqual(["get 7", "meet 0", "meet 2"]);
+  expect(steps.at(-1)?.value).toBe("2");
+});
+
 test("writes are made in program order, and a step goes on from where it waited", async () => {
   const { run, log, ahead } = await openEager({
     a: "await tools.meet({ id: 0, of: 2 })",
