@@ -103,7 +103,9 @@ test("a step that only reads is compared nowhere, also after one that filled the
   heap.take();
   await shared.exec("rows.reduce((sum, row) => sum + row.id, 0)");
   await shared.exec("rows[7].id = 0");
-  expect(heap.take().compared).toEqual([0, 1]);
+  // A built-in that has a `stack` is compared after every step. Node 26 has one.
+  const builtins = Number(Object.hasOwn(WebAssembly.Exception.prototype, "stack"));
+  expect(heap.take().compared).toEqual([builtins, builtins + 1]);
 });
 
 test("the check fails a run in which the log misses a write", async () => {

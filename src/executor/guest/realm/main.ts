@@ -55,7 +55,10 @@ function findHiddenPrototypes(): Record<string, object> {
   const prototypes = Object.entries(samples).map(([name, sample]) => [name, getPrototypeOf(sample)]);
   // All errors share this pair, and the `openai` package keeps it.
   const { get: stackGetter, set: stackSetter } = Object.getOwnPropertyDescriptor(new Error(), "stack") ?? {};
-  return { ...Object.fromEntries(prototypes), ...replaceSegmentPrototypes(), stackGetter, stackSetter };
+  // Every strict `arguments` object has this getter. In Node 26, no other built-in leads to it.
+  // biome-ignore lint/complexity/noArguments: The object itself is wanted, not the arguments.
+  const calleeGetter = Object.getOwnPropertyDescriptor(arguments, "callee")?.get;
+  return { ...Object.fromEntries(prototypes), ...replaceSegmentPrototypes(), stackGetter, stackSetter, calleeGetter };
 }
 
 const renewProbeFlag = (): void => renewGlobal("$esg_probing", false);
