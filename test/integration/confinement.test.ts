@@ -12,13 +12,14 @@ import { descendantsOf, isAlive } from "../support/workspace.ts";
 
 const bubblewrap = findBubblewrap();
 const REQUIRE = ["--require-confinement", "namespaces"];
+const permissionsCoverNetwork = process.allowedNodeEnvironmentFlags.has("--allow-net");
 
 beforeAll(async () => expect(await findConfinement()).toEqual({ level: "namespaces" }));
 
 test("the sandbox process itself can neither read the test's file nor reach its server", async () => {
   expect(await probe({ bubblewrap })).toMatchObject({
     read: "ERR_ACCESS_DENIED",
-    connect: "ECONNREFUSED",
+    connect: permissionsCoverNetwork ? "ERR_ACCESS_DENIED" : "ECONNREFUSED",
     connections: 0,
   });
 });
@@ -30,7 +31,7 @@ test("the namespaces hold by themselves, where Node's permissions allow everythi
   expect(await probe({ bubblewrap, env })).toMatchObject({ read: "ENOENT", write: "EROFS", writeOwn: "EROFS" });
 });
 
-test.runIf(!process.allowedNodeEnvironmentFlags.has("--allow-net"))(
+test.runIf(!permissionsCoverNetwork)(
   "on a Node whose permissions do not cover the network, it is the namespaces that stop the connection",
   async () => expect(await probe()).toMatchObject({ connect: "done", connections: 1 }),
 );
