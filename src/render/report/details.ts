@@ -24,8 +24,9 @@ export interface DetailsContext {
   outgoing: readonly GraphEdge[];
 }
 
-export function durationOf({ report }: ReportStep): number | undefined {
-  return report?.savedMs || undefined;
+/** Undefined for a step that has never run, which is one with no cause. A very quick step has 0. */
+export function durationOf({ report, cause }: ReportStep): number | undefined {
+  return cause && report?.savedMs;
 }
 
 export function describeStep(step: ReportStep, at: number, surroundings: DetailsContext): Markup {

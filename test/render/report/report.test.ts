@@ -19,6 +19,16 @@ test("a report shows each state, and makes no call and no change", async () => {
   expect([calls, await workspace.status()]).toEqual([1, status]);
 });
 
+test("every step that has run shows its time, however short", async () => {
+  await using workspace = await Workspace.open();
+  await workspace.load(`${"// %%\n1\n".repeat(20)}// %%\nconst x = nope\n// %% blocked\nx`);
+  await workspace.run();
+  await workspace.set("new", "2");
+  const steps = (await workspace.report()).split("<article").slice(1);
+  const isTimed = steps.filter((text) => text.includes("data-details")).map((text) => text.includes("Took"));
+  expect(isTimed).toEqual([...Array(21).fill(true), false, false]);
+});
+
 test("a program that is too large to draw is still listed", async () => {
   await using workspace = await Workspace.open();
   await workspace.load("// %%\n1\n".repeat(1_001));
