@@ -14,13 +14,15 @@ const MAX_SETTLE_POLLS = 20;
 /** A mark for each path that differs after any change to it. */
 export type FileStamps = ReadonlyMap<string, string>;
 
-export function stampsOf(paths: Iterable<string>): FileStamps {
-  return new Map([...paths].map((path) => [path, stampOf(path)]));
+/** A path that has changed after the time `asOf` gets a mark that it will never have, and so counts as changed. */
+export function stampsOf(paths: Iterable<string>, asOf = Infinity): FileStamps {
+  return new Map([...paths].map((path) => [path, stampOf(path, asOf)]));
 }
 
-function stampOf(path: string): string {
+function stampOf(path: string, asOf: number): string {
   try {
     const found = statSync(path, { bigint: true, throwIfNoEntry: false });
+    if (found && found.ctimeMs > asOf) return "outdated";
     return found ? `${found.ino} ${found.size} ${found.mtimeNs} ${found.ctimeNs}` : "absent";
   } catch {
     return "unreachable";

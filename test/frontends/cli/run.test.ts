@@ -166,3 +166,24 @@ test("--watch follows the program and the files that it reads, and lets other co
   expect((await ended).code).toBe(0);
   expect(seen.stdout.trimEnd().split("\n")).toHaveLength(runs);
 });
+
+test.each([
+  ["arrives", {}],
+  ["is mended", { "data/n.json": "{" }],
+])("--watch runs a failed step again if its file %s before the first run has ended", async (_name, files) => {
+  const { start } = makeFolder({
+    ...files,
+    "tools.mjs": `import { mkdirSync, writeFileSync } from "node:fs";
+      const run = () => { mkdirSync("data", { recursive: true }); writeFileSync("data/n.json", "5") };
+      export default { meanwhile: { effect: "read", run } };`,
+    "steps.js": programOf({
+      read: 'JSON.parse(require("node:fs").readFileSync("data/n.json", "utf8"))',
+      later: "await tools.meanwhile()",
+    }),
+  });
+  const flags = ["--watch", "--json", "--jobs", "1", "--allow-read", "data", "--tools", "tools.mjs"];
+  const { seen } = start(["run", "steps.js", ...flags]);
+  const reports = () => seen.stdout.split("\n").slice(0, -1).map(JSON.parse);
+  await eventually(() => expect(reports().map(({ ok }) => ok)).toEqual([false, true]));
+  expect(ranIn(reports()[1])).toEqual(["read"]);
+});
