@@ -126,6 +126,24 @@ test.each([{ crash: false }, { crash: true }])("commits go on through a restart 
   expect(await keysOf(store)).toEqual(keys);
 });
 
+test("after a recovery that takes longer than a lease, its holder still gets one term to renew it", async () => {
+  const url = await postgres.createDatabase();
+  await (await open(url, { name: "closed" })).close();
+  await open(url, { leaseMs: 600_000 });
+  await postgres.restart({ crash: true });
+  // The term is cut short, and passes with nobody asking, as it would while the server recovers.
+  await sql(
+    url,
+    `UPDATE esg.workspaces SET term = '1 second', expires = least(expires, pg_postmaster_start_time());
+     SELECT pg_sleep(1.1)`,
+  );
+  await open(url, { name: "closed", waitMs: 0 });
+  await expect(open(url, { waitMs: 0 })).rejects.toMatchObject({ code: "workspace-busy" });
+  const successor = await open(url, { waitMs: 30_000 });
+  await successor.commit(put("a"));
+  expect(await keysOf(successor)).toEqual(["a"]);
+});
+
 test("opening says so when the server is down", async () => {
   const url = await postgres.createDatabase();
   await postgres.restart({

@@ -5,7 +5,7 @@ import { damaged } from "../errors.ts";
 import { redact } from "../location.ts";
 
 /** How long an open workspace waits for the server to come back. */
-const RECONNECT_MS = 60_000;
+export const RECONNECT_MS = 60_000;
 
 /** A lost connection, a server that is stopping, starting or has no slot free, and a transaction that lost a race. */
 const PASSING_STATES = /^(08(?!P01)|57P0[1-35]|53300|40001|40P01)/;

@@ -3,16 +3,24 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { hashOf } from "../../core/hash.ts";
 import { escapeName } from "../encoding.ts";
 import { busy } from "../errors.ts";
-import type { PostgresConnection } from "./connection.ts";
+import { type PostgresConnection, RECONNECT_MS } from "./connection.ts";
 
 const POLL_MS = 100;
+
+/**
+ * The lease was last renewed before the server restarted, and that was recently. The server may have spent more than a
+ * term recovering, and does not say when it was done. So the new term begins when another process first asks.
+ */
+const AWAITS_NEW_TERM = `workspaces.expires <> '-infinity'
+  AND workspaces.expires - workspaces.term < pg_postmaster_start_time()
+  AND clock_timestamp() < pg_postmaster_start_time() + workspaces.term + interval '${RECONNECT_MS} milliseconds'`;
 
 /**
  * The right to write one workspace. Only the server's clock is read.
  *
  * Expiry lets another process take over, which raises the fence. It is the fence that stops the old holder,
  * so one that was slow but was not replaced carries on. Nobody could renew while the server was down,
- * so every lease starts afresh when the server does.
+ * so every lease starts afresh when the server is back.
  */
 export interface Lease {
   readonly workspace: string;
@@ -45,12 +53,15 @@ export async function takeLease(
        ON CONFLICT (name_hash) DO UPDATE
          SET holder = $3, fence = workspaces.fence + 1, commits = 0, term = $4::interval,
            expires = clock_timestamp() + $4::interval
-         WHERE greatest(workspaces.expires, pg_postmaster_start_time() + workspaces.term) < clock_timestamp()
-           OR workspaces.expires = '-infinity' OR workspaces.holder = $3
+         WHERE (workspaces.expires < clock_timestamp() AND NOT (${AWAITS_NEW_TERM})) OR workspaces.holder = $3
        RETURNING id, fence`,
       [hashOf(escaped), escaped, holder, duration],
     );
     if (taken) return keepLease(connection, taken.id, taken.fence, duration, leaseMs);
+    await connection.query(
+      `UPDATE esg.workspaces SET expires = clock_timestamp() + term WHERE name_hash = $1 AND ${AWAITS_NEW_TERM}`,
+      [hashOf(escaped)],
+    );
     if (performance.now() >= deadline) {
       throw busy(
         connection.label,
