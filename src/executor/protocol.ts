@@ -79,6 +79,7 @@ export interface SandboxLaunch {
   addon: string;
   packages: Record<string, string>;
   hasCache: boolean;
+  hasSnapshot: boolean;
 }
 
 /** Asked of the host while the step stands still. */

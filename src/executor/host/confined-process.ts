@@ -16,14 +16,17 @@ export interface ConfinedCommand {
   bubblewrap?: string;
   /** An open file, which the process gets as descriptor 5. */
   file?: number;
+  /** The open snapshot of node-snapshot.ts, which it gets as descriptor 6. */
+  snapshot?: number;
 }
 
 const living = new Set<ChildProcess>();
 
 /** Descriptor 3 is Node's channel for messages, and 4 is a pipe that the process can wait on. */
-export function spawnConfined({ args, readable, env, bubblewrap, file }: ConfinedCommand): ChildProcess {
+export function spawnConfined({ args, readable, env, bubblewrap, file, snapshot }: ConfinedCommand): ChildProcess {
   const node = [
-    ...["--no-node-snapshot", "--no-warnings", "--permission", "--allow-addons"],
+    snapshot === undefined ? "--no-node-snapshot" : "--snapshot-blob=/proc/self/fd/6",
+    ...["--no-warnings", "--permission", "--allow-addons"],
     ...readable.map((path) => `--allow-fs-read=${path}`),
     ...args,
   ];
@@ -33,7 +36,7 @@ export function spawnConfined({ args, readable, env, bubblewrap, file }: Confine
     cwd: parse(process.execPath).root,
     env,
     serialization: "advanced",
-    stdio: ["ignore", "ignore", "pipe", "ipc", "pipe", ...(file === undefined ? [] : [file])],
+    stdio: ["ignore", "ignore", "pipe", "ipc", "pipe", file ?? "ignore", snapshot ?? "ignore"],
     // In a group of its own, so that Ctrl-C is the host's to handle, and without a terminal to type into.
     detached: true,
   });

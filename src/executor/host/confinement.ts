@@ -2,6 +2,7 @@
 import type { Confinement } from "../../core/confinement.ts";
 import { EsgError } from "../../core/errors.ts";
 import { findBubblewrap } from "./bubblewrap.ts";
+import { giveUpSnapshot, openSnapshot } from "./node-snapshot.ts";
 import { SandboxProcess } from "./sandbox-process.ts";
 import { findUnsupportedPlatform } from "./unsupported-platform.ts";
 
@@ -29,10 +30,18 @@ export async function startSandboxProcess(
   onSpawn?: (process: SandboxProcess) => void,
 ): Promise<SandboxProcess> {
   finding ??= lookForBubblewrap();
+  const snapshot = await openSnapshot();
   const { bubblewrap } = finding;
-  const started = new SandboxProcess(env, bubblewrap);
+  let started = new SandboxProcess(env, bubblewrap, snapshot);
   onSpawn?.(started);
-  const outcome = await started.ready;
+  let outcome = await started.ready;
+  // A fault of the snapshot must not be taken for one of bubblewrap, which would weaken the walls.
+  if (snapshot !== undefined && outcome.type === "failed" && !outcome.detail.startsWith("bwrap:")) {
+    started = new SandboxProcess(env, bubblewrap, undefined);
+    onSpawn?.(started);
+    outcome = await started.ready;
+    if (outcome.type === "ready") giveUpSnapshot();
+  }
   if (outcome.type === "ready" && bubblewrap) finding = { state: "works", bubblewrap };
   if (outcome.type !== "failed") return started;
   if (!bubblewrap || finding.state === "works") {

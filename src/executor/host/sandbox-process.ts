@@ -40,16 +40,19 @@ export class SandboxProcess {
   #hasSpoken = false;
   #detail = "";
 
-  /** It ends by itself when the channel closes. Start it through confinement.ts, which knows whether `bubblewrap` works. */
-  constructor(env: Readonly<Record<string, string>>, bubblewrap: string | undefined) {
+  /**
+   * It ends by itself when the channel closes. Start it through confinement.ts, which knows whether `bubblewrap` and
+   * `snapshot` work. The snapshot's descriptor is closed here.
+   */
+  constructor(env: Readonly<Record<string, string>>, bubblewrap: string | undefined, snapshot: number | undefined) {
     const { readable, ...installed } = findInstallation();
     const file = openStartCache(installed.dist);
-    const launch: SandboxLaunch = { ...installed, hasCache: file !== undefined };
+    const launch: SandboxLaunch = { ...installed, hasCache: file !== undefined, hasSnapshot: snapshot !== undefined };
     const args = [join(installed.dist, "sandbox-start.cjs"), JSON.stringify(launch)];
     try {
-      this.#child = spawnConfined({ args, readable, env, bubblewrap, file });
+      this.#child = spawnConfined({ args, readable, env, bubblewrap, file, snapshot });
     } finally {
-      if (file !== undefined) closeSync(file);
+      for (const open of [file, snapshot]) if (open !== undefined) closeSync(open);
     }
     this.bubblewrap = bubblewrap;
     this.ready = this.#started.promise;

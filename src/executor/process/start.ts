@@ -17,8 +17,11 @@ interface StartCache {
 }
 
 const CACHE_DESCRIPTOR = 5;
+const SNAPSHOT_DESCRIPTOR = 6;
 
-const { dist, addon, packages, hasCache }: SandboxLaunch = JSON.parse(process.argv[2] as string);
+const { dist, addon, packages, hasCache, hasSnapshot }: SandboxLaunch = JSON.parse(process.argv[2] as string);
+// Through /proc, an open file could be opened again for writing.
+if (hasSnapshot) closeSync(SNAPSHOT_DESCRIPTOR);
 const filename = join(dist, "sandbox.cjs");
 const build = `${readFileSync(join(dist, "fingerprint"), "utf8")} ${process.version}`;
 
