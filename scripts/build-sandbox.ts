@@ -1,5 +1,4 @@
 /** Builds the sandbox process, and the thread that compiles modules for it. ES modules would add a quarter to each start. */
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type BuildOptions, build, type Metafile } from "esbuild";
 
@@ -25,8 +24,6 @@ export async function buildSandbox(root: string, dist: string): Promise<Metafile
     outdir: dist,
     outExtension: { ".js": ".cjs" },
   });
-  // Node makes a snapshot only after running some script. See host/node-snapshot.ts.
-  writeFileSync(join(dist, "empty.cjs"), "");
   // One function, which process/start.ts compiles and calls. Such a script cannot use `import()`.
   const { metafile } = await build({
     ...common,

@@ -87,7 +87,7 @@ test("an interrupt and a full heap end the whole sandbox, and lose nothing", asy
 
 test("a sandbox that is killed while bubblewrap sets it up still ends", async () => {
   for (let delay = 0; delay < 30; delay++) {
-    const sandbox = new SandboxProcess({}, bubblewrap, undefined);
+    const sandbox = new SandboxProcess({}, bubblewrap);
     if (delay > 0) await sleep(delay);
     // This waits until no process holds the sandbox's pipes.
     await sandbox.kill();

@@ -1,4 +1,5 @@
 /** Chooses the sandbox's walls. The first start tries bubblewrap, and what it shows holds for the rest of the host's life. */
+import { closeSync } from "node:fs";
 import type { Confinement } from "../../core/confinement.ts";
 import { EsgError } from "../../core/errors.ts";
 import { findBubblewrap } from "./bubblewrap.ts";
@@ -32,13 +33,20 @@ export async function startSandboxProcess(
   finding ??= lookForBubblewrap();
   const snapshot = await openSnapshot();
   const { bubblewrap } = finding;
-  let started = new SandboxProcess(env, bubblewrap, snapshot);
-  onSpawn?.(started);
+  const attempt = (from?: number): SandboxProcess => {
+    try {
+      const sandbox = new SandboxProcess(env, bubblewrap, from);
+      onSpawn?.(sandbox);
+      return sandbox;
+    } finally {
+      if (from !== undefined) closeSync(from);
+    }
+  };
+  let started = attempt(snapshot);
   let outcome = await started.ready;
   // A fault of the snapshot must not be taken for one of bubblewrap, which would weaken the walls.
   if (snapshot !== undefined && outcome.type === "failed" && !outcome.detail.startsWith("bwrap:")) {
-    started = new SandboxProcess(env, bubblewrap, undefined);
-    onSpawn?.(started);
+    started = attempt();
     outcome = await started.ready;
     if (outcome.type === "ready") giveUpSnapshot();
   }

@@ -11,11 +11,12 @@ import { closeSync, existsSync, openSync, readFileSync, rmSync, statSync } from 
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { cacheName, writeCacheFile } from "../../platform/cache.ts";
-import { distPath } from "../../platform/dist.ts";
 import { cacheFolder } from "../../platform/user-folders.ts";
 
 /** A checksum follows the snapshot, where Node does not look. */
 const SEAL_BYTES = 4;
+/** Gives the snapshot that the builds of nodejs.org hold. One that is made from a script, even an empty one, differs. */
+const BARE_NODE = "node:generate_default_snapshot";
 const BUILD_MS = 30_000;
 
 /** By path: "off" where this host does without, or the build that it has set off. */
@@ -85,11 +86,12 @@ async function build(path: string): Promise<void> {
   try {
     draft = openSync(name, "wx+", 0o600);
     rmSync(name);
-    const builder = spawn(
-      process.execPath,
-      ["--snapshot-blob", "/proc/self/fd/3", "--build-snapshot", distPath("empty.cjs")],
-      { cwd: "/", env: {}, stdio: ["ignore", "ignore", "ignore", draft], timeout: BUILD_MS },
-    );
+    const builder = spawn(process.execPath, ["--snapshot-blob", "/proc/self/fd/3", "--build-snapshot", BARE_NODE], {
+      cwd: "/",
+      env: {},
+      stdio: ["ignore", "ignore", "ignore", draft],
+      timeout: BUILD_MS,
+    });
     const [status, signal] = await once(builder, "exit");
     if (signal) return;
     const content = status === 0 ? readFileSync(draft) : Buffer.alloc(0);

@@ -40,11 +40,8 @@ export class SandboxProcess {
   #hasSpoken = false;
   #detail = "";
 
-  /**
-   * It ends by itself when the channel closes. Start it through confinement.ts, which knows whether `bubblewrap` and
-   * `snapshot` work. The snapshot's descriptor is closed here.
-   */
-  constructor(env: Readonly<Record<string, string>>, bubblewrap: string | undefined, snapshot: number | undefined) {
+  /** It ends by itself when the channel closes. Start it through confinement.ts, which knows whether `bubblewrap` works. */
+  constructor(env: Readonly<Record<string, string>>, bubblewrap: string | undefined, snapshot?: number) {
     const { readable, ...installed } = findInstallation();
     const file = openStartCache(installed.dist);
     const launch: SandboxLaunch = { ...installed, hasCache: file !== undefined, hasSnapshot: snapshot !== undefined };
@@ -52,7 +49,7 @@ export class SandboxProcess {
     try {
       this.#child = spawnConfined({ args, readable, env, bubblewrap, file, snapshot });
     } finally {
-      for (const open of [file, snapshot]) if (open !== undefined) closeSync(open);
+      if (file !== undefined) closeSync(file);
     }
     this.bubblewrap = bubblewrap;
     this.ready = this.#started.promise;
