@@ -4,7 +4,7 @@ import { describeFact } from "./facts.ts";
 import type { FileCheck, FilePass } from "./files/pass.ts";
 import { findCallChange, findHoldChange, passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
 import { agrees, hasReadings, readingsOf } from "./readings/streams.ts";
-import type { Basis, Tape, TapeCall } from "./types.ts";
+import type { Basis, Objection, Tape, TapeCall } from "./types.ts";
 
 /** Its progress and files are scratch copies, which checking a tape moves on. */
 export interface TapeCheck extends TapeSite {
@@ -15,9 +15,9 @@ export interface TapeCheck extends TapeSite {
 }
 
 /** Why the step would not be given the answers on `tape` now, or undefined if it would. */
-export async function findObjection(tape: Tape, rehearsal: TapeCheck): Promise<string | undefined> {
-  const objection = findReadingsObjection(tape, rehearsal);
-  if (objection) return objection;
+export async function findObjection(tape: Tape, rehearsal: TapeCheck): Promise<Objection | undefined> {
+  const reason = findReadingsObjection(tape, rehearsal);
+  if (reason) return { reason };
   const lastAttempts = new Map(
     tape.calls.flatMap((call) => (call.basis.type === "call" ? [[call.basis.id, call]] : [])),
   );
@@ -25,10 +25,11 @@ export async function findObjection(tape: Tape, rehearsal: TapeCheck): Promise<s
     const { basis } = call;
     const change =
       basis.type === "call"
-        ? (findCallChange(rehearsal, basis, call, lastAttempts.get(basis.id) === call) ??
-          (basis.named && (await rehearsal.files?.findNamedChange(basis.named))))
+        ? findCallChange(rehearsal, basis, call, lastAttempts.get(basis.id) === call)
         : await findOtherChange(call, basis, rehearsal);
-    if (change) return change;
+    if (change) return { reason: change, isOnDisk: basis.type === "file" || basis.type === "module" };
+    const named = basis.type === "call" && basis.named && (await rehearsal.files?.findNamedChange(basis.named));
+    if (named) return { reason: named, isOnDisk: true };
     if (basis.type === "file") passFileCall(rehearsal, basis);
     if (basis.type !== "call") continue;
     passTapedCall(rehearsal, basis);

@@ -110,13 +110,21 @@ export type StartReason = "anew" | "replay" | "upgrade" | "look";
 /** Gives the keys of the earlier steps whose results a step used, directly or not. It is costly, so it is asked late. */
 export type AncestorFinder = () => ReadonlySet<string>;
 
+/** Why a tape cannot stand for its step. */
+export interface Objection {
+  /** Such as "data.csv changed". */
+  readonly reason: string;
+  /** A file or a module has changed, and not a call or a reading. */
+  readonly isOnDisk?: boolean;
+}
+
 /** One walk down the program. Each step, in order, is given to `reuse`, `start` or `skip`, unless it is ok and has no tape. */
 export interface Pass {
   /**
-   * Why `tape` cannot stand for this step at this point ("data.csv changed"), or undefined if it can. Changes nothing.
+   * Why `tape` cannot stand for this step at this point, or undefined if it can. Changes nothing.
    * `isOld` says that the step has had another result since.
    */
-  findObjection(step: Step, tape: Tape, isOld?: boolean): Promise<string | undefined>;
+  findObjection(step: Step, tape: Tape, isOld?: boolean): Promise<Objection | undefined>;
   /** Moves past a step whose stored result is reused. A failed step's outside writes happened; its file writes did not. */
   reuse(step: Step, tape: Tape, outcome: "ok" | "failed"): Promise<void>;
   /** Moves past a step that is blocked, or that failed without a tape. */
@@ -142,7 +150,7 @@ export interface Outlook {
   /** False while other clock and random values are being tried, which only the walk can give out. */
   mayRunAhead(step: Step): boolean;
   /** As `Pass.findObjection`, were the step next. Null for a tape that changed something, which cannot be judged yet. */
-  findObjection(step: Step, tape: Tape, isOld?: boolean): Promise<string | undefined | null>;
+  findObjection(step: Step, tape: Tape, isOld?: boolean): Promise<Objection | undefined | null>;
   /** Whether calls may be made early at all. */
   readonly allowsCalls: boolean;
   readonly grantsWriting: boolean;

@@ -30,8 +30,8 @@ export async function forecast(steps: readonly Step[], context: StalenessContext
     else if ("record" in verdict) entry = await entryOf(step, verdict.record, timeline);
     else if (record?.status === "failed" && verdict.unchanged) entry = await entryOf(step, record, timeline);
     else entry = { step, record, status: record?.status === "failed" ? "failed" : "ok" };
-    // A failed call is always retried, but until then its step is shown as failed and not as stale.
-    if ("why" in verdict && verdict.unchanged?.status !== "failed") stale.set(entry, verdict.why);
+    // A failure stands until its call is tried again. One that came from a file is out of date once that has changed.
+    if ("why" in verdict && (verdict.unchanged?.status !== "failed" || verdict.isOnDisk)) stale.set(entry, verdict.why);
     timeline.push(entry);
   };
   for (const step of steps) {

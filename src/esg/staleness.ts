@@ -25,9 +25,10 @@ export interface Conditions {
 export type StaleReason = Omit<Cause, "time">;
 /**
  * Either the record to reuse, or why the step must run. `unchanged` is the step's last record if its code and inputs
- * are the same, and only a call, file or reading rules it out.
+ * are the same, and only a call, file or reading rules it out. `isOnDisk` says that a file or a module does.
  */
-export type StalenessVerdict = { record: StepRecord } | { why: StaleReason; unchanged?: StepRecord };
+export type StalenessVerdict =
+  { record: StepRecord } | { why: StaleReason; unchanged?: StepRecord; isOnDisk?: boolean };
 
 export interface StalenessContext {
   readonly results: Results;
@@ -60,7 +61,7 @@ export async function judge(step: Step, context: StalenessContext): Promise<Stal
     const isOld = record.cause.time < (results.head(step)?.cause.time ?? 0);
     if (!record.tape || !(await pass.findObjection(step, record.tape, isOld))) return { record };
   }
-  if (objection) return { why: { reason: objection }, unchanged };
+  if (objection) return { why: { reason: objection.reason }, unchanged, isOnDisk: objection.isOnDisk };
   return (await judgeByFields(step, context)) ?? { why: explain(step, context) };
 }
 
@@ -73,7 +74,7 @@ async function judgeByFields(step: Step, context: StalenessContext): Promise<Sta
   const { rebased, changed } = await (await import("./fields/index.ts")).judgeFields(step, head, timeline, results);
   if (rebased && appliesTo(rebased, timeline)) {
     const objection = rebased.tape && (await pass.findObjection(step, rebased.tape));
-    return objection ? { why: { reason: objection } } : { record: rebased };
+    return objection ? { why: { reason: objection.reason } } : { record: rebased };
   }
   if (!changed) return undefined;
   const { name, field, change } = changed;

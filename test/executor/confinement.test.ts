@@ -12,7 +12,8 @@ afterEach(() => vi.unstubAllEnvs());
 
 test("the sandbox process itself can read no file of the user's, write none, and start no program", async () => {
   const denied = "ERR_ACCESS_DENIED";
-  expect(await probe()).toMatchObject({ read: denied, write: denied, writeOwn: denied, spawn: denied });
+  for (const isBare of [true, false])
+    expect(await probe({ isBare })).toMatchObject({ read: denied, write: denied, writeOwn: denied, spawn: denied });
 });
 
 test("an installation behind links, with spaces and commas in its path, works", async () => {

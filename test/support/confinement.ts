@@ -1,10 +1,11 @@
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { closeSync, cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { spawnConfined } from "../../src/executor/host/confined-process.ts";
 import { findInstallation } from "../../src/executor/host/installation.ts";
+import { openSnapshot } from "../../src/executor/host/node-snapshot.ts";
 import { makeFolder, programOf } from "./cli.ts";
 import { makeProject } from "./project.ts";
 
@@ -22,7 +23,7 @@ const report = (connect) => process.send({ ...seen, connect }, () => process.exi
 require("node:net").connect(Number(port), "127.0.0.1").on("data", () => report("done")).on("error", (error) => report(error.code));`;
 
 /** Runs a script in the sandbox's place, with its rights, against a file and a server that are made here. */
-export async function probe({ bubblewrap = undefined, env = {} } = {}) {
+export async function probe({ bubblewrap = undefined, env = {}, isBare = false } = {}) {
   const root = makeProject({ "own/probe.cjs": PROBE, "private.txt": "private" });
   let connections = 0;
   const server = createServer((socket) => {
@@ -32,12 +33,15 @@ export async function probe({ bubblewrap = undefined, env = {} } = {}) {
   onTestFinished(() => void server.close());
   await once(server, "listening");
 
+  const snapshot = isBare ? undefined : await openSnapshot();
   const child = spawnConfined({
     args: [join(root, "own/probe.cjs"), join(root, "private.txt"), String(server.address().port)],
     readable: [...findInstallation().readable, join(root, "own")],
     env,
     bubblewrap,
+    snapshot,
   });
+  if (snapshot !== undefined) closeSync(snapshot);
   let seen: object | undefined;
   let stderr = "";
   child.on("message", (message) => {

@@ -134,7 +134,7 @@ export class Survey {
     const findObjection: Pass["findObjection"] = async (...asked) => {
       const objection = await outlook.findObjection(...asked);
       isUnknown ||= objection === null;
-      return objection === null ? "unknown" : objection;
+      return objection === null ? { reason: "unknown" } : objection;
     };
     const { results, conditions } = engine;
     const context = { results, conditions, timeline: expected, pass: { findObjection } as Pass };

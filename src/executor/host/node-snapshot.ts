@@ -56,7 +56,7 @@ export function giveUpSnapshot(): void {
 }
 
 /** Node notices neither damage nor another build of its own version. */
-function sealOf(content: Uint8Array): Buffer {
+export function sealOf(content: Uint8Array): Buffer {
   const { size, mtimeMs } = statSync(process.execPath);
   const seal = Buffer.alloc(SEAL_BYTES);
   seal.writeUInt32LE(crc32(content, crc32(`${process.version} ${size} ${mtimeMs}`)));

@@ -14,15 +14,13 @@ const MAX_SETTLE_POLLS = 20;
 /** A mark for each path that differs after any change to it. */
 export type FileStamps = ReadonlyMap<string, string>;
 
-/** A path that has changed after the time `asOf` gets a mark that it will never have, and so counts as changed. */
-export function stampsOf(paths: Iterable<string>, asOf = Infinity): FileStamps {
-  return new Map([...paths].map((path) => [path, stampOf(path, asOf)]));
+export function stampsOf(paths: Iterable<string>): FileStamps {
+  return new Map([...paths].map((path) => [path, stampOf(path)]));
 }
 
-function stampOf(path: string, asOf: number): string {
+function stampOf(path: string): string {
   try {
     const found = statSync(path, { bigint: true, throwIfNoEntry: false });
-    if (found && found.ctimeMs > asOf) return "outdated";
     return found ? `${found.ino} ${found.size} ${found.mtimeNs} ${found.ctimeNs}` : "absent";
   } catch {
     return "unreachable";

@@ -39,13 +39,12 @@ export async function watch(flags: RunCommandOptions): Promise<void> {
         const isIdle = changed.length > 0 && !changed.includes(file.path) && (await workspace.status()).upToDate;
         if (!isIdle) {
           if (changed.length > 0) announce(changed);
-          const began = Date.now();
           await runAndExplain(opened, runFlags, (options) => workspace.run(options));
           // Leave to repeat a payment is for the run that was asked for, not for every later save.
           runFlags = { ...flags, force: false, again: false, refresh: false };
           const earlier = stamps;
-          stamps = await widen(earlier, opened, file.path, began);
-          // A file that was first read in this run may have been removed since, which leaves no time to compare.
+          stamps = await widen(earlier, opened, file.path);
+          // A file that was first read in this run may have changed again before it was stamped.
           const grew = [...stamps.keys()].some((path) => !earlier.has(path));
           waits = !(grew && (await workspace.status()).steps.some(({ state }) => state === "stale"));
           if (waits && !signal.aborted) say(`Watching ${count(stamps.size, "file")}. Press Ctrl-C to stop.`);
@@ -68,9 +67,9 @@ export async function watch(flags: RunCommandOptions): Promise<void> {
   }
 }
 
-/** What the last run depended on. The stamps are as of when it `began`, so that a change during it is seen. */
-async function widen(before: FileStamps, { workspace }: Opened, program: string, began: number): Promise<FileStamps> {
-  const now = stampsOf([program, ...(await workspace.internal.watchedPaths())], began);
+/** What the last run depended on. A path keeps its stamp from before the run, so that a change during it is seen. */
+async function widen(before: FileStamps, { workspace }: Opened, program: string): Promise<FileStamps> {
+  const now = stampsOf([program, ...(await workspace.internal.watchedPaths())]);
   return new Map([...now].map(([path, stamp]) => [path, before.get(path) ?? stamp]));
 }
 

@@ -168,13 +168,14 @@ test("--watch follows the program and the files that it reads, and lets other co
 });
 
 test.each([
-  ["arrives", {}],
-  ["is mended", { "data/n.json": "{" }],
-])("--watch runs a failed step again if its file %s before the first run has ended", async (_name, files) => {
+  ["arrives", {}, 'writeFileSync("data/n.json", "5")'],
+  ["is mended", { "data/n.json": "{" }, 'writeFileSync("data/n.json", "5")'],
+  ["is removed", { "data/n.json": "{" }, 'rmSync("data/n.json")'],
+])("--watch runs a failed step again if its file %s before the first run has ended", async (name, files, change) => {
   const { start } = makeFolder({
     ...files,
-    "tools.mjs": `import { mkdirSync, writeFileSync } from "node:fs";
-      const run = () => { mkdirSync("data", { recursive: true }); writeFileSync("data/n.json", "5") };
+    "tools.mjs": `import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+      const run = () => { mkdirSync("data", { recursive: true }); ${change} };
       export default { meanwhile: { effect: "read", run } };`,
     "steps.js": programOf({
       read: 'JSON.parse(require("node:fs").readFileSync("data/n.json", "utf8"))',
@@ -184,6 +185,18 @@ test.each([
   const flags = ["--watch", "--json", "--jobs", "1", "--allow-read", "data", "--tools", "tools.mjs"];
   const { seen } = start(["run", "steps.js", ...flags]);
   const reports = () => seen.stdout.split("\n").slice(0, -1).map(JSON.parse);
-  await eventually(() => expect(reports().map(({ ok }) => ok)).toEqual([false, true]));
+  await eventually(() => expect(reports().map(({ ok }) => ok)).toEqual([false, name !== "is removed"]));
   expect(ranIn(reports()[1])).toEqual(["read"]);
+});
+
+test("a failed step whose file has changed is stale, and is not diagnosed for what the file held before", async () => {
+  const { esg, json, write } = makeFolder({
+    "data/n.json": "{",
+    "steps.js": programOf({ read: 'JSON.parse(require("node:fs").readFileSync("data/n.json", "utf8"))' }),
+  });
+  await esg("run", "steps.js", "--allow-read", "data");
+  expect((await json("status")).steps).toMatchObject([{ state: "failed" }]);
+  write({ "data/n.json": "5" });
+  expect((await json("status")).steps).toMatchObject([{ state: "stale", reason: "data/n.json changed" }]);
+  expect(await esg("diagnose")).toMatchObject({ code: 0, stdout: expect.stringContaining("No step fails") });
 });

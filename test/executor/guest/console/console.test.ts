@@ -88,6 +88,8 @@ const results = new Map();
 beforeAll(() => {
   const cases = [...likeNode, ...ownCases];
   const printed = execFileSync(process.execPath, ["--no-node-snapshot", join(import.meta.dirname, "print.ts")], {
+    // From a snapshot, Node does not count newer classes such as Float16Array among the built-ins.
+    env: { ...process.env, NODE_OPTIONS: "" },
     input: JSON.stringify(cases),
     maxBuffer: 2 ** 26,
   });
