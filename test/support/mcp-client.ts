@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { expect, onTestFinished } from "vitest";
+import { CACHES } from "./caches.ts";
 
 export const ESG = join(import.meta.dirname, "../../dist/esg.js");
 
@@ -17,7 +18,13 @@ export function folderWith(files = {}) {
 
 export async function connect(args = [], { cwd = folderWith(), env = {}, mode = "legacy", elicit = undefined } = {}) {
   const command = process.execPath;
-  const transport = new StdioClientTransport({ command, args: [ESG, "mcp", ...args], cwd, env, stderr: "pipe" });
+  const transport = new StdioClientTransport({
+    command,
+    args: [ESG, "mcp", ...args],
+    cwd,
+    env: { ...CACHES, ...env },
+    stderr: "pipe",
+  });
   let stderr = "";
   transport.stderr.on("data", (chunk) => {
     stderr += chunk;

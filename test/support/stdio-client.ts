@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, vi } from "vitest";
+import { CACHES } from "./caches.ts";
 import { folderWith } from "./mcp-client.ts";
 import { startModelServer } from "./model-server.ts";
 
@@ -20,7 +21,7 @@ export async function start(script = [], args = [], { cwd = folderWith(), env = 
   const model = await startModelServer(script);
   const child = spawn(process.execPath, [EXECUTABLE, ...FORMATS, ...args], {
     cwd,
-    env: { ...model.env, ESG_MODEL: "scripted", ...env },
+    env: { ...CACHES, ...model.env, ESG_MODEL: "scripted", ...env },
   });
   const closed = once(child, "close");
   const lines = [];

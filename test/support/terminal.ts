@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import xterm from "@xterm/headless";
+import { CACHES } from "./caches.ts";
 
 const executable = join(import.meta.dirname, "../../dist/esg.js");
 const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
@@ -21,7 +22,7 @@ export function startTerminal(
     process.platform === "linux" ? ["-qefc", command, "/dev/null"] : ["-q", "/dev/null", "sh", "-c", command];
   const child = spawn("script", flags, {
     cwd,
-    env: { PATH: process.env.PATH, SHELL: "/bin/sh", TERM: "xterm-256color", ...env },
+    env: { ...CACHES, PATH: process.env.PATH, SHELL: "/bin/sh", TERM: "xterm-256color", ...env },
   });
   const terminal = new xterm.Terminal({ cols, rows, scrollback: 5_000, allowProposedApi: true });
   child.stdout.on("data", (bytes) => terminal.write(bytes));

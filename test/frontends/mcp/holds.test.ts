@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
+import { CACHES } from "../../support/caches.ts";
 import { connect, ESG, folderWith } from "../../support/mcp-client.ts";
 import { doneIn, SHOP } from "../../support/shop.ts";
 
@@ -69,7 +70,7 @@ test.each([
   await ok("status");
 
   const command = await vi.waitFor(() => /esg (approve .*)/.exec(stderr())[1]);
-  const env = { HOME: cwd, XDG_STATE_HOME: cwd, NODE: process.execPath, ESG };
+  const env = { ...CACHES, HOME: cwd, XDG_STATE_HOME: cwd, NODE: process.execPath, ESG };
   const approval = spawnSync("/bin/sh", ["-c", `"$NODE" "$ESG" ${command}`], { cwd, env, encoding: "utf8" });
   expect([approval.status, approval.stderr, existsSync(`${cwd}/injected`)]).toEqual([0, "", false]);
   await ok("execute_code", { code: input.code });

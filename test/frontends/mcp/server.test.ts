@@ -1,6 +1,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { describe, expect, test, vi } from "vitest";
+import { CACHES } from "../../support/caches.ts";
 import { connect, ESG, folderWith } from "../../support/mcp-client.ts";
 
 const until = (check) => vi.waitFor(check, { timeout: 30_000 });
@@ -52,7 +53,7 @@ describe.each([
     expect(graph.edges).toEqual([{ from: "load", to: "total", names: ["rows"], kind: "read" }]);
 
     const cwd = folderWith({ "steps.js": await read("default/program") });
-    const env = { XDG_STATE_HOME: cwd, HOME: cwd };
+    const env = { ...CACHES, XDG_STATE_HOME: cwd, HOME: cwd };
     const run = spawnSync(process.execPath, [ESG, "run", "steps.js", "--json"], { cwd, env, encoding: "utf8" });
     expect(JSON.parse(run.stdout).steps.at(-1).writes).toEqual([{ name: "total", preview: "7" }]);
   });
@@ -127,7 +128,7 @@ test.each([
   { way: "it gets SIGTERM", stop: (child) => child.kill() },
 ])("it prints only messages, and ends in mid-step when $way", async ({ stop }) => {
   const cwd = folderWith({ "tools.mjs": TOOLS });
-  const child = spawn(process.execPath, [ESG, "mcp", "--tools=tools.mjs", "--timeout=600000"], { cwd, env: {} });
+  const child = spawn(process.execPath, [ESG, "mcp", "--tools=tools.mjs", "--timeout=600000"], { cwd, env: CACHES });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) child[name].on("data", (chunk) => (output[name] += chunk));
   const send = (id, method, params) =>
@@ -151,6 +152,6 @@ test.each([
   { args: ["--tools", "missing.mjs"], message: /no tools module/ },
   { args: ["--store", "mysql://ann:hunter2@db/x"], message: /ann:\*\*\*@db.* is not a store/ },
 ])("$args stops it at the start", ({ args, message }) => {
-  const run = spawnSync(process.execPath, [ESG, "mcp", ...args], { cwd: folderWith(), env: {}, encoding: "utf8" });
+  const run = spawnSync(process.execPath, [ESG, "mcp", ...args], { cwd: folderWith(), env: CACHES, encoding: "utf8" });
   expect(run).toMatchObject({ status: 2, stdout: "", stderr: expect.stringMatching(message) });
 });

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
+import { CACHES } from "../../support/caches.ts";
 import { executable, makeFolder, programOf } from "../../support/cli.ts";
 import { ctrl, KEYS, pasted, startTerminal } from "../../support/terminal.ts";
 
@@ -126,7 +127,10 @@ test(".fix repairs the entry that failed, and drops one that it cannot", async (
 
 async function pipe(input: string, ...args: string[]) {
   const { root, state } = makeFolder({ "script.js": "const n = 1\n" });
-  const child = spawn(process.execPath, [executable, "repl", ...args], { cwd: root, env: { XDG_STATE_HOME: state } });
+  const child = spawn(process.execPath, [executable, "repl", ...args], {
+    cwd: root,
+    env: { ...CACHES, XDG_STATE_HOME: state },
+  });
   child.stdin.end(input);
   const ended = new Promise((done) => child.on("close", done));
   const [stdout, stderr, code] = await Promise.all([text(child.stdout), text(child.stderr), ended]);

@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
+import { CACHES } from "../../support/caches.ts";
 import { folderWith } from "../../support/mcp-client.ts";
 import { calling, EXECUTABLE, start, toolResults, until, userFrame } from "../../support/stdio-client.ts";
 
@@ -281,7 +282,7 @@ test.each([
   { args: ["--output-format", "text"], message: /stream-json/ },
   { args: ["--cwd", "nowhere"], message: /--cwd must be a folder/ },
 ])("$args is bad usage", ({ args, message }) => {
-  const run = spawnSync(process.execPath, [EXECUTABLE, ...args], { cwd: folderWith(), env: {}, encoding: "utf8" });
+  const run = spawnSync(process.execPath, [EXECUTABLE, ...args], { cwd: folderWith(), env: CACHES, encoding: "utf8" });
   expect(run).toMatchObject({ status: 2, stdout: "", stderr: expect.stringMatching(message) });
 });
 

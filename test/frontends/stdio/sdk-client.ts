@@ -1,6 +1,7 @@
 /** The Claude Agent SDK on `esg-stdio`, with a scripted model and the shop's tools. */
 import { query } from "@anthropic-ai/claude-agent-sdk";
 import { onTestFinished } from "vitest";
+import { CACHES } from "../../support/caches.ts";
 import { folderWith } from "../../support/mcp-client.ts";
 import { startModelServer } from "../../support/model-server.ts";
 import { doneIn, SHOP } from "../../support/shop.ts";
@@ -21,7 +22,7 @@ export async function sdkClient(script) {
         cwd,
         pathToClaudeCodeExecutable: EXECUTABLE,
         executable: process.execPath,
-        env: { ...model.env, ESG_MODEL: "scripted" },
+        env: { ...CACHES, ...model.env, ESG_MODEL: "scripted" },
         extraArgs: { tools: "tools.mjs", ...extraArgs },
         stderr: (text) => {
           stderr += text;
