@@ -220,6 +220,8 @@ export type ToSandbox =
   | { type: "request"; request: SandboxRequest }
   /** Makes an isolate ahead of the first step, unless there is an unused one with this limit. */
   | { type: "boot"; memoryMb: number }
+  /** The same without an answer, so it can be sent to a process that is still starting. */
+  | { type: "preboot"; memoryMb: number }
   /** Drops the isolate, and all else that steps have left in the process. */
   | { type: "clear" }
   /** Answered with "overdue" if the step's own code has not ended. Storing its values may take as long as it needs. */

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { sealOf } from "../../src/executor/host/node-snapshot.ts";
+import { sealed } from "../../src/executor/host/node-snapshot.ts";
 import { eventually, makeFolder } from "../support/cli.ts";
 import { descendantsOf } from "../support/workspace.ts";
 
@@ -55,7 +55,7 @@ describe.runIf(process.platform === "linux" && process.arch === "x64")("on Linux
   ])("with a snapshot %s, the sandbox starts without, behind the same walls", async (_name, content) => {
     const { run, snapshot } = makeHosts();
     const first = await run();
-    writeFileSync(snapshot(), Buffer.concat([content, sealOf(content)]));
+    writeFileSync(snapshot(), sealed(content));
     expect(await run()).toEqual(first);
   });
 });

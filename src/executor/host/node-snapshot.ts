@@ -7,7 +7,7 @@
  */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, existsSync, openSync, readFileSync, rmSync, statSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { cacheName, writeCacheFile } from "../../platform/cache.ts";
@@ -15,6 +15,7 @@ import { cacheFolder } from "../../platform/user-folders.ts";
 
 /** A checksum follows the snapshot, where Node does not look. */
 const SEAL_BYTES = 4;
+const PIECE_BYTES = 2 ** 16;
 /** Gives the snapshot that the builds of nodejs.org hold. One that is made from a script, even an empty one, differs. */
 const BARE_NODE = "node:generate_default_snapshot";
 const BUILD_MS = 30_000;
@@ -56,11 +57,24 @@ export function giveUpSnapshot(): void {
 }
 
 /** Node notices neither damage nor another build of its own version. */
-export function sealOf(content: Uint8Array): Buffer {
+function startOfSeal(): number {
   const { size, mtimeMs } = statSync(process.execPath);
+  return crc32(`${process.version} ${size} ${mtimeMs}`);
+}
+
+export function sealed(content: Uint8Array): Buffer {
   const seal = Buffer.alloc(SEAL_BYTES);
-  seal.writeUInt32LE(crc32(content, crc32(`${process.version} ${size} ${mtimeMs}`)));
-  return seal;
+  seal.writeUInt32LE(crc32(content, startOfSeal()));
+  return Buffer.concat([content, seal]);
+}
+
+/** It is read in pieces, because one buffer of its size would take twice as long, and set off a garbage collection. */
+function isSealed(file: number, size: number): boolean {
+  const piece = Buffer.allocUnsafe(PIECE_BYTES);
+  let sum = startOfSeal();
+  for (let at = 0; at < size; at += PIECE_BYTES)
+    sum = crc32(piece.subarray(0, readSync(file, piece, 0, Math.min(PIECE_BYTES, size - at), at)), sum);
+  return size >= 0 && readSync(file, piece, 0, SEAL_BYTES, size) === SEAL_BYTES && piece.readUInt32LE() === sum;
 }
 
 /** Undefined if it must be made. An empty snapshot, for which there is no `file`, says that this Node cannot make one. */
@@ -69,9 +83,8 @@ function openSealed(path: string): { file?: number } | undefined {
   let found: { file?: number } | undefined;
   try {
     file = openSync(path, "r");
-    const bytes = readFileSync(file);
-    const content = bytes.subarray(0, -SEAL_BYTES);
-    if (sealOf(content).equals(bytes.subarray(-SEAL_BYTES))) found = content.length > 0 ? { file } : {};
+    const size = fstatSync(file).size - SEAL_BYTES;
+    if (isSealed(file, size)) found = size > 0 ? { file } : {};
   } catch {
     // Without a snapshot, only time is lost.
   }
@@ -94,8 +107,7 @@ async function build(path: string): Promise<void> {
     });
     const [status, signal] = await once(builder, "exit");
     if (signal) return;
-    const content = status === 0 ? readFileSync(draft) : Buffer.alloc(0);
-    writeCacheFile(path, Buffer.concat([content, sealOf(content)]));
+    writeCacheFile(path, sealed(status === 0 ? readFileSync(draft) : Buffer.alloc(0)));
   } catch {
     // Without a snapshot, only time is lost.
   } finally {

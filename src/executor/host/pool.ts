@@ -8,12 +8,7 @@ import { isDeepStrictEqual } from "node:util";
 import { Admission, type Tenant } from "./admission.ts";
 import { type PoolLimits, readPoolLimits } from "./pool-limits.ts";
 import type { SandboxProcess } from "./sandbox-process.ts";
-import { Spare } from "./spare.ts";
-
-export interface ProcessNeeds {
-  env: Readonly<Record<string, string>>;
-  memoryMb: number;
-}
+import { type ProcessNeeds, Spare } from "./spare.ts";
 
 /** Work for a workspace that may never come is put off this long, in which a program that has finished exits. */
 const SETTLE_MS = 50;
@@ -46,7 +41,7 @@ class SandboxPool {
   /** Starts a spare in the background, unless there are as many as are kept. */
   prestart(env: ProcessNeeds["env"], memoryMb: number): void {
     this.#limits = readPoolLimits();
-    if (this.#spares.size < this.#limits.spare) void this.#keep(new Spare(env)).boot(memoryMb);
+    if (this.#spares.size < this.#limits.spare) void this.#keep(new Spare({ env, memoryMb })).boot(memoryMb);
   }
 
   /** Waits for a place and a process. Undefined if `signal` aborts first. The tenant must `leave` whatever happens. */
@@ -59,7 +54,7 @@ class SandboxPool {
     await this.#admission.enter(tenant, signal);
     while (!signal.aborted) {
       const kept = this.#spares.values().find((spare) => isDeepStrictEqual(spare.env, env));
-      const spare = kept ?? new Spare(env);
+      const spare = kept ?? new Spare({ env, memoryMb });
       this.#spares.delete(spare);
       spare.setWanted(true);
       // A new process that dies is the step's concern. One that was kept may have been killed long ago.
@@ -86,7 +81,7 @@ class SandboxPool {
     if (this.#topUp || !isSpareWanted()) return;
     this.#topUp = setTimeout(() => {
       this.#topUp = undefined;
-      if (isSpareWanted() && this.#limits?.spare) void this.#keep(new Spare(env)).boot(memoryMb);
+      if (isSpareWanted() && this.#limits?.spare) void this.#keep(new Spare({ env, memoryMb })).boot(memoryMb);
     }, SETTLE_MS).unref();
   }
 
@@ -94,7 +89,7 @@ class SandboxPool {
   async leave(tenant: Tenant, process: SandboxProcess | undefined, { env, memoryMb }: ProcessNeeds): Promise<void> {
     const isKept = process?.isBetweenSteps && this.#limits?.spare;
     if (isKept) {
-      const spare = this.#keep(new Spare(env, process));
+      const spare = this.#keep(new Spare({ env, memoryMb }, process));
       const boot = (): void => void (this.#spares.has(spare) && spare.boot(memoryMb));
       if (this.taken > 1) boot();
       else setTimeout(boot, SETTLE_MS).unref();

@@ -2,8 +2,13 @@
 import { isConfinedAsFound, startSandboxProcess } from "./confinement.ts";
 import type { SandboxProcess } from "./sandbox-process.ts";
 
+export interface ProcessNeeds {
+  env: Readonly<Record<string, string>>;
+  memoryMb: number;
+}
+
 export class Spare {
-  readonly env: Readonly<Record<string, string>>;
+  readonly env: ProcessNeeds["env"];
   /** Rejects if no process can be started. */
   readonly started: Promise<SandboxProcess>;
   #process: SandboxProcess | undefined;
@@ -11,13 +16,18 @@ export class Spare {
   #isWanted = false;
   #isEnded = false;
 
-  constructor(env: Readonly<Record<string, string>>, used?: SandboxProcess) {
+  constructor({ env, memoryMb }: ProcessNeeds, used?: SandboxProcess) {
     this.env = env;
+    // The host may be too busy to hear that the process is ready, as while a command is still loading.
+    const onSpawn = (attempt: SandboxProcess): void => {
+      attempt.send({ type: "preboot", memoryMb });
+      this.#adopt(attempt);
+    };
     if (used) {
       this.#adopt(used);
       this.#isClean = used.prepare({ type: "clear" });
     }
-    this.started = used ? Promise.resolve(used) : startSandboxProcess(env, (attempt) => this.#adopt(attempt));
+    this.started = used ? Promise.resolve(used) : startSandboxProcess(env, onSpawn);
     this.started.catch(() => {});
   }
 

@@ -31,6 +31,8 @@ function hear(message: ToSandbox): void {
     void serving?.serve(request);
   } else if (message.type === "deadline") {
     if (session?.isRunning) send({ type: "overdue" });
+  } else if (message.type === "preboot") {
+    unusedSession(message.memoryMb);
   } else if (message.type === "boot") {
     unusedSession(message.memoryMb);
     send({ type: "done", isReusable: !hasFaulted });

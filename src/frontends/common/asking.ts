@@ -1,5 +1,4 @@
 /** Asks a person at a terminal about the calls that esg holds. */
-import { createInterface } from "node:readline/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import type { ApprovalRequest, Approver } from "../../core/ledger.ts";
@@ -48,6 +47,8 @@ export function approverFrom(read: ReadAnswer, progress?: ProgressLine): Approve
 
 export const readAnswer = async (prompt: string, signal: AbortSignal): Promise<string | undefined> => {
   if (process.stdin.readableEnded) return undefined;
+  // Loaded only here, because most runs ask nothing.
+  const { createInterface } = process.getBuiltinModule("node:readline/promises");
   // Without a terminal of its own, readline leaves Ctrl-C to the process.
   using reader = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
   const ended = new Promise<undefined>((resolve) => reader.once("close", () => resolve(undefined)));

@@ -19,7 +19,7 @@ const PROGRAM_NAME = /\.([cm]?[jt]s|ipynb)$/i;
 
 /** The workspace that the file had under a former name, if any. See `findFormerWorkspace`. */
 export function findFormer(own: FileWorkspace, programs: FileAndStored): Promise<FileWorkspace | undefined> {
-  return findFormerWorkspace(own, programs, () => listOtherFiles(own));
+  return findFormerWorkspace(own, programs, (isEdit) => listOtherFiles(own, isEdit));
 }
 
 /**
@@ -49,19 +49,23 @@ export async function takeOver(from: FileWorkspace, to: FileWorkspace): Promise<
 export const labelOf = ({ path }: FileWorkspace): string => relative(process.cwd(), path);
 
 /** The workspaces that are named after another file: in the same store, and beside files that have left their folder. */
-async function listOtherFiles(own: FileWorkspace): Promise<FileWorkspace[]> {
+async function listOtherFiles(own: FileWorkspace, isEdit: boolean): Promise<FileWorkspace[]> {
   const { store } = own;
-  const records = recallAll();
   const isBeside = store === defaultStoreIn(dirname(own.path));
   const names = new Set(await listWorkspaces(store));
   const found = new Map<string, FileWorkspace>();
 
   // A server may hold the files of other machines, which have not gone for being absent here.
-  const place = parseLocation(store);
-  for (const name of place.kind === "sqlite" ? names : []) {
+  const isLocal = parseLocation(store).kind === "sqlite";
+  let mayHaveLostFile = !isLocal;
+  for (const name of isLocal ? names : []) {
     const path = resolve(namesStartFrom(store as string), name);
     if (PROGRAM_NAME.test(name)) found.set(path, { path, store, name });
+    mayHaveLostFile ||= !existsSync(path);
   }
+  // The records are of every program that the user has ever run, which is too much to read after each edit.
+  if (isEdit && !mayHaveLostFile) return [];
+  const records = recallAll();
   for (const { file: path, workspaces } of records) {
     const beside = defaultStoreIn(dirname(path));
     if (names.has(nameOf(path, store)) && workspaces.includes(workspaceKey(store, nameOf(path, store)))) {

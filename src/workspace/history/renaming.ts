@@ -68,19 +68,21 @@ export function judgeRename(candidates: readonly RenameCandidate[], isUsed: bool
 /**
  * The workspace, among `others`, that `own`'s file had under a former name. It changes nothing, and throws
  * "unclear-rename" where a person must say. `steps` are the file's, and `stored` is what its own workspace holds.
+ * `others` is told if the file looks edited, since only those that have gone from the same store matter then.
  */
 export async function findFormerWorkspace(
   own: FileWorkspace,
   { steps, stored }: FileAndStored,
-  others: () => Promise<FileWorkspace[]>,
+  others: (isEdit: boolean) => Promise<FileWorkspace[]>,
 ): Promise<FileWorkspace | undefined> {
   const ownLikeness = programLikeness(steps, stored.program.steps);
   if (steps.length === 0 || ownLikeness === 1) return undefined;
   const candidates: RenameCandidate[] = [];
-  for (const workspace of await others()) {
+  const isEdit = ownLikeness > MOSTLY_ALIKE;
+  for (const workspace of await others(isEdit)) {
     const isGone = !existsSync(workspace.path);
     const isSameStore = workspace.store === own.store;
-    if (ownLikeness <= MOSTLY_ALIKE) {
+    if (!isEdit) {
       const other = await readCandidate(workspace, { isGone, isSameStore });
       const likeness = other ? programLikeness(steps, other.program.steps) : 0;
       if (!other || likeness <= MOSTLY_ALIKE) continue;

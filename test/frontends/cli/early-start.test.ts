@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { makeFolder } from "../../support/cli.ts";
 
-/** Tells of each process that is started. */
+/** Tells of each sandbox that is started. */
 const SPY = `
 const children = require("node:child_process"), { spawn } = children;
-children.spawn = (...given) => (console.error("<sandbox>"), spawn(...given));
+children.spawn = (...given) => (/sandbox-start/.test(given[1]) && console.error("<sandbox>"), spawn(...given));
 require("node:module").syncBuiltinESMExports();`;
 
 test("a run starts its one sandbox before it loads its tools, and none if there is nothing to do", async () => {

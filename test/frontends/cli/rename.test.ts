@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -136,4 +137,13 @@ test("a workspace that a file still uses by --name is not taken from it", async 
   cpSync(at("b.js"), at("c.js"));
   await esg("run", "c.js", ...NET);
   expect(await names()).toEqual(["a.js", "c.js"]);
+});
+
+test("an edit does not read what is remembered of the user's other programs", async () => {
+  const { esg, write, state } = makeFolder({ "a.js": programOf({ a: "const a = 1", b: "const b = 2" }) });
+  await esg("run", "a.js");
+  // Opening a pipe that nobody writes to never ends.
+  execFileSync("mkfifo", [join(state, "esg/files/other.json")]);
+  write({ "a.js": programOf({ a: "const a = 1", b: "const b = 3" }) });
+  expect(await esg("run", "a.js")).toMatchObject({ code: 0 });
 });
