@@ -51,6 +51,8 @@ export interface StepTrace {
   source: string;
   state: StepState;
   reason: string;
+  /** If it failed, and a file or a module that it read is no longer the same: such as "data.csv changed". */
+  outdated?: string;
   /** Its result, or its last one if it is stale. `savedMs` is how long that took. Absent if it never ran. */
   report?: StepReport;
   /** The top-level names that it declared or assigned. */

@@ -12,12 +12,15 @@ export interface Forecast {
   readonly entries: readonly TimelineEntry[];
   /** The entries that hold no current result. */
   readonly stale: ReadonlyMap<TimelineEntry, StaleReason>;
+  /** The failures that came from a file or a module that has changed since, and which that is. */
+  readonly outdated: ReadonlyMap<TimelineEntry, string>;
   readonly results: Results;
 }
 
 export async function forecast(steps: readonly Step[], context: StalenessContext): Promise<Forecast> {
   const { timeline, results, pass } = context;
   const stale = new Map<TimelineEntry, StaleReason>();
+  const outdated = new Map<TimelineEntry, string>();
   const foresee = async (step: Step, prelude?: Step): Promise<void> => {
     const own = prelude ?? step;
     const verdict = await judge(own, context);
@@ -30,8 +33,11 @@ export async function forecast(steps: readonly Step[], context: StalenessContext
     else if ("record" in verdict) entry = await entryOf(step, verdict.record, timeline);
     else if (record?.status === "failed" && verdict.unchanged) entry = await entryOf(step, record, timeline);
     else entry = { step, record, status: record?.status === "failed" ? "failed" : "ok" };
-    // A failure stands until its call is tried again. One that came from a file is out of date once that has changed.
-    if ("why" in verdict && (verdict.unchanged?.status !== "failed" || verdict.isOnDisk)) stale.set(entry, verdict.why);
+    if ("why" in verdict) {
+      // A failure stands until its step has run again, so that it can be diagnosed whatever has changed outside.
+      if (verdict.unchanged?.status !== "failed") stale.set(entry, verdict.why);
+      else if (verdict.isOnDisk) outdated.set(entry, verdict.why.reason);
+    }
     timeline.push(entry);
   };
   for (const step of steps) {
@@ -48,5 +54,5 @@ export async function forecast(steps: readonly Step[], context: StalenessContext
     for (const prelude of preludesOf(step, timeline)) await foresee(step, prelude);
     await foresee(step);
   }
-  return { entries: [...timeline.entries], stale, results };
+  return { entries: [...timeline.entries], stale, outdated, results };
 }

@@ -51,7 +51,9 @@ export class Trace {
       const rebuildMs = made.reduce((sum, { record }) => sum + (record?.durationMs ?? 0), 0);
       return makers[0] ? [{ name, what: makers[0][1], steps, rebuildMs }] : [];
     });
-    const steps = this.#steps.map(({ id, state, reason }) => ({ id, state, reason }));
+    const steps = this.#steps.map(({ id, state, reason, outdated }) =>
+      outdated ? { id, state: "stale" as const, reason: outdated } : { id, state, reason },
+    );
     return { upToDate: steps.every(({ state }) => state === "fresh"), steps, opaque };
   }
 
@@ -171,7 +173,8 @@ export class Trace {
     const causes = new Map<string, string>();
     for (const trace of this.#steps) {
       const { id } = trace;
-      const { status, blockedBy, endedBy, record } = this.#forecast.entries[this.#depthOf(id)] as TimelineEntry;
+      const entry = this.#forecast.entries[this.#depthOf(id)] as TimelineEntry;
+      const { status, blockedBy, endedBy, record } = entry;
       const [reason, cause] = [reasons.get(id), causes.get(id)];
       let verdict: [StepState, string] | undefined;
       if (reason && (!cause || reason === "new" || reason === "edited")) verdict = ["stale", reason];
@@ -180,6 +183,8 @@ export class Trace {
       else if (status === "failed" && !reason) verdict = ["failed", describeFailure(record?.error)];
       else if (cause) verdict = ["maybe", `if ${cause} gives another result`];
       if (verdict) [trace.state, trace.reason] = verdict;
+      const outdated = trace.state === "failed" && this.#forecast.outdated.get(entry);
+      if (outdated) trace.outdated = outdated;
       if (reason && !cause) for (const below of graph.markStale(id)) if (!causes.has(below)) causes.set(below, id);
     }
   }

@@ -106,6 +106,7 @@ async function build(path: string): Promise<void> {
       timeout: BUILD_MS,
     });
     const [status, signal] = await once(builder, "exit");
+    // A signal, as from a full disk, may not come again. A status is Node's own refusal.
     if (signal) return;
     writeCacheFile(path, sealed(status === 0 ? readFileSync(draft) : Buffer.alloc(0)));
   } catch {

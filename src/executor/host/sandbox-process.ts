@@ -87,7 +87,8 @@ export class SandboxProcess {
 
   send(message: ToSandbox): void {
     this.isWorking ||= message.type === "request";
-    this.#child.send(message, () => {});
+    // A process that could not be started for lack of descriptors has no channel. "died" follows.
+    this.#child.send?.(message, () => {});
   }
 
   /** Answers the question that the process is waiting on. */

@@ -18,7 +18,7 @@ export function openStartCache(dist: string): number | undefined {
   }
 }
 
-/** This is code that later runs, so it must come from a process that has not yet been sent anything. */
+/** This is code that later runs, so it must come from a process that has not yet been given a step. */
 export function saveStartCache(dist: string, content: Uint8Array): void {
   writeCacheFile(pathFor(dist), content);
 }

@@ -19,7 +19,9 @@ export async function statusWithWaiting(workspace: Workspace): Promise<{ status:
   for (const { id, report } of held) {
     (undecided.has(id) || report?.error?.code === "after-failure" ? waiting : decided).add(id);
   }
-  const listed = status.steps.map((step) => {
+  const listed = status.steps.map((step, at) => {
+    // An undecided call matters more than a file that has changed since.
+    if (waiting.has(step.id)) return { ...step, state: "failed" as const, reason: steps[at]?.reason ?? step.reason };
     return decided.has(step.id) ? { ...step, state: "stale" as const, reason: "its held call has been decided" } : step;
   });
   return { status: { ...status, steps: listed }, waiting };

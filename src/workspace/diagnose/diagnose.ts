@@ -7,8 +7,8 @@ import type { Diagnosis, Probe, ProgramView } from "../../feedback/types.ts";
 import type { Program } from "../../program/program.ts";
 
 /**
- * Diagnoses a step, or the first that fails, or else the first that is held. Stale steps up to it are first run as a
- * trial, on recorded answers alone.
+ * Diagnoses a step, or the first that fails, or else the first that is held. Steps up to it that are stale, or whose
+ * failure is outdated, are first run as a trial, on recorded answers alone.
  */
 export async function diagnose(
   engine: ResultsProber & CodeEvaluator,
@@ -18,7 +18,7 @@ export async function diagnose(
   const { program } = engine;
   const end = stepId === undefined ? undefined : program.indexOf(program.step(stepId).id) + 1;
   let view = await viewOf(engine, program, signal);
-  if (view.steps.slice(0, end).some(({ state }) => state === "stale")) {
+  if (view.steps.slice(0, end).some(({ state, outdated }) => state === "stale" || outdated)) {
     await engine.catchUp({ at: stepId, signal, offline: true });
     view = await viewOf(engine, program, signal);
   }

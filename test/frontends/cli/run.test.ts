@@ -200,3 +200,15 @@ test("a failed step whose file has changed is stale, and is not diagnosed for wh
   expect((await json("status")).steps).toMatchObject([{ state: "stale", reason: "data/n.json changed" }]);
   expect(await esg("diagnose")).toMatchObject({ code: 0, stdout: expect.stringContaining("No step fails") });
 });
+
+test("a step is still diagnosed if its failing tool changes the file that it read", async () => {
+  const { esg } = makeFolder({
+    "data/log.txt": "",
+    "tools.mjs": `import { appendFileSync } from "node:fs";
+      export default { look: { effect: "read", run() { appendFileSync("data/log.txt", "x"); throw new Error("closed") } } };`,
+    "steps.js": programOf({ read: 'require("node:fs").readFileSync("data/log.txt"); await tools.look()' }),
+  });
+  const { stdout } = await esg("run", "steps.js", "--allow-read", "data", "--tools", "tools.mjs");
+  expect(stdout).toMatch(/^read: .*closed/m);
+  expect(await esg("diagnose")).toMatchObject({ code: 1, stdout: expect.stringContaining("closed") });
+});
