@@ -4,7 +4,7 @@ import { describeFact } from "./facts.ts";
 import type { FileCheck, FilePass } from "./files/pass.ts";
 import { findCallChange, findHoldChange, passTapedCall, type TapeSite } from "./ledger/taped-calls.ts";
 import { agrees, hasReadings, readingsOf } from "./readings/streams.ts";
-import type { Basis, Objection, Tape, TapeCall } from "./types.ts";
+import type { Basis, Tape, TapeCall, TapeObjection } from "./types.ts";
 
 /** Its progress and files are scratch copies, which checking a tape moves on. */
 export interface TapeCheck extends TapeSite {
@@ -15,7 +15,7 @@ export interface TapeCheck extends TapeSite {
 }
 
 /** Why the step would not be given the answers on `tape` now, or undefined if it would. */
-export async function findObjection(tape: Tape, rehearsal: TapeCheck): Promise<Objection | undefined> {
+export async function findObjection(tape: Tape, rehearsal: TapeCheck): Promise<TapeObjection | undefined> {
   const reason = findReadingsObjection(tape, rehearsal);
   if (reason) return { reason };
   const lastAttempts = new Map(

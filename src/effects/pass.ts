@@ -15,7 +15,7 @@ import { ProcessWarnings } from "./process-warnings.ts";
 import { readingsOf } from "./readings/streams.ts";
 import { ReadingsTrail } from "./readings/trail.ts";
 import type { RunState } from "./run.ts";
-import type { AncestorFinder, LiveEffects, Objection, Outlook, Pass, StartReason, Tape } from "./types.ts";
+import type { AncestorFinder, LiveEffects, Outlook, Pass, StartReason, Tape, TapeObjection } from "./types.ts";
 
 const MAX_WARNINGS = 20;
 
@@ -59,7 +59,7 @@ export class EffectsPass implements Pass {
     return this.failedStep !== undefined || this.run.settings.mayAct?.(step) === false;
   }
 
-  async findObjection(step: Step, tape: Tape, isOld = false): Promise<Objection | undefined> {
+  async findObjection(step: Step, tape: Tape, isOld = false): Promise<TapeObjection | undefined> {
     if (tape.step !== undefined) await this.context.ledger.load();
     const files = usesFiles(tape) ? await this.files.check(step, tape) : undefined;
     const objection = await findObjection(tape, {

@@ -111,7 +111,7 @@ export type StartReason = "anew" | "replay" | "upgrade" | "look";
 export type AncestorFinder = () => ReadonlySet<string>;
 
 /** Why a tape cannot stand for its step. */
-export interface Objection {
+export interface TapeObjection {
   /** Such as "data.csv changed". */
   readonly reason: string;
   /** A file or a module has changed, and not a call or a reading. */
@@ -124,7 +124,7 @@ export interface Pass {
    * Why `tape` cannot stand for this step at this point, or undefined if it can. Changes nothing.
    * `isOld` says that the step has had another result since.
    */
-  findObjection(step: Step, tape: Tape, isOld?: boolean): Promise<Objection | undefined>;
+  findObjection(step: Step, tape: Tape, isOld?: boolean): Promise<TapeObjection | undefined>;
   /** Moves past a step whose stored result is reused. A failed step's outside writes happened; its file writes did not. */
   reuse(step: Step, tape: Tape, outcome: "ok" | "failed"): Promise<void>;
   /** Moves past a step that is blocked, or that failed without a tape. */
@@ -150,7 +150,7 @@ export interface Outlook {
   /** False while other clock and random values are being tried, which only the walk can give out. */
   mayRunAhead(step: Step): boolean;
   /** As `Pass.findObjection`, were the step next. Null for a tape that changed something, which cannot be judged yet. */
-  findObjection(step: Step, tape: Tape, isOld?: boolean): Promise<Objection | undefined | null>;
+  findObjection(step: Step, tape: Tape, isOld?: boolean): Promise<TapeObjection | undefined | null>;
   /** Whether calls may be made early at all. */
   readonly allowsCalls: boolean;
   readonly grantsWriting: boolean;

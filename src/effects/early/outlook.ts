@@ -9,7 +9,7 @@ import type { FileCheck } from "../files/pass.ts";
 import type { FileSystemView } from "../files/view.ts";
 import { findObjection } from "../objections.ts";
 import type { EffectsPass } from "../pass.ts";
-import type { EarlyStepEffects, Objection, Outlook, Tape, TapeCall } from "../types.ts";
+import type { EarlyStepEffects, Outlook, Tape, TapeCall, TapeObjection } from "../types.ts";
 import { EarlyEffects } from "./effects.ts";
 import { onlyLooks } from "./looks.ts";
 
@@ -35,7 +35,7 @@ export class PassOutlook implements Outlook {
     return !search.isTrying && !search.offers.has(key) && !failures.has(key);
   }
 
-  async findObjection(step: Step, tape: Tape, isOld = false): Promise<Objection | undefined | null> {
+  async findObjection(step: Step, tape: Tape, isOld = false): Promise<TapeObjection | undefined | null> {
     const pass = this.#pass;
     const { context, run } = pass;
     const changes = ({ basis }: TapeCall): boolean => {
